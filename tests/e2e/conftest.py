@@ -1,0 +1,54 @@
+"""Fixtures for the tests that run the real program."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, Tool
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Every test runs in an empty folder that is also its home, with no debuginfod server."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("DEBUGINFOD_URLS", "")
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setenv("TZ", "UTC")
+    for name in ("XDG_CACHE_HOME", "PERF_CONFIG", "PERF_BUILDID_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def sear():
+    return Tool(Path(os.environ.get("SEAR", ROOT / "build/sear")).resolve())
+
+
+@pytest.fixture(scope="session")
+def perf():
+    """perf 6.12, the reference for output."""
+    path = Path(os.environ.get("SEAR_TOOLS_CACHE", "/var/tmp/sear-tools")) / "perf-6.12"
+    if not path.exists():
+        pytest.skip("perf 6.12 is not built; tools/reference-perf builds it")
+    return Tool(path)
+
+
+@pytest.fixture(scope="session")
+def system_perf():
+    """The distribution's perf, which is 6.1 on Debian 12."""
+    path = shutil.which("perf")
+    if not path:
+        pytest.skip("perf is not installed")
+    return Tool(Path(path))
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Public recordings, which are not part of the project."""
+    path = Path(os.environ.get("SEAR_CORPUS", ROOT.parent / "shared/corpus"))
+    if not path.is_dir():
+        pytest.skip("the corpus of public recordings is absent; SEAR_CORPUS names it")
+    return path

@@ -1,0 +1,51 @@
+"""Running sear, perf and compilers from a test."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests/programs"
+
+
+class Tool:
+    """A program under test. Calling it asserts the exit status and returns its standard output."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def run(self, *args, **options):
+        """The finished process, whatever its status."""
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        if options.setdefault("text", True):
+            options.setdefault("errors", "replace")
+        options.setdefault("timeout", 120)
+        return subprocess.run([self.path, *map(str, args)], capture_output=True, check=False, **options)
+
+    def __call__(self, *args, **options):
+        done = self.run(*args, **options)
+        assert done.returncode == 0, f"{self.path.name} {args} exited {done.returncode}: {done.stderr}"
+        return done.stdout
+
+    def fails(self, *args, **options):
+        """Asserts a clean refusal, not a crash, and returns its message."""
+        done = self.run(*args, **options)
+        assert 0 < done.returncode < 128, f"{self.path.name} {args} exited {done.returncode}: {done.stderr}"
+        return done.stderr
+
+
+def need(*programs):
+    """Skips the test unless all these programs are installed."""
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+def build(output, *args, compiler="gcc"):
+    """Compiles to `output`, and returns its absolute path."""
+    need(compiler)
+    subprocess.run([compiler, "-o", output, *map(str, args)], check=True)
+    return Path(output).resolve()
