@@ -1,0 +1,38 @@
+/* Finds the file that a recording means, and never one whose identity differs. */
+#pragma once
+
+#include "binary/binary.h"
+
+/* A zeroed one gives the defaults. It must outlive the binaries that it finds. */
+struct search_options {
+    const char *symfs;       /* look under this root only */
+    const char *buildid_dir; /* default: ~/.debug */
+    const char *kallsyms;
+    const char *vmlinux;
+    bool ignore_vmlinux;
+    bool keep_mangled;
+    const struct notifier *notifier;
+};
+
+struct binary_identity {
+    const char *path; /* as recorded; "[vdso]" too */
+    struct build_id build_id;
+    uint32_t major, minor; /* with the inode, zero when unknown */
+    uint64_t inode;
+    enum arch arch;
+
+    /* While recording: a process that maps the file, and where, to reach it if it is deleted or in a container. */
+    int32_t live_pid;
+    uint64_t live_start, live_end;
+};
+
+enum absence {
+    ABSENCE_NONE,
+    ABSENCE_NOT_FOUND,
+    ABSENCE_DIFFERENT_FILE,
+    ABSENCE_NOT_ELF
+};
+
+/* NULL, with the reason, where there is no such file. The binary stays whole if its file is deleted later. */
+struct binary *binary_locate(const struct search_options *options, const struct binary_identity *identity,
+                             enum absence *why);

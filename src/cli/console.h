@@ -1,0 +1,16 @@
+/* What sear itself says on standard error. */
+#pragma once
+
+#include "base/error.h"
+
+/* "sear: MESSAGE" on a line of its own, with control characters disarmed. */
+void console_say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* The message, and under it the hint. */
+void console_error(const struct error *error);
+
+/* Prints warnings unless quiet. On a terminal it also draws progress, once the work has taken a second. */
+const struct notifier *console_notifier(bool quiet);
+
+/* Erases the progress line, and draws no more: call it before a result goes to the same terminal. */
+void console_end_progress(void);

@@ -1,0 +1,18 @@
+/* The options that every command which analyses a recording shares: -i, -f, --symfs and their like. */
+#pragma once
+
+#include "cli/options.h"
+#include "profile/profile.h"
+
+struct input_settings {
+    struct profile_options profile; /* input.path is NULL unless -i was given */
+    enum choice demangle;
+};
+
+extern const struct option_spec input_options[];
+
+/* What -i named; or else "-" when standard input is a pipe, as in perf; or else perf.data. */
+const char *input_path(const struct input_settings *settings);
+
+/* The settings must outlive the profile. */
+MUST_USE struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out);

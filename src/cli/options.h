@@ -1,0 +1,69 @@
+/* A command's options as one table, which drives parsing and --help. The syntax is perf's:
+ * -abc, -F99, -F 99, --name=value, --name value, --no-name, and any unambiguous prefix of one of perf's names. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+enum option_kind {
+    OPTION_END,
+    OPTION_FLAG,    /* bool; --no-NAME clears it. A name that starts with "no-" is cleared by the rest of it. */
+    OPTION_SWITCH,  /* enum choice: a flag that can tell whether it was given */
+    OPTION_COUNT,   /* int; each use adds one */
+    OPTION_STRING,  /* const char * */
+    OPTION_NUMBER,  /* uint64_t */
+    OPTION_CUSTOM,  /* calls `parse` */
+    OPTION_LACKING, /* perf has it and sear does not: refused by name, with `help`, if any, as the advice */
+};
+
+enum choice {
+    CHOICE_UNSET,
+    CHOICE_NO,
+    CHOICE_YES
+};
+
+enum option_trait {
+    OPTION_OWN = 1,            /* not perf's, so it must be spelled in full */
+    OPTION_VALUE_ATTACHED = 2, /* the value is optional, and only ever attached: -z3, --name=3 */
+    OPTION_VALUE_OPTIONAL = 4, /* the value is optional, and may be the next word unless that starts with '-' */
+    OPTION_NEGATABLE = 8,      /* a custom option that takes --no-NAME */
+};
+
+struct option_use {
+    const struct option_spec *spec;
+    const char *value; /* NULL if none was given */
+    bool negated;
+};
+
+struct option_spec {
+    char letter;      /* or 0 */
+    const char *name; /* or NULL */
+    enum option_kind kind;
+    size_t offset;     /* of its field in the command's settings */
+    const char *value; /* what --help calls the value, as in "FILE"; NULL if it takes none */
+    const char *help;
+    unsigned traits;
+    struct error *(*parse)(void *field, const struct option_use *use); /* with offset 0, the field is the settings */
+};
+
+/* Options that several commands share: a table, and where its settings lie inside the command's. */
+struct option_group {
+    const struct option_spec *options; /* ends with OPTION_END */
+    size_t offset;
+};
+
+struct command {
+    const char *name;
+    const char *summary;               /* one line, for the list of commands */
+    const char *usage;                 /* what follows "sear NAME"; one line for each form */
+    const char *description;           /* paragraphs for --help, or NULL */
+    const struct option_group *groups; /* ends with one that has no options */
+    bool stops_at_first_operand;       /* what follows is another program's command line */
+
+    /* argv[0] is the command's name. Sets *status only where success is not 0. */
+    struct error *(*run)(int argc, char **argv, int *status);
+};
+
+/* Fills the settings. Moves the operands to the front of argv, ends them with NULL and sets *argc to their number.
+ * On -h and --help it prints the help and exits. */
+MUST_USE struct error *options_parse(const struct command *command, void *settings, int *argc, char **argv);

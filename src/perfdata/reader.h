@@ -1,0 +1,50 @@
+/* Reads a recording in any of its forms (file, pipe, directory, compressed, either byte order)
+ * and hands out its records in file order, plain and in host byte order. */
+#pragma once
+
+#include "base/error.h"
+#include "perfdata/record.h"
+#include "perfdata/recording.h"
+
+/* A run of whole records, each at least a header long, of about 256 KiB at most. Hop through it by record.size.
+ * A record whose payload lies outside its size (AUXTRACE, TRACING_DATA) is the last of its block. */
+struct block {
+    const uint8_t *bytes;
+    size_t size;       /* 0 at the end of the recording */
+    uint64_t position; /* grows from block to block; the file offset in a plain file */
+    const uint8_t *payload;
+    size_t payload_size;
+    void *buffer; /* the reader's: NULL if the bytes are mapped from a file */
+};
+
+struct reader_options {
+    const char *path; /* "-" is standard input */
+    bool force;       /* accept a file that belongs to neither root nor this user */
+    const struct notifier *notifier;
+};
+
+struct reader;
+
+/* Reads the header, or a pipe's leading description records, which still appear in the blocks. */
+MUST_USE struct error *reader_open(const struct reader_options *options, struct reader **out);
+void reader_close(struct reader *reader);
+DEFINE_CLEANUP(struct reader *, reader_close)
+
+/* In a pipe it may gain events and build ids during reader_next, and at no other time. */
+struct recording *reader_recording(struct reader *reader);
+
+/* A recording that is cut short or was never finished ends after its last whole record, with a warning.
+ * From a live pipe, a block comes as soon as it has a whole record. */
+MUST_USE struct error *reader_next(struct reader *reader, struct block *block);
+
+/* Whether every block is mapped from a file, and so costs no memory while evicted. */
+bool reader_is_mapped(const struct reader *reader);
+
+/* Gives back the pages of a mapped block, which stays readable. Nothing for other blocks. Any thread may call it. */
+void block_evict(const struct block *block);
+
+/* Ends the life of a block. Any thread may call it. */
+void block_release(struct block *block);
+
+/* The bytes of the input that are consumed, and their total, which is 0 when unknown. */
+void reader_progress(const struct reader *reader, uint64_t *done, uint64_t *total);

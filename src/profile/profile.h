@@ -1,0 +1,51 @@
+/* A recording opened for analysis. It is read once, by profile_walk, profile_aggregate or profile_render. */
+#pragma once
+
+#include "perfdata/reader.h"
+#include "profile/sample.h"
+
+struct profile_options {
+    struct reader_options input; /* its notifier also hears of progress */
+    struct search_options search;
+};
+
+struct event_totals {
+    uint64_t samples, period; /* before any filter */
+    uint64_t lost_samples;    /* from LOST_SAMPLES records */
+};
+
+/* Complete once the recording has been read. */
+struct profile_totals {
+    uint64_t records[RECORD_TYPE_LIMIT];          /* by type */
+    uint64_t unknown_records;                     /* of a type that sear does not know */
+    uint64_t orphan_samples;                      /* with the id of no event */
+    uint64_t lost_records;                        /* the sum of the counts in LOST records */
+    uint64_t first_sample_time, last_sample_time; /* in a plain file, known from the start of the walk */
+};
+
+MUST_USE struct error *profile_open(const struct profile_options *options, struct profile **out);
+void profile_close(struct profile *profile);
+DEFINE_CLEANUP(struct profile *, profile_close)
+
+const struct recording *profile_recording(const struct profile *profile);
+const struct timeline *profile_timeline(const struct profile *profile);
+const struct profile_totals *profile_totals(const struct profile *profile);
+struct event_totals profile_event_totals(const struct profile *profile, const struct event *event);
+
+/* Every worker number is below this. */
+unsigned profile_workers(const struct profile *profile);
+
+/* Which samples a view wants, and how much of them. */
+struct selection {
+    bool with_stacks;
+    uint32_t max_depth; /* keep that many frames from the leaf; 0 keeps all */
+
+    /* May be NULL. It runs on any thread, before the stack is resolved. False drops the sample. */
+    bool (*accept)(void *context, unsigned worker, const struct sample *sample);
+    void *accept_context;
+};
+
+/* Calls `visit` for each sample, on all cores, in no stated order. */
+MUST_USE struct error *profile_walk(struct profile *profile, const struct selection *selection,
+                                    void (*visit)(void *context, unsigned worker, const struct sample *sample),
+                                    void *context);

@@ -1,0 +1,36 @@
+/* A file or a region of code, as a recording knows it. One module serves every process that maps it. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "binary/locate.h"
+
+enum module_kind {
+    MODULE_FILE,      /* the vDSO too */
+    MODULE_ANONYMOUS, /* memory with no file, as JIT code has: one module for each process */
+    MODULE_KERNEL,
+    MODULE_KERNEL_MODULE,
+    MODULE_KERNEL_SYMBOL, /* one function that a KSYMBOL record named, such as a BPF program */
+    MODULE_MARK,          /* perfdata/marks.h */
+};
+
+struct module {
+    uint32_t index; /* in the order of first appearance */
+    enum module_kind kind;
+    const char *path; /* as `script` prints it; like the name, free of control characters and interned */
+    const char *name; /* as `report` prints it */
+    int32_t pid;      /* of an anonymous module */
+    bool is_guest;
+    struct binary_identity identity;
+
+    /* Private. */
+    const struct search_options *search;
+    pthread_mutex_t lock;
+    atomic_bool located;
+    struct binary *binary;
+    enum absence absence;
+};
+
+/* The module's file, looked for on the first call, or NULL, and then `absence` says why. Any thread may call it. */
+struct binary *module_binary(struct module *module);

@@ -1,0 +1,29 @@
+/* The mappings of one process at one moment. A space never changes: mapping something gives a new space that
+ * shares most of the old one. So equal pointers mean equal mappings, and a fork costs nothing. NULL is empty. */
+#pragma once
+
+#include "base/arena.h"
+#include "timeline/module.h"
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t file_offset; /* of start; equal to it where addresses stand for themselves, as in the kernel */
+    struct module *module;
+    bool is_executable;
+};
+
+struct space;
+
+/* The mapping that holds the address, or NULL. */
+const struct mapping *space_find(const struct space *space, uint64_t address);
+
+/* The space with that mapping in place of whatever it overlaps. */
+const struct space *space_map(struct arena *arena, const struct space *space, const struct mapping *mapping);
+
+/* The space with nothing in [start, end). */
+const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end);
+
+static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
+{
+    return address - mapping->start + mapping->file_offset;
+}

@@ -1,0 +1,51 @@
+/* What each thread was called and what it had mapped, at every moment of a recording.
+ *
+ * A moment is any number that never decreases from record to record: a time, or a count of records.
+ * The past never changes. Any number of threads may query the timeline while none adds to it. */
+#pragma once
+
+#include "binary/kernel.h"
+#include "perfdata/record.h"
+#include "perfdata/recording.h"
+#include "timeline/space.h"
+
+struct timeline;
+
+/* A thread over the moments from `since` up to, but without, `until`. */
+struct thread_state {
+    const char *comm;      /* interned and free of control characters; NULL if the recording has none */
+    const char *last_comm; /* the last name that is known for the thread */
+    const struct space *space;
+    const struct space *kernel_space;
+    int32_t pid;
+    uint64_t since, until; /* UINT64_MAX until the next record is added */
+};
+
+/* The recording supplies build ids and the architecture. Both arguments must outlive the timeline.
+ * A live timeline takes hold of each executable file as soon as it is mapped, through the process if need be. */
+struct timeline *timeline_new(const struct recording *recording, const struct search_options *search, bool live);
+void timeline_free(struct timeline *timeline);
+
+/* Whether timeline_add has a use for records of that type. */
+bool timeline_wants(uint32_t type);
+
+/* The record holds from that moment on. A moment earlier than the last one counts as the last one. */
+MUST_USE struct error *timeline_add(struct timeline *timeline, const struct record *record, uint64_t moment);
+
+/* An unknown thread has no name, and the space of its process. */
+struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid, int32_t tid, uint64_t moment);
+
+/* The mappings of the guest kernel, for samples in guest mode. */
+const struct space *timeline_guest_kernel(const struct timeline *timeline, uint64_t moment);
+
+size_t timeline_module_count(const struct timeline *timeline);
+struct module *timeline_module(const struct timeline *timeline, size_t index);
+
+const struct kernel_identity *timeline_kernel(const struct timeline *timeline);
+
+/* Whether the recording holds MARK_UNWOUND. */
+bool timeline_is_unwound(const struct timeline *timeline);
+
+/* For unwind_input.find_code, where unwind_input.space is a struct space. */
+struct code_region;
+bool space_find_code(const void *space, uint64_t address, struct code_region *out);

@@ -1,0 +1,54 @@
+/* Registers and a copy of the stack in, the addresses of the callers out. It needs no process, and guesses nothing. */
+#pragma once
+
+#include "base/arch.h"
+#include "binary/binary.h"
+#include "perfdata/sample.h"
+
+/* Why a stack could not be finished. Recordings store these numbers, which stay below MARK_SIZE. */
+enum truncation {
+    TRUNCATION_NONE = 0,
+    TRUNCATION_STACK_COPY = 1,  /* it is deeper than the copy */
+    TRUNCATION_NO_BINARY = 2,   /* the file of some frame was not found */
+    TRUNCATION_NO_RULES = 3,    /* some frame has no unwind data */
+    TRUNCATION_BAD_FRAME = 4,   /* the rules led to no caller that can be true */
+    TRUNCATION_DEPTH = 5,       /* it has more frames than there is room for */
+    TRUNCATION_UNSUPPORTED = 6, /* sear cannot unwind this architecture or ABI */
+    TRUNCATION_CAUSES
+};
+
+/* The executable mapping around an address. */
+struct code_region {
+    uint64_t start, end, file_offset;
+    struct binary *binary; /* NULL for anonymous code, and for a file that was not found */
+    bool is_anonymous;
+};
+
+struct unwind_input {
+    enum arch arch;
+    const struct sample_fields *sample; /* its user registers, its stack copy, and the kernel's frame-pointer chain */
+
+    /* Equal values promise equal answers from find_code, for the life of the unwinder. Never NULL. */
+    const void *space;
+    bool (*find_code)(const void *space, uint64_t address, struct code_region *out);
+};
+
+struct unwind_result {
+    size_t depth;
+    enum truncation truncation;
+};
+
+/* One for each thread. It caches rules, and must not outlive the binaries or spaces that it has seen. */
+struct unwinder;
+
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
+
+/* Writes the user stack, leaf first. Each address lies in the instruction that its frame was running: the exact
+ * address for the leaf and for a frame that a signal interrupted, and one before the return address for a caller.
+ * A sample with no user registers, as of a kernel thread, has depth 0 and is not truncated. */
+struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *addresses,
+                            size_t capacity);
+
+/* What to ask of the kernel in sample_regs_user. 0 for an architecture that sear cannot unwind. */
+uint64_t unwind_register_mask(enum arch arch);
