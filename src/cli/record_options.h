@@ -1,0 +1,25 @@
+/* The options of every command that records, and the call that records with them.
+ * The group has -e, -F, -c, -p, -t, -a, -C, -g, --call-graph, -m and -q. The output's name is the command's affair. */
+#pragma once
+
+#include "capture/recorder.h"
+#include "cli/options.h"
+
+/* A zeroed one has the defaults. Set recorder.sampling.call_graph before parsing to have stacks by default. */
+struct record_settings {
+    struct recorder_options recorder;
+    bool quiet;
+};
+
+extern const struct option_spec record_options[];
+
+/* Fit for CLEANUP(record_settings_free). */
+void record_settings_free(struct record_settings *settings);
+
+/* Whether -p, -t, -a or -C was given. */
+bool record_has_target(const struct record_settings *settings);
+
+/* Records into the path. A file of that name that is not empty becomes PATH.old. The command ends with NULL, and
+ * may be empty. Prints warnings unless quiet, but no summary. */
+MUST_USE struct error *record_run(const struct record_settings *settings, const char *path, char *const *command,
+                                  struct recorder_summary *summary);
