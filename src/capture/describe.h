@@ -1,0 +1,12 @@
+/* The header features of a recording that is made on this machine. */
+#pragma once
+
+#include "perfdata/recording.h"
+
+/* Fills in the host, the kernel, the processor, the memory, the topology and the PMUs, and the command line,
+ * which ends with NULL. The writer takes event descriptions and groups from recording.events.
+ * Makes recording.features if it is NULL. Everything is allocated in the recording's arena. */
+void describe_machine(struct recording *recording, const char *version, char *const *command_line);
+
+/* After describe_machine, and before writer_finish. */
+void describe_sample_times(struct recording *recording, uint64_t first, uint64_t last);

@@ -1,0 +1,61 @@
+/* Builds records. Each function appends whole records to an output in memory.
+ * A name that is too long for a record is cut. */
+#pragma once
+
+#include "base/output.h"
+#include "perfdata/sample.h"
+#include "perfdata/sideband.h"
+
+/* What ends a kernel record that is no sample. The attribute picks the fields; pid and tid come from the record.
+ * As in perf's own recordings, id 0 stands for the first event, and time 0 for "before the recording". */
+struct trailer {
+    const struct perf_event_attr *attr;
+    uint64_t time, id;
+    uint32_t cpu;
+};
+
+/* MMAP or MMAP2, as is_mmap2 says. An MMAP2 holds the build id if there is one, and else the device and inode. */
+void encode_mmap(struct output *out, const struct mmap_record *mmap, const struct trailer *trailer);
+void encode_comm(struct output *out, const struct comm_record *comm, const struct trailer *trailer);
+void encode_fork(struct output *out, const struct task_record *task, const struct trailer *trailer);
+void encode_ksymbol(struct output *out, const struct ksymbol_record *symbol, const struct trailer *trailer);
+void encode_lost(struct output *out, const struct lost_record *lost, const struct trailer *trailer);
+void encode_lost_samples(struct output *out, uint64_t count, const struct trailer *trailer);
+
+/* The KSYMBOL records of perfdata/marks.h, which say that the recorder unwinds. They precede every sample. */
+void encode_unwinding_marks(struct output *out, const struct trailer *trailer);
+
+void encode_build_id(struct output *out, const struct build_id_entry *entry);
+void encode_finished_round(struct output *out);
+void encode_finished_init(struct output *out);
+
+/* Where the event with that id was opened. */
+struct id_index_entry {
+    uint64_t id;
+    uint64_t ring;    /* counted from zero */
+    int64_t cpu, tid; /* -1 for any */
+};
+
+void encode_id_index(struct output *out, const struct id_index_entry *entries, size_t count);
+
+/* For records of other kinds: begin, append the fields, and end, which pads to eight bytes and fills in the size. */
+size_t encode_begin(struct output *out, uint32_t type, uint16_t misc);
+void encode_end(struct output *out, size_t start);
+
+static inline void encode_u16(struct output *out, uint16_t value)
+{
+    output_bytes(out, &value, sizeof value);
+}
+
+static inline void encode_u32(struct output *out, uint32_t value)
+{
+    output_bytes(out, &value, sizeof value);
+}
+
+static inline void encode_u64(struct output *out, uint64_t value)
+{
+    output_bytes(out, &value, sizeof value);
+}
+
+/* The text, a zero byte, and more of them up to a multiple of the alignment. */
+void encode_string(struct output *out, const char *text, size_t alignment);
