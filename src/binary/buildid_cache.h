@@ -1,0 +1,21 @@
+/* perf's build-id cache, which keeps what a recording needs after the files themselves have changed:
+ *
+ *     DIR/usr/bin/true/ID/elf    DIR/[vdso]/ID/vdso    DIR/[kernel.kallsyms]/ID/kallsyms
+ *     DIR/.build-id/I/D -> ../../usr/bin/true/ID
+ *
+ * A NULL directory means $PERF_BUILDID_DIR, or else ~/.debug. Files appear whole or not at all, and adding one that is
+ * already there costs a few system calls. */
+#pragma once
+
+#include "binary/binary.h"
+
+/* Adds a binary under the path that the recording knows it by, or "[vdso]". Its file may have been deleted.
+ * One without a build id is left out. */
+MUST_USE struct error *buildid_cache_add_binary(const char *directory, const char *path, const struct binary *binary);
+
+/* Adds the running kernel's kallsyms, unless its addresses are hidden from this user. */
+MUST_USE struct error *buildid_cache_add_kallsyms(const char *directory);
+
+/* Where the member ("elf", "debug", "vdso", "kallsyms") would be, for the caller to free. NULL if the id is unknown
+ * or the user has no home. */
+char *buildid_cache_path(const char *directory, const struct build_id *id, const char *member);

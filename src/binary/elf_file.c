@@ -1,0 +1,309 @@
+#include "binary/elf_file.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "binary/inflate.h"
+
+enum {
+    COMPRESSED_WITH_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+};
+
+struct inflated_section {
+    pthread_mutex_t lock;
+    bool tried;
+    uint8_t *bytes;
+    size_t size;
+};
+
+struct header_table {
+    uint64_t offset, count;
+    uint16_t entry_size;
+};
+
+static struct cursor range_of(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    struct cursor in = elf_file_cursor(file, file->bytes, file->size);
+    cursor_seek(&in, offset);
+    return cursor_slice(&in, size);
+}
+
+static struct cursor table_entry(const struct elf_file *file, const struct header_table *table, uint64_t index)
+{
+    return range_of(file, table->offset + index * table->entry_size, table->entry_size);
+}
+
+static void read_segments(struct elf_file *file, const struct header_table *table)
+{
+    for (uint64_t i = 0; i < table->count; i++) {
+        struct cursor in = table_entry(file, table, i);
+        struct elf_segment segment = {.type = cursor_u32(&in)};
+        if (file->is_64_bit)
+            segment.flags = cursor_u32(&in);
+        segment.offset = elf_file_word(file, &in);
+        segment.address = elf_file_word(file, &in);
+        elf_file_word(file, &in); /* the physical address */
+        segment.file_size = elf_file_word(file, &in);
+        segment.memory_size = elf_file_word(file, &in);
+        if (!file->is_64_bit)
+            segment.flags = cursor_u32(&in);
+        segment.alignment = elf_file_word(file, &in);
+        if (in.failed)
+            return;
+        vec_push(&file->segments, segment);
+    }
+}
+
+static bool read_section_header(const struct elf_file *file, struct cursor in, const struct section *names,
+                                struct elf_section *section)
+{
+    section->name = elf_string(names, cursor_u32(&in));
+    section->type = cursor_u32(&in);
+    section->flags = elf_file_word(file, &in);
+    section->address = elf_file_word(file, &in);
+    section->offset = elf_file_word(file, &in);
+    section->size = elf_file_word(file, &in);
+    section->link = cursor_u32(&in);
+    section->info = cursor_u32(&in);
+    section->alignment = elf_file_word(file, &in);
+    section->entry_size = elf_file_word(file, &in);
+    return !in.failed;
+}
+
+/* A program runs without its section headers, so damage here is no reason to refuse the file. */
+static void read_sections(struct elf_file *file, struct header_table table, uint32_t names_index)
+{
+    struct section names = {0};
+    struct elf_section section;
+    if (!table.offset || !read_section_header(file, table_entry(file, &table, 0), &names, &section))
+        return;
+
+    /* Numbers too large for the file's header are kept in the first section's. */
+    if (!table.count)
+        table.count = section.size;
+    if (names_index == SHN_XINDEX)
+        names_index = section.link;
+
+    if (read_section_header(file, table_entry(file, &table, names_index), &names, &section)) {
+        struct cursor in = range_of(file, section.offset, section.size);
+        names = (struct section){.bytes = in.at, .size = cursor_left(&in)};
+    }
+    for (uint64_t i = 0; i < table.count && read_section_header(file, table_entry(file, &table, i), &names, &section);
+         i++)
+        vec_push(&file->sections, section);
+
+    file->inflated = xcalloc(file->sections.count, sizeof *file->inflated);
+    for (size_t i = 0; i < file->sections.count; i++)
+        pthread_mutex_init(&file->inflated[i].lock, NULL);
+}
+
+bool elf_notes_build_id(struct cursor notes, uint64_t alignment, struct build_id *out)
+{
+    alignment = alignment == 8 ? 8 : 4;
+    while (cursor_left(&notes)) {
+        uint32_t name_size = cursor_u32(&notes);
+        uint32_t size = cursor_u32(&notes);
+        uint32_t type = cursor_u32(&notes);
+        const char *name = cursor_bytes(&notes, name_size);
+        cursor_seek(&notes, align_up(cursor_offset(&notes), alignment));
+        const void *content = cursor_bytes(&notes, size);
+        if (notes.failed)
+            break;
+        if (type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" && memcmp(name, "GNU", name_size) == 0) {
+            *out = build_id_from(content, size);
+            return true;
+        }
+        cursor_seek(&notes, align_up(cursor_offset(&notes), alignment));
+    }
+    return false;
+}
+
+static void read_build_id(struct elf_file *file)
+{
+    vec_foreach (section, &file->sections)
+        if (section->type == SHT_NOTE &&
+            elf_notes_build_id(range_of(file, section->offset, section->size), section->alignment, &file->build_id))
+            return;
+    vec_foreach (segment, &file->segments)
+        if (segment->type == PT_NOTE && elf_notes_build_id(range_of(file, segment->offset, segment->file_size),
+                                                           segment->alignment, &file->build_id))
+            return;
+}
+
+static struct error *not_elf(const char *path)
+{
+    struct error *error = error_new("%s is not an ELF file", path);
+    error->number = ENOEXEC;
+    return error;
+}
+
+static enum arch arch_of(const struct elf_file *file)
+{
+    if (!file->is_64_bit || file->is_swapped)
+        return ARCH_OTHER;
+    if (file->machine == EM_X86_64)
+        return ARCH_X86_64;
+    return file->machine == EM_AARCH64 ? ARCH_ARM64 : ARCH_OTHER;
+}
+
+static struct error *read_headers(struct elf_file *file)
+{
+    struct cursor in = cursor_over(file->bytes, file->size);
+    const uint8_t *ident = cursor_bytes(&in, EI_NIDENT);
+    if (!ident || memcmp(ident, ELFMAG, SELFMAG) != 0)
+        return not_elf(file->path);
+    file->is_64_bit = ident[EI_CLASS] == ELFCLASS64;
+    file->is_swapped = (ident[EI_DATA] == ELFDATA2MSB) != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    in.swapped = file->is_swapped;
+
+    struct header_table segments;
+    struct header_table sections;
+    file->type = cursor_u16(&in);
+    file->machine = cursor_u16(&in);
+    cursor_u32(&in); /* the version */
+    file->entry_point = elf_file_word(file, &in);
+    segments.offset = elf_file_word(file, &in);
+    sections.offset = elf_file_word(file, &in);
+    cursor_u32(&in); /* the flags */
+    cursor_u16(&in); /* this header's size */
+    segments.entry_size = cursor_u16(&in);
+    segments.count = cursor_u16(&in);
+    sections.entry_size = cursor_u16(&in);
+    sections.count = cursor_u16(&in);
+    uint16_t names_index = cursor_u16(&in);
+    if (in.failed)
+        return not_elf(file->path);
+
+    file->arch = arch_of(file);
+    read_segments(file, &segments);
+    read_sections(file, sections, names_index);
+    read_build_id(file);
+    return NULL;
+}
+
+static struct error *adopt(struct elf_file image, const char *path, struct elf_file **out)
+{
+    CLEANUP(elf_file_closep) struct elf_file *file = xmemdup(&image, sizeof image);
+    file->path = xstrdup(path);
+    TRY(read_headers(file));
+    *out = TAKE(file);
+    return NULL;
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **out)
+{
+    AUTO_CLOSE int fd = -1;
+    struct elf_file image = {.is_mapped = true};
+    TRY(file_open_regular(path, &fd, &image.status));
+    image.size = (size_t)image.status.st_size;
+    if (image.size < EI_NIDENT)
+        return not_elf(path);
+    image.bytes = mmap(NULL, image.size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (image.bytes == MAP_FAILED)
+        return error_system(errno, "cannot map %s", path);
+    return adopt(image, path, out);
+}
+
+struct error *elf_file_from_memory(const char *name, void *bytes, size_t size, struct elf_file **out)
+{
+    return adopt((struct elf_file){.bytes = bytes, .size = size}, name, out);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (!file)
+        return;
+    for (size_t i = 0; i < file->sections.count; i++) {
+        pthread_mutex_destroy(&file->inflated[i].lock);
+        free(file->inflated[i].bytes);
+    }
+    free(file->inflated);
+    vec_free(&file->sections);
+    vec_free(&file->segments);
+    if (file->is_mapped)
+        munmap((void *)file->bytes, file->size);
+    else
+        free((void *)file->bytes);
+    free(file->path);
+    free(file);
+}
+
+const char *elf_string(const struct section *table, uint64_t offset)
+{
+    if (offset >= table->size)
+        return "";
+    const char *text = (const char *)table->bytes + offset;
+    bool is_ended = !table->bytes[table->size - 1] || memchr(text, 0, table->size - offset);
+    return is_ended ? text : "";
+}
+
+static bool has_old_compression(const struct elf_section *header)
+{
+    return text_starts_with(header->name, ".zdebug_");
+}
+
+const struct elf_section *elf_file_find_section(const struct elf_file *file, const char *name)
+{
+    vec_foreach (section, &file->sections) {
+        bool is_named = text_equals(section->name, name) ||
+                        (has_old_compression(section) && name[0] == '.' && text_equals(section->name + 2, name + 1));
+        if (is_named && section->type != SHT_NOBITS)
+            return section;
+    }
+    return NULL;
+}
+
+/* "ZLIB", the size in big-endian order, and the stream. */
+static uint8_t *inflate_old_section(struct cursor in, size_t *size)
+{
+    const char *magic = cursor_bytes(&in, 4);
+    in.swapped = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
+    *size = cursor_u64(&in);
+    if (in.failed || memcmp(magic, "ZLIB", 4) != 0)
+        return NULL;
+    return inflate_zlib(in.at, cursor_left(&in), *size);
+}
+
+static uint8_t *inflate_section(const struct elf_file *file, struct cursor in, size_t *size)
+{
+    uint32_t method = cursor_u32(&in);
+    if (file->is_64_bit)
+        cursor_u32(&in); /* reserved */
+    *size = elf_file_word(file, &in);
+    elf_file_word(file, &in); /* the alignment */
+    if (method == ELFCOMPRESS_ZLIB)
+        return inflate_zlib(in.at, cursor_left(&in), *size);
+    return method == COMPRESSED_WITH_ZSTD ? inflate_zstd(in.at, cursor_left(&in), *size) : NULL;
+}
+
+bool elf_file_read_section(struct elf_file *file, const struct elf_section *header, struct section *out)
+{
+    if (!header || header->type == SHT_NOBITS)
+        return false;
+    struct cursor in = range_of(file, header->offset, header->size);
+    if (in.failed)
+        return false;
+    if (!(header->flags & SHF_COMPRESSED) && !has_old_compression(header)) {
+        *out = (struct section){.bytes = in.at, .size = cursor_left(&in), .address = header->address};
+        return true;
+    }
+
+    struct inflated_section *inflated = &file->inflated[header - file->sections.items];
+    SCOPED_LOCK(&inflated->lock);
+    if (!inflated->tried)
+        inflated->bytes = header->flags & SHF_COMPRESSED ? inflate_section(file, in, &inflated->size)
+                                                         : inflate_old_section(in, &inflated->size);
+    inflated->tried = true;
+    if (inflated->bytes)
+        *out = (struct section){.bytes = inflated->bytes, .size = inflated->size, .address = header->address};
+    return inflated->bytes != NULL;
+}
+
+bool elf_file_section(struct elf_file *file, const char *name, struct section *out)
+{
+    return elf_file_read_section(file, elf_file_find_section(file, name), out);
+}
