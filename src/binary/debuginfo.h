@@ -9,6 +9,10 @@ struct elf_file;
 /* Reads nothing yet. NULL when the file has no DWARF. The file and the options must outlive the result. */
 struct debuginfo *debuginfo_open(struct elf_file *debug_file, const struct search_options *options);
 
+/* Where the program itself was, if that is not the debug file's path: its .dwp package lies there.
+ * Call it before the first lookup. The path is copied. */
+void debuginfo_set_program_path(struct debuginfo *info, const char *path);
+
 /* Accepts NULL. */
 void debuginfo_close(struct debuginfo *info);
 DEFINE_CLEANUP(struct debuginfo *, debuginfo_close)
