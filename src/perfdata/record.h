@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "base/macros.h"
+#include "base/cursor.h"
 
 /* Types that linux/perf_event.h lacks: those of newer kernels, and those that only tools write. */
 enum {
@@ -53,6 +53,14 @@ static inline struct record record_at(const void *bytes)
 static inline uint8_t record_cpumode(const struct record *record)
 {
     return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+/* A cursor over the record that stands after its header. */
+static inline struct cursor record_body(const struct record *record)
+{
+    struct cursor in = cursor_over(record->bytes, record->size);
+    cursor_bytes(&in, sizeof(struct perf_event_header));
+    return in;
 }
 
 /* For arrays of 64-bit numbers inside a record. */

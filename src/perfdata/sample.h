@@ -6,6 +6,7 @@
 #include "perfdata/recording.h"
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define BRANCH_SAMPLE_COUNTERS (UINT64_C(1) << 19)
 
 struct sample_registers {
     uint64_t abi; /* PERF_SAMPLE_REGS_ABI_NONE: there are none */
@@ -52,11 +53,33 @@ struct sample_fields {
     uint32_t aux_size;
 };
 
+/* A number that lies at one offset in a SAMPLE, and at another from the end of other records. 0 if it is absent. */
+static inline uint64_t record_field(const struct record *record, size_t in_sample, size_t from_end)
+{
+    size_t offset = LIKELY(record->type == PERF_RECORD_SAMPLE) ? in_sample : record->size - from_end;
+    if (UNLIKELY(offset < sizeof(struct perf_event_header) || offset > record->size - sizeof(uint64_t)))
+        return 0;
+    return *(const packed_u64 *)(record->bytes + offset);
+}
+
 /* The event that a kernel record belongs to, or NULL if it names an unknown id. */
-const struct event *record_event(const struct recording *recording, const struct record *record);
+static inline const struct event *record_event(const struct recording *recording, const struct record *record)
+{
+    if (UNLIKELY(!recording->events.count))
+        return NULL;
+    const struct event *first = recording->events.items[0];
+    if (LIKELY(recording->events.count == 1))
+        return first;
+    /* All events keep the id in one place. Records that a tool made up have id 0. */
+    uint64_t id = record_field(record, first->layout.id, first->layout.trailer_id);
+    return id ? recording_event_by_id(recording, id) : first;
+}
 
 /* The time of a kernel record of that event, or 0 if it has none. Cheap enough for a walk over the whole file. */
-uint64_t record_time(const struct event *event, const struct record *record);
+static inline uint64_t record_time(const struct event *event, const struct record *record)
+{
+    return record_field(record, event->time_offset, event->layout.trailer_time);
+}
 
 /* Sets every field. */
 MUST_USE struct error *sample_decode(const struct event *event, const struct record *record, struct sample_fields *out);
@@ -67,3 +90,6 @@ MUST_USE struct error *sample_decode_trailer(const struct event *event, const st
 
 /* The index is below counter_count. */
 struct counter_value sample_counter(const struct event *event, const struct sample_fields *sample, size_t index);
+
+/* Where the raw data of a SAMPLE starts, or would start, with its size field. 0 if the record ends before that. */
+size_t sample_raw_offset(const struct event *event, const struct record *record);

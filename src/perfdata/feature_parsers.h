@@ -1,0 +1,11 @@
+/* The parsers of the header features that take a file of their own. Each fails through its cursor. */
+#pragma once
+
+#include "perfdata/features.h"
+
+/* Learns the names of tracepoints. The formats are left to whoever prints them. */
+void read_tracing_data(struct recording *recording, struct cursor *in);
+
+/* Either may come first: the types of the second name the functions of the first. */
+void read_bpf_programs(struct recording *recording, struct cursor *in);
+void read_bpf_btf(struct recording *recording, struct cursor *in);
