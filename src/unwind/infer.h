@@ -1,0 +1,46 @@
+/* Rules for code that has no unwind data, from what its instructions do to the stack on their way to a return. */
+#pragma once
+
+#include "unwind/architecture.h"
+
+enum flow {
+    FLOW_UNKNOWN, /* a trap, a computed jump, or no instruction at all */
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_BRANCH, /* to the target or the next instruction */
+    FLOW_JUMP,
+    FLOW_RETURN,
+    FLOW_STUB /* to another function, through the table of a dynamic linker */
+};
+
+enum transfer {
+    TRANSFER_NONE,
+    TRANSFER_LOAD,
+    TRANSFER_STORE,
+    TRANSFER_OVERWRITE
+};
+
+/* What becomes of a register. The offset is from the stack pointer before `stack_change`. */
+struct register_effect {
+    enum transfer transfer;
+    int32_t offset;
+};
+
+/* The effects of an instruction, in the order in which they apply. */
+struct instruction {
+    bool loses_stack_pointer; /* it gets a value that cannot be followed */
+    bool loads_stack_pointer; /* sp = fp + frame_distance */
+    bool loads_frame_pointer; /* fp = sp + frame_distance */
+    int32_t frame_distance;
+    struct register_effect frame_pointer, link_register;
+    int64_t stack_change;
+    enum flow flow;
+    uint64_t target;
+};
+
+/* The row before the instruction at that address. False unless the paths to a return that can be followed agree. */
+bool infer_row(const struct architecture *architecture, const struct binary *binary, struct cfi *cfi, uint64_t address,
+               struct cfi_row *out);
+
+/* Whether the code at that address only passes a call on to another binary. */
+bool infer_is_stub(const struct architecture *architecture, const struct binary *binary, uint64_t address);

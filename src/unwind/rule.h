@@ -1,0 +1,43 @@
+/* How to get from one place in a binary to its caller, worked out once and reduced to eight bytes. */
+#pragma once
+
+#include "unwind/architecture.h"
+
+enum rule_kind {
+    RULE_UNMAPPED,
+    RULE_FROM_SP, /* the offsets say it all */
+    RULE_FROM_FP,
+    RULE_FULL_ROW, /* see rulebook_row */
+    RULE_SIGNAL_RETURN,
+    RULE_ROOT,
+    RULE_UNDESCRIBED, /* only a frame pointer can lead on */
+    RULE_NO_BINARY
+};
+
+#define RULE_CFA_BITS 24
+
+struct rule {
+    uint32_t kind : 3;
+    uint32_t is_inferred : 1;      /* from the instructions, not from a table */
+    uint32_t has_frame_record : 1; /* the frame pointer points at its saved value, with the return address after it */
+
+    /* Of a return address. */
+    uint32_t is_entry : 1;            /* no call left it on the stack: it is where some code starts */
+    uint32_t may_follow_call : 1;     /* also where the code cannot be seen */
+    uint32_t callee_is_described : 1; /* its call names a function that has unwind data */
+
+    int32_t cfa_offset : RULE_CFA_BITS;
+    int16_t return_offset, frame_pointer_offset; /* from the CFA; 0 for a value that is still in its register */
+};
+
+/* The rules of one binary, which must outlive it. Not thread-safe. */
+struct rulebook;
+
+struct rulebook *rulebook_new(const struct architecture *architecture, struct binary *binary);
+void rulebook_free(struct rulebook *book);
+
+/* The offset in the file is that of an interrupted instruction, or else of the byte before a return address. */
+struct rule rulebook_rule(struct rulebook *book, uint64_t file_offset, bool is_interrupted);
+
+/* The whole row behind a rule, or NULL. It lives as long as the book. */
+const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, bool is_interrupted);

@@ -1,0 +1,274 @@
+/* The walk from the sampled instruction to the root, and the cache that makes a frame cheap. */
+#include "unwind/unwind.h"
+
+#include <linux/perf_event.h>
+
+#include "base/map.h"
+#include "unwind/chain.h"
+#include "unwind/step.h"
+
+#define CACHE_BITS 13
+
+/* No user address has this bit. */
+#define KEY_INTERRUPTED (UINT64_C(1) << 63)
+
+struct cached_rule {
+    const void *space;
+    uint64_t key;
+    struct rule rule;
+};
+
+struct unwinder {
+    struct map rulebooks; /* by binary, so that processes share them */
+    struct cached_rule cache[1 << CACHE_BITS];
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct unwind_input *input;
+    const struct architecture *architecture;
+    struct stack_copy stack;
+    uint64_t sampled_frame_pointer;
+    bool tracks_all_registers; /* slow, and so only after a rule has asked for one that was not tracked */
+    bool lacked_register;
+    uint64_t *addresses;
+    size_t depth, capacity;
+};
+
+static const struct architecture *find_architecture(enum arch arch)
+{
+    return arch == ARCH_X86_64 ? &x86_64_architecture : arch == ARCH_ARM64 ? &arm64_architecture : NULL;
+}
+
+uint64_t unwind_register_mask(enum arch arch)
+{
+    const struct architecture *architecture = find_architecture(arch);
+    return architecture ? architecture->sample_mask : 0;
+}
+
+struct unwinder *unwinder_new(void)
+{
+    return xcalloc(1, sizeof(struct unwinder));
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    map_foreach (entry, &unwinder->rulebooks)
+        rulebook_free(entry->value.pointer);
+    map_free(&unwinder->rulebooks);
+    free(unwinder);
+}
+
+/* Where the rules for an instruction are. */
+struct location {
+    struct rulebook *book; /* NULL where there are none, and then the fallback holds */
+    uint64_t file_offset;
+    struct rule fallback;
+};
+
+static struct location locate(const struct walk *walk, uint64_t pc, bool is_interrupted)
+{
+    uint64_t address = pc - !is_interrupted;
+    struct code_region region;
+    if (!walk->input->find_code(walk->input->space, address, &region))
+        return (struct location){.fallback.kind = RULE_UNMAPPED};
+    if (!region.binary || binary_arch(region.binary) != walk->architecture->arch)
+        return (struct location){
+            .fallback = {.kind = region.is_anonymous ? RULE_UNDESCRIBED : RULE_NO_BINARY, .may_follow_call = true}};
+    struct map *books = &walk->unwinder->rulebooks;
+    struct rulebook *book = map_get(books, (uintptr_t)region.binary).pointer;
+    if (!book) {
+        book = rulebook_new(walk->architecture, region.binary);
+        map_set_pointer(books, (uintptr_t)region.binary, book);
+    }
+    return (struct location){book, address - region.start + region.file_offset};
+}
+
+static struct rule look_up_rule(const struct walk *walk, uint64_t pc, bool is_interrupted)
+{
+    struct location location = locate(walk, pc, is_interrupted);
+    return location.book ? rulebook_rule(location.book, location.file_offset, is_interrupted) : location.fallback;
+}
+
+static inline struct rule find_rule(const struct walk *walk, uint64_t pc, bool is_interrupted)
+{
+    if (UNLIKELY(pc & KEY_INTERRUPTED))
+        return (struct rule){.kind = RULE_UNMAPPED};
+    const void *space = walk->input->space;
+    uint64_t key = is_interrupted ? pc | KEY_INTERRUPTED : pc;
+    struct cached_rule *slot =
+        &walk->unwinder->cache[(key ^ (uintptr_t)space) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
+    if (UNLIKELY(slot->key != key || slot->space != space))
+        *slot = (struct cached_rule){space, key, look_up_rule(walk, pc, is_interrupted)};
+    return slot->rule;
+}
+
+/* Adds the caller that the callee's rule led to, if it can be true. */
+static inline enum truncation add_caller(struct walk *walk, struct rule callee, struct rule caller, uint64_t pc,
+                                         bool is_interrupted)
+{
+    if (UNLIKELY(callee.kind == RULE_UNDESCRIBED || callee.is_inferred)) {
+        /* If the call names a function with rules, the frame record is that function's, and it would be skipped. */
+        if (!caller.may_follow_call || (callee.kind == RULE_UNDESCRIBED && caller.callee_is_described))
+            return TRUNCATION_NO_RULES;
+    }
+    if (UNLIKELY(caller.kind == RULE_UNMAPPED))
+        return TRUNCATION_BAD_FRAME;
+    if (UNLIKELY(walk->depth == walk->capacity))
+        return TRUNCATION_DEPTH;
+    walk->addresses[walk->depth++] = pc - !(is_interrupted || caller.is_entry);
+    return TRUNCATION_NONE;
+}
+
+/* Each link of the chain holds only if the function that it leaves keeps a frame record. */
+static enum truncation follow_chain(struct walk *walk, struct rule rule, struct chain chain)
+{
+    for (size_t i = 0; i < chain.count; i++) {
+        uint64_t pc = chain.return_addresses[i] & walk->architecture->address_mask;
+        struct rule caller = find_rule(walk, pc, false);
+        enum truncation truncation = add_caller(walk, rule, caller, pc, false);
+        if (truncation || caller.kind == RULE_ROOT)
+            return truncation;
+        rule = caller;
+        if (!rule.has_frame_record && rule.kind != RULE_UNDESCRIBED)
+            break;
+    }
+    return TRUNCATION_STACK_COPY;
+}
+
+/* The address of the frame's record, if its rule saves the frame pointer and the return address as one. */
+static bool find_frame_record(const struct architecture *architecture, struct rule rule,
+                              const struct registers *registers, uint64_t *address)
+{
+    if (rule.kind == RULE_UNDESCRIBED)
+        return register_get(registers, architecture->frame_pointer, address) == OUTCOME_FOUND;
+    if ((rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP) || !rule.frame_pointer_offset ||
+        rule.return_offset != rule.frame_pointer_offset + WORD_SIZE ||
+        rule_cfa(architecture, rule, registers, address) != OUTCOME_FOUND)
+        return false;
+    *address += rule.frame_pointer_offset;
+    return true;
+}
+
+static enum truncation finish_after_failure(struct walk *walk, struct rule rule, const struct registers *registers,
+                                            enum outcome outcome)
+{
+    walk->lacked_register = outcome == OUTCOME_UNKNOWN_REGISTER;
+    if (outcome != OUTCOME_OUTSIDE_COPY)
+        return rule.kind == RULE_UNDESCRIBED || rule.is_inferred ? TRUNCATION_NO_RULES : TRUNCATION_BAD_FRAME;
+    uint64_t record;
+    if (!find_frame_record(walk->architecture, rule, registers, &record))
+        return TRUNCATION_STACK_COPY;
+    return follow_chain(
+        walk, rule,
+        chain_from_record(walk->architecture, walk->input->sample, &walk->stack, walk->sampled_frame_pointer, record));
+}
+
+static enum outcome step_slowly(const struct walk *walk, struct rule rule, struct registers *registers)
+{
+    if (rule.kind == RULE_SIGNAL_RETURN)
+        return step_over_signal(walk->architecture, &walk->stack, registers);
+    if (rule.kind == RULE_UNDESCRIBED)
+        return step_by_frame_pointer(walk->architecture, &walk->stack, registers);
+    struct location location = locate(walk, registers->pc, registers->is_interrupted);
+    const struct cfi_row *row =
+        location.book ? rulebook_row(location.book, location.file_offset, registers->is_interrupted) : NULL;
+    return row ? step_by_row(walk->architecture, row, &walk->stack, registers) : OUTCOME_INVALID;
+}
+
+/* After a step that gave only a lower bound of the stack pointer, the caller's own frame record places it. */
+static bool recover_stack_pointer(const struct architecture *architecture, struct rule rule,
+                                  struct registers *registers)
+{
+    if (rule.kind != RULE_FROM_SP)
+        return rule.kind != RULE_FULL_ROW && rule.kind != RULE_SIGNAL_RETURN;
+    uint64_t *stack_pointer = &registers->values[architecture->stack_pointer];
+    uint64_t lower_bound = *stack_pointer;
+    *stack_pointer = registers->values[architecture->frame_pointer] - rule.frame_pointer_offset - rule.cfa_offset;
+    return rule.has_frame_record && *stack_pointer >= lower_bound;
+}
+
+static enum truncation walk_to_root(struct walk *walk, struct registers registers)
+{
+    const struct architecture *architecture = walk->architecture;
+    walk->addresses[0] = registers.pc;
+    walk->depth = 1;
+    struct rule rule = find_rule(walk, registers.pc, true);
+    for (;;) {
+        enum outcome outcome;
+        if (LIKELY((rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && !walk->tracks_all_registers))
+            outcome = step_by_offsets(architecture, rule, &walk->stack, &registers);
+        else if (rule.kind == RULE_ROOT)
+            return TRUNCATION_NONE;
+        else if (rule.kind == RULE_NO_BINARY || rule.kind == RULE_UNMAPPED)
+            return TRUNCATION_NO_BINARY;
+        else
+            outcome = step_slowly(walk, rule, &registers);
+        if (UNLIKELY(outcome != OUTCOME_FOUND))
+            return finish_after_failure(walk, rule, &registers, outcome);
+
+        struct rule caller = find_rule(walk, registers.pc, registers.is_interrupted);
+        enum truncation truncation = add_caller(walk, rule, caller, registers.pc, registers.is_interrupted);
+        if (UNLIKELY(truncation))
+            return truncation;
+        if (UNLIKELY(rule.kind == RULE_UNDESCRIBED) && architecture->has_link_register &&
+            !recover_stack_pointer(architecture, caller, &registers))
+            return TRUNCATION_NO_RULES;
+        rule = caller;
+    }
+}
+
+/* Leaves is_interrupted false if the sample lacks the program counter. */
+static void load_registers(const struct architecture *architecture, const struct sample_registers *sampled,
+                           struct registers *out)
+{
+    const packed_u64 *value = sampled->values;
+    for (uint64_t left = sampled->mask; left; left &= left - 1, value++) {
+        int bit = __builtin_ctzll(left);
+        if (!(architecture->sample_mask >> bit & 1))
+            continue;
+        if (architecture->sample_registers[bit] == REGISTER_PC) {
+            out->pc = *value;
+            out->is_interrupted = true;
+        } else {
+            register_set(out, architecture->sample_registers[bit], *value);
+        }
+    }
+}
+
+struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *addresses,
+                            size_t capacity)
+{
+    const struct sample_fields *sample = input->sample;
+    if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return (struct unwind_result){0, TRUNCATION_NONE};
+    if (!capacity)
+        return (struct unwind_result){0, TRUNCATION_DEPTH};
+    const struct architecture *architecture = find_architecture(input->arch);
+    struct registers registers = {0};
+    if (architecture)
+        load_registers(architecture, &sample->user_registers, &registers);
+    if (!registers.is_interrupted)
+        return (struct unwind_result){0, TRUNCATION_UNSUPPORTED};
+
+    struct walk walk = {.unwinder = unwinder,
+                        .input = input,
+                        .architecture = architecture,
+                        .stack = {.bytes = sample->user_stack, .size = sample->user_stack_size},
+                        .sampled_frame_pointer = registers.values[architecture->frame_pointer],
+                        .addresses = addresses,
+                        .capacity = capacity};
+    if (sample->user_registers.abi != PERF_SAMPLE_REGS_ABI_64 ||
+        register_get(&registers, architecture->stack_pointer, &walk.stack.address) != OUTCOME_FOUND) {
+        addresses[0] = registers.pc;
+        return (struct unwind_result){1, TRUNCATION_UNSUPPORTED};
+    }
+    enum truncation truncation = walk_to_root(&walk, registers);
+    if (walk.lacked_register) {
+        walk.tracks_all_registers = true;
+        truncation = walk_to_root(&walk, registers);
+    }
+    return (struct unwind_result){walk.depth, truncation};
+}
