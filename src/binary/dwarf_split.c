@@ -129,7 +129,7 @@ bool split_unit_open(struct split_unit *split, const struct dwarf_unit *skeleton
         return false;
     AUTO_FREE char *path = name[0] == '/' || !directory ? xstrdup(name) : xasprintf("%s/%s", directory, name);
     return open_in_file(split, skeleton, dwarf_open_companion(sources->options, path)) ||
-           open_in_file(split, skeleton, dwarf_open_beside(skeleton->file->elf->path, name)) ||
+           open_in_file(split, skeleton, dwarf_open_beside(sources->program_path, name)) ||
            open_in_file(split, skeleton, dwarf_open_beside(skeleton->file->elf->path, text_base_name(name)));
 }
 
