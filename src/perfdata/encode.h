@@ -26,6 +26,10 @@ void encode_lost_samples(struct output *out, uint64_t count, const struct traile
 void encode_unwinding_marks(struct output *out, const struct trailer *trailer);
 
 void encode_build_id(struct output *out, const struct build_id_entry *entry);
+
+/* The same, as the build-id feature holds it. */
+void encode_build_id_table_entry(struct output *out, const struct build_id_entry *entry);
+
 void encode_finished_round(struct output *out);
 void encode_finished_init(struct output *out);
 
@@ -41,6 +45,9 @@ void encode_id_index(struct output *out, const struct id_index_entry *entries, s
 /* For records of other kinds: begin, append the fields, and end, which pads to eight bytes and fills in the size. */
 size_t encode_begin(struct output *out, uint32_t type, uint16_t misc);
 void encode_end(struct output *out, size_t start);
+
+/* Ends a record that must not be padded. */
+void encode_set_size(struct output *out, size_t start);
 
 static inline void encode_u16(struct output *out, uint16_t value)
 {

@@ -1,0 +1,217 @@
+#include "capture/synthesize.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "binary/kernel.h"
+
+enum {
+    SMALL_FILE_LIMIT = 1 << 20,
+    MAPS_LIMIT = 1 << 30,
+    KERNEL_PID = -1,
+};
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+/* NULL where the file cannot be read, as happens whenever a task ends. */
+static char *read_if_there(const char *path, size_t limit)
+{
+    char *content = NULL;
+    CLEANUP(error_freep) struct error *error = file_read(path, limit, &content, NULL);
+    return error ? NULL : content;
+}
+
+/* Hands over the one record that the buffer holds, and empties it. */
+static struct error *deliver(const struct synthesis *synthesis, struct output *buffer)
+{
+    struct record record = record_at(buffer->data);
+    buffer->size = 0;
+    return synthesis->deliver(synthesis->context, &record);
+}
+
+static struct error *deliver_mmap(const struct synthesis *synthesis, const struct mmap_record *mmap)
+{
+    CLEANUP(output_free) struct output buffer = {0};
+    encode_mmap(&buffer, mmap, &synthesis->trailer);
+    return deliver(synthesis, &buffer);
+}
+
+static struct error *deliver_kernel_mmap(const struct synthesis *synthesis, const char *name, uint64_t start,
+                                         uint64_t size, uint64_t file_offset)
+{
+    struct mmap_record mmap = {
+        .pid = KERNEL_PID,
+        .start = start,
+        .size = size,
+        .file_offset = file_offset,
+        .path = name,
+        .cpumode = PERF_RECORD_MISC_KERNEL,
+        .protection = PROT_EXEC,
+    };
+    return deliver_mmap(synthesis, &mmap);
+}
+
+struct loaded_module {
+    const char *name;
+    uint64_t start, size;
+};
+
+static int compare_module_starts(const void *a, const void *b)
+{
+    return compare_u64(((const struct loaded_module *)a)->start, ((const struct loaded_module *)b)->start);
+}
+
+/* A line of /proc/modules: name, size, users, dependents, state, address. */
+static bool parse_module(char *line, struct loaded_module *module)
+{
+    const char *address = strstr(line, " 0x");
+    module->start = address ? strtoull(address, NULL, 16) : 0;
+    module->name = strsep(&line, " ");
+    module->size = line ? strtoull(line, NULL, 10) : 0;
+    return module->start && module->size;
+}
+
+static struct error *synthesize_modules(const struct synthesis *synthesis)
+{
+    AUTO_FREE char *table = read_if_there("/proc/modules", SMALL_FILE_LIMIT);
+    AUTO_VEC VEC(struct loaded_module) modules = {0};
+    for (char *rest = table; rest;) {
+        struct loaded_module module;
+        if (parse_module(strsep(&rest, "\n"), &module))
+            vec_push(&modules, module);
+    }
+    vec_sort(&modules, compare_module_starts);
+
+    vec_foreach (module, &modules) {
+        /* The size includes the module's data, which may lie elsewhere, and so may reach into the next one's code. */
+        uint64_t room = module == vec_last(&modules) ? UINT64_MAX - module->start : module[1].start - module->start;
+        AUTO_FREE char *name = xasprintf("[%s]", module->name);
+        TRY(deliver_kernel_mmap(synthesis, name, module->start, min_u64(module->size, room), 0));
+    }
+    return NULL;
+}
+
+struct error *synthesize_kernel(const struct synthesis *synthesis)
+{
+    struct running_kernel kernel;
+    kernel_describe_running(&kernel);
+    if (!kernel.text_start)
+        return NULL;
+    TRY(deliver_kernel_mmap(synthesis, "[kernel.kallsyms]_text", kernel.text_start, kernel.text_end - kernel.text_start,
+                            kernel.text_start));
+    return synthesize_modules(synthesis);
+}
+
+/* Reads a number and the one character that ends it. */
+static uint64_t take_number(char **text, int base)
+{
+    uint64_t value = strtoull(*text, text, base);
+    *text += **text != 0;
+    return value;
+}
+
+/* A line of /proc/PID/maps: "start-end rwxp offset major:minor inode   path". */
+static bool parse_mapping(char *line, struct mmap_record *mmap)
+{
+    mmap->start = take_number(&line, 16);
+    mmap->size = take_number(&line, 16) - mmap->start;
+    const char *access = strsep(&line, " ");
+    if (!line || strlen(access) != strlen("rwxp"))
+        return false;
+    mmap->protection =
+        (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) | (access[2] == 'x' ? PROT_EXEC : 0);
+    mmap->flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+    mmap->file_offset = take_number(&line, 16);
+    mmap->major = (uint32_t)take_number(&line, 16);
+    mmap->minor = (uint32_t)take_number(&line, 16);
+    mmap->inode = take_number(&line, 10);
+    line += strspn(line, " ");
+
+    /* The kernel's own records do not show the name that a program gave to anonymous memory. */
+    mmap->path = *line && !text_starts_with(line, "[anon:") ? line : "//anon";
+    return true;
+}
+
+static struct error *synthesize_mappings(const struct synthesis *synthesis, int32_t pid, char *maps)
+{
+    for (char *rest = maps; rest;) {
+        struct mmap_record mmap = {.pid = pid, .tid = pid, .cpumode = PERF_RECORD_MISC_USER, .is_mmap2 = true};
+        if (parse_mapping(strsep(&rest, "\n"), &mmap) && (mmap.protection & PROT_EXEC || synthesis->data_mappings))
+            TRY(deliver_mmap(synthesis, &mmap));
+    }
+    return NULL;
+}
+
+static char *read_thread_file(int32_t pid, int32_t tid, const char *name, size_t limit)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/%s", pid, tid, name);
+    return read_if_there(path, limit);
+}
+
+static struct error *synthesize_thread(const struct synthesis *synthesis, int32_t pid, int32_t tid, int32_t parent)
+{
+    AUTO_FREE char *name = read_thread_file(pid, tid, "comm", SMALL_FILE_LIMIT);
+    if (!name || !*name)
+        return NULL;
+    name[strlen(name) - 1] = 0; /* the newline */
+
+    CLEANUP(output_free) struct output buffer = {0};
+    struct task_record task = {pid, parent, tid, parent, synthesis->trailer.time, .is_synthesized = true};
+    encode_fork(&buffer, &task, &synthesis->trailer);
+    TRY(deliver(synthesis, &buffer));
+    encode_comm(&buffer, &(struct comm_record){pid, tid, name}, &synthesis->trailer);
+    return deliver(synthesis, &buffer);
+}
+
+/* The next entry of a folder of /proc that is a task, or 0. */
+static int32_t next_task(DIR *folder)
+{
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        uint64_t id;
+        if (text_to_u64(entry->d_name, &id))
+            return (int32_t)id;
+    }
+    return 0;
+}
+
+static int32_t status_field(const char *status, const char *label)
+{
+    const char *field = status ? strstr(status, label) : NULL;
+    return field ? (int32_t)strtol(field + strlen(label), NULL, 10) : 0;
+}
+
+struct error *synthesize_process(const struct synthesis *synthesis, int32_t tid)
+{
+    AUTO_FREE char *status = read_thread_file(tid, tid, "status", SMALL_FILE_LIMIT);
+    int32_t pid = status_field(status, "\nTgid:");
+    if (!pid)
+        return NULL;
+    TRY(synthesize_thread(synthesis, pid, pid, status_field(status, "\nPPid:")));
+
+    AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+    CLEANUP(closedirp) DIR *threads = opendir(path);
+    AUTO_FREE char *maps = NULL;
+    for (int32_t thread; (thread = next_task(threads));) {
+        if (thread != pid)
+            TRY(synthesize_thread(synthesis, pid, thread, pid));
+        /* A main thread that has ended before the others shows no mappings. */
+        if (!maps || !*maps) {
+            free(maps);
+            maps = read_thread_file(pid, thread, "maps", MAPS_LIMIT);
+        }
+    }
+    return synthesize_mappings(synthesis, pid, maps);
+}
+
+struct error *synthesize_all_processes(const struct synthesis *synthesis)
+{
+    CLEANUP(closedirp) DIR *processes = opendir("/proc");
+    if (!processes)
+        return error_system(errno, "cannot list the running processes in /proc");
+    for (int32_t pid; (pid = next_task(processes));)
+        TRY(synthesize_process(synthesis, pid));
+    return NULL;
+}
