@@ -5,7 +5,7 @@
 
 /* Fills in the host, the kernel, the processor, the memory, the topology and the PMUs, and the command line,
  * which ends with NULL. The writer takes event descriptions and groups from recording.events.
- * Makes recording.features if it is NULL. Everything is allocated in the recording's arena. */
+ * The recording comes from recording_new, and owns all of it. */
 void describe_machine(struct recording *recording, const char *version, char *const *command_line);
 
 /* After describe_machine, and before writer_finish. */

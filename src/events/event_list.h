@@ -16,12 +16,13 @@ struct event_spec {
     size_t group_size;      /* of a leader, itself included */
     const char *group_name; /* of the leader of a group in braces, or NULL */
 
-    bool has_rate;        /* period= or freq=, which win over -c and -F */
-    bool has_privilege;   /* u, k or h: the user chose, so there is no falling back to user space */
-    bool has_custom_name; /* name= */
-    bool most_precise;    /* P: the highest precise_ip that opens */
-    bool reads_group;     /* S: a sample holds the counts of the whole group */
-    bool is_weak_group;   /* W: a group that does not open may be split */
+    bool has_rate;          /* period= or freq=, which win over -c and -F */
+    bool has_privilege;     /* u, k or h: the user chose, so there is no falling back to user space */
+    bool has_host_or_guest; /* G or H */
+    bool has_custom_name;   /* name= */
+    bool most_precise;      /* P: the highest precise_ip that opens */
+    bool reads_group;       /* S: a sample holds the counts of the whole group */
+    bool is_weak_group;     /* W: a group that does not open may be split */
 };
 
 /* A zeroed list is empty. */

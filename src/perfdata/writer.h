@@ -7,7 +7,7 @@
 #include "perfdata/recording.h"
 
 struct writer_options {
-    const char *path;      /* "-" is standard output. It, a FIFO and a terminal get the pipe format */
+    const char *path;      /* "-" is standard output. It and a FIFO get the pipe format; a terminal is refused */
     int compression_level; /* of zstd, from 1 to 22; 0 for none */
     bool drop_old;         /* an existing file is replaced, and not kept as PATH.old */
 };

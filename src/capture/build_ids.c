@@ -1,0 +1,92 @@
+#include "capture/build_ids.h"
+
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "binary/buildid_cache.h"
+#include "perfdata/encode.h"
+
+enum {
+    HOST_PID = -1,
+    NOTES_LIMIT = 1 << 20,
+};
+
+/* From the ELF notes that the kernel publishes for itself and for each module. */
+static struct build_id kernel_notes_build_id(const char *path)
+{
+    AUTO_FREE char *notes = NULL;
+    size_t size = 0;
+    CLEANUP(error_freep) struct error *error = file_read(path, NOTES_LIMIT, &notes, &size);
+    for (struct cursor in = cursor_over(notes, error ? 0 : size); cursor_left(&in);) {
+        uint32_t name_size = cursor_u32(&in);
+        uint32_t id_size = cursor_u32(&in);
+        uint32_t type = cursor_u32(&in);
+        const char *name = cursor_bytes(&in, align_up(name_size, sizeof(uint32_t)));
+        const void *id = cursor_bytes(&in, align_up(id_size, sizeof(uint32_t)));
+        if (!in.failed && type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" && memcmp(name, "GNU", name_size) == 0)
+            return build_id_from(id, id_size);
+    }
+    return (struct build_id){0};
+}
+
+/* False for a module that has no build id. */
+static bool identify(struct module *module, struct build_id_entry *entry)
+{
+    *entry = (struct build_id_entry){module->identity.path, module->identity.build_id, HOST_PID,
+                                     module->kind == MODULE_FILE ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL};
+    if (module->kind == MODULE_KERNEL) {
+        entry->path = "[kernel.kallsyms]";
+        entry->id = kernel_notes_build_id("/sys/kernel/notes");
+    } else if (module->kind == MODULE_KERNEL_MODULE) {
+        AUTO_FREE char *notes = xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
+                                          (int)strcspn(module->name + 1, "]"), module->name + 1);
+        entry->path = module->path;
+        entry->id = kernel_notes_build_id(notes);
+    } else if (module->kind == MODULE_FILE && !entry->id.size) {
+        const struct binary *binary = module_binary(module);
+        if (binary)
+            entry->id = *binary_build_id(binary);
+    }
+    return entry->id.size > 0 && !module->is_guest;
+}
+
+void build_ids_announce(const struct timeline *timeline, size_t *announced, struct output *records)
+{
+    for (; *announced < timeline_module_count(timeline); ++*announced) {
+        struct build_id_entry entry;
+        if (identify(timeline_module(timeline, *announced), &entry))
+            encode_build_id(records, &entry);
+    }
+}
+
+static struct error *keep_copy(const char *directory, struct module *module)
+{
+    if (module->kind == MODULE_KERNEL)
+        return buildid_cache_add_kallsyms(directory);
+    const struct binary *binary = module->kind == MODULE_FILE ? module_binary(module) : NULL;
+    return binary ? buildid_cache_add_binary(directory, module->identity.path, binary) : NULL;
+}
+
+void build_ids_collect(const struct timeline *timeline, const struct build_ids_options *options,
+                       struct recording *recording)
+{
+    CLEANUP(error_freep) struct error *first_failure = NULL;
+    for (size_t i = 0; i < timeline_module_count(timeline); i++) {
+        struct module *module = timeline_module(timeline, i);
+        struct build_id_entry entry;
+        if ((options->was_hit && !options->was_hit(options->context, module)) || !identify(module, &entry))
+            continue;
+        entry.path = arena_strdup(&recording->arena, entry.path);
+        vec_push(&recording->build_ids, entry);
+
+        struct error *failure = options->cache_directory ? keep_copy(options->cache_directory, module) : NULL;
+        if (!first_failure)
+            first_failure = failure;
+        else if (failure)
+            error_free(failure);
+    }
+    if (first_failure)
+        notify_warning(options->notifier, "the build-id cache lacks some of the binaries that ran: %s",
+                       first_failure->message);
+}

@@ -1,0 +1,284 @@
+#include "perfdata/writer.h"
+
+#include <errno.h>
+
+#include "perfdata/encode.h"
+#include "perfdata/writer_compress.h"
+#include "perfdata/writer_destination.h"
+#include "perfdata/writer_features.h"
+
+#define MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
+
+enum {
+    BUFFER_SIZE = 256 * 1024,
+    PIPE_HEADER_SIZE = 16,
+    LARGEST_RECORD = UINT16_MAX - 7,
+    EVENT_UPDATE_NAME = 2,
+    COMPRESSION_ZSTD = 1,
+
+    /* perf takes a whole attribute of its own size from a pipe, and would read the ids as a shorter one's fields. */
+    SMALLEST_PIPE_ATTR = 128,
+};
+
+struct file_section {
+    uint64_t offset, size;
+};
+
+struct file_header {
+    uint64_t magic, size, attr_entry_size;
+    struct file_section attrs, data, event_types;
+    uint64_t features[FEATURE_BITS / 64];
+};
+
+struct writer {
+    struct destination destination;
+    const struct recording *recording;
+    struct file_header header;
+    struct output pending; /* whole records */
+    struct output packed;  /* their compressed form */
+    ZSTD_CCtx *compressor;
+    int compression_level;
+    bool drop_old;
+    int failure; /* the errno of the first failed write */
+    struct writer_totals totals;
+};
+
+struct error *writer_open(const struct writer_options *options, struct writer **out)
+{
+    CLEANUP(writer_closep) struct writer *writer = xcalloc(1, sizeof *writer);
+    writer->compression_level = options->compression_level;
+    writer->drop_old = options->drop_old;
+    TRY(destination_open(&writer->destination, options->path));
+    if (options->compression_level) {
+        writer->compressor = ZSTD_createCCtx();
+        if (!writer->compressor || ZSTD_isError(ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel,
+                                                                       options->compression_level)))
+            return error_new("cannot compress at level %d", options->compression_level);
+    }
+    *out = TAKE(writer);
+    return NULL;
+}
+
+void writer_close(struct writer *writer)
+{
+    if (!writer)
+        return;
+    destination_close(&writer->destination);
+    ZSTD_freeCCtx(writer->compressor);
+    output_free(&writer->pending);
+    output_free(&writer->packed);
+    free(writer);
+}
+
+static struct error *failure_of(const struct writer *writer)
+{
+    return writer->failure ? destination_error(&writer->destination, writer->failure) : NULL;
+}
+
+/* In a file, the bytes arrive all or not at all. */
+static struct error *append(struct writer *writer, const void *bytes, size_t size)
+{
+    TRY(failure_of(writer));
+    writer->failure = file_write_all(writer->destination.fd, bytes, size);
+    if (!writer->failure)
+        writer->totals.file_bytes += size;
+    else if (!writer->destination.is_pipe) {
+        /* If this fails too, the header still says where the whole records end. */
+        UNUSED int result = ftruncate(writer->destination.fd, (off_t)writer->totals.file_bytes);
+    }
+    return failure_of(writer);
+}
+
+static struct error *update_header(struct writer *writer)
+{
+    if (!writer->destination.is_pipe && pwrite(writer->destination.fd, &writer->header, sizeof writer->header, 0) < 0)
+        writer->failure = errno;
+    return failure_of(writer);
+}
+
+/* Empties the buffer into the data section. `plain_size` is its size before compression. */
+static struct error *store(struct writer *writer, struct output *buffer, size_t plain_size)
+{
+    size_t size = buffer->size;
+    buffer->size = 0;
+    TRY(append(writer, buffer->data, size));
+    writer->totals.record_bytes += plain_size;
+    writer->totals.stored_bytes += size;
+    writer->header.data.size += size;
+    return update_header(writer);
+}
+
+struct error *writer_flush(struct writer *writer)
+{
+    size_t size = writer->pending.size;
+    if (!size)
+        return failure_of(writer);
+    if (!writer->compressor)
+        return store(writer, &writer->pending, size);
+    writer->pending.size = 0;
+    struct error *error = compress_records(writer->compressor, writer->pending.data, size, &writer->packed);
+    if (!error)
+        return store(writer, &writer->packed, size);
+    writer->failure = EIO;
+    return error;
+}
+
+struct error *writer_add(struct writer *writer, const void *records, size_t size)
+{
+    TRY(failure_of(writer));
+    output_bytes(&writer->pending, records, size);
+    return writer->pending.size >= BUFFER_SIZE ? writer_flush(writer) : NULL;
+}
+
+struct error *writer_add_with_payload(struct writer *writer, const void *record, const void *payload,
+                                      size_t payload_size)
+{
+    TRY(writer_flush(writer));
+    output_bytes(&writer->pending, record, record_at(record).size);
+    output_bytes(&writer->pending, payload, payload_size);
+    return store(writer, &writer->pending, writer->pending.size);
+}
+
+static bool put_feature(const struct writer *writer, struct output *out, unsigned feature)
+{
+    if (feature != FEATURE_COMPRESSED || !writer->compressor)
+        return encode_feature(out, writer->recording, feature);
+    const struct writer_totals *totals = &writer->totals;
+    uint64_t ratio = (totals->record_bytes + totals->stored_bytes / 2) / max_u64(totals->stored_bytes, 1);
+    encode_u32(out, 0);
+    encode_u32(out, COMPRESSION_ZSTD);
+    encode_u32(out, (uint32_t)writer->compression_level);
+    encode_u32(out, (uint32_t)ratio);
+    encode_u32(out, COMPRESSION_READER_ROOM);
+    return true;
+}
+
+/* A feature that is absent, or too large for a record, is left out. */
+static void put_feature_record(const struct writer *writer, struct output *out, unsigned feature)
+{
+    size_t start = encode_begin(out, RECORD_FEATURE, 0);
+    encode_u64(out, feature);
+    bool is_end_mark = feature == FEATURE_KNOWN_LIMIT;
+    if (is_end_mark || (put_feature(writer, out, feature) && out->size - start <= LARGEST_RECORD))
+        encode_end(out, start);
+    else
+        out->size = start;
+}
+
+static void put_ids(struct output *out, const struct event *event)
+{
+    output_bytes(out, event->ids.items, event->ids.count * sizeof(uint64_t));
+}
+
+static struct error *put_pipe_header(const struct writer *writer, struct output *out)
+{
+    encode_u64(out, MAGIC);
+    encode_u64(out, PIPE_HEADER_SIZE);
+    uint32_t attr_size = (uint32_t)max_u64(smallest_attr_size(writer->recording), SMALLEST_PIPE_ATTR);
+    vec_foreach (event, &writer->recording->events) {
+        size_t start = encode_begin(out, RECORD_ATTR, 0);
+        encode_attr(out, *event, attr_size);
+        put_ids(out, *event);
+        if (out->size - start > LARGEST_RECORD)
+            return error_hint(
+                error_new("'%s' is open %zu times, too often for the pipe format", (*event)->name, (*event)->ids.count),
+                "Write to a file with -o FILE.");
+        encode_end(out, start);
+    }
+    for (unsigned feature = FEATURE_HOSTNAME; feature <= FEATURE_KNOWN_LIMIT; feature++)
+        put_feature_record(writer, out, feature);
+    return NULL;
+}
+
+static void put_file_header(struct writer *writer, struct output *out)
+{
+    struct file_header *header = &writer->header;
+    uint32_t attr_size = smallest_attr_size(writer->recording);
+    *header = (struct file_header){MAGIC, sizeof *header, attr_size + sizeof(struct file_section)};
+    output_bytes(out, header, sizeof *header);
+    vec_foreach (event, &writer->recording->events)
+        put_ids(out, *event);
+
+    header->attrs = (struct file_section){out->size, header->attr_entry_size * writer->recording->events.count};
+    struct file_section ids = {sizeof *header, 0};
+    vec_foreach (event, &writer->recording->events) {
+        ids = (struct file_section){ids.offset + ids.size, (*event)->ids.count * sizeof(uint64_t)};
+        encode_attr(out, *event, attr_size);
+        output_bytes(out, &ids, sizeof ids);
+    }
+    header->data.offset = out->size;
+}
+
+static void put_event_name(struct output *out, const struct event *event)
+{
+    if (!event->ids.count)
+        return;
+    size_t start = encode_begin(out, RECORD_EVENT_UPDATE, 0);
+    encode_u64(out, EVENT_UPDATE_NAME);
+    encode_u64(out, event->ids.items[0]);
+    encode_string(out, event->name, sizeof(uint64_t));
+    encode_end(out, start);
+}
+
+struct error *writer_start(struct writer *writer, const struct recording *recording)
+{
+    writer->recording = recording;
+    CLEANUP(output_free) struct output header = {0};
+    if (writer->destination.is_pipe)
+        TRY(put_pipe_header(writer, &header));
+    else
+        put_file_header(writer, &header);
+    TRY(append(writer, header.data, header.size));
+    TRY(update_header(writer));
+
+    /* What a reader needs if the features are never written. */
+    vec_foreach (event, &recording->events)
+        put_event_name(&writer->pending, *event);
+    if (!writer->destination.is_pipe)
+        put_feature_record(writer, &writer->pending, FEATURE_COMPRESSED);
+    TRY(writer_flush(writer));
+    return destination_publish(&writer->destination, !writer->drop_old);
+}
+
+static struct error *write_feature_sections(struct writer *writer)
+{
+    CLEANUP(output_free) struct output bodies = {0};
+    AUTO_VEC VEC(struct file_section) sections = {0};
+    for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
+        size_t start = bodies.size;
+        if (put_feature(writer, &bodies, feature)) {
+            vec_push(&sections, (struct file_section){start, bodies.size - start});
+            writer->header.features[feature / 64] |= UINT64_C(1) << (feature % 64);
+        }
+    }
+    size_t table_size = sections.count * sizeof(struct file_section);
+    vec_foreach (section, &sections)
+        section->offset += writer->totals.file_bytes + table_size;
+
+    CLEANUP(output_free) struct output tail = {0};
+    output_bytes(&tail, sections.items, table_size);
+    output_bytes(&tail, bodies.data, bodies.size);
+    TRY(append(writer, tail.data, tail.size));
+    return update_header(writer);
+}
+
+struct error *writer_finish(struct writer *writer)
+{
+    if (writer->destination.is_pipe) {
+        vec_foreach (entry, &writer->recording->build_ids)
+            encode_build_id(&writer->pending, entry);
+        return writer_flush(writer);
+    }
+    TRY(writer_flush(writer));
+    return write_feature_sections(writer);
+}
+
+bool writer_is_pipe_format(const struct writer *writer)
+{
+    return writer->destination.is_pipe;
+}
+
+struct writer_totals writer_totals(const struct writer *writer)
+{
+    return writer->totals;
+}
