@@ -1,0 +1,201 @@
+#include "view/flame/from_profile.h"
+
+#include "base/output.h"
+#include "base/text.h"
+#include "profile/aggregate.h"
+
+struct key {
+    const struct event *event;
+    const char *comm;
+    const struct frame *leaf; /* of a sample that has no call chain */
+};
+
+struct label {
+    uint32_t name;
+    enum flame_kind kind;
+};
+
+/* A run of labels: the function of a frame, then those inlined into it. */
+struct span {
+    uint32_t first, count;
+};
+
+struct builder {
+    struct flame_tree *tree;
+    struct profile *profile;
+    const struct table *table;
+    struct span *span_by_frame;
+    VEC(struct label) labels;
+};
+
+struct sieve {
+    const struct filter *filter;
+    struct profile *profile;
+};
+
+static bool accepts(void *context, UNUSED unsigned worker, const struct sample *sample)
+{
+    const struct sieve *sieve = context;
+    return filter_accepts(sieve->filter, sieve->profile, sample);
+}
+
+static void classify(UNUSED void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
+{
+    struct key key = {sample->event, sample->thread.comm, sample->depth ? NULL : sample->leaf};
+    tally_add(tally, &key, sample->fields.period);
+}
+
+static uint32_t name_of(struct flame_tree *tree, const char *text)
+{
+    const char *name = *text ? text : "[unknown]";
+    return flame_tree_name(tree, name, strlen(name));
+}
+
+static enum flame_kind kind_of(const struct frame *frame, const struct scope *scope, bool is_inlined)
+{
+    if (frame_is_truncation(frame))
+        return FLAME_TRUNCATED;
+    if (frame->cpumode == PERF_RECORD_MISC_KERNEL || frame->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+        return FLAME_KERNEL;
+    if (!scope->function)
+        return FLAME_UNNAMED;
+    if (frame->module && frame->module->kind == MODULE_ANONYMOUS)
+        return FLAME_JIT;
+    return is_inlined ? FLAME_INLINED : FLAME_NATIVE;
+}
+
+static uint32_t name_of_scope(struct flame_tree *tree, const struct frame *frame, const struct scope *scope)
+{
+    if (scope->function)
+        return name_of(tree, scope->function->name);
+    const char *module = frame->module ? frame->module->name : "[unknown]";
+    AUTO_FREE char *bracketed = xasprintf(module[0] == '[' ? "%s" : "[%s]", module);
+    return name_of(tree, bracketed);
+}
+
+static struct span label_frame(struct builder *builder, const struct frame *frame)
+{
+    const struct frame_scopes *scopes = frame_scopes(builder->profile, frame);
+    struct span span = {(uint32_t)builder->labels.count, (uint32_t)scopes->count};
+    for (size_t i = scopes->count; i-- > 0;) {
+        const struct scope *scope = &scopes->items[i];
+        struct label label = {name_of_scope(builder->tree, frame, scope), kind_of(frame, scope, i + 1 < scopes->count)};
+        vec_push(&builder->labels, label);
+    }
+    return span;
+}
+
+static uint32_t descend_labels(struct builder *builder, uint32_t node, struct span span)
+{
+    for (const struct label *label = builder->labels.items + span.first; span.count--; label++)
+        node = flame_tree_child(builder->tree, node, label->name, label->kind);
+    return node;
+}
+
+/* The node of the frame's innermost function. */
+static uint32_t descend(struct builder *builder, uint32_t parent, uint32_t frame_id)
+{
+    struct span *span = &builder->span_by_frame[frame_id];
+    if (!span->count)
+        *span = label_frame(builder, builder->table->frames.items[frame_id]);
+    return descend_labels(builder, parent, *span);
+}
+
+static void add_row(struct builder *builder, const struct row *row)
+{
+    const struct key *key = row->key;
+    uint32_t node = flame_tree_child(builder->tree, FLAME_ROOT, name_of(builder->tree, key->comm), FLAME_THREAD);
+    if (key->leaf)
+        node = descend(builder, node, key->leaf->id);
+    for (uint32_t i = row->depth; i-- > 0;)
+        node = descend(builder, node, row->stack[i]);
+    flame_tree_add(builder->tree, node, row->weight);
+    builder->tree->measure.samples += row->samples;
+}
+
+static void add_rows(struct flame_tree *tree, struct profile *profile, const struct table *table,
+                     const struct event *event)
+{
+    AUTO_FREE struct span *spans = xcalloc(table->frames.count, sizeof *spans);
+    struct builder builder = {tree, profile, table, spans};
+    vec_foreach (row, &table->rows)
+        if (((const struct key *)row->key)->event == event)
+            add_row(&builder, row);
+    vec_free(&builder.labels);
+}
+
+static bool is_name_without_modifiers(const char *wanted, const char *name)
+{
+    size_t length = strlen(wanted);
+    return text_starts_with(name, wanted) && (name[length] == ':' || name[length] == '/');
+}
+
+static const struct event *find_event(const struct recording *recording, const bool *has_samples, const char *wanted)
+{
+    const struct event *found = NULL;
+    vec_foreach (event, &recording->events) {
+        if (!has_samples[(*event)->index])
+            continue;
+        if (!wanted || text_equals(wanted, (*event)->name))
+            return *event;
+        if (!found && is_name_without_modifiers(wanted, (*event)->name))
+            found = *event;
+    }
+    return found;
+}
+
+static struct error *choose_event(const struct recording *recording, const struct table *table,
+                                  const struct flame_source *source, const struct event **chosen)
+{
+    AUTO_FREE bool *has_samples = xcalloc(recording->events.count, sizeof *has_samples);
+    vec_foreach (row, &table->rows)
+        has_samples[((const struct key *)row->key)->event->index] = true;
+    *chosen = find_event(recording, has_samples, source->event);
+
+    CLEANUP(output_free) struct output others = {0};
+    vec_foreach (event, &recording->events)
+        if (has_samples[(*event)->index] && *event != *chosen)
+            output_printf(&others, "%s'%s'", others.size ? ", " : "", (*event)->name);
+    if (!*chosen)
+        return error_hint(error_new("there are no samples of '%s'", source->event), "There are samples of %s.",
+                          output_string(&others));
+    if (others.size && !(source->event && text_equals(source->event, (*chosen)->name)))
+        notify_warning(source->notifier, "showing '%s' only; -e chooses another event: %s", (*chosen)->name,
+                       output_string(&others));
+    return NULL;
+}
+
+static bool counts_time(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static struct error *nothing_to_draw(const struct profile *profile)
+{
+    vec_foreach (event, &profile_recording(profile)->events)
+        if (profile_event_totals(profile, *event).samples)
+            return error_new("no sample matches the filters");
+    return error_hint(error_new("the recording has no samples"), "Record for longer, or at a higher rate with -F.");
+}
+
+struct error *flame_from_profile(struct flame_tree *tree, struct profile *profile, const struct flame_source *source)
+{
+    TRY(filter_check(source->filter, profile));
+    struct sieve sieve = {source->filter, profile};
+    struct selection selection = {
+        .with_stacks = true, .accept = filter_is_empty(source->filter) ? NULL : accepts, .accept_context = &sieve};
+    struct aggregation aggregation = {selection, sizeof(struct key), classify};
+    CLEANUP(table_free) struct table table = {0};
+    TRY(profile_aggregate(profile, &aggregation, &table));
+    if (!table.rows.count)
+        return nothing_to_draw(profile);
+
+    const struct event *event;
+    TRY(choose_event(profile_recording(profile), &table, source, &event));
+    tree->measure.event = intern_string(&tree->names, event->name);
+    tree->measure.is_time = counts_time(&event->attr);
+    profile_name_frames(profile, true);
+    add_rows(tree, profile, &table, event);
+    return NULL;
+}

@@ -1,0 +1,123 @@
+#include "view/flame/tree.h"
+
+struct flame_tree *flame_tree_new(void)
+{
+    struct flame_tree *tree = xcalloc(1, sizeof *tree);
+    struct flame_node root = {.name = flame_tree_name(tree, "all", strlen("all")), .kind = FLAME_THREAD};
+    vec_push(&tree->nodes, root);
+    return tree;
+}
+
+void flame_tree_free(struct flame_tree *tree)
+{
+    vec_free(&tree->nodes);
+    intern_free(&tree->names);
+    map_free(&tree->node_by_parent_and_name);
+    free(tree);
+}
+
+uint32_t flame_tree_name(struct flame_tree *tree, const char *bytes, size_t size)
+{
+    return intern(&tree->names, bytes, size);
+}
+
+static uint64_t child_key(uint32_t parent, uint32_t name)
+{
+    return (uint64_t)parent << 32 | name;
+}
+
+/* Most nodes have one child, so the first is found through its parent and only the others through the map. */
+static uint32_t find_child(const struct flame_tree *tree, uint32_t parent, uint32_t name)
+{
+    uint32_t first = tree->nodes.items[parent].first_child;
+    if (!first || tree->nodes.items[first].name == name)
+        return first;
+    return (uint32_t)map_get(&tree->node_by_parent_and_name, child_key(parent, name)).number;
+}
+
+uint32_t flame_tree_child(struct flame_tree *tree, uint32_t parent, uint32_t name, enum flame_kind kind)
+{
+    uint32_t child = find_child(tree, parent, name);
+    if (child) {
+        if (kind < tree->nodes.items[child].kind)
+            tree->nodes.items[child].kind = kind;
+        return child;
+    }
+    child = (uint32_t)tree->nodes.count;
+    struct flame_node *above = &tree->nodes.items[parent];
+    if (above->first_child)
+        map_set_number(&tree->node_by_parent_and_name, child_key(parent, name), child);
+    else
+        above->first_child = child;
+    struct flame_node node = {.name = name, .parent = parent, .depth = above->depth + 1, .kind = kind};
+    vec_push(&tree->nodes, node);
+    return child;
+}
+
+static void add_saturating(uint64_t *sum, uint64_t weight)
+{
+    if (__builtin_add_overflow(*sum, weight, sum))
+        *sum = UINT64_MAX;
+}
+
+void flame_tree_add(struct flame_tree *tree, uint32_t node, uint64_t weight)
+{
+    add_saturating(&tree->nodes.items[node].self, weight);
+}
+
+/* The nodes that share a name, chained through next_sibling. */
+struct namesakes {
+    struct interned name;
+    uint32_t first;
+};
+
+static int last_name_first(const void *left, const void *right)
+{
+    const struct interned *a = &((const struct namesakes *)left)->name, *b = &((const struct namesakes *)right)->name;
+    int order = memcmp(b->bytes, a->bytes, min_u64(a->size, b->size));
+    return order ? order : compare_u64(b->size, a->size);
+}
+
+/* Sorts the names, which are far fewer than the nodes, and then puts each node in front of its siblings. */
+static void order_siblings(struct flame_tree *tree)
+{
+    struct flame_node *nodes = tree->nodes.items;
+    AUTO_VEC VEC(struct namesakes) groups = {0};
+    vec_foreach (name, &tree->names.values)
+        vec_push(&groups, (struct namesakes){*name, FLAME_ROOT});
+    for (uint32_t node = 1; node < tree->nodes.count && groups.items; node++) {
+        struct namesakes *group = &groups.items[nodes[node].name];
+        nodes[nodes[node].parent].first_child = FLAME_ROOT;
+        nodes[node].next_sibling = group->first;
+        group->first = node;
+    }
+    vec_sort(&groups, last_name_first);
+    vec_foreach (group, &groups) {
+        for (uint32_t node = group->first, next; node; node = next) {
+            struct flame_node *parent = &nodes[nodes[node].parent];
+            next = nodes[node].next_sibling;
+            nodes[node].next_sibling = parent->first_child;
+            parent->first_child = node;
+        }
+    }
+}
+
+void flame_tree_finish(struct flame_tree *tree)
+{
+    map_free(&tree->node_by_parent_and_name);
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        struct flame_node *node = &tree->nodes.items[i];
+        add_saturating(&node->total, node->self);
+        if (i != FLAME_ROOT)
+            add_saturating(&tree->nodes.items[node->parent].total, node->total);
+    }
+    order_siblings(tree);
+}
+
+uint32_t flame_tree_skip(const struct flame_tree *tree, uint32_t node)
+{
+    const struct flame_node *nodes = tree->nodes.items;
+    while (node != FLAME_ROOT && !nodes[node].next_sibling)
+        node = nodes[node].parent;
+    return nodes[node].next_sibling;
+}

@@ -1,0 +1,182 @@
+#include "view/script/fields.h"
+
+#include "base/text.h"
+#include "view/script/line.h"
+
+#define LOCATION_FIELDS (FIELD(IP) | FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO))
+#define CONTEXT_FIELDS (FIELD(COMM) | FIELD(TID) | FIELD(CPU) | FIELD(TIME) | FIELD(EVENT))
+#define SAMPLE_FIELDS (CONTEXT_FIELDS | FIELD(PERIOD) | LOCATION_FIELDS)
+#define MEMORY_FIELDS                                                                                                  \
+    (FIELD(ADDR) | FIELD(DATA_SRC) | FIELD(WEIGHT) | FIELD(INS_LAT) | FIELD(RETIRE_LAT) | FIELD(PHYS_ADDR) |           \
+     FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE))
+
+static const struct {
+    const char *name;
+    field_printer *print;
+    uint64_t needs;          /* any of these PERF_SAMPLE_* bits */
+    const char *record_flag; /* that stores it, where `record` does not by default */
+} fields[FIELD_COUNT] = {
+    [FIELD_COMM] = {"comm", print_comm},
+    [FIELD_PID] = {"pid", print_pid, PERF_SAMPLE_TID},
+    [FIELD_TID] = {"tid", print_tid, PERF_SAMPLE_TID},
+    [FIELD_CPU] = {"cpu", print_cpu, PERF_SAMPLE_CPU, "--sample-cpu"},
+    [FIELD_MISC] = {"misc", print_misc},
+    [FIELD_TIME] = {"time", print_time, PERF_SAMPLE_TIME, "-T"},
+    [FIELD_PERIOD] = {"period", print_period},
+    [FIELD_EVENT] = {"event", print_event},
+    [FIELD_ADDR] = {"addr", print_data_address, PERF_SAMPLE_ADDR, "-d"},
+    [FIELD_DATA_SRC] = {"data_src", print_data_source, PERF_SAMPLE_DATA_SRC, "-d"},
+    [FIELD_WEIGHT] = {"weight", print_weight, PERF_SAMPLE_WEIGHT_TYPE, "-W"},
+    [FIELD_INS_LAT] = {"ins_lat", print_instruction_latency, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+    [FIELD_RETIRE_LAT] = {"retire_lat", print_retire_latency, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+    [FIELD_IP] = {"ip", print_location, PERF_SAMPLE_IP},
+    [FIELD_SYM] = {"sym"},
+    [FIELD_SYMOFF] = {"symoff"},
+    [FIELD_DSO] = {"dso"},
+    [FIELD_DSOFF] = {"dsoff"},
+    [FIELD_SRCLINE] = {"srcline"},
+    [FIELD_PHYS_ADDR] = {"phys_addr", print_physical_address, PERF_SAMPLE_PHYS_ADDR, "--phys-data"},
+    [FIELD_DATA_PAGE_SIZE] = {"data_page_size", print_data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size"},
+    [FIELD_CODE_PAGE_SIZE] = {"code_page_size", print_code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size"},
+};
+
+/* perf has these and sear does not. */
+static const char *const lacking_fields[] = {
+    "trace",          "iregs",         "uregs",   "brstack",    "brstacksym", "brstackoff",  "brcntr", "brstackinsn",
+    "brstackinsnlen", "brstackdisasm", "flags",   "bpf-output", "callindent", "insn",        "disasm", "insnlen",
+    "synth",          "metric",        "srccode", "ipc",        "tod",        "machine_pid", "vcpu",   "cgroup",
+};
+
+static const struct {
+    const char *prefix; /* in -F */
+    field_set defaults;
+} classes[EVENT_CLASS_COUNT] = {
+    [EVENT_CLASS_HARDWARE] = {"hw:", SAMPLE_FIELDS},       [EVENT_CLASS_SOFTWARE] = {"sw:", SAMPLE_FIELDS},
+    [EVENT_CLASS_TRACEPOINT] = {"trace:", CONTEXT_FIELDS}, [EVENT_CLASS_RAW] = {"raw:", SAMPLE_FIELDS | MEMORY_FIELDS},
+    [EVENT_CLASS_BREAKPOINT] = {"break:", SAMPLE_FIELDS},  [EVENT_CLASS_OTHER] = {NULL, SAMPLE_FIELDS},
+};
+
+field_printer *field_printer_of(enum field field)
+{
+    return fields[field].print;
+}
+
+static struct error *find_field(const char *name, field_set *found)
+{
+    struct nearest nearest = {.word = name};
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (text_equals(name, fields[i].name)) {
+            *found = UINT64_C(1) << i;
+            return NULL;
+        }
+        nearest_consider(&nearest, fields[i].name);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(lacking_fields); i++)
+        if (text_equals(name, lacking_fields[i]))
+            return error_new("sear does not have perf's field '%s'", name);
+    struct error *error = error_new("there is no field '%s'", name);
+    return nearest.best ? error_hint(error, "Did you mean '%s'?", nearest.best) : error;
+}
+
+static struct error *parse_list(const char *text, struct field_choice *choice)
+{
+    AUTO_FREE char *list = xstrdup(text);
+    bool adjusts = false;
+    char *rest;
+    for (char *word = strtok_r(list, ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
+        bool has_sign = *word == '+' || *word == '-';
+        field_set field = 0;
+        TRY(find_field(word + has_sign, &field));
+        choice->added = *word == '-' ? choice->added & ~field : choice->added | field;
+        choice->removed = *word == '-' ? choice->removed | field : choice->removed & ~field;
+        choice->replaces_defaults |= !has_sign;
+        adjusts |= has_sign;
+    }
+    if (adjusts && choice->replaces_defaults)
+        return error_hint(error_new("'%s' both lists the fields and adjusts them", text),
+                          "Put + or - before every field, or before none.");
+    choice->replaces_defaults = !adjusts;
+    return NULL;
+}
+
+static void apply(struct field_choice *choice, const struct field_choice *change)
+{
+    if (change->replaces_defaults) {
+        *choice = *change;
+    } else {
+        choice->added = (choice->added & ~change->removed) | change->added;
+        choice->removed = (choice->removed & ~change->added) | change->removed;
+    }
+}
+
+struct error *fields_choose(struct field_choices *choices, const char *text)
+{
+    struct field_choice change = {0};
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        if (classes[i].prefix && text_starts_with(text, classes[i].prefix)) {
+            TRY(parse_list(text + strlen(classes[i].prefix), &change));
+            apply(&choices->by_class[i], &change);
+            return NULL;
+        }
+    }
+    if (strchr(text, ':'))
+        return error_hint(error_new("'%s' starts with an unknown type of event", text),
+                          "The types are hw, sw, trace, raw and break.");
+    TRY(parse_list(text, &change));
+    if (!change.added && !change.removed)
+        return error_new("the list of fields is empty");
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++)
+        apply(&choices->by_class[i], &change);
+    return NULL;
+}
+
+static enum event_class class_of(const struct event *event)
+{
+    switch (event->attr.type) {
+    case PERF_TYPE_HARDWARE:
+        return EVENT_CLASS_HARDWARE;
+    case PERF_TYPE_SOFTWARE:
+        return EVENT_CLASS_SOFTWARE;
+    case PERF_TYPE_TRACEPOINT:
+        return EVENT_CLASS_TRACEPOINT;
+    case PERF_TYPE_RAW:
+        return EVENT_CLASS_RAW;
+    case PERF_TYPE_BREAKPOINT:
+        return EVENT_CLASS_BREAKPOINT;
+    default:
+        return EVENT_CLASS_OTHER;
+    }
+}
+
+static field_set absent_fields(const struct event *event)
+{
+    field_set absent = 0;
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        if (fields[i].needs && !(event->attr.sample_type & fields[i].needs))
+            absent |= UINT64_C(1) << i;
+    return absent;
+}
+
+struct error *fields_check(const struct field_choices *choices, const struct event *event)
+{
+    if (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY)
+        return NULL;
+    field_set asked = choices->by_class[class_of(event)].added;
+    if (asked & FIELD(SYMOFF) && !(fields_of_event(choices, event, true) & FIELD(SYM)))
+        return error_hint(error_new("the field 'symoff' is an offset from a symbol"), "Add the field 'sym'.");
+    field_set missing = asked & absent_fields(event);
+    if (!missing)
+        return NULL;
+    int first = __builtin_ctzll(missing);
+    struct error *error = error_new("the samples of '%s' do not hold the field '%s'", event->name, fields[first].name);
+    return fields[first].record_flag ? error_hint(error, "Record with %s.", fields[first].record_flag) : error;
+}
+
+field_set fields_of_event(const struct field_choices *choices, const struct event *event, bool with_call_chain)
+{
+    enum event_class class = class_of(event);
+    const struct field_choice *choice = &choices->by_class[class];
+    field_set defaults = classes[class].defaults | (with_call_chain ? LOCATION_FIELDS : 0);
+    field_set chosen = choice->added | (choice->replaces_defaults ? 0 : defaults);
+    return chosen & ~choice->removed & ~absent_fields(event);
+}

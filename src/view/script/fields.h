@@ -1,0 +1,69 @@
+/* The fields of a line of `script`: which there are, and which of them an event gets. */
+#pragma once
+
+#include "base/error.h"
+#include "perfdata/recording.h"
+
+/* In the order in which they are printed. */
+enum field {
+    FIELD_COMM,
+    FIELD_PID,
+    FIELD_TID,
+    FIELD_CPU,
+    FIELD_MISC,
+    FIELD_TIME,
+    FIELD_PERIOD, /* this and the later ones are for samples only */
+    FIELD_EVENT,
+    FIELD_ADDR,
+    FIELD_DATA_SRC,
+    FIELD_WEIGHT,
+    FIELD_INS_LAT,
+    FIELD_RETIRE_LAT,
+    FIELD_IP,
+    FIELD_SYM,
+    FIELD_SYMOFF,
+    FIELD_DSO,
+    FIELD_DSOFF,
+    FIELD_SRCLINE,
+    FIELD_PHYS_ADDR,
+    FIELD_DATA_PAGE_SIZE,
+    FIELD_CODE_PAGE_SIZE,
+    FIELD_COUNT
+};
+
+typedef uint64_t field_set;
+#define FIELD(name) (UINT64_C(1) << FIELD_##name)
+
+/* Each has its own default fields, and -F can address each. */
+enum event_class {
+    EVENT_CLASS_HARDWARE,
+    EVENT_CLASS_SOFTWARE,
+    EVENT_CLASS_TRACEPOINT,
+    EVENT_CLASS_RAW,
+    EVENT_CLASS_BREAKPOINT,
+    EVENT_CLASS_OTHER,
+    EVENT_CLASS_COUNT
+};
+
+/* What the uses of -F add up to. A zeroed one leaves the defaults. */
+struct field_choices {
+    struct field_choice {
+        field_set added, removed;
+        bool replaces_defaults;
+    } by_class[EVENT_CLASS_COUNT];
+};
+
+/* Takes in one use of -F: "comm,tid", "+pid,-period" or "sw:comm". */
+MUST_USE struct error *fields_choose(struct field_choices *choices, const char *text);
+
+/* Fails if a field was asked for by name and the event's samples do not hold it. */
+MUST_USE struct error *fields_check(const struct field_choices *choices, const struct event *event);
+
+/* None means that the event's samples are not printed. */
+field_set fields_of_event(const struct field_choices *choices, const struct event *event, bool with_call_chain);
+
+struct line;
+typedef void field_printer(const struct line *line);
+
+/* NULL for a field that only changes how another is printed. */
+field_printer *field_printer_of(enum field field);

@@ -1,0 +1,130 @@
+#include "view/script/frame_text.h"
+
+#include "base/text.h"
+
+enum {
+    ADDRESS_WIDTH = 16
+};
+
+/* Each address in the text follows either its first character or a tab that starts a line. */
+struct frame_text {
+    char *bytes; /* NULL until rendered */
+    size_t size;
+    uint64_t address;
+};
+
+static void write_symbol(struct profile *profile, const struct frame *frame, const struct function *function,
+                         field_set fields, struct output *out)
+{
+    if (!(fields & FIELD(SYM)))
+        return;
+    output_char(out, ' ');
+    output_text(out, function ? function->name : "[unknown]");
+    if (function && fields & FIELD(SYMOFF)) {
+        output_text(out, "+0x");
+        output_hex(out, frame_address(profile, frame) - function->start, 0);
+    }
+}
+
+static void write_module(const struct frame *frame, field_set fields, struct output *out)
+{
+    if (!(fields & (FIELD(DSO) | FIELD(DSOFF))))
+        return;
+    const struct module *module = frame->module;
+    output_text(out, " (");
+    output_text(out, module ? module->path : "[unknown]");
+    if (fields & FIELD(DSOFF) && module && module->kind == MODULE_FILE) {
+        output_text(out, "+0x");
+        output_hex(out, frame->offset, 0);
+    }
+    output_char(out, ')');
+}
+
+void frame_write_names(struct profile *profile, const struct frame *frame, field_set fields, struct output *out)
+{
+    write_symbol(profile, frame, fields & FIELD(SYM) ? frame_function(profile, frame) : NULL, fields, out);
+    write_module(frame, fields, out);
+}
+
+/* Without a source line, the place in the binary stands in. */
+static void write_source_line(const struct frame_texts *texts, const struct frame *frame, const struct scope *scope,
+                              struct output *out)
+{
+    if (!(texts->style.fields & FIELD(SRCLINE)) || !frame->module)
+        return;
+    output_text(out, "\n  ");
+    if (scope->file) {
+        AUTO_FREE char *file = xstrdup(texts->style.full_source_path ? scope->file : text_base_name(scope->file));
+        text_disarm(file);
+        output_printf(out, "%s:%u", file, scope->line);
+    } else {
+        output_printf(out, "%s[%llx]", frame->module->name, (unsigned long long)frame_address(texts->profile, frame));
+    }
+}
+
+static void render_inlined(const struct frame_texts *texts, const struct frame *frame, const struct scope *scope,
+                           uint64_t address, struct output *out)
+{
+    output_char(out, '\t');
+    output_hex(out, address, ADDRESS_WIDTH);
+    write_symbol(texts->profile, frame, scope->function, texts->style.fields, out);
+    write_source_line(texts, frame, scope, out);
+    output_text(out, " (inlined)\n");
+}
+
+static void render(const struct frame_texts *texts, const struct frame *frame, uint64_t address, struct output *out)
+{
+    const struct frame_style *style = &texts->style;
+    const struct scope *scope = NULL;
+    if (style->with_inlined || style->fields & FIELD(SRCLINE)) {
+        const struct frame_scopes *scopes = frame_scopes(texts->profile, frame);
+        scope = scopes->items;
+        for (; style->with_inlined && scope < scopes->items + scopes->count - 1; scope++)
+            render_inlined(texts, frame, scope, address, out);
+    }
+    output_char(out, style->in_call_chain ? '\t' : ' ');
+    output_hex(out, address, ADDRESS_WIDTH);
+    frame_write_names(texts->profile, frame, style->fields, out);
+    if (scope)
+        write_source_line(texts, frame, scope, out);
+    if (style->in_call_chain)
+        output_char(out, '\n');
+}
+
+/* Another process may have the same code at another address. */
+static void change_address(struct frame_text *text, uint64_t address)
+{
+    char digits[ADDRESS_WIDTH];
+    memset(digits, ' ', sizeof digits);
+    text->address = address;
+    char *digit = digits + sizeof digits;
+    do
+        *--digit = "0123456789abcdef"[address & 15];
+    while (address >>= 4);
+
+    for (char *before = text->bytes; before; before = strchr(before + 1, '\t'))
+        memcpy(before + 1, digits, sizeof digits);
+}
+
+void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint64_t address, struct output *out)
+{
+    if (UNLIKELY(frame->id >= texts->by_frame.count))
+        vec_resize(&texts->by_frame, (size_t)frame->id + 1);
+    struct frame_text *text = &texts->by_frame.items[frame->id];
+    if (UNLIKELY(!text->bytes)) {
+        size_t start = out->size;
+        render(texts, frame, address, out);
+        size_t size = out->size - start;
+        *text = (struct frame_text){arena_copy(&texts->arena, out->data + start, size), size, address};
+        return;
+    }
+    if (UNLIKELY(text->address != address))
+        change_address(text, address);
+    output_bytes(out, text->bytes, text->size);
+}
+
+void frame_texts_free(struct frame_texts *texts)
+{
+    vec_free(&texts->by_frame);
+    arena_free(&texts->arena);
+}

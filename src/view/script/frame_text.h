@@ -1,0 +1,29 @@
+/* Frames as `script` prints them. Each is rendered once, and copied from then on. */
+#pragma once
+
+#include "base/output.h"
+#include "profile/frame.h"
+#include "view/script/fields.h"
+
+struct frame_style {
+    field_set fields;
+    bool in_call_chain; /* on lines of its own */
+    bool with_inlined;
+    bool full_source_path;
+};
+
+/* One worker's texts in one style. Set the first two members, and zero the rest. */
+struct frame_texts {
+    struct profile *profile;
+    struct frame_style style;
+    VEC(struct frame_text) by_frame;
+    struct arena arena;
+};
+
+/* The address is the frame's in the sampled process. `out` is in memory. */
+void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint64_t address, struct output *out);
+
+void frame_texts_free(struct frame_texts *texts);
+
+/* " symbol+0x12 (file)", or as much of it as the fields ask for. */
+void frame_write_names(struct profile *profile, const struct frame *frame, field_set fields, struct output *out);
