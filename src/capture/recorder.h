@@ -1,44 +1,16 @@
 /* Samples a command, running tasks or whole CPUs into a perf.data file. */
 #pragma once
 
-#include "base/error.h"
-#include "base/vec.h"
-
-enum call_graph {
-    CALL_GRAPH_NONE,
-    CALL_GRAPH_BEST, /* unwinding for a command or tasks, frame pointers for whole CPUs */
-    CALL_GRAPH_FRAME_POINTERS,
-    CALL_GRAPH_DWARF
-};
-
-/* What to observe. With nothing set it is the command; otherwise a command only sets the duration. */
-struct target_options {
-    const char *pids, *tids; /* "12,34" */
-    const char *cpus;        /* "0,2-3" */
-    bool all_cpus;
-};
-
-/* Zero means the default, in every field. */
-struct sampling_options {
-    uint64_t frequency, period;
-    bool strict_frequency; /* fail rather than lower it to the kernel's limit */
-    enum call_graph call_graph;
-    uint32_t stack_size; /* of the copy, for unwinding */
-    uint16_t max_stack;  /* frames of the kernel's own chain */
-    bool raw_stacks;     /* store the copies, and do not unwind */
-    uint64_t ring_pages; /* a power of two */
-    bool no_inherit;
-    bool all_user, all_kernel;
-    bool switch_events;
-    uint64_t extra_fields; /* PERF_SAMPLE_* */
-};
+#include "capture/sampling.h"
 
 struct recorder_options {
     const char *path;
     VEC(const char *) events; /* each as given to -e */
     struct target_options target;
     struct sampling_options sampling;
-    bool no_build_ids, no_build_id_cache;
+    int compression_level; /* of zstd; 0 for none */
+    bool no_build_ids, all_build_ids;
+    const char *build_id_cache; /* the folder that gets a copy of each sampled binary, or NULL */
     char *const *command;      /* ends with NULL; may be NULL or empty where there is a target */
     char *const *command_line; /* sear's own, for the file's header; ends with NULL */
     const char *version;       /* sear's */

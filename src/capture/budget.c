@@ -1,0 +1,46 @@
+#include "capture/budget.h"
+
+enum {
+    WANTED_HOLD_MS = 60,
+    LEAST_HOLD_MS = 30,
+    SAMPLE_SIZE_WITHOUT_COPY = 512, /* with registers and a call chain of usual depth */
+    STACK_COPY_STEP = 1024,
+    LEAST_FREQUENCY = 1000,
+    LEAST_RING_SIZE = 512 << 10,
+    LARGEST_RING_SIZE = 64 << 20,
+    ALL_RINGS_LIMIT = 256 << 20,
+};
+
+static uint64_t samples_within(const struct flow *flow, uint64_t milliseconds)
+{
+    return (flow->frequency * flow->followers + flow->other_rate) * milliseconds / 1000 + 2;
+}
+
+uint64_t budget_ring_size(const struct flow *flow, size_t cpu_count)
+{
+    uint64_t wanted = samples_within(flow, WANTED_HOLD_MS) * (flow->stack_size + SAMPLE_SIZE_WITHOUT_COPY);
+    uint64_t size = LEAST_RING_SIZE;
+    while (size < wanted && size < LARGEST_RING_SIZE && size * 2 * cpu_count <= ALL_RINGS_LIMIT)
+        size *= 2;
+    return size;
+}
+
+/* The kernel takes room for the whole copy, however little of it the stack fills. */
+static uint64_t largest_copy(const struct flow *flow, uint64_t ring_size)
+{
+    uint64_t room = ring_size / samples_within(flow, LEAST_HOLD_MS);
+    if (room < SAMPLE_SIZE_WITHOUT_COPY + STACK_COPY_STEP)
+        return STACK_COPY_STEP;
+    return (room - SAMPLE_SIZE_WITHOUT_COPY) / STACK_COPY_STEP * STACK_COPY_STEP;
+}
+
+struct flow budget_fit(const struct flow *wanted, uint64_t ring_size)
+{
+    struct flow flow = *wanted;
+    uint64_t defended = flow.stack_size_is_chosen ? flow.stack_size : min_u64(flow.stack_size, STACK_COPY_ENOUGH);
+    while (flow.followers && !flow.frequency_is_chosen && flow.frequency / 2 >= LEAST_FREQUENCY &&
+           largest_copy(&flow, ring_size) < defended)
+        flow.frequency /= 2;
+    flow.stack_size = (uint32_t)min_u64(flow.stack_size, largest_copy(&flow, ring_size));
+    return flow;
+}

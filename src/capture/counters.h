@@ -1,0 +1,42 @@
+/* The events of a capture, opened for each task on each CPU, with their output sent to the rings. */
+#pragma once
+
+#include "capture/ring.h"
+#include "capture/sampling.h"
+
+struct counter {
+    int fd;
+    uint64_t id;
+    uint32_t event; /* its index */
+    uint32_t ring;
+};
+
+/* A zeroed one is empty. */
+struct counters {
+    struct recording recording; /* the events as the kernel has them, by which its records are decoded */
+    VEC(struct counter) all;
+    bool may_overlap; /* a thread that was born while attaching may have both its own counters and inherited ones */
+    size_t ended;     /* the counters before this one have no task left */
+};
+
+struct counters_request {
+    struct event_list *events; /* an event that gives way to another is changed here too */
+    const struct sampling *sampling;
+    const ring_set *rings;
+    int32_t command_pid;
+    const struct notifier *notifier;
+};
+
+/* Where cycles cannot be had it takes cpu-clock, and without privilege user space only, and says so in one line.
+ * A command's counters start at its exec; the others with counters_enable. */
+MUST_USE struct error *counters_open(struct counters *counters, const struct counters_request *request);
+void counters_close(struct counters *counters);
+
+void counters_enable(const struct counters *counters);
+void counters_disable(const struct counters *counters);
+
+/* A descriptor that hangs up when its task and that task's heirs have ended, or -1 once all have. */
+int counters_find_living(struct counters *counters);
+
+/* The records that found no room in a ring, by the kernel's count; 0 where it keeps none (before Linux 6.0). */
+uint64_t counters_read_lost(const struct counters *counters);

@@ -1,0 +1,18 @@
+/* The one way into perf_event_open(2). A test that defines event_open itself stands in for the kernel. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/macros.h"
+
+#define ANY_TASK (-1)
+#define THIS_TASK 0
+#define NO_GROUP (-1)
+
+struct event_place {
+    int32_t tid;
+    int32_t cpu;
+};
+
+/* A descriptor that closes on exec, or a negated errno. */
+int event_open(const struct perf_event_attr *attr, struct event_place place, int group_fd);

@@ -1,0 +1,75 @@
+#include "capture/fallback.h"
+
+#include <errno.h>
+
+#include "capture/refusal.h"
+
+static bool restrict_to_user(struct event_list *list, struct event *event)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (list->events.items[event->index].has_privilege || attr->exclude_kernel || attr->exclude_user)
+        return false;
+    event_list_restrict_to_user(list, event->index);
+    event->name = list->events.items[event->index].name;
+    attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
+    return true;
+}
+
+static bool replace_cycles(struct event_list *list, struct event *event)
+{
+    if (event->attr.type != PERF_TYPE_HARDWARE || event->attr.config != PERF_COUNT_HW_CPU_CYCLES)
+        return false;
+    event->attr.type = PERF_TYPE_SOFTWARE;
+    event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    struct event_spec *spec = &list->events.items[event->index];
+    if (!spec->has_custom_name)
+        event->name = spec->name = arena_printf(&list->arena, "cpu-clock%s", strchrnul(spec->name, ':'));
+    return true;
+}
+
+/* An older kernel calls what it does not know invalid. The newest feature goes first. */
+static bool drop_newest_feature(struct perf_event_attr *attr)
+{
+    if (attr->read_format & PERF_FORMAT_LOST)
+        attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+    else if (attr->build_id)
+        attr->build_id = false;
+    else if (attr->ksymbol)
+        attr->ksymbol = false;
+    else
+        return false;
+    return true;
+}
+
+bool fall_back(struct fallbacks *taken, struct event_list *list, struct event *event, int number)
+{
+    if (number == EACCES || number == EPERM) {
+        if (!restrict_to_user(list, event))
+            return false;
+        taken->to_user_space = true;
+        return true;
+    }
+    if (number != EINVAL && !refusal_means_absent(number))
+        return false;
+    if (list->events.items[event->index].most_precise && event->attr.precise_ip) {
+        event->attr.precise_ip--;
+        return true;
+    }
+    if (number == EINVAL)
+        return drop_newest_feature(&event->attr);
+    if (!replace_cycles(list, event))
+        return false;
+    taken->to_clock = true;
+    return true;
+}
+
+void fallbacks_tell(const struct fallbacks *taken, const struct notifier *notifier)
+{
+    const char *clock = "sampling cpu-clock, as this machine has no hardware counter for cycles";
+    if (taken->to_user_space)
+        notify_warning(notifier, "%s%s user space only, as kernel.perf_event_paranoid is %d",
+                       taken->to_clock ? clock : "sampling", taken->to_clock ? ", and" : "",
+                       permissions_read().paranoid_level);
+    else if (taken->to_clock)
+        notify_warning(notifier, "%s", clock);
+}

@@ -1,0 +1,18 @@
+/* Makes a sample's whole call chain, in the form of perfdata/marks.h, from its registers and its stack copy. */
+#pragma once
+
+#include "timeline/space.h"
+#include "unwind/unwind.h"
+
+/* More entries than any record can hold. */
+#define CHAIN_LIMIT 8192
+
+struct live_stack {
+    uint64_t chain[CHAIN_LIMIT]; /* the kernel's part, the user's part and any mark, each after its context */
+    size_t size;
+    enum truncation truncation;
+};
+
+/* The chain gets at most `capacity` entries. */
+void live_stack_unwind(struct live_stack *stack, struct unwinder *unwinder, const struct sample_fields *sample,
+                       const struct space *space, size_t capacity);

@@ -1,0 +1,128 @@
+#include "capture/refusal.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+
+/* The highest kernel.perf_event_paranoid that allows each thing. */
+enum {
+    LEVEL_FOR_ANYTHING = -1,
+    LEVEL_FOR_WHOLE_CPUS = 0,
+    LEVEL_FOR_KERNEL = 1,
+    LEVEL_FOR_USER_SPACE = 2
+};
+
+static bool is_in_first_user_namespace(void)
+{
+    AUTO_FREE char *identity_map = file_read_line("/proc/self/uid_map");
+    return !identity_map || strstr(identity_map, " 4294967295");
+}
+
+static bool has_capability(unsigned capability)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capget, &header, sets) == 0 && (sets[capability / 32].effective >> (capability % 32) & 1);
+}
+
+struct permissions permissions_read(void)
+{
+    int level = (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", LEVEL_FOR_USER_SPACE);
+    bool capabilities_count = is_in_first_user_namespace();
+    return (struct permissions){
+        .paranoid_level = level,
+        .is_privileged = capabilities_count && (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)),
+        .has_seccomp_filter = prctl(PR_GET_SECCOMP) > 0,
+        .may_lock_any_memory = level <= LEVEL_FOR_ANYTHING || (capabilities_count && has_capability(CAP_IPC_LOCK)),
+    };
+}
+
+bool refusal_means_absent(int number)
+{
+    return number == ENOENT || number == ENODEV || number == ENXIO || number == EOPNOTSUPP;
+}
+
+static struct error *explain_paranoia(int level, int wanted_level, const char *forbidden)
+{
+    return error_hint(error_new("kernel.perf_event_paranoid is %d, which forbids an ordinary user %s", level, forbidden),
+                      "Run `sudo sysctl kernel.perf_event_paranoid=%d`, or run sear as root.", wanted_level);
+}
+
+/* NULL if the level allows the event. */
+static struct error *blame_paranoid_level(const struct refusal *refusal, int level)
+{
+    const struct perf_event_attr *attr = refusal->attr;
+    if (attr->type == PERF_TYPE_TRACEPOINT && level > LEVEL_FOR_ANYTHING && refusal->number == EPERM)
+        return explain_paranoia(level, LEVEL_FOR_ANYTHING, "to read tracepoints");
+    if (refusal->place.tid == ANY_TASK && level > LEVEL_FOR_WHOLE_CPUS)
+        return explain_paranoia(level, LEVEL_FOR_WHOLE_CPUS, "to observe whole CPUs");
+    if (!attr->exclude_kernel && level > LEVEL_FOR_KERNEL)
+        return explain_paranoia(level, LEVEL_FOR_KERNEL, "to observe the kernel");
+    if (level > LEVEL_FOR_USER_SPACE)
+        return explain_paranoia(level, LEVEL_FOR_USER_SPACE, "all profiling");
+    return NULL;
+}
+
+static struct error *explain_denial(const struct refusal *refusal, const struct permissions *permissions)
+{
+    /* The kernel's own checks answer EACCES, nearly always. */
+    if (refusal->number != EACCES && permissions->has_seccomp_filter)
+        return error_hint(error_new("a seccomp filter blocks perf_event_open"),
+                          "In a container, add the capability: `docker run --cap-add PERFMON`.");
+    if (!permissions->is_privileged) {
+        TRY(blame_paranoid_level(refusal, permissions->paranoid_level));
+        if (refusal->place.tid > 0)
+            return error_hint(error_new("task %d is another user's, or may not be traced", refusal->place.tid),
+                              "Run sear as the task's owner, or as root.");
+    }
+    return error_hint(error_system(refusal->number, "the system's security policy forbids it"),
+                      "Look for a denial by SELinux, AppArmor or kernel lockdown in the system log.");
+}
+
+static bool is_hardware_event(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE || attr->type == PERF_TYPE_RAW;
+}
+
+static struct error *explain_absence(const struct refusal *refusal)
+{
+    if (!is_hardware_event(refusal->attr))
+        return error_system(refusal->number, "this kernel cannot sample it");
+    if (refusal->attr->precise_ip && refusal->number == EOPNOTSUPP)
+        return error_hint(error_new("the processor cannot sample it that precisely"), "Leave out a 'p'.");
+    return error_hint(error_new("this machine exposes no hardware counter for it"),
+                      "Use -e cpu-clock; in a virtual machine, turn on the hypervisor's PMU.");
+}
+
+static struct error *explain(const struct refusal *refusal, const struct permissions *permissions)
+{
+    int number = refusal->number;
+    if (number == EACCES || number == EPERM || (number == ENOSYS && permissions->has_seccomp_filter))
+        return explain_denial(refusal, permissions);
+    if (refusal_means_absent(number))
+        return explain_absence(refusal);
+    switch (number) {
+    case ENOSYS:
+        return error_hint(error_new("this kernel has no perf_event_open"), "Use one built with CONFIG_PERF_EVENTS.");
+    case EMFILE:
+        return error_hint(error_new("too many open files: each event takes one for every thread on every CPU"),
+                          "Raise the hard limit (`ulimit -Hn`), or choose fewer threads with -t.");
+    case EOVERFLOW:
+        return error_hint(error_new("the stack depth is above kernel.perf_event_max_stack"),
+                          "Ask for fewer frames, or raise that sysctl.");
+    case EBUSY:
+    case ENOSPC:
+        return error_hint(error_new("the hardware that it needs is in use"),
+                          "Ask for fewer events, or end the other profiler or debugger.");
+    default:
+        return error_system(number, "the kernel refused it");
+    }
+}
+
+struct error *refusal_explain(const struct refusal *refusal, const struct permissions *permissions)
+{
+    return error_wrap(explain(refusal, permissions), "cannot sample '%s'", refusal->event_name);
+}

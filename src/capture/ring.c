@@ -1,0 +1,117 @@
+#include "capture/ring.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+
+enum {
+    WAKE_UP_FRACTION = 8,
+    USUAL_ALLOWANCE_KIB = 516
+};
+
+static uint64_t page_size(void)
+{
+    return (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+uint64_t rings_size_limit(size_t cpu_count, const struct permissions *permissions)
+{
+    struct rlimit limit;
+    if (permissions->may_lock_any_memory || getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return UINT64_MAX;
+    uint64_t allowance = (uint64_t)file_read_number("/proc/sys/kernel/perf_event_mlock_kb", USUAL_ALLOWANCE_KIB) * 1024;
+    uint64_t budget = allowance + limit.rlim_cur / cpu_count;
+    uint64_t size = page_size();
+    while (size * 2 + page_size() <= budget)
+        size *= 2;
+    return size;
+}
+
+static struct error *ring_open(struct ring *ring, const char *event_name)
+{
+    const struct perf_event_attr attr = {
+        .size = PERF_ATTR_SIZE_VER0,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .exclude_callchain_kernel = true,
+        .watermark = true,
+        .wakeup_watermark = (uint32_t)min_u64(ring->size / WAKE_UP_FRACTION, INT32_MAX),
+    };
+    struct event_place place = {THIS_TASK, ring->cpu};
+    ring->fd = event_open(&attr, place, NO_GROUP);
+    if (ring->fd < 0) {
+        struct permissions permissions = permissions_read();
+        return refusal_explain(&(struct refusal){-ring->fd, event_name, &attr, place}, &permissions);
+    }
+    void *memory = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    if (memory == MAP_FAILED) {
+        struct error *error = error_system(errno, "cannot lock memory for the kernel's buffers");
+        close(ring->fd);
+        return error_hint(error, "Raise `ulimit -l` or kernel.perf_event_mlock_kb, or end this user's other profilers.");
+    }
+    ring->control = memory;
+    ring->data = (const uint8_t *)memory + page_size();
+    return NULL;
+}
+
+static struct error *open_with_size(ring_set *rings, const id_set *cpus, uint64_t size, const char *event_name)
+{
+    vec_foreach (cpu, cpus) {
+        struct ring ring = {.cpu = *cpu, .size = size};
+        TRY(ring_open(&ring, event_name));
+        vec_push(rings, ring);
+    }
+    return NULL;
+}
+
+/* Other profilers of the same user draw on the same allowance, so only trying tells what is left. */
+struct error *rings_open(ring_set *rings, const id_set *cpus, uint64_t wanted_size, const char *event_name)
+{
+    for (uint64_t size = max_u64(wanted_size, page_size());; size /= 2) {
+        struct error *error = open_with_size(rings, cpus, size, event_name);
+        if (!error || size == page_size() || (error->number != EPERM && error->number != ENOMEM))
+            return error;
+        error_free(error);
+        rings_close(rings);
+    }
+}
+
+void rings_close(ring_set *rings)
+{
+    vec_foreach (ring, rings) {
+        munmap(ring->control, page_size() + ring->size);
+        close(ring->fd);
+    }
+    vec_free(rings);
+}
+
+void ring_refresh(struct ring *ring)
+{
+    ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool ring_peek(const struct ring *ring, uint8_t scratch[static RECORD_SIZE_LIMIT], struct record *record)
+{
+    if (ring->tail == ring->head)
+        return false;
+    uint64_t offset = ring->tail & (ring->size - 1);
+    uint64_t until_end = ring->size - offset;
+    *record = record_at(ring->data + offset); /* Records are aligned, so a header never wraps. */
+    if (record->size > until_end) {
+        memcpy(scratch, record->bytes, until_end);
+        memcpy(scratch + until_end, ring->data, record->size - until_end);
+        record->bytes = scratch;
+    }
+    return record->size >= sizeof(struct perf_event_header);
+}
+
+void ring_consume(struct ring *ring, const struct record *record)
+{
+    ring->tail += record->size;
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,38 @@
+/* The buffers that the kernel writes records into, one for each CPU.
+ * Each belongs to an idle event of sear's own, so it outlives any task, and its size is known before counters open. */
+#pragma once
+
+#include "capture/refusal.h"
+#include "capture/target.h"
+#include "perfdata/record.h"
+
+#define RECORD_SIZE_LIMIT 65536
+
+struct ring {
+    int32_t cpu;
+    int fd; /* readable once an eighth of the ring has filled; counters send their output to it */
+    struct perf_event_mmap_page *control;
+    const uint8_t *data;
+    uint64_t size; /* of the data: a power of two */
+    uint64_t head, tail;
+};
+
+/* A zeroed one is empty. */
+typedef VEC(struct ring) ring_set;
+
+/* The largest ring that the limits on locked memory should allow on each of that many CPUs. */
+uint64_t rings_size_limit(size_t cpu_count, const struct permissions *permissions);
+
+/* All get the same size: the wanted one, or the largest below it that the kernel grants.
+ * The name is that of the event to blame in a refusal. */
+MUST_USE struct error *rings_open(ring_set *rings, const id_set *cpus, uint64_t wanted_size, const char *event_name);
+void rings_close(ring_set *rings);
+
+/* Takes note of how far the kernel has written. */
+void ring_refresh(struct ring *ring);
+
+/* The oldest record up to that point, in place, or in the scratch space if it wraps around. False if there is none. */
+bool ring_peek(const struct ring *ring, uint8_t scratch[static RECORD_SIZE_LIMIT], struct record *record);
+
+/* Gives its room back to the kernel. */
+void ring_consume(struct ring *ring, const struct record *record);

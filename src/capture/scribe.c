@@ -1,0 +1,282 @@
+#include "capture/scribe.h"
+
+#include <time.h>
+
+#include "base/text.h"
+#include "capture/build_ids.h"
+#include "capture/describe.h"
+#include "capture/live_stack.h"
+#include "capture/overlap.h"
+#include "capture/synthesize.h"
+#include "perfdata/encode_sample.h"
+
+enum {
+    FLUSH_INTERVAL_MS = 240,
+    COMM_LENGTH = 15
+};
+
+struct scribe {
+    struct scribe_inputs in;
+    struct recording recording; /* as the file has it */
+    struct search_options search;
+    struct timeline *timeline;
+    struct unwinder *unwinder; /* NULL where samples are stored as they come */
+    struct overlap_filter overlap;
+    struct map hit_modules; /* keyed by index */
+    size_t announced_modules;
+    struct output records; /* on their way to the writer */
+    uint64_t first_sample_time, last_sample_time, last_time;
+    uint64_t flushed_at_ms;
+    bool round_has_records;
+    struct live_stack stack;
+};
+
+static void copy_events(struct scribe *scribe)
+{
+    struct recording *recording = &scribe->recording;
+    recording->arch = ARCH_HOST;
+    recording->has_time_order = true;
+    vec_foreach (original, &scribe->in.counters->recording.events) {
+        struct event *event = arena_copy(&recording->arena, *original, sizeof *event);
+        vec_push(&recording->events, event);
+        event->leader = recording->events.items[event->leader->index];
+        event->ids.items = xmemdup(event->ids.items, event->ids.count * sizeof *event->ids.items);
+        event->ids.capacity = event->ids.count;
+        vec_foreach (id, &event->ids)
+            map_set_pointer(&recording->event_by_id, *id, event);
+        /* No record depends on it, and perf before 6.0 would refuse the file. */
+        event->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+        if (scribe->unwinder)
+            attr_drop_user_stack(&event->attr);
+    }
+}
+
+struct scribe *scribe_new(const struct scribe_inputs *inputs)
+{
+    struct scribe *scribe = xcalloc(1, sizeof *scribe);
+    scribe->in = *inputs;
+    if (sampling_unwinds(inputs->sampling))
+        scribe->unwinder = unwinder_new();
+    copy_events(scribe);
+    scribe->search.notifier = inputs->options->notifier;
+    scribe->timeline = timeline_new(&scribe->recording, &scribe->search, true);
+    overlap_filter_init(&scribe->overlap, inputs->counters);
+    return scribe;
+}
+
+void scribe_free(struct scribe *scribe)
+{
+    if (scribe->unwinder)
+        unwinder_free(scribe->unwinder);
+    timeline_free(scribe->timeline);
+    overlap_filter_free(&scribe->overlap);
+    map_free(&scribe->hit_modules);
+    output_free(&scribe->records);
+    recording_free(&scribe->recording);
+    free(scribe);
+}
+
+static struct trailer trailer_at(const struct scribe *scribe, uint64_t time)
+{
+    return (struct trailer){.attr = &scribe->recording.events.items[0]->attr, .time = time};
+}
+
+static struct error *pass_to_writer(struct scribe *scribe)
+{
+    size_t size = scribe->records.size;
+    scribe->records.size = 0;
+    return size ? writer_add(scribe->in.writer, scribe->records.data, size) : NULL;
+}
+
+static uint64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* FINISHED_ROUND promises that no later record is older than the newest one before the previous FINISHED_ROUND.
+ * Only a record that the kernel was still writing can come late, and none takes as long as a round. */
+static struct error *flush(struct scribe *scribe)
+{
+    if (!scribe->in.options->no_build_ids)
+        build_ids_announce(scribe->timeline, &scribe->announced_modules, &scribe->records);
+    if (scribe->round_has_records)
+        encode_finished_round(&scribe->records);
+    scribe->round_has_records = false;
+    scribe->flushed_at_ms = now_ms();
+    TRY(pass_to_writer(scribe));
+    return writer_flush(scribe->in.writer);
+}
+
+static struct error *add_sideband(struct scribe *scribe, const struct record *record, uint64_t time)
+{
+    if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
+        struct lost_record lost;
+        TRY(decode_lost(record, &lost));
+        scribe->in.summary->lost_samples += lost.count;
+    } else if (record->type == PERF_RECORD_EXIT) {
+        struct task_record task;
+        TRY(decode_task(record, &task));
+        overlap_filter_forget(&scribe->overlap, task.tid);
+    }
+    output_bytes(&scribe->records, record->bytes, record->size);
+    return timeline_wants(record->type) ? timeline_add(scribe->timeline, record, time) : NULL;
+}
+
+static struct error *add_synthesized(void *context, const struct record *record)
+{
+    TRY(add_sideband(context, record, 0));
+    return pass_to_writer(context);
+}
+
+/* The counters start inside the exec, a moment before the kernel reports the new name. */
+static struct error *name_command(struct scribe *scribe, const struct trailer *trailer)
+{
+    int32_t pid = scribe->in.command_pid;
+    AUTO_FREE char *name = xstrndup(text_base_name(scribe->in.options->command[0]), COMM_LENGTH);
+    encode_comm(&scribe->records, &(struct comm_record){.pid = pid, .tid = pid, .name = name}, trailer);
+    return pass_to_writer(scribe);
+}
+
+static struct error *describe_tasks(struct scribe *scribe, const struct synthesis *synthesis)
+{
+    const struct target *target = scribe->in.sampling->target;
+    if (target->kind == TARGET_COMMAND)
+        return name_command(scribe, &synthesis->trailer);
+    if (target->kind == TARGET_CPUS)
+        return synthesize_all_processes(synthesis);
+    vec_foreach (pid, &target->processes)
+        TRY(synthesize_process(synthesis, *pid));
+    vec_foreach (tid, &target->threads)
+        TRY(synthesize_process(synthesis, *tid));
+    return NULL;
+}
+
+static bool samples_kernel(const struct recording *recording)
+{
+    vec_foreach (event, &recording->events)
+        if (!(*event)->attr.exclude_kernel)
+            return true;
+    return false;
+}
+
+struct error *scribe_begin(struct scribe *scribe)
+{
+    describe_machine(&scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
+    TRY(writer_start(scribe->in.writer, &scribe->recording));
+    const struct synthesis synthesis = {.trailer = trailer_at(scribe, 0), .deliver = add_synthesized, .context = scribe};
+    if (scribe->unwinder)
+        encode_unwinding_marks(&scribe->records, &synthesis.trailer);
+    if (samples_kernel(&scribe->recording))
+        TRY(synthesize_kernel(&synthesis));
+    TRY(describe_tasks(scribe, &synthesis));
+    encode_finished_init(&scribe->records);
+    return flush(scribe);
+}
+
+static void note_hits(struct scribe *scribe, const struct thread_state *thread, const packed_u64 *addresses,
+                      size_t count)
+{
+    const struct mapping *last = NULL;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = addresses[i];
+        if (address >= PERF_CONTEXT_MAX || (last && address >= last->start && address < last->end))
+            continue;
+        last = space_find(thread->space, address);
+        if (!last)
+            last = space_find(thread->kernel_space, address);
+        if (last)
+            map_set_number(&scribe->hit_modules, last->module->index, true);
+    }
+}
+
+static void add_unwound(struct scribe *scribe, const struct record *record, const struct sample_fields *sample,
+                        const struct thread_state *thread)
+{
+    struct live_stack *stack = &scribe->stack;
+    live_stack_unwind(stack, scribe->unwinder, sample, thread->space, unwound_sample_capacity(record, sample));
+    encode_unwound_sample(&scribe->records, record, sample, stack->chain, stack->size);
+    note_hits(scribe, thread, stack->chain, stack->size);
+    scribe->in.summary->stacks++;
+    scribe->in.summary->whole_stacks += stack->truncation == TRUNCATION_NONE;
+}
+
+static struct error *add_sample(struct scribe *scribe, const struct event *event, const struct record *record)
+{
+    struct sample_fields sample;
+    TRY(sample_decode(event, record, &sample));
+    if (!overlap_filter_admits(&scribe->overlap, sample.tid, sample.id))
+        return NULL;
+    if (scribe->in.summary->samples++ == 0)
+        scribe->first_sample_time = sample.time;
+    scribe->last_sample_time = max_u64(scribe->last_sample_time, sample.time);
+
+    struct thread_state thread = timeline_thread(scribe->timeline, sample.pid, sample.tid, sample.time);
+    note_hits(scribe, &thread, &sample.ip, 1);
+    if (scribe->unwinder) {
+        add_unwound(scribe, record, &sample, &thread);
+    } else {
+        note_hits(scribe, &thread, sample.callchain, sample.callchain_size);
+        output_bytes(&scribe->records, record->bytes, record->size);
+    }
+    return NULL;
+}
+
+struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
+{
+    vec_foreach (entry, &batch->entries) {
+        struct record record = batch_record(batch, entry);
+        TRY(record.type == PERF_RECORD_SAMPLE ? add_sample(scribe, entry->event, &record)
+                                              : add_sideband(scribe, &record, entry->time));
+        TRY(pass_to_writer(scribe));
+        scribe->last_time = max_u64(scribe->last_time, entry->time);
+        scribe->round_has_records = true;
+    }
+    return scribe->round_has_records && now_ms() - scribe->flushed_at_ms >= FLUSH_INTERVAL_MS ? flush(scribe) : NULL;
+}
+
+/* The kernel reports a loss with the next record that fits, so the last loss may never have been reported. */
+static void add_unreported_loss(struct scribe *scribe)
+{
+    uint64_t total = counters_read_lost(scribe->in.counters);
+    uint64_t *reported = &scribe->in.summary->lost_samples;
+    if (total <= *reported)
+        return;
+    struct trailer trailer = trailer_at(scribe, scribe->last_time);
+    trailer.id = scribe->in.counters->all.items[0].id;
+    encode_lost(&scribe->records, &(struct lost_record){.id = trailer.id, .count = total - *reported}, &trailer);
+    *reported = total;
+}
+
+static bool was_hit(void *context, const struct module *module)
+{
+    const struct scribe *scribe = context;
+    return map_get(&scribe->hit_modules, module->index).number;
+}
+
+static void collect_build_ids(struct scribe *scribe)
+{
+    const struct recorder_options *options = scribe->in.options;
+    /* Which binaries a raw stack passes through is not known until it is unwound. */
+    bool takes_all = options->all_build_ids || options->sampling.raw_stacks;
+    const struct build_ids_options collection = {
+        .was_hit = takes_all ? NULL : was_hit,
+        .context = scribe,
+        .cache_directory = options->build_id_cache,
+        .notifier = options->notifier,
+    };
+    build_ids_collect(scribe->timeline, &collection, &scribe->recording);
+}
+
+struct error *scribe_finish(struct scribe *scribe)
+{
+    add_unreported_loss(scribe);
+    TRY(flush(scribe));
+    if (!scribe->in.options->no_build_ids)
+        collect_build_ids(scribe);
+    describe_sample_times(&scribe->recording, scribe->first_sample_time, scribe->last_sample_time);
+    TRY(writer_finish(scribe->in.writer));
+    scribe->in.summary->file_size = writer_totals(scribe->in.writer).file_bytes;
+    return NULL;
+}

@@ -1,0 +1,32 @@
+/* Turns the kernel's records into a recording: follows tasks and mappings, unwinds, counts and writes. */
+#pragma once
+
+#include "capture/batch.h"
+#include "capture/counters.h"
+#include "capture/recorder.h"
+#include "perfdata/writer.h"
+
+/* All of it must outlive the scribe. */
+struct scribe_inputs {
+    const struct recorder_options *options;
+    const struct sampling *sampling;
+    const struct counters *counters;
+    struct writer *writer;
+    int32_t command_pid;
+    struct recorder_summary *summary; /* gets all but the status */
+};
+
+struct scribe;
+
+struct scribe *scribe_new(const struct scribe_inputs *inputs);
+void scribe_free(struct scribe *scribe);
+DEFINE_CLEANUP(struct scribe *, scribe_free)
+
+/* Starts the file, and describes the machine, the kernel and the tasks that already run. */
+MUST_USE struct error *scribe_begin(struct scribe *scribe);
+
+/* The batch is sorted. What has been added reaches the file when a call comes a quarter second after the last flush. */
+MUST_USE struct error *scribe_add(struct scribe *scribe, const struct batch *batch);
+
+/* Call it once the counters are disabled and their records added. */
+MUST_USE struct error *scribe_finish(struct scribe *scribe);

@@ -1,0 +1,137 @@
+#include "capture/target.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define HIGHEST_CPU 65535
+
+static size_t first_at_least(const id_set *set, int32_t id)
+{
+    size_t low = 0;
+    for (size_t high = set->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (set->items[middle] < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool id_set_has(const id_set *set, int32_t id)
+{
+    size_t index = first_at_least(set, id);
+    return index < set->count && set->items[index] == id;
+}
+
+void id_set_add(id_set *set, int32_t id)
+{
+    if (id_set_has(set, id))
+        return;
+    size_t index = first_at_least(set, id);
+    vec_push(set, id);
+    memmove(set->items + index + 1, set->items + index, (set->count - 1 - index) * sizeof id);
+    set->items[index] = id;
+}
+
+struct error *id_set_parse_cpus(id_set *set, const char *text)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    for (char *rest = copy; rest;) {
+        char *last_text = strsep(&rest, ",");
+        const char *first_text = strsep(&last_text, "-");
+        uint64_t first, last;
+        if (!text_to_u64(first_text, &first) || !text_to_u64(last_text ? last_text : first_text, &last) ||
+            first > last || last > HIGHEST_CPU)
+            return error_hint(error_new("'%s' is not a list of CPUs", text), "Write it like 0,2-3.");
+        for (uint64_t cpu = first; cpu <= last; cpu++)
+            id_set_add(set, (int32_t)cpu);
+    }
+    return NULL;
+}
+
+static struct error *parse_tasks(id_set *set, const char *text, const char *noun)
+{
+    AUTO_FREE char *copy = text ? xstrdup(text) : NULL;
+    for (char *rest = copy; rest;) {
+        uint64_t id;
+        if (!text_to_u64(strsep(&rest, ","), &id) || id == 0 || id > INT32_MAX)
+            return error_hint(error_new("'%s' is not a list of %s ids", text, noun), "Write it like 1234,5678.");
+        if (kill((pid_t)id, 0) != 0 && errno == ESRCH)
+            return error_new("there is no %s %d", noun, (int)id);
+        id_set_add(set, (int32_t)id);
+    }
+    return NULL;
+}
+
+static struct error *find_online_cpus(id_set *cpus)
+{
+    AUTO_FREE char *online = file_read_line("/sys/devices/system/cpu/online");
+    if (!online)
+        online = xasprintf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+    return id_set_parse_cpus(cpus, online);
+}
+
+static struct error *choose_cpus(struct target *target, const char *list)
+{
+    if (!list)
+        return find_online_cpus(&target->cpus);
+    TRY(id_set_parse_cpus(&target->cpus, list));
+    vec_foreach (cpu, &target->cpus)
+        if (!id_set_has(&target->online_cpus, *cpu))
+            return error_hint(error_new("CPU %d is offline or does not exist", *cpu),
+                              "/sys/devices/system/cpu/online lists the CPUs.");
+    return NULL;
+}
+
+struct error *target_resolve(struct target *target, const struct target_options *options, bool has_command,
+                             const struct notifier *notifier)
+{
+    bool names_tasks = options->pids || options->tids;
+    bool names_cpus = options->all_cpus || options->cpus;
+    if (names_tasks && names_cpus)
+        notify_warning(notifier, "-p and -t override -a and -C");
+    if (names_tasks)
+        target->kind = TARGET_TASKS;
+    else
+        target->kind = names_cpus || !has_command ? TARGET_CPUS : TARGET_COMMAND;
+    TRY(parse_tasks(&target->processes, options->pids, "process"));
+    TRY(parse_tasks(&target->threads, options->tids, "thread"));
+    TRY(find_online_cpus(&target->online_cpus));
+    return choose_cpus(target, names_tasks ? NULL : options->cpus);
+}
+
+void target_free(struct target *target)
+{
+    vec_free(&target->processes);
+    vec_free(&target->threads);
+    vec_free(&target->online_cpus);
+    vec_free(&target->cpus);
+}
+
+static void list_threads_of(int32_t pid, id_set *threads)
+{
+    id_set_add(threads, pid);
+    AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        uint64_t tid;
+        if (text_to_u64(entry->d_name, &tid))
+            id_set_add(threads, (int32_t)tid);
+    }
+    closedir(directory);
+}
+
+void target_list_threads(const struct target *target, id_set *threads)
+{
+    vec_foreach (pid, &target->processes)
+        list_threads_of(*pid, threads);
+    vec_foreach (tid, &target->threads)
+        id_set_add(threads, *tid);
+}

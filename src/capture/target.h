@@ -1,0 +1,42 @@
+/* The tasks and CPUs that a user asks to observe. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+/* With nothing set the target is the command; otherwise a command only sets the duration. */
+struct target_options {
+    const char *pids, *tids; /* "12,34" */
+    const char *cpus;        /* "0,2-3" */
+    bool all_cpus;
+};
+
+/* Numbers of tasks or of CPUs, ascending and distinct. */
+typedef VEC(int32_t) id_set;
+
+bool id_set_has(const id_set *set, int32_t id);
+void id_set_add(id_set *set, int32_t id);
+
+/* Adds a list such as "0,2-3". */
+MUST_USE struct error *id_set_parse_cpus(id_set *set, const char *text);
+
+enum target_kind {
+    TARGET_COMMAND,
+    TARGET_TASKS,
+    TARGET_CPUS
+};
+
+struct target {
+    enum target_kind kind;
+    id_set processes, threads; /* as -p and -t named them */
+    id_set online_cpus;
+    id_set cpus; /* the online ones, or those that -C named */
+};
+
+/* Tasks win over CPUs, with a warning. With no option and no command, the target is every CPU. */
+MUST_USE struct error *target_resolve(struct target *target, const struct target_options *options, bool has_command,
+                                      const struct notifier *notifier);
+void target_free(struct target *target);
+
+/* Adds the threads that a target of tasks has at this moment. */
+void target_list_threads(const struct target *target, id_set *threads);

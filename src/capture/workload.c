@@ -1,0 +1,121 @@
+#include "capture/workload.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+
+#define STATUS_OF_SIGNAL(number) (128 + (number))
+
+enum {
+    STATUS_NOT_RUN = 127,
+    GRACE_MS = 2000
+};
+
+static _Noreturn void run_when_released(int socket, char *const *command, const struct signals *signals)
+{
+    char release;
+    if (TEMP_FAILURE_RETRY(read(socket, &release, 1)) == 1) {
+        signals_restore(signals);
+        execvp(command[0], command);
+        int number = errno;
+        send(socket, &number, sizeof number, MSG_NOSIGNAL);
+    }
+    _exit(STATUS_NOT_RUN);
+}
+
+struct error *workload_prepare(struct workload *workload, char *const *command, const struct signals *signals)
+{
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return error_system(errno, "cannot start '%s'", command[0]);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(sockets[0]);
+        run_when_released(sockets[1], command, signals);
+    }
+    int number = errno;
+    close(sockets[1]);
+    if (pid < 0) {
+        close(sockets[0]);
+        return error_system(number, "cannot start '%s'", command[0]);
+    }
+    *workload = (struct workload){.pid = pid, .name = command[0], .is_held = true, .socket = sockets[0]};
+    return NULL;
+}
+
+static bool reap(struct workload *workload, int options)
+{
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(workload->pid, &status, options)) == 0)
+        return false;
+    workload->status = WIFSIGNALED(status) ? STATUS_OF_SIGNAL(WTERMSIG(status)) : WEXITSTATUS(status);
+    workload->pid = 0;
+    return true;
+}
+
+static void let_go(struct workload *workload)
+{
+    close(workload->socket);
+    workload->is_held = false;
+}
+
+static struct error *explain_exec_failure(const char *name, int number)
+{
+    if (number != ENOENT || strchr(name, '/'))
+        return error_system(number, "cannot run '%s'", name);
+    struct error *error = error_new("cannot run '%s': command not found", name);
+    return access(name, X_OK) == 0 ? error_hint(error, "For the one in this folder, write ./%s.", name) : error;
+}
+
+struct error *workload_release(struct workload *workload)
+{
+    int number = 0;
+    if (send(workload->socket, "", 1, MSG_NOSIGNAL) < 0 ||
+        TEMP_FAILURE_RETRY(read(workload->socket, &number, sizeof number)) < 0)
+        number = errno;
+    let_go(workload);
+    if (!number)
+        return NULL;
+    reap(workload, 0);
+    return explain_exec_failure(workload->name, number);
+}
+
+bool workload_is_running(struct workload *workload)
+{
+    return workload->pid && !reap(workload, WNOHANG);
+}
+
+void workload_end(struct workload *workload, const struct signals *signals, enum interruption cause)
+{
+    if (workload->is_held) {
+        let_go(workload);
+        reap(workload, 0);
+    }
+    if (cause == INTERRUPTION_BY_TERMINAL && workload_is_running(workload))
+        signals_take(signals, GRACE_MS);
+    if (!workload_is_running(workload))
+        return;
+    kill(workload->pid, SIGTERM);
+    kill(workload->pid, SIGCONT);
+    while (workload_is_running(workload) && signals_take(signals, -1) == INTERRUPTION_NONE)
+        continue;
+    if (workload->status == STATUS_OF_SIGNAL(SIGTERM))
+        workload->status = 0;
+}
+
+bool workload_exists(const char *name)
+{
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0;
+    const char *search_path = getenv("PATH");
+    AUTO_FREE char *folders = xstrdup(search_path ? search_path : "/bin:/usr/bin");
+    for (char *rest = folders; rest;) {
+        const char *folder = strsep(&rest, ":");
+        AUTO_FREE char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+        if (access(path, X_OK) == 0)
+            return true;
+    }
+    return false;
+}

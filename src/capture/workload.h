@@ -1,0 +1,29 @@
+/* The command that a capture runs. It exists before it runs, so that counters can be attached first. */
+#pragma once
+
+#include "capture/signals.h"
+
+/* A zeroed one has no process. */
+struct workload {
+    pid_t pid; /* 0 once it has been waited for */
+    const char *name;
+    bool is_held;
+    int socket; /* to the process, while it is held */
+    int status; /* as a shell gives it, once it has ended */
+};
+
+/* Forks a process that holds still. The command, which ends with NULL, must outlive the workload. */
+MUST_USE struct error *workload_prepare(struct workload *workload, char *const *command, const struct signals *signals);
+
+/* Returns once the exec has succeeded or failed. */
+MUST_USE struct error *workload_release(struct workload *workload);
+
+/* Does not wait. False where there is no process. */
+bool workload_is_running(struct workload *workload);
+
+/* Ends the process if need be, and waits for it, or for one more interruption. A command that is still held never
+ * runs. One that got the terminal's signal has a moment to end by itself. Dying of sear's SIGTERM counts as success. */
+void workload_end(struct workload *workload, const struct signals *signals, enum interruption cause);
+
+/* Whether exec would find that program. */
+bool workload_exists(const char *name);
