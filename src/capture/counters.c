@@ -23,24 +23,23 @@ static struct error *keep(struct counters *counters, int fd, struct event *event
     uint64_t *id = &vec_last(&counters->all)->id;
     if (ioctl(fd, PERF_EVENT_IOC_ID, id) != 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->items[ring].fd) != 0)
         return error_system(errno, "cannot connect '%s' to its buffer", event->name);
-    vec_push(&event->ids, *id);
-    map_set_pointer(&counters->recording.event_by_id, *id, event);
+    recording_add_event_id(counters->recording, event, *id);
     return NULL;
 }
 
-static struct error *explain(int number, const struct event *event, struct event_place place)
+static struct error *explain(int number, const struct event *event, struct event_scope scope)
 {
     if (number == ESRCH)
-        return error_system(number, "cannot attach to task %d", place.tid);
+        return error_system(number, "cannot attach to task %d", scope.tid);
     struct permissions permissions = permissions_read();
-    return refusal_explain(&(struct refusal){number, event->name, &event->attr, place}, &permissions);
+    return refusal_explain(&(struct refusal){number, event->name, &event->attr, scope}, &permissions);
 }
 
 /* An event may change only until its first counter has opened. */
-static int open_or_fall_back(struct opening *opening, struct event *event, struct event_place place, int group_fd)
+static int open_or_fall_back(struct opening *opening, struct event *event, struct event_scope scope, int group_fd)
 {
     for (;;) {
-        int fd = event_open(&event->attr, place, group_fd);
+        int fd = event_open(&event->attr, scope, group_fd);
         if (fd >= 0 || event->ids.count || !fall_back(&opening->fallbacks, opening->request->events, event, -fd))
             return fd;
     }
@@ -49,14 +48,14 @@ static int open_or_fall_back(struct opening *opening, struct event *event, struc
 static struct error *open_events(struct opening *opening, int32_t tid, size_t ring)
 {
     const ring_set *rings = opening->request->rings;
-    struct event_place place = {tid, rings->items[ring].cpu};
+    struct event_scope scope = {tid, rings->items[ring].cpu};
     int leader_fd = NO_GROUP;
-    vec_foreach (item, &opening->counters->recording.events) {
+    vec_foreach (item, &opening->counters->recording->events) {
         struct event *event = *item;
         bool leads = event->leader == event;
-        int fd = open_or_fall_back(opening, event, place, leads ? NO_GROUP : leader_fd);
+        int fd = open_or_fall_back(opening, event, scope, leads ? NO_GROUP : leader_fd);
         if (fd < 0)
-            return explain(-fd, event, place);
+            return explain(-fd, event, scope);
         if (leads)
             leader_fd = fd;
         TRY(keep(opening->counters, fd, event, rings, ring));
@@ -77,19 +76,19 @@ static struct error *open_on_chosen_cpus(struct opening *opening, int32_t tid)
 static struct error *track_other_cpus(struct opening *opening)
 {
     const struct counters_request *request = opening->request;
-    struct event *first = opening->counters->recording.events.items[0];
+    struct event *first = opening->counters->recording->events.items[0];
     union event_attr tracker = first->whole_attr;
     tracker.attr.type = PERF_TYPE_SOFTWARE;
     tracker.attr.config = PERF_COUNT_SW_DUMMY;
     tracker.attr.precise_ip = 0;
     tracker.attr.context_switch = false;
     for (size_t ring = 0; ring < request->rings->count; ring++) {
-        struct event_place place = {ANY_TASK, request->rings->items[ring].cpu};
-        if (id_set_has(&request->sampling->target->cpus, place.cpu))
+        struct event_scope scope = {ANY_TASK, request->rings->items[ring].cpu};
+        if (id_set_has(&request->sampling->target->cpus, scope.cpu))
             continue;
-        int fd = event_open(&tracker.attr, place, NO_GROUP);
+        int fd = event_open(&tracker.attr, scope, NO_GROUP);
         if (fd < 0)
-            return explain(-fd, first, place);
+            return explain(-fd, first, scope);
         TRY(keep(opening->counters, fd, first, request->rings, ring));
     }
     return NULL;
@@ -125,25 +124,21 @@ static struct error *attach(struct opening *opening)
     return opening->counters->all.count ? NULL : error_new("the tasks to record have already ended");
 }
 
-static void make_events(struct recording *recording, const struct counters_request *request)
+static struct recording *make_events(const struct counters_request *request)
 {
-    recording->arch = ARCH_HOST;
-    recording->has_time_order = true;
+    struct recording *recording = recording_new();
     for (size_t index = 0; index < request->events->events.count; index++) {
         const struct event_spec *spec = &request->events->events.items[index];
-        struct event *event = arena_new(&recording->arena, struct event);
-        vec_push(&recording->events, event);
-        event->whole_attr = sampling_attribute(request->sampling, request->events, index);
+        union event_attr whole = sampling_attribute(request->sampling, request->events, index);
         if (spec->most_precise)
-            event->attr.precise_ip = HIGHEST_PRECISION;
-        event->index = (uint32_t)index;
-        event->name = spec->name;
+            whole.attr.precise_ip = HIGHEST_PRECISION;
+        struct event *event = recording_add_event(recording, &whole.attr);
+        recording_name_event(recording, event, spec->name);
         event->leader = recording->events.items[spec->leader];
         event->group_size = (uint32_t)spec->group_size;
         event->group_name = spec->group_name;
-        uint64_t before_time = event->attr.sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
-        event->time_offset = sizeof(struct perf_event_header) + sizeof(uint64_t) * __builtin_popcountll(before_time);
     }
+    return recording;
 }
 
 static void allow_most_open_files(void)
@@ -170,7 +165,7 @@ struct error *counters_open(struct counters *counters, const struct counters_req
 {
     struct opening opening = {.counters = counters, .request = request};
     allow_most_open_files();
-    make_events(&counters->recording, request);
+    counters->recording = make_events(request);
     TRY(open_for_target(&opening));
     fallbacks_tell(&opening.fallbacks, request->notifier);
     return NULL;
@@ -181,7 +176,7 @@ void counters_close(struct counters *counters)
     vec_foreach (counter, &counters->all)
         close(counter->fd);
     vec_free(&counters->all);
-    recording_free(&counters->recording);
+    recording_freep(&counters->recording);
 }
 
 static void control_all(const struct counters *counters, unsigned long request)

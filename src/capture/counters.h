@@ -13,7 +13,7 @@ struct counter {
 
 /* A zeroed one is empty. */
 struct counters {
-    struct recording recording; /* the events as the kernel has them, by which its records are decoded */
+    struct recording *recording; /* the events as the kernel has them, by which its records are decoded */
     VEC(struct counter) all;
     bool may_overlap; /* a thread that was born while attaching may have both its own counters and inherited ones */
     size_t ended;     /* the counters before this one have no task left */

@@ -9,10 +9,10 @@
 #define THIS_TASK 0
 #define NO_GROUP (-1)
 
-struct event_place {
+struct event_scope {
     int32_t tid;
     int32_t cpu;
 };
 
 /* A descriptor that closes on exec, or a negated errno. */
-int event_open(const struct perf_event_attr *attr, struct event_place place, int group_fd);
+int event_open(const struct perf_event_attr *attr, struct event_scope scope, int group_fd);

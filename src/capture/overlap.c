@@ -6,7 +6,7 @@ void overlap_filter_init(struct overlap_filter *filter, const struct counters *c
     if (!counters->may_overlap)
         return;
     vec_foreach (counter, &counters->all) {
-        uint64_t job = counter->ring * counters->recording.events.count + counter->event + 1;
+        uint64_t job = counter->ring * counters->recording->events.count + counter->event + 1;
         map_set_number(&filter->job_by_id, counter->id, job);
         filter->last_job = max_u64(filter->last_job, job);
     }

@@ -106,7 +106,7 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
         vec_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
 
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
-    while (goes_on(recorder, watched.items) && relay_drain(relay, &recorder->rings, &recorder->counters.recording))
+    while (goes_on(recorder, watched.items) && relay_drain(relay, &recorder->rings, recorder->counters.recording))
         poll(watched.items, watched.count, DRAIN_INTERVAL_MS);
 }
 
@@ -140,7 +140,7 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
     TRY(relay_start(&(struct relay_consumer){begin_recording, add_to_recording, scribe}, &relay));
     drain_until_done(recorder, relay);
     counters_disable(&recorder->counters);
-    TRY(relay_finish(relay, &recorder->rings, &recorder->counters.recording));
+    TRY(relay_finish(relay, &recorder->rings, recorder->counters.recording));
     return scribe_finish(scribe);
 }
 

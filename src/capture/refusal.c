@@ -47,8 +47,9 @@ bool refusal_means_absent(int number)
 
 static struct error *explain_paranoia(int level, int wanted_level, const char *forbidden)
 {
-    return error_hint(error_new("kernel.perf_event_paranoid is %d, which forbids an ordinary user %s", level, forbidden),
-                      "Run `sudo sysctl kernel.perf_event_paranoid=%d`, or run sear as root.", wanted_level);
+    return error_hint(
+        error_new("kernel.perf_event_paranoid is %d, which forbids an ordinary user %s", level, forbidden),
+        "Run `sudo sysctl kernel.perf_event_paranoid=%d`, or run sear as root.", wanted_level);
 }
 
 /* NULL if the level allows the event. */
@@ -57,7 +58,7 @@ static struct error *blame_paranoid_level(const struct refusal *refusal, int lev
     const struct perf_event_attr *attr = refusal->attr;
     if (attr->type == PERF_TYPE_TRACEPOINT && level > LEVEL_FOR_ANYTHING && refusal->number == EPERM)
         return explain_paranoia(level, LEVEL_FOR_ANYTHING, "to read tracepoints");
-    if (refusal->place.tid == ANY_TASK && level > LEVEL_FOR_WHOLE_CPUS)
+    if (refusal->scope.tid == ANY_TASK && level > LEVEL_FOR_WHOLE_CPUS)
         return explain_paranoia(level, LEVEL_FOR_WHOLE_CPUS, "to observe whole CPUs");
     if (!attr->exclude_kernel && level > LEVEL_FOR_KERNEL)
         return explain_paranoia(level, LEVEL_FOR_KERNEL, "to observe the kernel");
@@ -74,8 +75,8 @@ static struct error *explain_denial(const struct refusal *refusal, const struct 
                           "In a container, add the capability: `docker run --cap-add PERFMON`.");
     if (!permissions->is_privileged) {
         TRY(blame_paranoid_level(refusal, permissions->paranoid_level));
-        if (refusal->place.tid > 0)
-            return error_hint(error_new("task %d is another user's, or may not be traced", refusal->place.tid),
+        if (refusal->scope.tid > 0)
+            return error_hint(error_new("task %d is another user's, or may not be traced", refusal->scope.tid),
                               "Run sear as the task's owner, or as root.");
     }
     return error_hint(error_system(refusal->number, "the system's security policy forbids it"),

@@ -18,7 +18,7 @@ struct refusal {
     int number; /* the errno */
     const char *event_name;
     const struct perf_event_attr *attr;
-    struct event_place place;
+    struct event_scope scope;
 };
 
 /* Whether that errno means that the machine lacks the event. */

@@ -42,17 +42,18 @@ static struct error *ring_open(struct ring *ring, const char *event_name)
         .watermark = true,
         .wakeup_watermark = (uint32_t)min_u64(ring->size / WAKE_UP_FRACTION, INT32_MAX),
     };
-    struct event_place place = {THIS_TASK, ring->cpu};
-    ring->fd = event_open(&attr, place, NO_GROUP);
+    struct event_scope scope = {THIS_TASK, ring->cpu};
+    ring->fd = event_open(&attr, scope, NO_GROUP);
     if (ring->fd < 0) {
         struct permissions permissions = permissions_read();
-        return refusal_explain(&(struct refusal){-ring->fd, event_name, &attr, place}, &permissions);
+        return refusal_explain(&(struct refusal){-ring->fd, event_name, &attr, scope}, &permissions);
     }
     void *memory = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
     if (memory == MAP_FAILED) {
         struct error *error = error_system(errno, "cannot lock memory for the kernel's buffers");
         close(ring->fd);
-        return error_hint(error, "Raise `ulimit -l` or kernel.perf_event_mlock_kb, or end this user's other profilers.");
+        return error_hint(error,
+                          "Raise `ulimit -l` or kernel.perf_event_mlock_kb, or end this user's other profilers.");
     }
     ring->control = memory;
     ring->data = (const uint8_t *)memory + page_size();

@@ -128,8 +128,8 @@ void sampling_fit(struct sampling *sampling, uint64_t ring_size, const struct no
         given->frequency == wanted.frequency
             ? NULL
             : xasprintf(", so sampling at %" PRIu64 " Hz, not %" PRIu64, given->frequency, wanted.frequency);
-    bool is_shallower = given->stack_size < wanted.stack_size &&
-                        (wanted.stack_size_is_chosen || given->stack_size < STACK_COPY_ENOUGH);
+    bool is_shallower =
+        given->stack_size < wanted.stack_size && (wanted.stack_size_is_chosen || given->stack_size < STACK_COPY_ENOUGH);
     if (is_shallower)
         notify_warning(notifier, "%s%s, %s copying %u KiB of each stack: deeper ones may be truncated", cause,
                        slower ? slower : "", slower ? "and" : "so", given->stack_size / 1024);

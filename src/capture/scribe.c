@@ -17,7 +17,7 @@ enum {
 
 struct scribe {
     struct scribe_inputs in;
-    struct recording recording; /* as the file has it */
+    struct recording *recording; /* as the file has it */
     struct search_options search;
     struct timeline *timeline;
     struct unwinder *unwinder; /* NULL where samples are stored as they come */
@@ -31,24 +31,25 @@ struct scribe {
     struct live_stack stack;
 };
 
-static void copy_events(struct scribe *scribe)
+static struct recording *stored_events(const struct recording *opened, bool unwinds)
 {
-    struct recording *recording = &scribe->recording;
-    recording->arch = ARCH_HOST;
-    recording->has_time_order = true;
-    vec_foreach (original, &scribe->in.counters->recording.events) {
-        struct event *event = arena_copy(&recording->arena, *original, sizeof *event);
-        vec_push(&recording->events, event);
-        event->leader = recording->events.items[event->leader->index];
-        event->ids.items = xmemdup(event->ids.items, event->ids.count * sizeof *event->ids.items);
-        event->ids.capacity = event->ids.count;
-        vec_foreach (id, &event->ids)
-            map_set_pointer(&recording->event_by_id, *id, event);
+    struct recording *recording = recording_new();
+    vec_foreach (item, &opened->events) {
+        const struct event *original = *item;
+        union event_attr whole = original->whole_attr;
         /* No record depends on it, and perf before 6.0 would refuse the file. */
-        event->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-        if (scribe->unwinder)
-            attr_drop_user_stack(&event->attr);
+        whole.attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+        if (unwinds)
+            attr_drop_user_stack(&whole.attr);
+        struct event *event = recording_add_event(recording, &whole.attr);
+        recording_name_event(recording, event, original->name);
+        event->leader = recording->events.items[original->leader->index];
+        event->group_size = original->group_size;
+        event->group_name = original->group_name;
+        vec_foreach (id, &original->ids)
+            recording_add_event_id(recording, event, *id);
     }
+    return recording;
 }
 
 struct scribe *scribe_new(const struct scribe_inputs *inputs)
@@ -57,9 +58,9 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->in = *inputs;
     if (sampling_unwinds(inputs->sampling))
         scribe->unwinder = unwinder_new();
-    copy_events(scribe);
+    scribe->recording = stored_events(inputs->counters->recording, scribe->unwinder != NULL);
     scribe->search.notifier = inputs->options->notifier;
-    scribe->timeline = timeline_new(&scribe->recording, &scribe->search, true);
+    scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
     overlap_filter_init(&scribe->overlap, inputs->counters);
     return scribe;
 }
@@ -72,13 +73,13 @@ void scribe_free(struct scribe *scribe)
     overlap_filter_free(&scribe->overlap);
     map_free(&scribe->hit_modules);
     output_free(&scribe->records);
-    recording_free(&scribe->recording);
+    recording_free(scribe->recording);
     free(scribe);
 }
 
 static struct trailer trailer_at(const struct scribe *scribe, uint64_t time)
 {
-    return (struct trailer){.attr = &scribe->recording.events.items[0]->attr, .time = time};
+    return (struct trailer){.attr = &scribe->recording->events.items[0]->attr, .time = time};
 }
 
 static struct error *pass_to_writer(struct scribe *scribe)
@@ -163,12 +164,13 @@ static bool samples_kernel(const struct recording *recording)
 
 struct error *scribe_begin(struct scribe *scribe)
 {
-    describe_machine(&scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
-    TRY(writer_start(scribe->in.writer, &scribe->recording));
-    const struct synthesis synthesis = {.trailer = trailer_at(scribe, 0), .deliver = add_synthesized, .context = scribe};
+    describe_machine(scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
+    TRY(writer_start(scribe->in.writer, scribe->recording));
+    const struct synthesis synthesis = {
+        .trailer = trailer_at(scribe, 0), .deliver = add_synthesized, .context = scribe};
     if (scribe->unwinder)
         encode_unwinding_marks(&scribe->records, &synthesis.trailer);
-    if (samples_kernel(&scribe->recording))
+    if (samples_kernel(scribe->recording))
         TRY(synthesize_kernel(&synthesis));
     TRY(describe_tasks(scribe, &synthesis));
     encode_finished_init(&scribe->records);
@@ -266,7 +268,7 @@ static void collect_build_ids(struct scribe *scribe)
         .cache_directory = options->build_id_cache,
         .notifier = options->notifier,
     };
-    build_ids_collect(scribe->timeline, &collection, &scribe->recording);
+    build_ids_collect(scribe->timeline, &collection, scribe->recording);
 }
 
 struct error *scribe_finish(struct scribe *scribe)
@@ -275,7 +277,7 @@ struct error *scribe_finish(struct scribe *scribe)
     TRY(flush(scribe));
     if (!scribe->in.options->no_build_ids)
         collect_build_ids(scribe);
-    describe_sample_times(&scribe->recording, scribe->first_sample_time, scribe->last_sample_time);
+    describe_sample_times(scribe->recording, scribe->first_sample_time, scribe->last_sample_time);
     TRY(writer_finish(scribe->in.writer));
     scribe->in.summary->file_size = writer_totals(scribe->in.writer).file_bytes;
     return NULL;

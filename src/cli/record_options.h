@@ -9,6 +9,7 @@
 struct record_settings {
     struct recorder_options recorder;
     bool quiet;
+    bool no_build_id_cache;
 };
 
 extern const struct option_spec record_options[];

@@ -1,0 +1,193 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/record_options.h"
+#include "cli/record_slips.h"
+
+#define HIGHEST_COMPRESSION_LEVEL 22
+
+struct settings {
+    struct record_settings record;
+    const char *output;
+    bool with_cpu, with_identifier, with_period, with_time;
+    enum choice mapping_build_ids;
+};
+
+static struct error *parse_compression_level(void *field, const struct option_use *use)
+{
+    uint64_t level = 1;
+    if (use->value && (!text_to_u64(use->value, &level) || level > HIGHEST_COMPRESSION_LEVEL))
+        return error_new("'%s' is not a compression level from 0 to %d", use->value, HIGHEST_COMPRESSION_LEVEL);
+    *(int *)field = (int)level;
+    return NULL;
+}
+
+#define SETTING(name) offsetof(struct settings, name)
+#define RECORDER(name) SETTING(record.recorder.name)
+
+static const struct option_spec own_options[] = {
+    {'o', "output", OPTION_STRING, SETTING(output), "FILE",
+     "where to write (default: perf.data; - is standard output)"},
+    {0, "raw-stacks", OPTION_FLAG, RECORDER(sampling.raw_stacks), NULL,
+     "store stack copies as perf does, to unwind later", OPTION_OWN},
+    {'z', "compression-level", OPTION_CUSTOM, RECORDER(compression_level), "LEVEL",
+     "compress with zstd (default level: 1)", OPTION_VALUE_ATTACHED, parse_compression_level},
+    {'i', "no-inherit", OPTION_FLAG, RECORDER(sampling.no_inherit), NULL, "leave out new threads and children"},
+    {0, "all-user", OPTION_FLAG, RECORDER(sampling.all_user), NULL, "sample user space only"},
+    {0, "all-kernel", OPTION_FLAG, RECORDER(sampling.all_kernel), NULL, "sample the kernel only"},
+    {0, "strict-freq", OPTION_FLAG, RECORDER(sampling.strict_frequency), NULL,
+     "fail if -F is above the kernel's limit"},
+    {0, "switch-events", OPTION_FLAG, RECORDER(sampling.switch_events), NULL, "also record context switches"},
+    {0, "sample-cpu", OPTION_FLAG, SETTING(with_cpu), NULL, "store the CPU in each sample"},
+    {0, "sample-identifier", OPTION_FLAG, SETTING(with_identifier), NULL, "store the event's id in each sample"},
+    {'P', "period", OPTION_FLAG, SETTING(with_period), NULL, "store the period in each sample, even with -c"},
+    {'T', "timestamp", OPTION_FLAG, SETTING(with_time), NULL, "store the time in each sample (always done)"},
+    {'B', "no-buildid", OPTION_FLAG, RECORDER(no_build_ids), NULL, "store no build ids"},
+    {'N', "no-buildid-cache", OPTION_FLAG, SETTING(record.no_build_id_cache), NULL,
+     "keep no copies of binaries in ~/.debug"},
+    {0, "buildid-all", OPTION_FLAG, RECORDER(all_build_ids), NULL,
+     "store the build ids of binaries with no samples too"},
+    {0, "buildid-mmap", OPTION_SWITCH, SETTING(mapping_build_ids), NULL,
+     "have the kernel put build ids in mapping records (default)"},
+    {0},
+};
+
+static const struct option_spec lacking_options[] = {
+    {0, "affinity", OPTION_LACKING},
+    {0, "aio", OPTION_LACKING},
+    {0, "all-cgroups", OPTION_LACKING},
+    {0, "aux-sample", OPTION_LACKING},
+    {'b', "branch-any", OPTION_LACKING},
+    {'j', "branch-filter", OPTION_LACKING},
+    {'G', "cgroup", OPTION_LACKING},
+    {'k', "clockid", OPTION_LACKING},
+    {0, "code-page-size", OPTION_LACKING},
+    {0, "control", OPTION_LACKING},
+    {'d', "data", OPTION_LACKING},
+    {0, "data-page-size", OPTION_LACKING},
+    {0, "debuginfod", OPTION_LACKING},
+    {'D', "delay", OPTION_LACKING},
+    {0, "dry-run", OPTION_LACKING},
+    {0, "exclude-perf", OPTION_LACKING},
+    {0, "filter", OPTION_LACKING},
+    {'I', "intr-regs", OPTION_LACKING},
+    {0, "kcore", OPTION_LACKING},
+    {0, "kernel-callchains", OPTION_LACKING},
+    {0, "max-size", OPTION_LACKING},
+    {0, "mmap-flush", OPTION_LACKING},
+    {0, "namespaces", OPTION_LACKING},
+    {0, "no-bpf-event", OPTION_LACKING},
+    {0, "no-buffering", OPTION_LACKING},
+    {'n', "no-samples", OPTION_LACKING},
+    {0, "num-thread-synthesize", OPTION_LACKING},
+    {0, "off-cpu", OPTION_LACKING},
+    {0, "overwrite", OPTION_LACKING},
+    {0, "per-thread", OPTION_LACKING},
+    {0, "phys-data", OPTION_LACKING},
+    {0, "proc-map-timeout", OPTION_LACKING},
+    {'R', "raw-samples", OPTION_LACKING},
+    {'r', "realtime", OPTION_LACKING},
+    {0, "running-time", OPTION_LACKING},
+    {0, "setup-filter", OPTION_LACKING},
+    {'S', "snapshot", OPTION_LACKING},
+    {'s', "stat", OPTION_LACKING},
+    {0, "switch-max-files", OPTION_LACKING},
+    {0, "switch-output", OPTION_LACKING},
+    {0, "switch-output-event", OPTION_LACKING},
+    {0, "synth", OPTION_LACKING},
+    {0, "tail-synthesize", OPTION_LACKING},
+    {0, "threads", OPTION_LACKING},
+    {0, "timestamp-boundary", OPTION_LACKING},
+    {0, "timestamp-filename", OPTION_LACKING},
+    {0, "transaction", OPTION_LACKING},
+    {'u', "uid", OPTION_LACKING},
+    {0, "user-callchains", OPTION_LACKING},
+    {0, "user-regs", OPTION_LACKING},
+    {'v', "verbose", OPTION_LACKING},
+    {0, "vmlinux", OPTION_LACKING},
+    {'W', "weight", OPTION_LACKING},
+    {0},
+};
+
+static struct error *run(int argc, char **argv, int *status);
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "Sample a command, running processes or the machine into perf.data",
+    .usage = "[OPTIONS] [--] COMMAND [ARGUMENTS]\n"
+             "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS [[--] COMMAND]",
+    .description = "With -p, -t, -a or -C a command only sets the duration; without one, end with Ctrl-C.\n"
+                   "What follows the command is the command's. sear exits with the command's status.",
+    .groups = (const struct option_group[]){{own_options}, {record_options, SETTING(record)}, {lacking_options}, {0}},
+    .stops_at_first_operand = true,
+    .run = run,
+};
+
+static struct error *complete_settings(struct settings *settings)
+{
+    if (!settings->with_time)
+        return error_new("--no-timestamp is not supported: sear orders the records of different CPUs by their times");
+    struct recorder_options *recorder = &settings->record.recorder;
+    recorder->sampling.extra_fields = (settings->with_cpu ? PERF_SAMPLE_CPU : 0) |
+                                      (settings->with_identifier ? PERF_SAMPLE_IDENTIFIER : 0) |
+                                      (settings->with_period ? PERF_SAMPLE_PERIOD : 0);
+    recorder->sampling.no_mapping_build_ids =
+        settings->mapping_build_ids == CHOICE_UNSET ? recorder->no_build_ids : settings->mapping_build_ids == CHOICE_NO;
+    return NULL;
+}
+
+static void print_summary(const struct recorder_summary *summary, const char *path)
+{
+    CLEANUP(output_free) struct output line = {0};
+    output_printf(&line, "wrote %" PRIu64 " sample%s to %s (%.3f MB)", summary->samples,
+                  summary->samples == 1 ? "" : "s", text_equals(path, "-") ? "standard output" : path,
+                  (double)summary->file_size / (1 << 20));
+    /* Rounded down, so that 100% means all. */
+    if (summary->stacks)
+        output_printf(&line, ", %.1f%% of stacks whole",
+                      floor(1000 * (double)summary->whole_stacks / (double)summary->stacks) / 10);
+    if (summary->lost_samples)
+        output_printf(&line, ", %" PRIu64 " lost (%.2f%%): lower -F or raise -m", summary->lost_samples,
+                      100 * (double)summary->lost_samples / (double)(summary->lost_samples + summary->samples));
+    else
+        output_text(&line, ", none lost");
+    console_say("%s", output_string(&line));
+}
+
+/* The index of the first "--", or argc. */
+static int find_separator(int argc, char *const *argv)
+{
+    int index = 0;
+    while (index < argc && !text_equals(argv[index], "--"))
+        index++;
+    return index;
+}
+
+static void settings_free(struct settings *settings)
+{
+    record_settings_free(&settings->record);
+}
+
+static struct error *run(int argc, char **argv, int *status)
+{
+    CLEANUP(settings_free) struct settings settings = {.with_time = true};
+    int words_from_separator = argc - find_separator(argc, argv);
+    TRY(options_parse(&record_command, &settings, &argc, argv));
+    TRY(complete_settings(&settings));
+    if (argc > 0)
+        TRY(refuse_event_as_command(argv[0]));
+    bool command_was_set_apart = words_from_separator > argc;
+    if (!settings.output && !command_was_set_apart)
+        warn_of_late_output_option(argc, argv, console_notifier(settings.record.quiet));
+
+    const char *path = settings.output ? settings.output : "perf.data";
+    struct recorder_summary summary;
+    TRY(record_run(&settings.record, path, argv, &summary));
+    if (!settings.record.quiet)
+        print_summary(&summary, path);
+    *status = summary.status;
+    return NULL;
+}

@@ -1,0 +1,154 @@
+#include "cli/record_options.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/console.h"
+
+#define COMMAND_LINE_LIMIT (16 << 20)
+#define RING_SIZE_LIMIT (UINT64_C(1) << 32)
+
+static struct error *parse_event(void *field, const struct option_use *use)
+{
+    struct record_settings *settings = field;
+    vec_push(&settings->recorder.events, use->value);
+    return NULL;
+}
+
+static struct error *parse_frequency(void *field, const struct option_use *use)
+{
+    uint64_t *frequency = field;
+    if (text_equals(use->value, "max"))
+        *frequency = UINT64_MAX;
+    else if (!text_to_u64(use->value, frequency) || *frequency == 0)
+        return error_hint(error_new("'%s' is not a frequency", use->value), "Give samples per second, or max.");
+    return NULL;
+}
+
+static struct error *parse_period(void *field, const struct option_use *use)
+{
+    uint64_t *period = field;
+    if (!text_to_u64(use->value, period) || *period == 0 || *period > INT64_MAX)
+        return error_hint(error_new("'%s' is not a period", use->value), "Give the number of events per sample.");
+    return NULL;
+}
+
+static struct error *parse_ring_size(void *field, const struct option_use *use)
+{
+    static const char suffixes[] = "BKMG";
+    uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    size_t length = strlen(use->value);
+    const char *suffix = length ? strchr(suffixes, use->value[length - 1]) : NULL;
+    uint64_t unit = suffix ? UINT64_C(1) << (10 * (suffix - suffixes)) : page_size;
+    AUTO_FREE char *digits = xstrndup(use->value, suffix ? length - 1 : length);
+    uint64_t count;
+    if (!text_to_u64(digits, &count) || count == 0 || count > RING_SIZE_LIMIT / unit)
+        return error_hint(error_new("'%s' is not a buffer size", use->value),
+                          "Give a number of pages, or a size such as 512K or 16M, up to 4G.");
+    uint64_t *size = field;
+    for (*size = page_size; *size < count * unit;)
+        *size *= 2;
+    return NULL;
+}
+
+static struct error *want_stacks(void *field, UNUSED const struct option_use *use)
+{
+    enum call_graph *method = field;
+    if (*method == CALL_GRAPH_NONE)
+        *method = CALL_GRAPH_BEST;
+    return NULL;
+}
+
+static struct error *parse_call_graph(void *field, const struct option_use *use)
+{
+    struct sampling_options *sampling = field;
+    AUTO_FREE char *method = xstrdup(use->value);
+    char *size_text = method;
+    strsep(&size_text, ",");
+    uint64_t size = 0;
+    if (size_text && (!text_to_u64(size_text, &size) || size == 0 || size > STACK_COPY_LIMIT))
+        return error_new("'%s' is not a stack size from 1 to %d", size_text, STACK_COPY_LIMIT);
+    if (text_equals(method, "dwarf")) {
+        sampling->call_graph = CALL_GRAPH_DWARF;
+        sampling->stack_size = (uint32_t)align_up(size, sizeof(uint64_t));
+    } else if (text_equals(method, "fp")) {
+        sampling->call_graph = CALL_GRAPH_FRAME_POINTERS;
+        sampling->max_stack = (uint16_t)size;
+    } else {
+        return error_hint(error_new("sear has no call graph method '%s'", method), "Use fp or dwarf[,SIZE].");
+    }
+    return NULL;
+}
+
+#define SETTING(name) offsetof(struct record_settings, name)
+#define TARGET(name) SETTING(recorder.target.name)
+#define SAMPLING(name) SETTING(recorder.sampling.name)
+
+const struct option_spec record_options[] = {
+    {'e', "event", OPTION_CUSTOM, 0, "EVENT", "what to sample (default: cycles, or else cpu-clock)",
+     .parse = parse_event},
+    {'F', "freq", OPTION_CUSTOM, SAMPLING(frequency), "HZ", "samples per second, or max (default: 4000)",
+     .parse = parse_frequency},
+    {'c', "count", OPTION_CUSTOM, SAMPLING(period), "N", "take a sample every N events", .parse = parse_period},
+    {'p', "pid", OPTION_STRING, TARGET(pids), "PIDS", "record these running processes"},
+    {'t', "tid", OPTION_STRING, TARGET(tids), "TIDS", "record these running threads"},
+    {'a', "all-cpus", OPTION_FLAG, TARGET(all_cpus), NULL, "record the whole machine"},
+    {'C', "cpu", OPTION_STRING, TARGET(cpus), "CPUS", "record all that runs on these CPUs, such as 0,2-3"},
+    {'g', NULL, OPTION_CUSTOM, SAMPLING(call_graph), NULL, "record call stacks: dwarf, but fp with -a and -C",
+     .parse = want_stacks},
+    {0, "call-graph", OPTION_CUSTOM, SETTING(recorder.sampling), "fp|dwarf[,SIZE]",
+     "follow frame pointers, or unwind a copy of SIZE bytes of the stack", .parse = parse_call_graph},
+    {'m', "mmap-pages", OPTION_CUSTOM, SAMPLING(ring_size), "PAGES", "the buffer of each CPU, in pages or as in 16M",
+     .parse = parse_ring_size},
+    {'q', "quiet", OPTION_FLAG, SETTING(quiet), NULL, "print nothing but errors"},
+    {0},
+};
+
+void record_settings_free(struct record_settings *settings)
+{
+    vec_free(&settings->recorder.events);
+}
+
+bool record_has_target(const struct record_settings *settings)
+{
+    const struct target_options *target = &settings->recorder.target;
+    return target->pids || target->tids || target->cpus || target->all_cpus;
+}
+
+struct command_line {
+    char *text;
+    VEC(char *) words;
+};
+
+/* Parsing has rearranged argv, but not the strings that the kernel shows. */
+static void command_line_read(struct command_line *line)
+{
+    size_t size = 0;
+    CLEANUP(error_freep) struct error *error = file_read("/proc/self/cmdline", COMMAND_LINE_LIMIT, &line->text, &size);
+    for (size_t offset = 0; !error && offset < size; offset += strlen(line->text + offset) + 1)
+        vec_push(&line->words, line->text + offset);
+    vec_push(&line->words, NULL);
+}
+
+static void command_line_free(struct command_line *line)
+{
+    free(line->text);
+    vec_free(&line->words);
+}
+
+struct error *record_run(const struct record_settings *settings, const char *path, char *const *command,
+                         struct recorder_summary *summary)
+{
+    CLEANUP(command_line_free) struct command_line line = {0};
+    command_line_read(&line);
+    const char *home = getenv("HOME");
+    AUTO_FREE char *cache = home && *home && !settings->no_build_id_cache ? xasprintf("%s/.debug", home) : NULL;
+
+    struct recorder_options options = settings->recorder;
+    options.path = path;
+    options.command = command;
+    options.command_line = line.words.items;
+    options.version = SEAR_VERSION;
+    options.build_id_cache = cache;
+    options.notifier = console_notifier(settings->quiet);
+    return recorder_run(&options, summary);
+}

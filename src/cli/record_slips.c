@@ -1,0 +1,29 @@
+#include "cli/record_slips.h"
+
+#include "base/text.h"
+#include "capture/workload.h"
+#include "events/event_list.h"
+
+void warn_of_late_output_option(int count, char *const *command, const struct notifier *notifier)
+{
+    for (int i = 1; i + 1 < count; i++) {
+        const char *file = command[i + 1];
+        bool is_output_option = text_equals(command[i], "-o") || text_equals(command[i], "--output");
+        if (is_output_option && (i + 2 == count || text_ends_with(file, ".data"))) {
+            notify_warning(notifier, "'%s %s' goes to %s; to name the recording, write: sear record -o %s -- %s",
+                           command[i], file, command[0], file, command[0]);
+            return;
+        }
+    }
+}
+
+struct error *refuse_event_as_command(const char *first_word)
+{
+    if (workload_exists(first_word))
+        return NULL;
+    CLEANUP(event_list_free) struct event_list events = {0};
+    CLEANUP(error_freep) struct error *not_an_event = event_list_parse(&events, first_word);
+    if (not_an_event)
+        return NULL;
+    return error_new("'%s' is an event, not a command: write -e %s", first_word, first_word);
+}
