@@ -1,6 +1,7 @@
 #include "capture/workload.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 

@@ -1,0 +1,61 @@
+#include "unit.h"
+
+#include "capture/budget.h"
+
+#define KIB UINT64_C(1024)
+#define MIB (KIB * KIB)
+
+static const struct flow usual = {.frequency = 4000, .followers = 1, .stack_size = STACK_COPY_AMPLE};
+
+TEST(the_wanted_ring_takes_the_flow_unreduced)
+{
+    struct flow given = budget_fit(&usual, budget_ring_size(&usual, 2));
+    assert_int_equal(given.frequency, 4000);
+    assert_int_equal(given.stack_size, STACK_COPY_AMPLE);
+}
+
+TEST(samples_without_stack_copies_fit_every_users_allowance)
+{
+    assert_int_equal(budget_ring_size(&(struct flow){.frequency = 4000, .followers = 1}, 64), 512 * KIB);
+}
+
+TEST(the_rings_of_a_large_machine_stay_within_a_quarter_gigabyte)
+{
+    assert_true(budget_ring_size(&usual, 192) * 192 <= 256 * MIB);
+}
+
+TEST(an_ample_copy_shrinks_before_the_frequency_does)
+{
+    struct flow given = budget_fit(&usual, 4 * MIB);
+    assert_int_equal(given.frequency, 4000);
+    assert_in_range(given.stack_size, STACK_COPY_ENOUGH, STACK_COPY_AMPLE - 1);
+}
+
+TEST(a_default_frequency_gives_way_to_keep_stacks_whole)
+{
+    struct flow given = budget_fit(&usual, 2 * MIB);
+    assert_int_equal(given.frequency, 2000);
+    assert_true(given.stack_size >= STACK_COPY_ENOUGH);
+}
+
+TEST(a_chosen_frequency_is_kept_and_the_copy_shrinks)
+{
+    struct flow wanted = usual;
+    wanted.frequency_is_chosen = true;
+    struct flow given = budget_fit(&wanted, 512 * KIB);
+    assert_int_equal(given.frequency, 4000);
+    assert_in_range(given.stack_size, KIB, 512 * KIB / 120); /* 120 samples arrive in 30 ms */
+}
+
+TEST(one_page_still_holds_a_sample)
+{
+    assert_in_range(budget_fit(&usual, 4 * KIB).stack_size, 8, 2 * KIB);
+}
+
+RUN_TESTS(cmocka_unit_test(the_wanted_ring_takes_the_flow_unreduced),
+          cmocka_unit_test(samples_without_stack_copies_fit_every_users_allowance),
+          cmocka_unit_test(the_rings_of_a_large_machine_stay_within_a_quarter_gigabyte),
+          cmocka_unit_test(an_ample_copy_shrinks_before_the_frequency_does),
+          cmocka_unit_test(a_default_frequency_gives_way_to_keep_stacks_whole),
+          cmocka_unit_test(a_chosen_frequency_is_kept_and_the_copy_shrinks),
+          cmocka_unit_test(one_page_still_holds_a_sample))
