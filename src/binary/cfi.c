@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "binary/cfi_entry.h"
+#include "binary/cfi_go.h"
 
 struct indexed_entry {
     uint64_t start, offset;
@@ -27,6 +28,8 @@ struct table {
 struct cfi {
     struct binary *binary;
     struct table eh_frame, debug_frame;
+    bool looked_for_go, has_go;
+    struct go_table go;
 };
 
 struct cfi *cfi_open(struct binary *binary)
@@ -128,8 +131,20 @@ static bool find_in_table(struct binary *binary, struct table *table, uint64_t a
            address - entry.start < entry.size && cfi_run_entry(&entry, address, out);
 }
 
+static bool find_go_function(struct cfi *cfi, uint64_t address, struct go_function *out)
+{
+    if (!cfi->looked_for_go)
+        cfi->has_go = go_table_open(cfi->binary, &cfi->go);
+    cfi->looked_for_go = true;
+    return cfi->has_go && go_find_function(&cfi->go, address, out);
+}
+
 bool cfi_find_row(struct cfi *cfi, uint64_t address, struct cfi_row *out)
 {
-    return find_in_table(cfi->binary, &cfi->eh_frame, address, out) ||
-           find_in_table(cfi->binary, &cfi->debug_frame, address, out);
+    if (find_in_table(cfi->binary, &cfi->eh_frame, address, out))
+        return true;
+    struct go_function function;
+    if (find_go_function(cfi, address, &function))
+        return cfi_go_row(&cfi->go, &function, binary_arch(cfi->binary), address, out);
+    return find_in_table(cfi->binary, &cfi->debug_frame, address, out);
 }

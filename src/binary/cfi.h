@@ -1,5 +1,5 @@
-/* Call frame information: for an instruction, where its caller's registers are. From .eh_frame and .debug_frame.
- * Registers have their DWARF numbers. The CFA is the stack pointer as it was before the call. */
+/* Call frame information: for an instruction, where its caller's registers are. From .eh_frame, .debug_frame and
+ * Go's tables. Registers have their DWARF numbers. The CFA is the stack pointer as it was before the call. */
 #pragma once
 
 #include "binary/binary.h"
@@ -33,6 +33,7 @@ struct cfi_row {
     uint64_t function_start;
     uint8_t return_column; /* the register whose rule gives the return address; below CFI_REGISTERS */
     bool is_signal_frame;
+    bool keeps_frame_record; /* the frame pointer is known to point at its saved value, whatever the CFA's base */
 };
 
 /* The tables of one binary, which must outlive it. Not thread-safe. */

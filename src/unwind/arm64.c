@@ -2,17 +2,15 @@
 
 enum {
     X17 = 17, /* what the stubs of a PLT jump through */
-    FP = 29,
-    LR = 30,
-    SP = 31,
     INSTRUCTION_SIZE = 4,
     LONGEST_PROLOGUE_SEARCH = 16384,
     SIGNAL_CONTEXT_OFFSET = 128 + 176 + 8 /* past the siginfo, the head of the ucontext, and the fault address */
 };
 
 /* Samples and signal frames have the same order. */
-static const uint8_t registers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,         16,
-                                    17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, FP, LR, SP, REGISTER_PC};
+static const uint8_t registers[] = {0,  1,  2,  3,  4,  5,  6,  7,        8,        9,        10,
+                                    11, 12, 13, 14, 15, 16, 17, 18,       19,       20,       21,
+                                    22, 23, 24, 25, 26, 27, 28, ARM64_FP, ARM64_LR, ARM64_SP, REGISTER_PC};
 
 static uint32_t field(uint32_t word, unsigned low, unsigned width)
 {
@@ -31,9 +29,9 @@ static struct instruction transfer_control(enum flow flow, uint64_t address, int
 
 static void set_effect(struct instruction *instruction, uint32_t number, enum transfer transfer, int32_t offset)
 {
-    if (number == FP)
+    if (number == ARM64_FP)
         instruction->frame_pointer = (struct register_effect){transfer, offset};
-    else if (number == LR)
+    else if (number == ARM64_LR)
         instruction->link_register = (struct register_effect){transfer, offset};
 }
 
@@ -67,13 +65,13 @@ static struct instruction decode_sum(uint32_t word)
     uint32_t target = field(word, 0, 5), source = field(word, 5, 5);
     int32_t size = (int32_t)(field(word, 10, 12) << 12 * field(word, 22, 1));
     result.frame_distance = field(word, 30, 1) ? -size : size;
-    if (target == SP && source == SP)
+    if (target == ARM64_SP && source == ARM64_SP)
         result.stack_change = result.frame_distance;
-    else if (target == SP && source == FP)
+    else if (target == ARM64_SP && source == ARM64_FP)
         result.loads_stack_pointer = true;
-    else if (target == SP)
+    else if (target == ARM64_SP)
         result.loses_stack_pointer = true;
-    else if (target == FP && source == SP)
+    else if (target == ARM64_FP && source == ARM64_SP)
         result.loads_frame_pointer = true;
     else
         set_effect(&result, target, TRANSFER_OVERWRITE, 0);
@@ -91,7 +89,7 @@ static struct instruction decode_memory(uint32_t word)
     bool is_pair = field(word, 27, 3) == 5, is_single = field(word, 27, 3) == 7;
     bool is_vector = field(word, 26, 1), is_load = field(word, 22, 1);
     bool is_scaled = is_single && field(word, 24, 1);
-    if (field(word, 5, 5) != SP || !(is_pair || is_scaled || (is_single && !field(word, 21, 1))))
+    if (field(word, 5, 5) != ARM64_SP || !(is_pair || is_scaled || (is_single && !field(word, 21, 1))))
         return result;
     int32_t offset = signed_field(word, 12, 9);
     if (is_pair)
@@ -160,9 +158,9 @@ static bool sets_frame_pointer(const struct binary *binary, uint64_t function_st
 
 const struct architecture arm64_architecture = {
     .arch = ARCH_ARM64,
-    .stack_pointer = SP,
-    .frame_pointer = FP,
-    .return_column = LR,
+    .stack_pointer = ARM64_SP,
+    .frame_pointer = ARM64_FP,
+    .return_column = ARM64_LR,
     .has_link_register = true,
     .callee_saved = 0x3ff80000, /* x19 to x29 */
     .address_mask = (UINT64_C(1) << 48) - 1,

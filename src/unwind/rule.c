@@ -87,8 +87,11 @@ static enum rule_kind reduce_row(const struct architecture *architecture, const 
 static bool has_frame_record(const struct rulebook *book, const struct site *site, const struct cfi_row *row,
                              struct rule rule)
 {
-    if (!rule.frame_pointer_offset || rule.return_offset != rule.frame_pointer_offset + WORD_SIZE)
+    if (rule.kind == RULE_FULL_ROW || !rule.frame_pointer_offset ||
+        rule.return_offset != rule.frame_pointer_offset + WORD_SIZE)
         return false;
+    if (row->keeps_frame_record)
+        return true;
     if (rule.kind == RULE_FROM_FP)
         return rule.cfa_offset + rule.frame_pointer_offset == 0;
     return rule.kind == RULE_FROM_SP && !rule.is_inferred && book->architecture->sets_frame_pointer &&

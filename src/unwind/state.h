@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "binary/cfi.h"
-
-#define WORD_SIZE 8
+#include "binary/register_numbers.h"
 
 struct registers {
     uint64_t pc;

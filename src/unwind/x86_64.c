@@ -1,26 +1,5 @@
 #include "unwind/x86_64.h"
 
-/* The numbers of the System V ABI. */
-enum {
-    RAX,
-    RDX,
-    RCX,
-    RBX,
-    RSI,
-    RDI,
-    RBP,
-    RSP,
-    R8,
-    R9,
-    R10,
-    R11,
-    R12,
-    R13,
-    R14,
-    R15,
-    RIP
-};
-
 enum {
     DIRECT_CALL_SIZE = 5,
     SHORTEST_CALL = 2,
@@ -29,11 +8,13 @@ enum {
     UCONTEXT_REGISTERS_OFFSET = 40
 };
 
-static const uint8_t sample_registers[] = {
-    RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, REGISTER_PC, [16] = R8, R9, R10, R11, R12, R13, R14, R15};
+static const uint8_t sample_registers[] = {X86_RAX, X86_RBX, X86_RCX,     X86_RDX,       X86_RSI, X86_RDI,
+                                           X86_RBP, X86_RSP, REGISTER_PC, [16] = X86_R8, X86_R9,  X86_R10,
+                                           X86_R11, X86_R12, X86_R13,     X86_R14,       X86_R15};
 
-static const uint8_t signal_registers[] = {R8,  R9,  R10, R11, R12, R13, R14, R15,        RDI,
-                                           RSI, RBP, RBX, RDX, RAX, RCX, RSP, REGISTER_PC};
+static const uint8_t signal_registers[] = {X86_R8,  X86_R9,  X86_R10, X86_R11, X86_R12,    X86_R13,
+                                           X86_R14, X86_R15, X86_RDI, X86_RSI, X86_RBP,    X86_RBX,
+                                           X86_RDX, X86_RAX, X86_RCX, X86_RSP, REGISTER_PC};
 
 static bool is_in_trampoline(const struct binary *binary, uint64_t address, const uint8_t *code, size_t size)
 {
@@ -69,10 +50,10 @@ static enum call_kind call_before(const struct binary *binary, uint64_t return_a
 
 const struct architecture x86_64_architecture = {
     .arch = ARCH_X86_64,
-    .stack_pointer = RSP,
-    .frame_pointer = RBP,
-    .return_column = RIP,
-    .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
+    .stack_pointer = X86_RSP,
+    .frame_pointer = X86_RBP,
+    .return_column = X86_RIP,
+    .callee_saved = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
     .address_mask = UINT64_MAX,
     .sample_mask = 0xff01ff,
     .sample_registers = sample_registers,
