@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "profile/aggregate.h"
+#include "view/flame/plain_name.h"
 
 struct key {
     const struct event *event;
@@ -26,6 +27,7 @@ struct builder {
     const struct table *table;
     struct span *span_by_frame;
     VEC(struct label) labels;
+    struct map name_by_function; /* plus one */
 };
 
 struct sieve {
@@ -64,13 +66,26 @@ static enum flame_kind kind_of(const struct frame *frame, const struct scope *sc
     return is_inlined ? FLAME_INLINED : FLAME_NATIVE;
 }
 
-static uint32_t name_of_scope(struct flame_tree *tree, const struct frame *frame, const struct scope *scope)
+static uint32_t name_of_function(struct builder *builder, const struct function *function)
+{
+    uint64_t known = map_get(&builder->name_by_function, function->id).number;
+    if (known)
+        return (uint32_t)(known - 1);
+    CLEANUP(output_free) struct output plain = {0};
+    if (function->module && function->module->kind == MODULE_FILE)
+        plain_name_write(&plain, function->name);
+    uint32_t name = name_of(builder->tree, plain.size ? output_string(&plain) : function->name);
+    map_set_number(&builder->name_by_function, function->id, (uint64_t)name + 1);
+    return name;
+}
+
+static uint32_t name_of_scope(struct builder *builder, const struct frame *frame, const struct scope *scope)
 {
     if (scope->function)
-        return name_of(tree, scope->function->name);
+        return name_of_function(builder, scope->function);
     const char *module = frame->module ? frame->module->name : "[unknown]";
     AUTO_FREE char *bracketed = xasprintf(module[0] == '[' ? "%s" : "[%s]", module);
-    return name_of(tree, bracketed);
+    return name_of(builder->tree, bracketed);
 }
 
 static struct span label_frame(struct builder *builder, const struct frame *frame)
@@ -79,7 +94,7 @@ static struct span label_frame(struct builder *builder, const struct frame *fram
     struct span span = {(uint32_t)builder->labels.count, (uint32_t)scopes->count};
     for (size_t i = scopes->count; i-- > 0;) {
         const struct scope *scope = &scopes->items[i];
-        struct label label = {name_of_scope(builder->tree, frame, scope), kind_of(frame, scope, i + 1 < scopes->count)};
+        struct label label = {name_of_scope(builder, frame, scope), kind_of(frame, scope, i + 1 < scopes->count)};
         vec_push(&builder->labels, label);
     }
     return span;
@@ -122,6 +137,7 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
         if (((const struct key *)row->key)->event == event)
             add_row(&builder, row);
     vec_free(&builder.labels);
+    map_free(&builder.name_by_function);
 }
 
 static bool is_name_without_modifiers(const char *wanted, const char *name)
