@@ -9,6 +9,9 @@ void console_say(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The message, and under it the hint. */
 void console_error(const struct error *error);
 
+/* Reports and frees the error, if there is one, and gives the exit status. A reader that has gone is no error. */
+int console_conclude(struct error *error, int status);
+
 /* Prints warnings unless quiet. On a terminal it also draws progress, once the work has taken a second. */
 const struct notifier *console_notifier(bool quiet);
 

@@ -64,6 +64,11 @@ struct command {
     struct error *(*run)(int argc, char **argv, int *status);
 };
 
+/* `spec` points at each option of the command in turn, and `group` at the group that holds it. */
+#define foreach_option(group, spec, command)                                                                           \
+    for (const struct option_group *group = (command)->groups; (group) && (group)->options; (group)++) /* NOLINT */    \
+        for (const struct option_spec *spec = (group)->options; (spec)->kind != OPTION_END; (spec)++)  /* NOLINT */
+
 /* Fills the settings. Moves the operands to the front of argv, ends them with NULL and sets *argc to their number.
  * On -h and --help it prints the help and exits. */
 MUST_USE struct error *options_parse(const struct command *command, void *settings, int *argc, char **argv);

@@ -23,3 +23,8 @@ static inline bool is_mark(uint64_t address)
 {
     return address - MARK_BASE < MARK_SPAN;
 }
+
+static inline bool is_truncation_mark(uint64_t address)
+{
+    return address - MARK_TRUNCATED < MARK_SIZE;
+}

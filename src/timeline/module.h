@@ -23,6 +23,7 @@ struct module {
     int32_t pid;      /* of an anonymous module */
     bool is_guest;
     struct binary_identity identity;
+    uint64_t symbol_start, symbol_size; /* of a kernel symbol or a mark */
 
     /* Private. */
     const struct search_options *search;

@@ -17,6 +17,9 @@ struct space;
 /* The mapping that holds the address, or NULL. */
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
+/* A mapping of that offset of the module, or NULL. It walks the whole space. */
+const struct mapping *space_find_offset(const struct space *space, const struct module *module, uint64_t offset);
+
 /* The space with that mapping in place of whatever it overlaps. */
 const struct space *space_map(struct arena *arena, const struct space *space, const struct mapping *mapping);
 

@@ -18,6 +18,7 @@ struct thread_state {
     const struct space *space;
     const struct space *kernel_space;
     int32_t pid;
+    bool has_exited;
     uint64_t since, until; /* UINT64_MAX until the next record is added */
 };
 
@@ -42,6 +43,9 @@ size_t timeline_module_count(const struct timeline *timeline);
 struct module *timeline_module(const struct timeline *timeline, size_t index);
 
 const struct kernel_identity *timeline_kernel(const struct timeline *timeline);
+
+/* The module of MARK_TRUNCATED, which every timeline has. */
+struct module *timeline_truncation(const struct timeline *timeline);
 
 /* Whether the recording holds MARK_UNWOUND. */
 bool timeline_is_unwound(const struct timeline *timeline);

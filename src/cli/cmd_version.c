@@ -1,0 +1,56 @@
+#include <elfutils/version.h>
+#include <lzma.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/output.h"
+#include "cli/commands.h"
+
+struct version_settings {
+    bool build_options;
+};
+
+static const struct option_spec version_options[] = {
+    {0, "build-options", OPTION_FLAG, offsetof(struct version_settings, build_options), NULL,
+     "also list what this build can do, and the libraries behind it"},
+    {0},
+};
+
+/* Under perf's names for these features, which scripts look for. Every build of sear has them all. */
+static void print_build_options(struct output *out)
+{
+    AUTO_FREE char *elfutils = xasprintf("elfutils 0.%d", _ELFUTILS_VERSION);
+    AUTO_FREE char *zlib = xasprintf("zlib %s", zlibVersion());
+    AUTO_FREE char *lzma = xasprintf("liblzma %s", lzma_version_string());
+    AUTO_FREE char *zstd = xasprintf("libzstd %s", ZSTD_versionString());
+    const char *const features[][2] = {
+        {"dwarf", elfutils},  {"dwarf-unwind", "built in: x86-64 and arm64"},
+        {"libelf", elfutils}, {"demangle", "libiberty: C++, Rust and D"},
+        {"lzma", lzma},       {"zlib", zlib},
+        {"zstd", zstd},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+        output_printf(out, "%22s: [ on  ]  # %s\n", features[i][0], features[i][1]);
+}
+
+static struct error *run_version(int argc, char **argv, UNUSED int *status)
+{
+    struct version_settings settings = {0};
+    TRY(options_parse(&version_command, &settings, &argc, argv));
+    if (argc)
+        return error_new("sear version takes no argument, but got '%s'", argv[0]);
+    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    output_text(&out, "sear version " SEAR_VERSION "\n");
+    if (settings.build_options)
+        print_build_options(&out);
+    return output_flush(&out);
+}
+
+const struct command version_command = {
+    .name = "version",
+    .summary = "print sear's version",
+    .usage = "[--build-options]",
+    .groups = (const struct option_group[]){{version_options, 0}, {0}},
+    .run = run_version,
+};

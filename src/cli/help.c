@@ -1,0 +1,94 @@
+#include "cli/help.h"
+
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+
+enum {
+    HELP_COLUMN = 30,
+    LINE_WIDTH = 80
+};
+
+/* Fills lines from `column` on, where the output already stands. Newlines in the text stay. */
+static void print_wrapped(struct output *out, const char *text, size_t column)
+{
+    size_t at = column;
+    while (*text) {
+        size_t blanks = strspn(text, " "), length = blanks + strcspn(text + blanks, " \n");
+        if (*text == '\n' || (at > column && at + length > LINE_WIDTH)) {
+            output_char(out, '\n');
+            output_repeat(out, ' ', (long)column);
+            at = column;
+            text += *text == '\n' ? 1 : blanks;
+            continue;
+        }
+        output_bytes(out, text, length);
+        at += length;
+        text += length;
+    }
+    output_char(out, '\n');
+}
+
+static void print_option(struct output *out, const struct option_spec *spec)
+{
+    CLEANUP(output_free) struct output label = {0};
+    if (spec->letter)
+        output_printf(&label, "  -%c%s", spec->letter, spec->name ? ", " : "");
+    else
+        output_text(&label, "      ");
+    if (spec->name)
+        output_printf(&label, "--%s%s", spec->kind == OPTION_SWITCH && spec->name[0] != 'n' ? "[no-]" : "", spec->name);
+    if (spec->value && spec->traits & OPTION_VALUE_ATTACHED)
+        output_printf(&label, "[%s%s]", spec->name ? "=" : "", spec->value);
+    else if (spec->value)
+        output_printf(&label, spec->traits & OPTION_VALUE_OPTIONAL ? " [%s]" : " %s", spec->value);
+    output_text(out, output_string(&label));
+    if (label.size + 2 > HELP_COLUMN) {
+        output_char(out, '\n');
+        label.size = 0;
+    }
+    output_repeat(out, ' ', HELP_COLUMN - (long)label.size);
+    print_wrapped(out, spec->help ? spec->help : "", HELP_COLUMN);
+}
+
+void help_for_command(const struct command *command, struct output *out)
+{
+    output_printf(out, "sear %s: %s\n\n", command->name, command->summary);
+    const char *form = command->usage;
+    do {
+        int length = (int)strcspn(form, "\n");
+        output_printf(out, "%s sear %s %.*s\n", form == command->usage ? "Usage:" : "      ", command->name, length,
+                      form);
+        form += length + (form[length] == '\n');
+    } while (*form);
+    if (command->description) {
+        output_char(out, '\n');
+        print_wrapped(out, command->description, 0);
+    }
+    output_text(out, "\nOptions:\n");
+    foreach_option (group, spec, command) {
+        if (spec->kind != OPTION_LACKING)
+            print_option(out, spec);
+    }
+    print_option(out, &(struct option_spec){'h', "help", OPTION_FLAG, .help = "print this help"});
+}
+
+void help_overview(struct output *out)
+{
+    output_text(out, "sear: a fast profiler with the commands, flags and files of Linux perf\n\n"
+                     "Usage: sear COMMAND [OPTIONS]\n\nCommands:\n");
+    for (const struct command *const *command = all_commands; *command; command++)
+        output_printf(out, "  %-15s%s\n", (*command)->name, (*command)->summary);
+    output_text(out, "\nFor a first flame graph: sear flame -- ./program\n"
+                     "For a command's options: sear help COMMAND\n");
+}
+
+void help_exit(const struct command *command)
+{
+    struct output out = output_to(STDOUT_FILENO, "standard output");
+    help_for_command(command, &out);
+    struct error *error = output_flush(&out);
+    output_free(&out);
+    exit(console_conclude(error, EXIT_SUCCESS));
+}

@@ -1,0 +1,38 @@
+#include "cli/input.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+
+#define FIELD(member) offsetof(struct input_settings, member)
+
+const struct option_spec input_options[] = {
+    {'i', "input", OPTION_STRING, FIELD(profile.input.path), "FILE",
+     "the recording to read (default: perf.data; - is standard input)"},
+    {'f', "force", OPTION_FLAG, FIELD(profile.input.force), NULL, "read a file that belongs to another user"},
+    {'k', "vmlinux", OPTION_STRING, FIELD(profile.search.vmlinux), "FILE", "take the kernel's names from this image"},
+    {0, "ignore-vmlinux", OPTION_FLAG, FIELD(profile.search.ignore_vmlinux), NULL, "look for no kernel image"},
+    {0, "kallsyms", OPTION_STRING, FIELD(profile.search.kallsyms), "FILE",
+     "take the kernel's names from this copy of /proc/kallsyms"},
+    {0, "symfs", OPTION_STRING, FIELD(profile.search.symfs), "DIR", "look for binaries under this root"},
+    {0, "demangle", OPTION_SWITCH, FIELD(demangle), NULL, "demangle C++, Rust and D names (default: yes)"},
+    {0},
+};
+
+const char *input_path(const struct input_settings *settings)
+{
+    if (settings->profile.input.path)
+        return settings->profile.input.path;
+    struct stat status;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
+struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out)
+{
+    struct profile_options *options = &settings->profile;
+    options->input.path = input_path(settings);
+    options->input.notifier = options->search.notifier = console_notifier(quiet);
+    options->search.keep_mangled = settings->demangle == CHOICE_NO;
+    return profile_open(options, out);
+}

@@ -1,0 +1,118 @@
+/* The first stage: one thread hops over the record headers. Sideband goes into the timeline, in time order.
+ * Samples stay where they are, in chunks that the workers take.
+ *
+ * A mapped file is one round. A pipe or a compressed file comes in many, so that little of it is held at once. */
+#pragma once
+
+#include <inttypes.h>
+
+#include "profile/profile.h"
+
+/* A record's place in the order of a recording. Records of one time keep the order of the file. */
+struct instant {
+    uint64_t time, position;
+};
+
+#define LAST_INSTANT ((struct instant){UINT64_MAX, UINT64_MAX})
+
+static inline bool instant_before(struct instant a, struct instant b)
+{
+    return a.time < b.time || (a.time == b.time && a.position < b.position);
+}
+
+/* A few consecutive records of a chunk. */
+struct span {
+    struct instant first, last; /* the earliest and the latest of them */
+    uint32_t offset, size, count;
+};
+
+struct chunk {
+    struct block block;
+    uint64_t last_time;
+    uint64_t untimed; /* the time given to its records that carry none */
+    VEC(struct span) spans;
+
+    /* For samples that read counters: how far each counter has advanced since its last sample. */
+    struct map advances_by_position; /* a place in `advances`, plus one */
+    VEC(uint64_t) advances;
+
+    bool is_from_earlier_round;
+    atomic_uint pending_reads; /* for whoever evicts it after the last */
+};
+
+struct deferred_callchain {
+    uint32_t size;
+    uint64_t addresses[];
+};
+
+struct pending_record {
+    struct instant instant;
+    const uint8_t *bytes;
+};
+
+/* Start it zeroed but for the first group of fields. */
+struct index {
+    struct reader *reader;
+    const struct recording *recording;
+    struct timeline *timeline;
+    struct profile_totals *totals;
+    const struct notifier *notifier;
+    const char *name; /* of the recording, for messages */
+    bool with_spans;
+
+    VEC(struct chunk *) chunks; /* in file order */
+    uint64_t watermark;         /* the timeline is complete up to this time */
+    struct map lost_samples; /* by the index of their event */
+    bool is_finished;
+
+    /* Private. */
+    VEC(struct instant) moments; /* of each record in the timeline */
+    VEC(struct pending_record) pending;
+    struct arena pending_bytes;
+    uint64_t latest_time, latest_time_of_last_round;
+    struct map counter_values; /* the last value plus one, by counter */
+    struct map deferred;
+    struct arena deferred_bytes;
+};
+
+/* Lets go of the chunks that the last round completed, and reads the next round. */
+MUST_USE struct error *index_next_round(struct index *index);
+void index_free(struct index *index);
+
+/* Whether the timeline knows all that the chunk's records need. */
+static inline bool index_is_complete(const struct index *index, const struct chunk *chunk)
+{
+    return chunk->last_time <= index->watermark;
+}
+
+/* The time by which a record with that time stamp is ordered. */
+static inline uint64_t index_order_time(const struct index *index, const struct chunk *chunk, uint64_t stamp)
+{
+    if (!index->recording->has_time_order)
+        return 0;
+    return stamp && stamp != UINT64_MAX ? stamp : chunk->untimed;
+}
+
+/* The time stamp of any record, or 0. */
+static inline uint64_t index_time_stamp(const struct index *index, const struct record *record)
+{
+    const struct event *event = record->type < RECORD_FIRST_TOOL_TYPE ? record_event(index->recording, record) : NULL;
+    return event ? record_time(event, record) : 0;
+}
+
+/* The timeline's moment at an instant, and the instants from `since` up to `until` that share it. */
+struct moment {
+    uint64_t number;
+    struct instant since, until;
+};
+
+struct moment index_moment(const struct index *index, struct instant instant);
+
+/* The user part of a call chain that the kernel sent after its sample, or NULL. */
+const struct deferred_callchain *index_deferred_callchain(const struct index *index, int32_t tid, uint64_t cookie);
+
+/* Says which record is at fault. Passes NULL through. */
+static inline struct error *error_at_record(struct error *error, uint64_t position)
+{
+    return error_wrap(error, "the record at offset %#" PRIx64, position);
+}

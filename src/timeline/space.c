@@ -1,0 +1,129 @@
+/* A treap ordered by start address. A change copies the nodes on its path and shares the rest. */
+#include "timeline/space.h"
+
+#include "base/hash.h"
+
+struct space {
+    const struct mapping *mapping;
+    const struct space *below, *above;
+};
+
+struct halves {
+    const struct space *below, *above;
+};
+
+/* Taken from where the mapping lies in memory, which a recording cannot choose. */
+static uint64_t priority(const struct space *node)
+{
+    return hash_u64((uintptr_t)node->mapping);
+}
+
+static const struct space *new_node(struct arena *arena, const struct mapping *mapping, const struct space *below,
+                                    const struct space *above)
+{
+    struct space *node = arena_new(arena, struct space);
+    *node = (struct space){mapping, below, above};
+    return node;
+}
+
+/* Mappings that start before the address go below. */
+static struct halves split(struct arena *arena, const struct space *node, uint64_t address)
+{
+    if (!node)
+        return (struct halves){0};
+    if (node->mapping->start < address) {
+        struct halves rest = split(arena, node->above, address);
+        return (struct halves){rest.above ? new_node(arena, node->mapping, node->below, rest.below) : node, rest.above};
+    }
+    struct halves rest = split(arena, node->below, address);
+    return (struct halves){rest.below, rest.below ? new_node(arena, node->mapping, rest.above, node->above) : node};
+}
+
+static const struct space *join(struct arena *arena, const struct space *below, const struct space *above)
+{
+    if (!below || !above)
+        return below ? below : above;
+    if (priority(below) > priority(above))
+        return new_node(arena, below->mapping, below->below, join(arena, below->above, above));
+    return new_node(arena, above->mapping, join(arena, below, above->below), above->above);
+}
+
+static const struct space *insert_node(struct arena *arena, const struct space *node, struct space *added)
+{
+    if (!node || priority(added) > priority(node)) {
+        struct halves halves = split(arena, node, added->mapping->start);
+        added->below = halves.below;
+        added->above = halves.above;
+        return added;
+    }
+    if (added->mapping->start < node->mapping->start)
+        return new_node(arena, node->mapping, insert_node(arena, node->below, added), node->above);
+    return new_node(arena, node->mapping, node->below, insert_node(arena, node->above, added));
+}
+
+/* Adds the part [start, end) of a mapping where the space is empty. */
+static const struct space *insert(struct arena *arena, const struct space *space, const struct mapping *whole,
+                                  uint64_t start, uint64_t end)
+{
+    struct mapping *part = arena_new(arena, struct mapping);
+    *part = *whole;
+    part->start = start;
+    part->end = end;
+    part->file_offset = mapping_offset(whole, start);
+    struct space *node = arena_new(arena, struct space);
+    node->mapping = part;
+    return insert_node(arena, space, node);
+}
+
+static const struct mapping *find_overlap(const struct space *node, uint64_t first, uint64_t last)
+{
+    while (node) {
+        if (last < node->mapping->start)
+            node = node->below;
+        else if (first >= node->mapping->end)
+            node = node->above;
+        else
+            return node->mapping;
+    }
+    return NULL;
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t address)
+{
+    return find_overlap(space, address, address);
+}
+
+const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end)
+{
+    if (start >= end || !find_overlap(space, start, end - 1))
+        return space;
+    const struct mapping *first = space_find(space, start), *last = space_find(space, end - 1);
+    struct halves outer = split(arena, space, first ? first->start : start);
+    space = join(arena, outer.below, split(arena, outer.above, end).above);
+    if (first && first->start < start)
+        space = insert(arena, space, first, first->start, start);
+    if (last && last->end > end)
+        space = insert(arena, space, last, end, last->end);
+    return space;
+}
+
+const struct space *space_map(struct arena *arena, const struct space *space, const struct mapping *mapping)
+{
+    if (mapping->start >= mapping->end)
+        return space;
+    space = space_unmap(arena, space, mapping->start, mapping->end);
+    return insert(arena, space, mapping, mapping->start, mapping->end);
+}
+
+const struct mapping *space_find_offset(const struct space *space, const struct module *module, uint64_t offset)
+{
+    for (; space; space = space->above) {
+        const struct mapping *mapping = space->mapping;
+        if (mapping->module == module && offset - mapping->file_offset < mapping->end - mapping->start)
+            return mapping;
+        mapping = space_find_offset(space->below, module, offset);
+        if (mapping)
+            return mapping;
+    }
+    return NULL;
+}

@@ -1,0 +1,373 @@
+#include "timeline/timeline.h"
+
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "perfdata/marks.h"
+#include "timeline/module_set.h"
+#include "unwind/unwind.h"
+
+/* Both kinds of version begin with their moment, which is all that versions_until reads. */
+struct space_version {
+    uint64_t moment;
+    const struct space *space;
+};
+
+struct thread_version {
+    uint64_t moment;
+    struct thread *thread;
+    const char *comm;
+    bool has_exited;
+};
+
+/* The kernel is one too. */
+struct process {
+    VEC(struct space_version) versions;
+};
+
+/* One life of a thread id. */
+struct thread {
+    struct process *process;
+    int32_t pid;
+    const char *last_comm;
+};
+
+struct thread_history {
+    VEC(struct thread_version) versions;
+};
+
+struct timeline {
+    struct module_set modules;
+    struct map histories; /* by tid */
+    VEC(struct process *) processes;
+    struct process kernel, guest_kernel;
+    struct kernel_identity kernel_identity;
+    struct module *truncation;
+    uint64_t now;
+    bool is_live, is_unwound;
+    struct arena arena;
+};
+
+/* How many versions had begun by that moment. Narrows the state's span to where that number holds. */
+static size_t versions_until(const void *versions, size_t count, size_t version_size, uint64_t moment,
+                             struct thread_state *state)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        uint64_t begins = *(const uint64_t *)((const char *)versions + middle * version_size);
+        if (begins <= moment) {
+            state->since = max_u64(state->since, begins);
+            low = middle + 1;
+        } else {
+            state->until = min_u64(state->until, begins);
+            high = middle;
+        }
+    }
+    return low;
+}
+
+#define version_at(history, moment, state)                                                                             \
+    ({                                                                                                                 \
+        __auto_type all_ = &(history)->versions;                                                                       \
+        size_t begun_ = versions_until(all_->items, all_->count, vec_item_size(all_), moment, state);                  \
+        begun_ ? &all_->items[begun_ - 1] : NULL;                                                                      \
+    })
+
+static const struct space *space_at(const struct process *process, uint64_t moment, struct thread_state *state)
+{
+    const struct space_version *version = version_at(process, moment, state);
+    return version ? version->space : NULL;
+}
+
+static const struct thread_version *thread_at(const struct timeline *timeline, int32_t tid, uint64_t moment,
+                                              struct thread_state *state)
+{
+    const struct thread_history *history = map_get(&timeline->histories, (uint32_t)tid).pointer;
+    return history ? version_at(history, moment, state) : NULL;
+}
+
+struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid, int32_t tid, uint64_t moment)
+{
+    struct thread_state state = {.pid = pid, .until = UINT64_MAX};
+    state.kernel_space = space_at(&timeline->kernel, moment, &state);
+    const struct thread_version *version = thread_at(timeline, tid, moment, &state);
+    if (version) {
+        state.comm = version->comm;
+        state.last_comm = version->thread->last_comm;
+        state.has_exited = version->has_exited;
+        state.pid = version->thread->pid;
+    } else if (pid != -1) {
+        version = thread_at(timeline, pid, moment, &state);
+    }
+    if (version)
+        state.space = space_at(version->thread->process, moment, &state);
+    return state;
+}
+
+const struct space *timeline_guest_kernel(const struct timeline *timeline, uint64_t moment)
+{
+    return space_at(&timeline->guest_kernel, moment, &(struct thread_state){0});
+}
+
+static const struct space *current_space(const struct process *process)
+{
+    return process->versions.count ? vec_last(&process->versions)->space : NULL;
+}
+
+static void set_space(struct timeline *timeline, struct process *process, const struct space *space)
+{
+    if (process->versions.count && vec_last(&process->versions)->moment == timeline->now)
+        process->versions.count--;
+    vec_push(&process->versions, (struct space_version){timeline->now, space});
+}
+
+static const struct thread_version *current_thread(const struct timeline *timeline, int32_t tid)
+{
+    const struct thread_history *history = map_get(&timeline->histories, (uint32_t)tid).pointer;
+    return history ? vec_last(&history->versions) : NULL;
+}
+
+static struct thread_version set_thread(struct timeline *timeline, int32_t tid, struct thread_version version)
+{
+    struct thread_history *history = map_get(&timeline->histories, (uint32_t)tid).pointer;
+    if (!history) {
+        history = arena_new(&timeline->arena, struct thread_history);
+        map_set_pointer(&timeline->histories, (uint32_t)tid, history);
+    }
+    version.moment = timeline->now;
+    version.thread->last_comm = version.comm;
+    vec_push(&history->versions, version);
+    return version;
+}
+
+static struct thread_version known_thread(struct timeline *timeline, int32_t pid, int32_t tid);
+
+static struct thread_version start_thread(struct timeline *timeline, int32_t pid, int32_t tid, const char *comm)
+{
+    struct thread *thread = arena_new(&timeline->arena, struct thread);
+    thread->pid = pid;
+    if (pid == tid || pid == -1) {
+        thread->process = arena_new(&timeline->arena, struct process);
+        vec_push(&timeline->processes, thread->process);
+    } else {
+        thread->process = known_thread(timeline, pid, pid).thread->process;
+    }
+    return set_thread(timeline, tid, (struct thread_version){.thread = thread, .comm = comm});
+}
+
+/* A thread id that turns up in another process has been reused, and the record of its birth was lost. */
+static struct thread_version known_thread(struct timeline *timeline, int32_t pid, int32_t tid)
+{
+    const struct thread_version *version = current_thread(timeline, tid);
+    if (version && (version->thread->pid == pid || pid == -1))
+        return *version;
+    return start_thread(timeline, pid, tid, NULL);
+}
+
+static struct error *add_fork(struct timeline *timeline, const struct record *record)
+{
+    struct task_record task;
+    TRY(decode_task(record, &task));
+    struct thread_version parent = known_thread(timeline, task.parent_pid, task.parent_tid);
+    struct thread_version child = start_thread(timeline, task.pid, task.tid, parent.comm);
+    bool is_new_process = task.pid == task.tid && task.pid != task.parent_pid;
+    if (is_new_process && !task.is_synthesized)
+        set_space(timeline, child.thread->process, current_space(parent.thread->process));
+    return NULL;
+}
+
+static struct error *add_exit(struct timeline *timeline, const struct record *record)
+{
+    struct task_record task;
+    TRY(decode_task(record, &task));
+    const struct thread_version *version = current_thread(timeline, task.tid);
+    if (version)
+        set_thread(timeline, task.tid, (struct thread_version){0, version->thread, version->comm, true});
+    return NULL;
+}
+
+/* An exec keeps the old mappings until new ones cover them: the kernel goes on sampling the old program's
+ * registers for a while after it has sent this record. */
+static struct error *add_comm(struct timeline *timeline, const struct record *record)
+{
+    struct comm_record comm;
+    TRY(decode_comm(record, &comm));
+    struct thread *thread = known_thread(timeline, comm.pid, comm.tid).thread;
+    const char *name = module_set_text(&timeline->modules, comm.name);
+    set_thread(timeline, comm.tid, (struct thread_version){.thread = thread, .comm = name});
+    return NULL;
+}
+
+static void add_mapping(struct timeline *timeline, struct process *process, const struct mapping *mapping)
+{
+    set_space(timeline, process, space_map(&timeline->arena, current_space(process), mapping));
+}
+
+static uint64_t end_of(uint64_t start, uint64_t size)
+{
+    return start + size < start ? UINT64_MAX : start + size;
+}
+
+static void add_kernel_mmap(struct timeline *timeline, const struct mmap_record *mmap)
+{
+    struct module *module = module_for_kernel_mapping(&timeline->modules, mmap);
+    if (!module)
+        return;
+    struct mapping mapping = {mmap->start, end_of(mmap->start, mmap->size), mmap->start, module, true};
+    /* A recorder that may not see the kernel's addresses writes zeros. */
+    if (module->kind == MODULE_KERNEL && !mapping.end)
+        mapping.end = UINT64_MAX;
+    add_mapping(timeline, module->is_guest ? &timeline->guest_kernel : &timeline->kernel, &mapping);
+    if (module->kind != MODULE_KERNEL || module->is_guest)
+        return;
+    const char *reference = kernel_reference_symbol(mmap);
+    timeline->kernel_identity = (struct kernel_identity){
+        .build_id = module->identity.build_id,
+        .os_release = timeline->modules.recording->os_release,
+        .reference_symbol = *reference && mmap->file_offset ? module_set_text(&timeline->modules, reference) : NULL,
+        .reference_address = mmap->file_offset,
+    };
+}
+
+static void take_hold(struct module *module, int32_t pid, const struct mapping *mapping)
+{
+    if (module->kind != MODULE_FILE || module->located)
+        return;
+    module->identity.live_pid = pid;
+    module->identity.live_start = mapping->start;
+    module->identity.live_end = mapping->end;
+    module_binary(module);
+}
+
+static void add_user_mmap(struct timeline *timeline, const struct mmap_record *mmap)
+{
+    struct module *module = module_for_user_mapping(&timeline->modules, mmap);
+    struct mapping mapping = {mmap->start, end_of(mmap->start, mmap->size), mmap->file_offset, module,
+                              mmap->protection & PROT_EXEC};
+    if (module->kind == MODULE_ANONYMOUS)
+        mapping.file_offset = mapping.start;
+    else if (text_equals(mmap->path, "[vdso]"))
+        mapping.file_offset = 0;
+    add_mapping(timeline, known_thread(timeline, mmap->pid, mmap->tid).thread->process, &mapping);
+    if (timeline->is_live && mapping.is_executable)
+        take_hold(module, mmap->pid, &mapping);
+}
+
+static struct error *add_mmap(struct timeline *timeline, const struct record *record)
+{
+    struct mmap_record mmap;
+    TRY(decode_mmap(record, &mmap));
+    if (mmap.cpumode == PERF_RECORD_MISC_KERNEL || mmap.cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+        add_kernel_mmap(timeline, &mmap);
+    else
+        add_user_mmap(timeline, &mmap);
+    return NULL;
+}
+
+static struct error *add_ksymbol(struct timeline *timeline, const struct record *record)
+{
+    struct ksymbol_record symbol;
+    TRY(decode_ksymbol(record, &symbol));
+    const struct space *space = current_space(&timeline->kernel);
+    if (symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) {
+        const struct mapping *old = space_find(space, symbol.address);
+        if (old && old->module->kind == MODULE_KERNEL_SYMBOL)
+            set_space(timeline, &timeline->kernel, space_unmap(&timeline->arena, space, old->start, old->end));
+    } else if (symbol.address == MARK_UNWOUND) {
+        timeline->is_unwound = true;
+    } else if (!is_truncation_mark(symbol.address)) {
+        struct mapping mapping = {symbol.address, end_of(symbol.address, symbol.size), symbol.address,
+                                  module_for_kernel_symbol(&timeline->modules, &symbol), true};
+        add_mapping(timeline, &timeline->kernel, &mapping);
+    }
+    return NULL;
+}
+
+static struct error *(*const handlers[])(struct timeline *, const struct record *) = {
+    [PERF_RECORD_MMAP] = add_mmap, [PERF_RECORD_MMAP2] = add_mmap, [PERF_RECORD_COMM] = add_comm,
+    [PERF_RECORD_FORK] = add_fork, [PERF_RECORD_EXIT] = add_exit,  [PERF_RECORD_KSYMBOL] = add_ksymbol,
+};
+
+bool timeline_wants(uint32_t type)
+{
+    return type < ARRAY_SIZE(handlers) && handlers[type];
+}
+
+struct error *timeline_add(struct timeline *timeline, const struct record *record, uint64_t moment)
+{
+    timeline->now = max_u64(timeline->now, moment);
+    return timeline_wants(record->type) ? handlers[record->type](timeline, record) : NULL;
+}
+
+struct timeline *timeline_new(const struct recording *recording, const struct search_options *search, bool live)
+{
+    struct timeline *timeline = xcalloc(1, sizeof *timeline);
+    timeline->modules = (struct module_set){.recording = recording, .search = search};
+    timeline->is_live = live;
+    timeline->kernel_identity.os_release = recording->os_release;
+    timeline->truncation = module_for_kernel_symbol(
+        &timeline->modules,
+        &(struct ksymbol_record){.address = MARK_TRUNCATED, .size = MARK_SIZE, .name = MARK_TRUNCATED_NAME});
+    start_thread(timeline, 0, 0, module_set_text(&timeline->modules, "swapper"));
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    map_foreach (entry, &timeline->histories) {
+        struct thread_history *history = entry->value.pointer;
+        vec_free(&history->versions);
+    }
+    map_free(&timeline->histories);
+    vec_foreach (process, &timeline->processes)
+        vec_free(&(*process)->versions);
+    vec_free(&timeline->processes);
+    vec_free(&timeline->kernel.versions);
+    vec_free(&timeline->guest_kernel.versions);
+    module_set_free(&timeline->modules);
+    arena_free(&timeline->arena);
+    free(timeline);
+}
+
+size_t timeline_module_count(const struct timeline *timeline)
+{
+    return timeline->modules.modules.count;
+}
+
+struct module *timeline_module(const struct timeline *timeline, size_t index)
+{
+    return timeline->modules.modules.items[index];
+}
+
+const struct kernel_identity *timeline_kernel(const struct timeline *timeline)
+{
+    return &timeline->kernel_identity;
+}
+
+struct module *timeline_truncation(const struct timeline *timeline)
+{
+    return timeline->truncation;
+}
+
+bool timeline_is_unwound(const struct timeline *timeline)
+{
+    return timeline->is_unwound;
+}
+
+bool space_find_code(const void *space, uint64_t address, struct code_region *out)
+{
+    const struct mapping *mapping = space_find(space, address);
+    if (!mapping || !mapping->is_executable)
+        return false;
+    *out = (struct code_region){
+        .start = mapping->start,
+        .end = mapping->end,
+        .file_offset = mapping->file_offset,
+        .binary = module_binary(mapping->module),
+        .is_anonymous = mapping->module->kind == MODULE_ANONYMOUS,
+    };
+    return true;
+}
