@@ -32,6 +32,7 @@ void index_free(struct index *index)
     vec_free(&index->pending);
     arena_free(&index->pending_bytes);
     map_free(&index->counter_values);
+    map_free(&index->lost_samples);
     map_free(&index->deferred);
     arena_free(&index->deferred_bytes);
 }
@@ -134,7 +135,8 @@ static struct error *scan_chunk(struct index *index, struct chunk *chunk)
     uint64_t samples = 0, first_time = totals->first_sample_time - 1, last_time = totals->last_sample_time;
     for (size_t offset = 0; offset < block.size;) {
         struct record record = record_at(block.bytes + offset);
-        const struct event *event = record.type < RECORD_FIRST_TOOL_TYPE ? record_event(index->recording, &record) : NULL;
+        const struct event *event =
+            record.type < RECORD_FIRST_TOOL_TYPE ? record_event(index->recording, &record) : NULL;
         uint64_t stamp = event ? record_time(event, &record) : 0;
         struct instant instant = {index_order_time(index, chunk, stamp), block.position + offset};
         chunk->last_time = max_u64(chunk->last_time, instant.time);

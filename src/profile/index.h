@@ -62,7 +62,7 @@ struct index {
 
     VEC(struct chunk *) chunks; /* in file order */
     uint64_t watermark;         /* the timeline is complete up to this time */
-    struct map lost_samples; /* by the index of their event */
+    struct map lost_samples;    /* by the index of their event */
     bool is_finished;
 
     /* Private. */

@@ -1,0 +1,17 @@
+/* A clock for intervals, which never runs backward. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+static inline uint64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t monotonic_ms(void)
+{
+    return monotonic_ns() / 1000000;
+}

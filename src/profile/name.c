@@ -1,0 +1,223 @@
+/* Gives frames their functions, inline chains and lines. Two threads may work out the same answer at once;
+ * the first to finish publishes it. */
+#include "base/parallel.h"
+#include "base/text.h"
+#include "profile/internal.h"
+
+enum {
+    MAX_SCOPES = 256,
+    FRAMES_PER_JOB = 64
+};
+
+static bool is_in_host_kernel(const struct module *module)
+{
+    return (module->kind == MODULE_KERNEL || module->kind == MODULE_KERNEL_MODULE) && !module->is_guest;
+}
+
+static struct kernel_symbols *kernel_of(struct profile *profile)
+{
+    struct frame_table *table = &profile->frames;
+    SCOPED_LOCK(&table->kernel_lock);
+    if (!table->is_kernel_opened)
+        table->kernel = kernel_symbols_open(&profile->options.search, timeline_kernel(profile->index.timeline));
+    table->is_kernel_opened = true;
+    return table->kernel;
+}
+
+/* The kernel makes a signal handler return to the first byte of these, so no call stands before that address. */
+static bool is_signal_trampoline(const struct symbol *symbol)
+{
+    return strstr(symbol->mangled, "restore_rt") || strstr(symbol->mangled, "sigreturn");
+}
+
+static bool find_user_symbol(const struct frame *frame, uint64_t *address, struct symbol *symbol)
+{
+    struct binary *binary = module_binary(frame->module);
+    /* A return address points past its call, which may be the next function's first byte, or past the segment. */
+    if (!binary || !binary_address_of_offset(binary, frame->offset - frame->is_return, address)) {
+        *address = frame->offset;
+        return false;
+    }
+    bool found = binary_find_symbol(binary, *address, symbol);
+    *address += frame->is_return;
+    if (frame->is_return && (!found || symbol->start + symbol->size == *address)) {
+        struct symbol next;
+        if (binary_find_symbol(binary, *address, &next) && is_signal_trampoline(&next)) {
+            *symbol = next;
+            return true;
+        }
+    }
+    return found;
+}
+
+static bool find_symbol(struct profile *profile, const struct frame *frame, uint64_t *address, struct symbol *symbol)
+{
+    const struct module *module = frame->module;
+    *address = frame->offset;
+    if (!module)
+        return false;
+    if (module->kind == MODULE_FILE)
+        return find_user_symbol(frame, address, symbol);
+    if (module->kind == MODULE_MARK || module->kind == MODULE_KERNEL_SYMBOL) {
+        *symbol = (struct symbol){module->symbol_start, module->symbol_size, module->name, module->name};
+        return true;
+    }
+    /* A kernel chain mixes return addresses with interrupted ones, and padding follows the kernel's last calls.
+     * So there an address is taken as it stands. */
+    struct kernel_symbols *kernel = is_in_host_kernel(module) ? kernel_of(profile) : NULL;
+    return kernel && kernel_find_symbol(kernel, frame->offset, symbol);
+}
+
+/* The caller holds the name lock, here and in intern_function. */
+static const char *intern_text(struct frame_table *table, const char *text)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    text_disarm(copy);
+    return intern_string(&table->texts, copy);
+}
+
+const char *profile_intern_text(struct profile *profile, const char *text)
+{
+    SCOPED_LOCK(&profile->frames.name_lock);
+    return intern_text(&profile->frames, text);
+}
+
+/* The names are the binary's. Each of its symbols has one copy of its name, but an inlined function may have many. */
+static const struct function *intern_function(struct frame_table *table, struct function wanted)
+{
+    const char *inlined_name = wanted.is_inlined ? intern_text(table, wanted.name) : NULL;
+    const uint64_t key[] = {(uintptr_t)wanted.module, wanted.start, (uintptr_t)inlined_name};
+    wanted.id = intern(&table->function_keys, key, sizeof key);
+    if (wanted.id == table->functions.count) {
+        wanted.name = inlined_name ? inlined_name : intern_text(table, wanted.name);
+        wanted.mangled = inlined_name ? inlined_name : intern_text(table, wanted.mangled);
+        vec_push(&table->functions, arena_copy(&table->name_memory, &wanted, sizeof wanted));
+    }
+    return table->functions.items[wanted.id];
+}
+
+static void name_frame(struct profile *profile, struct frame *frame)
+{
+    uint64_t address;
+    struct symbol symbol;
+    bool found = find_symbol(profile, frame, &address, &symbol);
+    SCOPED_LOCK(&profile->frames.name_lock);
+    if (frame->is_named)
+        return;
+    frame->address = address;
+    if (found) {
+        struct function wanted = {0, symbol.name, symbol.mangled, frame->module, symbol.start, symbol.size};
+        frame->function = intern_function(&profile->frames, wanted);
+    }
+    atomic_store_explicit(&frame->is_named, true, memory_order_release);
+}
+
+const struct function *frame_function(struct profile *profile, const struct frame *frame)
+{
+    if (UNLIKELY(!atomic_load_explicit(&frame->is_named, memory_order_acquire)))
+        name_frame(profile, (struct frame *)frame);
+    return frame->function;
+}
+
+uint64_t frame_address(struct profile *profile, const struct frame *frame)
+{
+    frame_function(profile, frame);
+    return frame->address;
+}
+
+static size_t find_scopes(struct profile *profile, const struct frame *frame, struct source_scope *scopes)
+{
+    const struct function *host = frame_function(profile, frame);
+    uint64_t address = frame->address - (frame->is_return && !(host && host->start == frame->address));
+    if (frame->module && frame->module->kind == MODULE_FILE) {
+        struct binary *binary = module_binary(frame->module);
+        return binary ? binary_find_scopes(binary, address, scopes, MAX_SCOPES) : 0;
+    }
+    struct kernel_symbols *kernel = frame->module && is_in_host_kernel(frame->module) ? kernel_of(profile) : NULL;
+    return kernel ? kernel_find_scopes(kernel, address, scopes, MAX_SCOPES) : 0;
+}
+
+static const struct function *inlined_function(struct frame_table *table, const struct frame *frame, const char *name)
+{
+    struct function wanted = frame->function ? *frame->function : (struct function){.module = frame->module};
+    wanted.name = name;
+    wanted.is_inlined = true;
+    return intern_function(table, wanted);
+}
+
+static const struct frame_scopes *make_scopes(struct profile *profile, struct frame *frame)
+{
+    struct source_scope found[MAX_SCOPES];
+    size_t count = find_scopes(profile, frame, found);
+    if (!count)
+        found[count++] = (struct source_scope){0};
+
+    struct frame_table *table = &profile->frames;
+    SCOPED_LOCK(&table->name_lock);
+    if (frame->scopes)
+        return frame->scopes;
+    struct frame_scopes *scopes = arena_alloc(&table->name_memory, sizeof *scopes + count * sizeof(struct scope));
+    scopes->count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct scope *scope = &scopes->items[i];
+        scope->file = found[i].file ? intern_text(table, found[i].file) : NULL;
+        scope->line = found[i].line;
+        if (i + 1 == count)
+            scope->function = frame->function;
+        else if (found[i].function)
+            scope->function = inlined_function(table, frame, found[i].function);
+    }
+    atomic_store_explicit(&frame->scopes, scopes, memory_order_release);
+    return scopes;
+}
+
+const struct frame_scopes *frame_scopes(struct profile *profile, const struct frame *frame)
+{
+    const struct frame_scopes *scopes = atomic_load_explicit(&frame->scopes, memory_order_acquire);
+    return LIKELY(scopes) ? scopes : make_scopes(profile, (struct frame *)frame);
+}
+
+struct naming {
+    struct profile *profile;
+    bool with_scopes;
+    const struct frame **firsts; /* one frame of each module, or NULL */
+};
+
+static void name_one(const struct naming *naming, const struct frame *frame)
+{
+    if (naming->with_scopes)
+        frame_scopes(naming->profile, frame);
+    else
+        frame_function(naming->profile, frame);
+}
+
+/* A module's first frame pays for reading its tables, so the first jobs each take one module. */
+static void name_first_of_module(void *context, UNUSED unsigned worker, size_t index)
+{
+    const struct naming *naming = context;
+    if (naming->firsts[index])
+        name_one(naming, naming->firsts[index]);
+}
+
+static void name_some(void *context, UNUSED unsigned worker, size_t index)
+{
+    const struct naming *naming = context;
+    const struct frame_table *table = &naming->profile->frames;
+    size_t end = min_u64((index + 1) * FRAMES_PER_JOB, table->frames.count);
+    for (size_t i = index * FRAMES_PER_JOB; i < end; i++)
+        name_one(naming, table->frames.items[i]);
+    notify_progress(naming->profile->index.notifier, "naming functions", end, table->frames.count);
+}
+
+void profile_name_frames(struct profile *profile, bool with_scopes)
+{
+    size_t modules = timeline_module_count(profile->index.timeline);
+    AUTO_FREE const struct frame **firsts = xcalloc(modules, sizeof *firsts);
+    vec_foreach (frame, &profile->frames.frames)
+        if ((*frame)->module)
+            firsts[(*frame)->module->index] = *frame;
+    struct naming naming = {profile, with_scopes, firsts};
+    parallel_for(profile->workers, modules, name_first_of_module, &naming);
+    size_t jobs = (profile->frames.frames.count + FRAMES_PER_JOB - 1) / FRAMES_PER_JOB;
+    parallel_for(profile->workers, jobs, name_some, &naming);
+}

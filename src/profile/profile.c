@@ -1,0 +1,147 @@
+#include "base/parallel.h"
+#include "base/text.h"
+#include "profile/internal.h"
+#include "profile/resolver.h"
+
+struct error *profile_open(const struct profile_options *options, struct profile **out)
+{
+    struct reader *reader = NULL;
+    TRY(reader_open(&options->input, &reader));
+    struct profile *profile = xcalloc(1, sizeof *profile);
+    profile->options = *options;
+    profile->workers = parallel_workers();
+    profile->resolvers = xcalloc(profile->workers, sizeof *profile->resolvers);
+    frame_table_init(&profile->frames);
+    profile->index = (struct index){
+        .reader = reader,
+        .recording = reader_recording(reader),
+        .timeline = timeline_new(reader_recording(reader), &profile->options.search, false),
+        .totals = &profile->totals,
+        .notifier = options->input.notifier,
+        .name = text_equals(options->input.path, "-") ? "standard input" : options->input.path,
+    };
+    *out = profile;
+    return NULL;
+}
+
+void profile_close(struct profile *profile)
+{
+    if (!profile)
+        return;
+    for (unsigned i = 0; i < profile->workers; i++)
+        resolver_free(profile->resolvers[i]);
+    free(profile->resolvers);
+    frame_table_free(&profile->frames);
+    index_free(&profile->index);
+    timeline_free(profile->index.timeline);
+    reader_close(profile->index.reader);
+    free(profile);
+}
+
+const struct recording *profile_recording(const struct profile *profile)
+{
+    return profile->index.recording;
+}
+
+const struct timeline *profile_timeline(const struct profile *profile)
+{
+    return profile->index.timeline;
+}
+
+const struct profile_totals *profile_totals(const struct profile *profile)
+{
+    return &profile->totals;
+}
+
+struct event_totals profile_event_totals(const struct profile *profile, const struct event *event)
+{
+    struct event_totals sum = {.lost_samples = map_get(&profile->index.lost_samples, event->index).number};
+    for (unsigned i = 0; i < profile->workers; i++) {
+        const struct resolver *resolver = profile->resolvers[i];
+        if (resolver && event->index < resolver->totals.count) {
+            sum.samples += resolver->totals.items[event->index].samples;
+            sum.period += resolver->totals.items[event->index].period;
+        }
+    }
+    return sum;
+}
+
+unsigned profile_workers(const struct profile *profile)
+{
+    return profile->workers;
+}
+
+struct resolver *profile_resolver(struct profile *profile, unsigned worker)
+{
+    if (!profile->resolvers[worker])
+        profile->resolvers[worker] = resolver_new(profile, worker);
+    return profile->resolvers[worker];
+}
+
+void profile_advance(struct profile *profile, uint64_t jobs)
+{
+    /* In a stream, reading gives the measure of progress. */
+    if (reader_is_mapped(profile->index.reader))
+        notify_progress(profile->index.notifier, "resolving samples", ++profile->jobs_done, jobs);
+}
+
+static struct error *take_first_failure(struct profile *profile)
+{
+    struct resolver *first = NULL;
+    for (unsigned i = 0; i < profile->workers; i++) {
+        struct resolver *resolver = profile->resolvers[i];
+        if (resolver && resolver->error && (!first || resolver->error_position < first->error_position))
+            first = resolver;
+    }
+    return first ? error_wrap(TAKE(first->error), "%s", profile->index.name) : NULL;
+}
+
+struct error *profile_read(struct profile *profile, struct error *(*work)(void *context), void *context)
+{
+    notify_progress(profile->index.notifier, "reading", 0, 1);
+    while (!profile->index.is_finished) {
+        TRY(index_next_round(&profile->index));
+        for (unsigned i = 0; i < profile->workers; i++)
+            if (profile->resolvers[i])
+                resolver_begin_round(profile->resolvers[i]);
+        TRY(work(context));
+        TRY(take_first_failure(profile));
+    }
+    return NULL;
+}
+
+struct walk {
+    struct profile *profile;
+    struct visitor visitor;
+};
+
+static void walk_chunk(void *context, unsigned worker, size_t number)
+{
+    const struct walk *walk = context;
+    const struct index *index = &walk->profile->index;
+    const struct chunk *chunk = index->chunks.items[number];
+    if (!index_is_complete(index, chunk))
+        return;
+    struct resolver *resolver = profile_resolver(walk->profile, worker);
+    for (size_t offset = 0; offset < chunk->block.size;) {
+        struct record record = record_at(chunk->block.bytes + offset);
+        if (record.type == PERF_RECORD_SAMPLE)
+            resolver_visit(resolver, chunk, offset, &walk->visitor);
+        offset += record.size;
+    }
+    block_evict(&chunk->block);
+    profile_advance(walk->profile, index->chunks.count);
+}
+
+static struct error *walk_round(void *context)
+{
+    const struct walk *walk = context;
+    parallel_for(walk->profile->workers, walk->profile->index.chunks.count, walk_chunk, context);
+    return NULL;
+}
+
+struct error *profile_walk(struct profile *profile, const struct selection *selection,
+                           void (*visit)(void *context, unsigned worker, const struct sample *sample), void *context)
+{
+    return profile_read(profile, walk_round, &(struct walk){profile, {selection, visit, context}});
+}

@@ -1,0 +1,144 @@
+/* Builds a sample's stack from whatever it holds: a call chain, a deferred one, branch records, or a stack copy. */
+#include "perfdata/marks.h"
+#include "profile/resolver.h"
+
+enum {
+    BRANCH_WORDS = 3,
+    BRANCH_FROM = 0,
+    BRANCH_TO = 1
+};
+
+struct builder {
+    struct resolver *resolver;
+    uint32_t depth, limit;
+    uint32_t user_from; /* where the last run of user frames begins */
+    bool has_user_part;
+};
+
+static inline void push(struct builder *builder, const struct space *space, uint64_t address, uint8_t cpumode,
+                        bool is_return)
+{
+    struct resolver *resolver = builder->resolver;
+    const struct cached_frame *cached = resolver_frame(resolver, space, address, cpumode, is_return);
+    resolver->ids[builder->depth] = cached->id;
+    resolver->stack[builder->depth] = cached->frame;
+    resolver->addresses[builder->depth++] = address;
+}
+
+static uint8_t cpumode_of_context(uint64_t marker)
+{
+    switch (marker) {
+    case PERF_CONTEXT_USER:
+    case CONTEXT_USER_DEFERRED:
+        return PERF_RECORD_MISC_USER;
+    case PERF_CONTEXT_KERNEL:
+        return PERF_RECORD_MISC_KERNEL;
+    case PERF_CONTEXT_HV:
+        return PERF_RECORD_MISC_HYPERVISOR;
+    case PERF_CONTEXT_GUEST_KERNEL:
+        return PERF_RECORD_MISC_GUEST_KERNEL;
+    case PERF_CONTEXT_GUEST_USER:
+        return PERF_RECORD_MISC_GUEST_USER;
+    default:
+        return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+    }
+}
+
+/* In each context the first address is where that code was running, and the others are return addresses. */
+static void add_chain(struct builder *shared, const packed_u64 *chain, size_t size, bool is_unwound)
+{
+    struct builder builder = *shared;
+    uint8_t cpumode = PERF_RECORD_MISC_USER;
+    const struct space *space = builder.resolver->sample.thread.space;
+    bool is_return = false, holds_returns = !is_unwound;
+    for (size_t i = 0; i < size && builder.depth < builder.limit; i++) {
+        uint64_t address = chain[i];
+        if (LIKELY(address < (uint64_t)PERF_CONTEXT_MAX)) {
+            push(&builder, space, address, cpumode, is_return);
+            is_return = holds_returns;
+            continue;
+        }
+        cpumode = cpumode_of_context(address);
+        space = resolver_space(builder.resolver, cpumode);
+        is_return = false;
+        holds_returns = !is_unwound || cpumode != PERF_RECORD_MISC_USER;
+        if (cpumode == PERF_RECORD_MISC_USER && !builder.has_user_part) {
+            builder.user_from = builder.depth;
+            builder.has_user_part = true;
+        }
+    }
+    if (!builder.has_user_part)
+        builder.user_from = builder.depth;
+    *shared = builder;
+}
+
+static void add_call_chain(struct builder *builder, bool is_unwound)
+{
+    const struct sample_fields *fields = &builder->resolver->sample.fields;
+    size_t size = fields->callchain_size;
+    if (LIKELY(size < 2 || fields->callchain[size - 2] != CONTEXT_USER_DEFERRED)) {
+        add_chain(builder, fields->callchain, size, is_unwound);
+        return;
+    }
+    add_chain(builder, fields->callchain, size - 1, false);
+    const struct deferred_callchain *deferred =
+        index_deferred_callchain(builder->resolver->index, fields->tid, fields->callchain[size - 1]);
+    if (deferred)
+        add_chain(builder, deferred->addresses, deferred->size, false);
+}
+
+/* The processor keeps the open calls of user code: each has the call as its source. */
+static void add_branch_call_stack(struct builder *builder)
+{
+    const struct sample *sample = &builder->resolver->sample;
+    const packed_u64 *branches = sample->fields.branches;
+    builder->depth = builder->user_from;
+    if (builder->depth < builder->limit)
+        push(builder, sample->thread.space, branches[BRANCH_TO], PERF_RECORD_MISC_USER, false);
+    for (size_t i = 0; i < sample->fields.branch_count && builder->depth < builder->limit; i++)
+        push(builder, sample->thread.space, branches[i * BRANCH_WORDS + BRANCH_FROM], PERF_RECORD_MISC_USER, false);
+}
+
+/* False if the call chain's own user part is better than what the stack copy gives, and so stays. */
+static bool add_unwound(struct builder *builder)
+{
+    struct resolver *resolver = builder->resolver;
+    const struct sample *sample = &resolver->sample;
+    if (!resolver->unwinder)
+        resolver->unwinder = unwinder_new();
+    struct unwind_input input = {resolver->index->recording->arch, &sample->fields, sample->thread.space,
+                                 space_find_code};
+    uint64_t addresses[MAX_STACK_DEPTH];
+    size_t room = MAX_STACK_DEPTH - 1 - min_u64(builder->user_from, MAX_STACK_DEPTH - 1);
+    struct unwind_result result = {0, TRUNCATION_NO_BINARY};
+    if (input.space && room)
+        result = unwind(resolver->unwinder, &input, addresses, room);
+    bool could_not_start = result.truncation == TRUNCATION_NO_BINARY || result.truncation == TRUNCATION_UNSUPPORTED;
+    if (could_not_start && result.depth < builder->depth - builder->user_from)
+        return false;
+    builder->depth = builder->user_from;
+    for (size_t i = 0; i < result.depth && builder->depth < builder->limit; i++)
+        push(builder, input.space, addresses[i], PERF_RECORD_MISC_USER, false);
+    if (result.truncation && builder->depth < builder->limit)
+        push(builder, NULL, MARK_TRUNCATED + result.truncation, PERF_RECORD_MISC_KERNEL, false);
+    return true;
+}
+
+void resolver_find_stack(struct resolver *resolver, uint32_t max_depth)
+{
+    struct sample *sample = &resolver->sample;
+    const struct sample_fields *fields = &sample->fields;
+    struct builder builder = {resolver, 0, max_depth && max_depth < MAX_STACK_DEPTH ? max_depth : MAX_STACK_DEPTH};
+    bool is_unwound = resolver->is_unwound;
+    add_call_chain(&builder, is_unwound);
+    if (fields->branch_count && sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
+        if (builder.has_user_part)
+            add_branch_call_stack(&builder);
+    } else if (fields->user_registers.abi && sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER) {
+        /* A recorder that has unwound the stack itself leaves an empty copy beside its call chain. */
+        if (fields->user_stack_size || builder.depth == builder.user_from)
+            is_unwound = add_unwound(&builder);
+    }
+    sample->depth = builder.depth;
+    sample->unwound_from = is_unwound ? builder.user_from : builder.depth;
+}
