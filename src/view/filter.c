@@ -25,9 +25,9 @@ static size_t name_length(const char *text)
 {
     size_t depth = 0, length = 0;
     for (; text[length] && (depth || text[length] != ','); length++) {
-        if (text[length] == '<')
+        if (text[length] == '<' || text[length] == '(')
             depth++;
-        else if (text[length] == '>' && depth)
+        else if ((text[length] == '>' || text[length] == ')') && depth)
             depth--;
     }
     return depth ? strcspn(text, ",") : length;

@@ -1,0 +1,48 @@
+/* The first stage of a report: it reads the recording, and sums the samples that a report cannot tell apart.
+ * Entries can be made from its result any number of times, under any order of the keys that it captured. */
+#pragma once
+
+#include "view/report/plan.h"
+
+struct amount {
+    uint64_t weight, samples;
+};
+
+static inline void amount_add(struct amount *sum, struct amount more)
+{
+    sum->weight += more.weight;
+    sum->samples += more.samples;
+}
+
+/* What is known of an observation apart from its place. */
+struct context {
+    uint32_t event;     /* its index */
+    uint32_t is_hidden; /* the filter refuses its thread, so it counts towards the totals only */
+    const char *last_comm;
+    union map_value captured[MAX_SORT_KEYS]; /* by the keys that capture, in their order; the rest is not stored */
+};
+
+struct path {
+    const uint32_t *sites; /* the call chain, in the order of the call trees */
+    uint32_t depth;
+    uint32_t leaf;    /* the site of the sampled instruction */
+    uint32_t context; /* equal numbers mean equal contexts */
+    struct amount amount;
+};
+
+struct path_set {
+    VEC(struct path) paths; /* in the order of their earliest samples */
+    struct site_table sites;
+
+    /* Private. */
+    struct intern_table contexts, distinct_paths;
+};
+
+/* Fills a zeroed set, which must be freed even after a failure, and before the profile is closed. */
+MUST_USE struct error *path_set_collect(struct path_set *set, struct profile *profile, const struct report_plan *plan);
+void path_set_free(struct path_set *set);
+
+static inline const struct context *path_context(const struct path_set *set, const struct path *path)
+{
+    return set->contexts.values.items[path->context].bytes;
+}

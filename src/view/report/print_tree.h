@@ -1,0 +1,8 @@
+/* A call tree as text, in each of perf's shapes. */
+#pragma once
+
+#include "view/report/call_tree.h"
+
+/* Appends to an output in memory. Prints nothing for a tree in which no branch reaches the threshold. */
+void call_tree_print(const struct call_node *root, const struct report *report, const struct report_section *section,
+                     const struct entry *entry, struct output *out);

@@ -1,0 +1,62 @@
+/* The second stage of a report: paths summed into sorted entries. It knows nothing of how they are shown. */
+#pragma once
+
+#include "view/report/paths.h"
+
+/* What one event charged to one entry. */
+struct charge {
+    struct amount self;
+    uint64_t with_children;
+};
+
+/* The part of a path's call chain that belongs in an entry's call tree. */
+struct chain {
+    uint32_t path, start;
+};
+
+struct entry {
+    struct cell *cells;       /* by sort key */
+    struct charge *charges;   /* by member of its section */
+    uint32_t site;            /* of its earliest sample */
+    uint32_t longest_chain;   /* in sites */
+    VEC(struct chain) chains; /* of the first member; none unless the plan has call trees */
+
+    /* Private. */
+    uint32_t ordinal, last_path_plus_one;
+};
+
+struct member {
+    const struct event *event;
+    struct amount total; /* what percentages are of */
+};
+
+/* One table: an event, or a group of events side by side. Events without samples are left out. */
+struct report_section {
+    const struct event *leader; /* of a recorded group, which need not be a member; or NULL */
+    VEC(struct member) members;
+    VEC(struct entry *) entries; /* the heaviest first */
+};
+
+struct report {
+    const struct report_plan *plan;
+    const struct path_set *paths;
+    VEC(struct report_section) sections;
+
+    /* Private. */
+    struct arena arena;
+};
+
+/* The plan and the paths must outlive the report. Once it is built, any number of threads may read it. */
+struct report report_build(const struct path_set *paths, const struct report_plan *plan);
+void report_free(struct report *report);
+
+/* The weight by which the report ranks a charge. */
+static inline uint64_t report_weight(const struct report *report, const struct charge *charge)
+{
+    return report->plan->sums_children ? charge->with_children : charge->self.weight;
+}
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}

@@ -1,0 +1,138 @@
+#include "view/report/site.h"
+
+/* A run of site_table.expansions. */
+struct expansion {
+    uint32_t first, count;     /* no count: not made yet */
+    const struct space *space; /* in which the address of an unknown function holds */
+    bool depends_on_space;
+};
+
+struct frame_sites {
+    uint32_t leaf_plus_one;
+    struct expansion plain, inlined;
+};
+
+static uint32_t label_of(struct site_table *table, const struct site *site)
+{
+    struct {
+        const void *owner, *file;
+        uint64_t position;
+    } label = {site->module, NULL, site->address};
+
+    if (site->function) {
+        bool goes_by_name = site->function->is_inlined && table->grain != GRAIN_ADDRESS;
+        label.owner = goes_by_name ? (const void *)intern_string(&table->names, site->function->name) : site->function;
+        label.file = site->file;
+        label.position += table->grain == GRAIN_LINE ? site->line : 0;
+    }
+    return intern(&table->distinct_labels, &label, sizeof label);
+}
+
+static uint32_t add_site(struct site_table *table, const struct site *site)
+{
+    uint32_t id = intern(&table->sites, site, sizeof *site);
+    if (id == table->labels.count)
+        vec_push(&table->labels, label_of(table, site));
+    return id;
+}
+
+static struct frame_sites *sites_of_frame(struct site_table *table, const struct frame *frame)
+{
+    if (UNLIKELY(frame->id >= table->by_frame.count))
+        vec_resize(&table->by_frame, profile_frame_count(table->profile));
+    return &table->by_frame.items[frame->id];
+}
+
+uint32_t site_of_leaf(struct site_table *table, const struct frame *frame)
+{
+    struct frame_sites *known = sites_of_frame(table, frame);
+    if (!known->leaf_plus_one) {
+        struct site site = {frame->module, frame_function(table->profile, frame), .cpumode = frame->cpumode};
+        site.address = site.function ? 0 : frame->offset;
+        known->leaf_plus_one = add_site(table, &site) + 1;
+    }
+    return known->leaf_plus_one - 1;
+}
+
+static const struct space *space_of(const struct frame *frame, const struct stack_spaces *spaces)
+{
+    return frame->cpumode == PERF_RECORD_MISC_KERNEL ? spaces->kernel : spaces->user;
+}
+
+static bool is_placed_by_offset(const struct frame *frame)
+{
+    return frame->module && (frame->module->kind == MODULE_FILE || frame->module->kind == MODULE_KERNEL_MODULE);
+}
+
+/* The search takes a walk over the space, so the module's last answer is tried first. */
+static uint64_t address_in_process(struct site_table *table, const struct frame *frame, const struct space *space)
+{
+    const struct mapping *mapping = map_get(&table->last_mappings, frame->module->index).pointer;
+    if (!mapping || frame->offset - mapping->file_offset >= mapping->end - mapping->start ||
+        space_find(space, mapping->start) != mapping) {
+        mapping = space_find_offset(space, frame->module, frame->offset);
+        map_set_pointer(&table->last_mappings, frame->module->index, mapping);
+    }
+    return mapping ? mapping->start + (frame->offset - mapping->file_offset) : frame->offset;
+}
+
+static void expand_scope(struct site_table *table, const struct frame *frame, const struct scope *scope,
+                         struct expansion *expansion)
+{
+    struct site site = {frame->module, scope->function, .cpumode = frame->cpumode};
+    if (!scope->function) {
+        expansion->depends_on_space = is_placed_by_offset(frame);
+        site.address = is_placed_by_offset(frame) ? address_in_process(table, frame, expansion->space) : frame->offset;
+    } else if (table->grain != GRAIN_FUNCTION) {
+        site.file = scope->file ? intern_string(&table->names, scope->file) : NULL;
+        site.line = scope->line;
+        if (table->grain == GRAIN_ADDRESS)
+            site.address = frame_address(table->profile, frame) - scope->function->start;
+    }
+    uint32_t id = add_site(table, &site);
+    vec_push(&table->expansions, id);
+    expansion->count++;
+}
+
+static struct expansion expand_frame(struct site_table *table, const struct frame *frame, bool with_inlined,
+                                     const struct space *space)
+{
+    struct expansion expansion = {.first = (uint32_t)table->expansions.count, .space = space};
+    if (with_inlined) {
+        const struct frame_scopes *scopes = frame_scopes(table->profile, frame);
+        for (size_t i = 0; i < scopes->count; i++)
+            expand_scope(table, frame, &scopes->items[i], &expansion);
+        return expansion;
+    }
+    struct scope scope = {0};
+    if (table->grain != GRAIN_FUNCTION)
+        scope = frame_scopes(table->profile, frame)->items[0];
+    scope.function = frame_function(table->profile, frame);
+    expand_scope(table, frame, &scope, &expansion);
+    return expansion;
+}
+
+void sites_of_stack(struct site_table *table, const struct frame *const *frames_by_id, const uint32_t *stack,
+                    uint32_t depth, uint32_t inlined_from, const struct stack_spaces *spaces, struct site_list *out)
+{
+    for (uint32_t i = 0; i < depth; i++) {
+        const struct frame *frame = frames_by_id[stack[i]];
+        struct frame_sites *known = sites_of_frame(table, frame);
+        struct expansion *expansion = i >= inlined_from ? &known->inlined : &known->plain;
+        if (!expansion->count || (expansion->depends_on_space && expansion->space != space_of(frame, spaces)))
+            *expansion = expand_frame(table, frame, i >= inlined_from, space_of(frame, spaces));
+        for (uint32_t j = 0; j < expansion->count; j++)
+            vec_push(&out->ids, table->expansions.items[expansion->first + j]);
+    }
+}
+
+void site_table_free(struct site_table *table)
+{
+    vec_free(&table->labels);
+    intern_free(&table->sites);
+    intern_free(&table->distinct_labels);
+    intern_free(&table->names);
+    vec_free(&table->by_frame);
+    vec_free(&table->expansions);
+    map_free(&table->last_mappings);
+}

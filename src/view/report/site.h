@@ -1,0 +1,55 @@
+/* A site is a place in the code, as finely as a report tells places apart: mostly a whole function.
+ * The table turns frames into numbered sites, and does so once for each frame. Not thread-safe while it grows. */
+#pragma once
+
+#include "base/intern.h"
+#include "profile/profile.h"
+#include "view/report/graph_style.h"
+
+struct site {
+    const struct module *module;     /* NULL where nothing was mapped */
+    const struct function *function; /* NULL if unknown */
+    uint64_t address;                /* where the function is unknown; an offset into it under GRAIN_ADDRESS */
+    const char *file;                /* NULL under GRAIN_FUNCTION, and if unknown */
+    uint32_t line;
+    uint32_t cpumode;
+};
+
+/* The mappings under which a stack was sampled. */
+struct stack_spaces {
+    const struct space *user, *kernel;
+};
+
+struct site_list {
+    VEC(uint32_t) ids;
+};
+
+/* Set the first two fields and zero the rest. */
+struct site_table {
+    struct profile *profile;
+    enum graph_grain grain;
+
+    /* By site. Sites with one label are one node of a call tree, as the copies of an inlined function are. */
+    VEC(uint32_t) labels;
+
+    /* Private. */
+    struct intern_table sites, distinct_labels, names;
+    VEC(struct frame_sites) by_frame;
+    VEC(uint32_t) expansions;
+    struct map last_mappings;
+};
+
+/* The site of a sampled instruction. An unknown function is placed by its offset in the module. */
+uint32_t site_of_leaf(struct site_table *table, const struct frame *frame);
+
+/* Appends the sites of a call chain, leaf first. An unknown function is placed by its address in the process.
+ * The frames from index `inlined_from` on are preceded by the functions that were inlined there. */
+void sites_of_stack(struct site_table *table, const struct frame *const *frames_by_id, const uint32_t *stack,
+                    uint32_t depth, uint32_t inlined_from, const struct stack_spaces *spaces, struct site_list *out);
+
+static inline const struct site *site_by_id(const struct site_table *table, uint32_t id)
+{
+    return table->sites.values.items[id].bytes;
+}
+
+void site_table_free(struct site_table *table);
