@@ -34,12 +34,7 @@ static bool write_all(struct output *out, uint64_t bits, const char *const *name
 static void write_lowest(struct output *out, uint64_t bits, const char *const *names)
 {
     if (!write_all(out, bits & -bits, names, ""))
-        output_text(out, "N/A");
-}
-
-static const char *outcome(uint64_t bits)
-{
-    return bits & HIT ? " hit" : bits & MISS ? " miss" : "";
+        output_text(out, "No");
 }
 
 static void write_numbered_level(struct output *out, uint64_t bits, uint64_t number)
@@ -67,15 +62,14 @@ static void write_level(struct output *out, uint64_t bits)
     uint64_t level = part(bits, PERF_MEM_LVL_SHIFT, 14), number = part(bits, PERF_MEM_LVLNUM_SHIFT, 4);
     if (number && number != PERF_MEM_LVLNUM_NA) {
         write_numbered_level(out, bits, number);
-    } else if (level & NOT_AVAILABLE ||
-               !write_all(out, level >> OUTCOME_BITS,
+    } else if (!write_all(out, level >> OUTCOME_BITS,
                           NAMES("L1", "LFB/MAB", "L2", "L3", "Local RAM", "Remote RAM (1 hop)", "Remote RAM (2 hops)",
                                 "Remote Cache (1 hop)", "Remote Cache (2 hops)", "I/O", "Uncached"),
                           " or ")) {
         output_text(out, "N/A");
         return;
     }
-    output_text(out, outcome(level));
+    output_text(out, level & HIT ? " hit" : level & MISS ? " miss" : " ");
 }
 
 static void write_snoop(struct output *out, uint64_t bits)
@@ -90,8 +84,8 @@ static void write_tlb(struct output *out, uint64_t tlb)
     uint64_t places = tlb & ~(uint64_t)(HIT | MISS);
     if (!write_all(out, places, NAMES("N/A", "", "", "L1", "L2", "Walker", "Fault"), " or "))
         output_text(out, "N/A");
-    output_text(out, outcome(tlb & HIT));
-    output_text(out, outcome(tlb & MISS));
+    output_text(out, tlb & HIT ? " hit" : "");
+    output_text(out, tlb & MISS ? " miss" : "");
 }
 
 void data_source_write(struct output *out, uint64_t bits)
