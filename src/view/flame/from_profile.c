@@ -100,20 +100,15 @@ static struct span label_frame(struct builder *builder, const struct frame *fram
     return span;
 }
 
-static uint32_t descend_labels(struct builder *builder, uint32_t node, struct span span)
-{
-    for (const struct label *label = builder->labels.items + span.first; span.count--; label++)
-        node = flame_tree_child(builder->tree, node, label->name, label->kind);
-    return node;
-}
-
 /* The node of the frame's innermost function. */
-static uint32_t descend(struct builder *builder, uint32_t parent, uint32_t frame_id)
+static uint32_t descend(struct builder *builder, uint32_t node, uint32_t frame_id)
 {
     struct span *span = &builder->span_by_frame[frame_id];
     if (!span->count)
         *span = label_frame(builder, builder->table->frames.items[frame_id]);
-    return descend_labels(builder, parent, *span);
+    for (uint32_t i = span->first; i < span->first + span->count; i++)
+        node = flame_tree_child(builder->tree, node, builder->labels.items[i].name, builder->labels.items[i].kind);
+    return node;
 }
 
 static void add_row(struct builder *builder, const struct row *row)
@@ -133,6 +128,7 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
 {
     AUTO_FREE struct span *spans = xcalloc(table->frames.count, sizeof *spans);
     struct builder builder = {tree, profile, table, spans};
+    vec_reserve(&builder.labels, table->frames.count + 1);
     vec_foreach (row, &table->rows)
         if (((const struct key *)row->key)->event == event)
             add_row(&builder, row);

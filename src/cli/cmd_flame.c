@@ -1,0 +1,209 @@
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/record_options.h"
+#include "view/flame/folded.h"
+#include "view/flame/from_profile.h"
+#include "view/flame/svg.h"
+
+struct flame_settings {
+    struct input_settings input;
+    struct record_settings record;
+    struct filter filter;
+    const char *output, *title;
+    bool folded;
+    char *const *command; /* empty unless one is to be recorded */
+    struct arena strings;
+};
+
+static struct error *parse_names(void *names, const struct option_use *use)
+{
+    return name_list_parse(names, use->value);
+}
+
+static struct error *parse_times(void *times, const struct option_use *use)
+{
+    return time_list_parse(times, use->value);
+}
+
+#define AT(member) offsetof(struct flame_settings, member)
+
+/* The filters' usual letters belong to the options for recording here. */
+static const struct option_spec flame_options[] = {
+    {'o', "output", OPTION_STRING, AT(output), "FILE", "where to write (flame.svg); - is standard output"},
+    {0, "title", OPTION_STRING, AT(title), "TEXT", "the picture's title"},
+    {0, "folded", OPTION_FLAG, AT(folded), NULL, "print folded stacks instead of a picture"},
+    {0, "comms", OPTION_CUSTOM, AT(filter.comms), "NAMES", "only threads with these names", .parse = parse_names},
+    {0, "dsos", OPTION_CUSTOM, AT(filter.modules), "NAMES", "only samples in these files", .parse = parse_names},
+    {0, "symbols", OPTION_CUSTOM, AT(filter.symbols), "NAMES", "only samples in these functions", .parse = parse_names},
+    {0, "time", OPTION_CUSTOM, AT(filter.times), "SPANS", "only these times", .parse = parse_times},
+    {0},
+};
+
+static void flame_settings_free(struct flame_settings *settings)
+{
+    record_settings_free(&settings->record);
+    filter_free(&settings->filter);
+    arena_free(&settings->strings);
+}
+
+static bool records(const struct flame_settings *settings)
+{
+    return !settings->input.profile.input.path && (settings->command[0] || record_has_target(&settings->record));
+}
+
+static bool sets_sampling(const struct sampling_options *sampling)
+{
+    return sampling->frequency || sampling->period || sampling->call_graph != CALL_GRAPH_BEST || sampling->ring_size;
+}
+
+/* In an existing recording, the options that say what to observe choose among what was observed. */
+static struct error *settle_reading(struct flame_settings *settings)
+{
+    const struct recorder_options *recorder = &settings->record.recorder;
+    if (settings->command[0])
+        return error_new("there is both a recording to read and a command to record, '%s'", settings->command[0]);
+    if (sets_sampling(&recorder->sampling))
+        return error_hint(error_new("an option says how to record, but there is nothing to record"),
+                          "Give a command after --, or a process with -p.");
+    if (recorder->events.count > 1)
+        return error_new("a flame graph shows one event, and -e names several");
+    if (recorder->target.pids)
+        TRY(number_list_parse(&settings->filter.pids, recorder->target.pids));
+    if (recorder->target.tids)
+        TRY(number_list_parse(&settings->filter.tids, recorder->target.tids));
+    return recorder->target.cpus ? number_list_parse(&settings->filter.cpus, recorder->target.cpus) : NULL;
+}
+
+/* Where the result goes to standard output, the command's own output goes to standard error. */
+static struct error *record_aside(const struct flame_settings *settings, const char *path, int result_fd, int *status)
+{
+    AUTO_CLOSE int saved = result_fd == STDOUT_FILENO ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    if (saved >= 0)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    struct recorder_summary summary = {0};
+    struct error *error = record_run(&settings->record, path, settings->command, &summary);
+    if (saved >= 0)
+        dup2(saved, STDOUT_FILENO);
+    *status = summary.status;
+    return error;
+}
+
+/* The recording loses its name as soon as it is open for reading. */
+static struct error *record_and_open(struct flame_settings *settings, int result_fd, struct profile **profile,
+                                     int *status)
+{
+    const char *parent = getenv("TMPDIR");
+    parent = parent && *parent ? parent : "/tmp";
+    AUTO_FREE char *folder = xasprintf("%s/sear-XXXXXX", parent);
+    if (!mkdtemp(folder))
+        return error_hint(error_system(errno, "cannot make a folder in %s", parent), "Set TMPDIR to another place.");
+    AUTO_FREE char *path = xasprintf("%s/perf.data", folder);
+
+    settings->record.no_build_id_cache = true;
+    struct error *error = record_aside(settings, path, result_fd, status);
+    if (!error) {
+        settings->input.profile.input.path = arena_strdup(&settings->strings, path);
+        error = input_open(&settings->input, settings->record.quiet, profile);
+    }
+    unlink(path);
+    rmdir(folder);
+    return error;
+}
+
+static struct error *fill_tree(struct flame_settings *settings, int result_fd, struct flame_tree *tree, int *status)
+{
+    struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
+    CLEANUP(profile_closep) struct profile *profile = NULL;
+    if (records(settings)) {
+        TRY(record_and_open(settings, result_fd, &profile, status));
+    } else {
+        TRY(settle_reading(settings));
+        source.event = settings->record.recorder.events.count ? settings->record.recorder.events.items[0] : NULL;
+        TRY(input_open(&settings->input, settings->record.quiet, &profile));
+    }
+    return flame_from_profile(tree, profile, &source);
+}
+
+static const char *title_of(struct flame_settings *settings)
+{
+    if (settings->title)
+        return settings->title;
+    if (!records(settings))
+        return text_equals(input_path(&settings->input), "-") ? "Flame graph" : input_path(&settings->input);
+    const char *title = settings->command[0];
+    if (record_has_target(&settings->record))
+        return "Flame graph";
+    for (char *const *word = settings->command + 1; *word; word++)
+        title = arena_printf(&settings->strings, "%s %s", title, *word);
+    return title;
+}
+
+static struct error *draw(struct flame_settings *settings, int fd, const char *destination, int *status)
+{
+    const char *title = title_of(settings);
+    CLEANUP(flame_tree_freep) struct flame_tree *tree = flame_tree_new();
+    TRY(fill_tree(settings, fd, tree, status));
+    flame_tree_finish(tree);
+    console_end_progress();
+
+    CLEANUP(output_free) struct output out = output_to(fd, destination);
+    if (settings->folded)
+        flame_write_folded(tree, &out);
+    else
+        flame_write_svg(tree, title, &out);
+    return output_flush(&out);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static struct error *draw_to_file(struct flame_settings *settings, const char *path, int *status)
+{
+    if (!records(settings) && is_same_file(input_path(&settings->input), path))
+        return error_new("the output would replace the recording, %s", path);
+    CLEANUP(new_file_discard) struct new_file file = {0};
+    TRY(new_file_open(&file, path, 0666));
+    TRY(draw(settings, file.fd, path, status));
+    TRY(new_file_commit(&file));
+    if (!settings->record.quiet)
+        console_say("wrote %s", path);
+    return NULL;
+}
+
+extern const struct command flame_command;
+
+static struct error *run_flame(int argc, char **argv, int *status)
+{
+    CLEANUP(flame_settings_free)
+    struct flame_settings settings = {.record.recorder.sampling.call_graph = CALL_GRAPH_BEST, .command = argv};
+    TRY(options_parse(&flame_command, &settings, &argc, argv));
+    if (settings.folded && settings.title)
+        return error_new("folded stacks have no place for --title");
+
+    const char *path = settings.output ? settings.output : settings.folded ? "-" : "flame.svg";
+    if (text_equals(path, "-") || text_equals(path, "/dev/stdout"))
+        return draw(&settings, STDOUT_FILENO, "standard output", status);
+    return draw_to_file(&settings, path, status);
+}
+
+const struct command flame_command = {
+    .name = "flame",
+    .summary = "Draw a flame graph of a command, a process or a recording",
+    .usage = "[OPTIONS] [--] COMMAND\n[OPTIONS] -p PID [-- sleep SECONDS]\n[OPTIONS] [-i FILE]",
+    .description = "A command or a process is recorded with call stacks, and only the result is kept.\n"
+                   "With -i, the options -e, -p, -t and -C choose among the samples of the recording.",
+    .groups =
+        (const struct option_group[]){
+            {flame_options, 0}, {input_options, AT(input)}, {record_options, AT(record)}, {0}},
+    .stops_at_first_operand = true,
+    .run = run_flame,
+};

@@ -1,0 +1,268 @@
+#include "view/flame/svg.h"
+
+#include <inttypes.h>
+
+#include "view/flame/prune.h"
+#include "view/flame/xml.h"
+
+static const unsigned char style_sheet[] = {
+#include "flame.css.inc"
+};
+static const unsigned char script[] = {
+#include "flame.js.inc"
+};
+
+/* In pixels. The script reads those that it needs from the file. */
+enum {
+    WIDTH = 1200,
+    MARGIN = 12,
+    GRAPH_WIDTH = WIDTH - 2 * MARGIN,
+    HEADER_HEIGHT = 84,
+    ROW_HEIGHT = 17,
+    CHARACTER_WIDTH = 7,
+    LABEL_INSET = 3
+};
+
+enum {
+    SHADES = 4,
+    LONGEST_TITLE = 80,
+    LONGEST_TOOLTIP = 200,
+    PICTURE_BYTES = 700 * 1000,
+    BYTES_PER_DRAWN_FRAME = 140,
+    TREE_BYTES = 1200 * 1000,
+    BYTES_PER_STORED_FRAME = 10
+};
+
+/* Both the classes of the style sheet and the words of the legend. */
+static const char *const kind_names[FLAME_KIND_COUNT] = {
+    [FLAME_THREAD] = "thread", [FLAME_NATIVE] = "native",   [FLAME_INLINED] = "inlined",     [FLAME_JIT] = "JIT",
+    [FLAME_KERNEL] = "kernel", [FLAME_UNNAMED] = "unnamed", [FLAME_TRUNCATED] = "truncated",
+};
+
+static uint32_t next_kept(const struct flame_tree *tree, const bool *is_kept, uint32_t node)
+{
+    node = flame_tree_next(tree, node);
+    while (!is_kept[node])
+        node = flame_tree_skip(tree, node);
+    return node;
+}
+
+/* Tells neighbours apart, and is the same for a function in every graph. */
+static unsigned shade_of(struct interned name)
+{
+    unsigned sum = 0;
+    for (size_t i = 0; i < min_u64(name.size, LONGEST_TOOLTIP); i++)
+        sum += ((const uint8_t *)name.bytes)[i];
+    return sum % SHADES;
+}
+
+static void write_count(struct output *out, uint64_t count)
+{
+    uint64_t unit = 1;
+    while (count / unit >= 1000)
+        unit *= 1000;
+    output_unsigned(out, count / unit, 0);
+    while (unit /= 1000) {
+        output_char(out, ',');
+        output_zero_padded(out, count / unit % 1000, 3);
+    }
+}
+
+static void write_weight(struct output *out, const struct flame_measure *measure, uint64_t weight)
+{
+    if (!measure->is_time)
+        write_count(out, weight);
+    else if (weight >= 1000000000)
+        output_printf(out, "%.2f s", (double)weight / 1e9);
+    else
+        output_printf(out, "%.2f ms", (double)weight / 1e6);
+}
+
+static const char *unit_of(const struct flame_measure *measure)
+{
+    return measure->event ? measure->event : "samples";
+}
+
+static void write_subtitle(struct output *out, const struct flame_tree *tree)
+{
+    const struct flame_measure *measure = &tree->measure;
+    output_printf(out, "<text id=\"subtitle\" x=\"%d\" y=\"48\">Width is %s: ", MARGIN,
+                  measure->is_time ? "time" : "a count");
+    write_weight(out, measure, tree->nodes.items[FLAME_ROOT].total);
+    output_text(out, measure->is_time ? " of " : " ");
+    xml_write_text(out, unit_of(measure), strlen(unit_of(measure)), LONGEST_TITLE);
+    if (measure->samples) {
+        output_text(out, " in ");
+        write_count(out, measure->samples);
+        output_text(out, measure->samples == 1 ? " sample" : " samples");
+    }
+    output_text(out, "</text>\n");
+}
+
+static void write_legend(struct output *out, const struct flame_tree *tree)
+{
+    bool is_used[FLAME_KIND_COUNT] = {0};
+    vec_foreach (node, &tree->nodes)
+        is_used[node->kind] = true;
+    size_t x = MARGIN;
+    for (size_t kind = 0; kind < FLAME_KIND_COUNT; kind++) {
+        if (!is_used[kind])
+            continue;
+        output_printf(out,
+                      "<rect class=\"%s\" x=\"%zu\" y=\"60\" width=\"11\" height=\"11\" rx=\"2\"/>"
+                      "<text class=\"legend\" x=\"%zu\" y=\"70\">%s</text>\n",
+                      kind_names[kind], x, x + 15, kind_names[kind]);
+        x += 28 + CHARACTER_WIDTH * strlen(kind_names[kind]);
+    }
+}
+
+static void write_header(struct output *out, const struct flame_tree *tree, const char *title)
+{
+    output_printf(out,
+                  "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" height=\"%d\"/>\n"
+                  "<text id=\"title\" x=\"%d\" y=\"28\">",
+                  HEADER_HEIGHT - 4, MARGIN);
+    xml_write_text(out, title, strlen(title), LONGEST_TITLE);
+    output_text(out, "</text>\n");
+    write_subtitle(out, tree);
+    write_legend(out, tree);
+    output_text(out, "</g>\n");
+}
+
+static void draw_frame(struct output *out, const struct flame_tree *tree, const struct flame_node *node, double x,
+                       uint32_t y)
+{
+    uint64_t all = tree->nodes.items[FLAME_ROOT].total;
+    double share = all ? (double)node->total / (double)all : 1, width = share * GRAPH_WIDTH;
+    struct interned name = flame_node_name(tree, node);
+    output_printf(out, "<rect class=\"%s s%u\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"><title>",
+                  kind_names[node->kind], shade_of(name), x, y, width > 2 ? width - 0.6 : width, ROW_HEIGHT - 1);
+    xml_write_text(out, name.bytes, name.size, LONGEST_TOOLTIP);
+    output_text(out, " (");
+    write_weight(out, &tree->measure, node->total);
+    output_printf(out, ", %.2f%%)</title></rect>", 100 * share);
+
+    int room = ((int)width - LABEL_INSET) / CHARACTER_WIDTH;
+    if (room >= 3) {
+        output_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + LABEL_INSET, y + ROW_HEIGHT - 5);
+        xml_write_text(out, name.bytes, name.size, (size_t)room);
+        output_text(out, "</text>");
+    }
+    output_char(out, '\n');
+}
+
+static void draw_frames(struct output *out, const struct flame_tree *tree, const bool *is_drawn, uint32_t rows)
+{
+    const struct flame_node *nodes = tree->nodes.items;
+    double scale = GRAPH_WIDTH / (double)max_u64(nodes[FLAME_ROOT].total, 1);
+    AUTO_FREE double *next_x = xcalloc(rows + 1, sizeof *next_x);
+    next_x[0] = MARGIN;
+    output_text(out, "<g id=\"frames\">\n");
+    uint32_t index = FLAME_ROOT;
+    do {
+        const struct flame_node *node = &nodes[index];
+        double x = next_x[node->depth];
+        next_x[node->depth] += (double)node->total * scale;
+        if (is_drawn[index]) {
+            next_x[node->depth + 1] = x;
+            draw_frame(out, tree, node, x, HEADER_HEIGHT + (rows - 1 - node->depth) * ROW_HEIGHT);
+        }
+        index = is_drawn[index] ? flame_tree_next(tree, index) : flame_tree_skip(tree, index);
+    } while (index != FLAME_ROOT);
+    output_text(out, "</g>\n");
+}
+
+/* With a fixed period every weight is a multiple of it, and is stored in fewer digits. */
+static uint64_t common_divisor(const struct flame_tree *tree)
+{
+    uint64_t divisor = 0;
+    vec_foreach (node, &tree->nodes) {
+        for (uint64_t other = divisor == 1 ? 0 : node->self; other;) {
+            uint64_t rest = divisor % other;
+            divisor = other;
+            other = rest;
+        }
+    }
+    return max_u64(divisor, 1);
+}
+
+/* A line "DEPTH NAME KIND SELF" for each frame in depth-first order, and the weight of the children that were left out
+ * if there is any. NAME is a line's number among the names, each of which follows the digit of its shade. */
+static void write_nodes(struct output *out, const struct flame_tree *tree, uint64_t divisor)
+{
+    AUTO_FREE bool *is_kept = flame_prune(tree, (struct flame_budget){TREE_BYTES, BYTES_PER_STORED_FRAME});
+    AUTO_FREE uint32_t *line_of_name = xcalloc(tree->names.values.count, sizeof *line_of_name);
+    CLEANUP(output_free) struct output names = {0};
+    uint32_t name_count = 0, index = FLAME_ROOT;
+    output_text(out, "<metadata id=\"nodes\">");
+    do {
+        const struct flame_node *node = &tree->nodes.items[index];
+        if (!line_of_name[node->name]) {
+            struct interned name = flame_node_name(tree, node);
+            line_of_name[node->name] = ++name_count;
+            output_char(&names, '\n');
+            output_unsigned(&names, shade_of(name), 0);
+            xml_write_text(&names, name.bytes, name.size, SIZE_MAX);
+        }
+        uint64_t left_out = 0;
+        for (uint32_t child = node->first_child; child; child = tree->nodes.items[child].next_sibling)
+            left_out += is_kept[child] ? 0 : tree->nodes.items[child].total;
+        uint64_t numbers[] = {node->depth, line_of_name[node->name], node->kind, node->self / divisor,
+                              left_out / divisor};
+        for (size_t i = 0; i < ARRAY_SIZE(numbers) - !left_out; i++) {
+            output_char(out, i ? ' ' : '\n');
+            output_unsigned(out, numbers[i], 0);
+        }
+    } while ((index = next_kept(tree, is_kept, index)) != FLAME_ROOT);
+    output_text(out, "</metadata>\n<metadata id=\"names\">");
+    output_bytes(out, names.data, names.size);
+    output_text(out, "</metadata>\n");
+}
+
+static void write_data(struct output *out, const struct flame_tree *tree)
+{
+    uint64_t divisor = common_divisor(tree);
+    output_printf(out,
+                  "<metadata id=\"settings\" data-margin=\"%d\" data-header=\"%d\" data-row=\"%d\" "
+                  "data-character=\"%d\" data-inset=\"%d\" data-divisor=\"%" PRIu64 "\" data-time=\"%d\" data-unit=\"",
+                  MARGIN, HEADER_HEIGHT, ROW_HEIGHT, CHARACTER_WIDTH, LABEL_INSET, divisor, tree->measure.is_time);
+    xml_write_text(out, unit_of(&tree->measure), strlen(unit_of(&tree->measure)), LONGEST_TITLE);
+    output_text(out, "\" data-kinds=\"");
+    for (size_t kind = 0; kind < FLAME_KIND_COUNT; kind++)
+        output_printf(out, "%s%s", kind ? " " : "", kind_names[kind]);
+    output_text(out, "\"/>\n");
+    write_nodes(out, tree, divisor);
+}
+
+static void write_embedded(struct output *out, const char *element, const void *bytes, size_t size)
+{
+    output_printf(out, "<%s><![CDATA[\n", element);
+    output_bytes(out, bytes, size);
+    output_printf(out, "]]></%s>\n", element);
+}
+
+void flame_write_svg(const struct flame_tree *tree, const char *title, struct output *out)
+{
+    uint64_t half_a_pixel = tree->nodes.items[FLAME_ROOT].total / GRAPH_WIDTH / 2;
+    AUTO_FREE bool *is_drawn =
+        flame_prune(tree, (struct flame_budget){PICTURE_BYTES, BYTES_PER_DRAWN_FRAME, half_a_pixel + 1});
+    uint32_t rows = 1;
+    for (uint32_t node = FLAME_ROOT; (node = next_kept(tree, is_drawn, node)) != FLAME_ROOT;)
+        rows = (uint32_t)max_u64(rows, tree->nodes.items[node].depth + 1);
+    uint32_t height = HEADER_HEIGHT + rows * ROW_HEIGHT + MARGIN;
+
+    output_printf(out,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\">\n"
+                  "<title>",
+                  WIDTH, height, WIDTH, height);
+    xml_write_text(out, title, strlen(title), LONGEST_TOOLTIP);
+    output_text(out, "</title>\n");
+    write_embedded(out, "style", style_sheet, sizeof style_sheet);
+    output_text(out, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
+    draw_frames(out, tree, is_drawn, rows);
+    write_header(out, tree, title);
+    write_data(out, tree);
+    write_embedded(out, "script", script, sizeof script);
+    output_text(out, "</svg>\n");
+}
