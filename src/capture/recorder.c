@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "base/text.h"
 #include "capture/relay.h"
 #include "capture/scribe.h"
 #include "capture/urgency.h"
@@ -59,7 +60,9 @@ static struct error *prepare(struct recorder *recorder)
     TRY(understand_options(recorder));
     TRY(signals_open(&recorder->signals));
     if (has_command(options))
-        TRY(workload_prepare(&recorder->workload, options->command, &recorder->signals));
+        TRY(workload_prepare(&recorder->workload,
+                             &(struct workload_options){options->command, text_equals(options->path, "-")},
+                             &recorder->signals));
     TRY(writer_open(&(struct writer_options){.path = options->path, .compression_level = options->compression_level},
                     &recorder->writer));
     TRY(open_rings(recorder));

@@ -125,28 +125,26 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
     return timeline_wants(record->type) ? timeline_add(scribe->timeline, record, time) : NULL;
 }
 
-static struct error *add_synthesized(void *context, const struct record *record)
+static struct error *add_synthesized(void *scribe, const struct record *record)
 {
-    TRY(add_sideband(context, record, 0));
-    return pass_to_writer(context);
+    return add_sideband(scribe, record, 0);
 }
 
 /* The counters start inside the exec, a moment before the kernel reports the new name. */
-static struct error *name_command(struct scribe *scribe, const struct trailer *trailer)
+static void name_command(struct scribe *scribe, const struct trailer *trailer)
 {
     int32_t pid = scribe->in.command_pid;
     AUTO_FREE char *name = xstrndup(text_base_name(scribe->in.options->command[0]), COMM_LENGTH);
     encode_comm(&scribe->records, &(struct comm_record){.pid = pid, .tid = pid, .name = name}, trailer);
-    return pass_to_writer(scribe);
 }
 
 static struct error *describe_tasks(struct scribe *scribe, const struct synthesis *synthesis)
 {
     const struct target *target = scribe->in.sampling->target;
-    if (target->kind == TARGET_COMMAND)
-        return name_command(scribe, &synthesis->trailer);
     if (target->kind == TARGET_CPUS)
         return synthesize_all_processes(synthesis);
+    if (target->kind == TARGET_COMMAND)
+        name_command(scribe, &synthesis->trailer);
     vec_foreach (pid, &target->processes)
         TRY(synthesize_process(synthesis, *pid));
     vec_foreach (tid, &target->threads)
@@ -164,16 +162,16 @@ static bool samples_kernel(const struct recording *recording)
 
 struct error *scribe_begin(struct scribe *scribe)
 {
-    describe_machine(scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
-    TRY(writer_start(scribe->in.writer, scribe->recording));
     const struct synthesis synthesis = {
         .trailer = trailer_at(scribe, 0), .deliver = add_synthesized, .context = scribe};
     if (scribe->unwinder)
         encode_unwinding_marks(&scribe->records, &synthesis.trailer);
+    TRY(describe_tasks(scribe, &synthesis)); /* first, for they may end */
     if (samples_kernel(scribe->recording))
         TRY(synthesize_kernel(&synthesis));
-    TRY(describe_tasks(scribe, &synthesis));
     encode_finished_init(&scribe->records);
+    describe_machine(scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
+    TRY(writer_start(scribe->in.writer, scribe->recording));
     return flush(scribe);
 }
 

@@ -14,35 +14,40 @@ enum {
     GRACE_MS = 2000
 };
 
-static _Noreturn void run_when_released(int socket, char *const *command, const struct signals *signals)
+static _Noreturn void run_when_released(int socket, const struct workload_options *options,
+                                        const struct signals *signals)
 {
     char release;
     if (TEMP_FAILURE_RETRY(read(socket, &release, 1)) == 1) {
         signals_restore(signals);
-        execvp(command[0], command);
+        if (options->stdout_is_taken)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        execvp(options->command[0], options->command);
         int number = errno;
         send(socket, &number, sizeof number, MSG_NOSIGNAL);
     }
     _exit(STATUS_NOT_RUN);
 }
 
-struct error *workload_prepare(struct workload *workload, char *const *command, const struct signals *signals)
+struct error *workload_prepare(struct workload *workload, const struct workload_options *options,
+                               const struct signals *signals)
 {
+    const char *name = options->command[0];
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-        return error_system(errno, "cannot start '%s'", command[0]);
+        return error_system(errno, "cannot start '%s'", name);
     pid_t pid = fork();
     if (pid == 0) {
         close(sockets[0]);
-        run_when_released(sockets[1], command, signals);
+        run_when_released(sockets[1], options, signals);
     }
     int number = errno;
     close(sockets[1]);
     if (pid < 0) {
         close(sockets[0]);
-        return error_system(number, "cannot start '%s'", command[0]);
+        return error_system(number, "cannot start '%s'", name);
     }
-    *workload = (struct workload){.pid = pid, .name = command[0], .is_held = true, .socket = sockets[0]};
+    *workload = (struct workload){.pid = pid, .name = name, .is_held = true, .socket = sockets[0]};
     return NULL;
 }
 

@@ -12,8 +12,14 @@ struct workload {
     int status; /* as a shell gives it, once it has ended */
 };
 
-/* Forks a process that holds still. The command, which ends with NULL, must outlive the workload. */
-MUST_USE struct error *workload_prepare(struct workload *workload, char *const *command, const struct signals *signals);
+struct workload_options {
+    char *const *command; /* ends with NULL, and must outlive the workload */
+    bool stdout_is_taken; /* by the recording, so the command prints to standard error */
+};
+
+/* Forks a process that holds still. */
+MUST_USE struct error *workload_prepare(struct workload *workload, const struct workload_options *options,
+                                        const struct signals *signals);
 
 /* Returns once the exec has succeeded or failed. */
 MUST_USE struct error *workload_release(struct workload *workload);

@@ -197,6 +197,12 @@ def test_the_command_starts_as_it_would_without_sear(sear):
     assert sear("record", "-q", *line) == Tool(Path("env"))(*line)
 
 
+def test_the_commands_output_stays_out_of_a_piped_recording(sear, perf, subject):
+    done = sear.run("record", "-q", *EVERY_FAULT, "-o", "-", "sh", "-c", f"echo noise; {subject} touch 9", text=False)
+    assert done.stderr == b"noise\n"
+    assert perf("script", "-i", "-", input=done.stdout, text=False).count(b"touch_pages") == 9
+
+
 def test_the_file_is_private_and_the_earlier_one_is_kept(sear):
     Path("perf.data").write_text("earlier")
     sear("record", "true")
