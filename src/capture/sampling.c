@@ -171,6 +171,7 @@ static void set_call_graph(const struct sampling *sampling, struct perf_event_at
 static void set_tracking(const struct sampling_options *options, struct perf_event_attr *attr)
 {
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = true;
+    attr->mmap_data = options->raw_stacks; /* perf's unwinder finds a binary's base by its first mapping */
     attr->build_id = !options->no_mapping_build_ids;
     attr->context_switch = options->switch_events;
 }

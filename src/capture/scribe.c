@@ -163,7 +163,11 @@ static bool samples_kernel(const struct recording *recording)
 struct error *scribe_begin(struct scribe *scribe)
 {
     const struct synthesis synthesis = {
-        .trailer = trailer_at(scribe, 0), .deliver = add_synthesized, .context = scribe};
+        .trailer = trailer_at(scribe, 0),
+        .data_mappings = scribe->in.options->sampling.raw_stacks,
+        .deliver = add_synthesized,
+        .context = scribe,
+    };
     if (scribe->unwinder)
         encode_unwinding_marks(&scribe->records, &synthesis.trailer);
     TRY(describe_tasks(scribe, &synthesis)); /* first, for they may end */

@@ -136,6 +136,7 @@ def test_threads_born_while_attaching_are_sampled_exactly_once(sear, perf, subje
     with subprocess.Popen([subject, "breed", "7"], stdin=subprocess.PIPE) as target:
         with start(sear, *EVERY_FAULT, "-m", "2M", "-p", target.pid) as recorder:
             target.stdin.close()
+            recorder.communicate()
     assert recorder.returncode == 0
     faults = Counter(tid for tid, name in leaves(perf) if name == "touch_pages")
     assert Counter(faults.values()) == {7: 300}
