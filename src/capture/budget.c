@@ -2,7 +2,9 @@
 
 enum {
     WANTED_HOLD_MS = 60,
-    LEAST_HOLD_MS = 30,
+    SAFE_HOLD_MS = 30,
+    LEAST_HOLD_MS = 14,
+    STACK_COPY_MEAGRE = 8 * 1024,
     SAMPLE_SIZE_WITHOUT_COPY = 512, /* with registers and a call chain of usual depth */
     STACK_COPY_STEP = 1024,
     LEAST_FREQUENCY = 1000,
@@ -26,12 +28,19 @@ uint64_t budget_ring_size(const struct flow *flow, size_t cpu_count)
 }
 
 /* The kernel takes room for the whole copy, however little of it the stack fills. */
-static uint64_t largest_copy(const struct flow *flow, uint64_t ring_size)
+static uint64_t copy_that_fits(const struct flow *flow, uint64_t ring_size, uint64_t hold_ms)
 {
-    uint64_t room = ring_size / samples_within(flow, LEAST_HOLD_MS);
+    uint64_t room = ring_size / samples_within(flow, hold_ms);
     if (room < SAMPLE_SIZE_WITHOUT_COPY + STACK_COPY_STEP)
         return STACK_COPY_STEP;
     return (room - SAMPLE_SIZE_WITHOUT_COPY) / STACK_COPY_STEP * STACK_COPY_STEP;
+}
+
+/* Few stacks fit less than a meagre copy, so that much is worth a thinner margin. */
+static uint64_t largest_copy(const struct flow *flow, uint64_t ring_size)
+{
+    return max_u64(copy_that_fits(flow, ring_size, SAFE_HOLD_MS),
+                   min_u64(copy_that_fits(flow, ring_size, LEAST_HOLD_MS), STACK_COPY_MEAGRE));
 }
 
 struct flow budget_fit(const struct flow *wanted, uint64_t ring_size)

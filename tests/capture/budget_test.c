@@ -44,7 +44,7 @@ TEST(a_chosen_frequency_is_kept_and_the_copy_shrinks)
     wanted.frequency_is_chosen = true;
     struct flow given = budget_fit(&wanted, 512 * KIB);
     assert_int_equal(given.frequency, 4000);
-    assert_in_range(given.stack_size, KIB, 512 * KIB / 120); /* 120 samples arrive in 30 ms */
+    assert_int_equal(given.stack_size, 8 * KIB); /* as perf has it in such a ring */
 }
 
 TEST(one_page_still_holds_a_sample)
