@@ -18,11 +18,21 @@ static uint64_t samples_within(const struct flow *flow, uint64_t milliseconds)
     return (flow->frequency * flow->followers + flow->other_rate) * milliseconds / 1000 + 2;
 }
 
+static uint64_t roomy_size(const struct flow *flow)
+{
+    return samples_within(flow, WANTED_HOLD_MS) * (flow->stack_size + SAMPLE_SIZE_WITHOUT_COPY);
+}
+
+/* Waking costs CPU time, so it is done early only where room is short. */
+unsigned budget_wake_up_fraction(const struct flow *flow, uint64_t ring_size)
+{
+    return ring_size >= roomy_size(flow) ? 3 : 8;
+}
+
 uint64_t budget_ring_size(const struct flow *flow, size_t cpu_count)
 {
-    uint64_t wanted = samples_within(flow, WANTED_HOLD_MS) * (flow->stack_size + SAMPLE_SIZE_WITHOUT_COPY);
     uint64_t size = LEAST_RING_SIZE;
-    while (size < wanted && size < LARGEST_RING_SIZE && size * 2 * cpu_count <= ALL_RINGS_LIMIT)
+    while (size < roomy_size(flow) && size < LARGEST_RING_SIZE && size * 2 * cpu_count <= ALL_RINGS_LIMIT)
         size *= 2;
     return size;
 }

@@ -21,6 +21,9 @@ struct flow {
 /* The size that each ring should have: a power of two. */
 uint64_t budget_ring_size(const struct flow *flow, size_t cpu_count);
 
+/* The part of a ring, as one in so many, that may fill before the recorder is woken. */
+unsigned budget_wake_up_fraction(const struct flow *flow, uint64_t ring_size);
+
 /* The flow, reduced until rings of that size can take it. First an ample copy shrinks to one that is enough, then
  * a frequency that the user did not choose is lowered, and then the copy shrinks further. */
 struct flow budget_fit(const struct flow *wanted, uint64_t ring_size);

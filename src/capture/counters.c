@@ -27,12 +27,12 @@ static struct error *keep(struct counters *counters, int fd, struct event *event
     return NULL;
 }
 
-static struct error *explain(int number, const struct event *event, struct event_scope scope)
+static struct error *explain(int number, const char *name, const struct event *event, struct event_scope scope)
 {
     if (number == ESRCH)
         return error_system(number, "cannot attach to task %d", scope.tid);
     struct permissions permissions = permissions_read();
-    return refusal_explain(&(struct refusal){number, event->name, &event->attr, scope}, &permissions);
+    return refusal_explain(&(struct refusal){number, name, &event->attr, scope}, &permissions);
 }
 
 /* An event may change only until its first counter has opened. */
@@ -53,9 +53,10 @@ static struct error *open_events(struct opening *opening, int32_t tid, size_t ri
     vec_foreach (item, &opening->counters->recording->events) {
         struct event *event = *item;
         bool leads = event->leader == event;
+        const char *name_as_asked = event->name;
         int fd = open_or_fall_back(opening, event, scope, leads ? NO_GROUP : leader_fd);
         if (fd < 0)
-            return explain(-fd, event, scope);
+            return explain(-fd, name_as_asked, event, scope);
         if (leads)
             leader_fd = fd;
         TRY(keep(opening->counters, fd, event, rings, ring));
@@ -88,7 +89,7 @@ static struct error *track_other_cpus(struct opening *opening)
             continue;
         int fd = event_open(&tracker.attr, scope, NO_GROUP);
         if (fd < 0)
-            return explain(-fd, first, scope);
+            return explain(-fd, first->name, first, scope);
         TRY(keep(opening->counters, fd, first, request->rings, ring));
     }
     return NULL;

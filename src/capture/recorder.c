@@ -49,7 +49,14 @@ static struct error *open_rings(struct recorder *recorder)
         size = budget_ring_size(&recorder->sampling.flow, cpus->count);
     struct permissions permissions = permissions_read();
     size = min_u64(size, rings_size_limit(cpus->count, &permissions));
-    TRY(rings_open(&recorder->rings, cpus, size, recorder->events.events.items[0].name));
+    const struct ring_request request = {
+        .cpus = cpus,
+        .size = size,
+        .wake_up_fraction = budget_wake_up_fraction(&recorder->sampling.flow, size),
+        .event_name = recorder->events.events.items[0].name,
+        .is_for_whole_cpus = recorder->target.kind == TARGET_CPUS,
+    };
+    TRY(rings_open(&recorder->rings, &request));
     sampling_fit(&recorder->sampling, recorder->rings.items[0].size, recorder->options->notifier);
     return NULL;
 }

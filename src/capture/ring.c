@@ -6,10 +6,7 @@
 
 #include "base/file.h"
 
-enum {
-    WAKE_UP_FRACTION = 8,
-    USUAL_ALLOWANCE_KIB = 516
-};
+#define USUAL_ALLOWANCE_KIB 516
 
 static uint64_t page_size(void)
 {
@@ -29,7 +26,7 @@ uint64_t rings_size_limit(size_t cpu_count, const struct permissions *permission
     return size;
 }
 
-static struct error *ring_open(struct ring *ring, const char *event_name)
+static struct error *ring_open(struct ring *ring, const struct ring_request *request)
 {
     const struct perf_event_attr attr = {
         .size = PERF_ATTR_SIZE_VER0,
@@ -40,13 +37,14 @@ static struct error *ring_open(struct ring *ring, const char *event_name)
         .exclude_hv = true,
         .exclude_callchain_kernel = true,
         .watermark = true,
-        .wakeup_watermark = (uint32_t)min_u64(ring->size / WAKE_UP_FRACTION, INT32_MAX),
+        .wakeup_watermark = (uint32_t)min_u64(ring->size / request->wake_up_fraction, INT32_MAX),
     };
     struct event_scope scope = {THIS_TASK, ring->cpu};
     ring->fd = event_open(&attr, scope, NO_GROUP);
     if (ring->fd < 0) {
         struct permissions permissions = permissions_read();
-        return refusal_explain(&(struct refusal){-ring->fd, event_name, &attr, scope}, &permissions);
+        scope.tid = request->is_for_whole_cpus ? ANY_TASK : THIS_TASK;
+        return refusal_explain(&(struct refusal){-ring->fd, request->event_name, &attr, scope}, &permissions);
     }
     void *memory = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
     if (memory == MAP_FAILED) {
@@ -60,21 +58,21 @@ static struct error *ring_open(struct ring *ring, const char *event_name)
     return NULL;
 }
 
-static struct error *open_with_size(ring_set *rings, const id_set *cpus, uint64_t size, const char *event_name)
+static struct error *open_with_size(ring_set *rings, const struct ring_request *request, uint64_t size)
 {
-    vec_foreach (cpu, cpus) {
+    vec_foreach (cpu, request->cpus) {
         struct ring ring = {.cpu = *cpu, .size = size};
-        TRY(ring_open(&ring, event_name));
+        TRY(ring_open(&ring, request));
         vec_push(rings, ring);
     }
     return NULL;
 }
 
 /* Other profilers of the same user draw on the same allowance, so only trying tells what is left. */
-struct error *rings_open(ring_set *rings, const id_set *cpus, uint64_t wanted_size, const char *event_name)
+struct error *rings_open(ring_set *rings, const struct ring_request *request)
 {
-    for (uint64_t size = max_u64(wanted_size, page_size());; size /= 2) {
-        struct error *error = open_with_size(rings, cpus, size, event_name);
+    for (uint64_t size = max_u64(request->size, page_size());; size /= 2) {
+        struct error *error = open_with_size(rings, request, size);
         if (!error || size == page_size() || (error->number != EPERM && error->number != ENOMEM))
             return error;
         error_free(error);

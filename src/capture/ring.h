@@ -10,7 +10,7 @@
 
 struct ring {
     int32_t cpu;
-    int fd; /* readable once an eighth of the ring has filled; counters send their output to it */
+    int fd; /* to wait on; counters send their output to it */
     struct perf_event_mmap_page *control;
     const uint8_t *data;
     uint64_t size; /* of the data: a power of two */
@@ -23,9 +23,17 @@ typedef VEC(struct ring) ring_set;
 /* The largest ring that the limits on locked memory should allow on each of that many CPUs. */
 uint64_t rings_size_limit(size_t cpu_count, const struct permissions *permissions);
 
-/* All get the same size: the wanted one, or the largest below it that the kernel grants.
- * The name is that of the event to blame in a refusal. */
-MUST_USE struct error *rings_open(ring_set *rings, const id_set *cpus, uint64_t wanted_size, const char *event_name);
+struct ring_request {
+    const id_set *cpus;
+    uint64_t size;             /* of each; all get the largest size up to this that the kernel grants */
+    unsigned wake_up_fraction; /* a ring becomes readable when one part in this many has filled */
+
+    /* What the rings are for, so that a refusal can give advice that is enough. */
+    const char *event_name;
+    bool is_for_whole_cpus;
+};
+
+MUST_USE struct error *rings_open(ring_set *rings, const struct ring_request *request);
 void rings_close(ring_set *rings);
 
 /* Takes note of how far the kernel has written. */

@@ -1,6 +1,7 @@
 """sear record, judged by what perf reads in its recordings."""
 
 import os
+import pty
 import re
 import shutil
 import signal
@@ -174,6 +175,26 @@ def test_a_signal_ends_the_recording_and_the_command(sear, perf, subject, number
     samples = leaves(perf)
     assert len(samples) == samples_written(message)
     assert not Path(f"/proc/{samples[0][0]}").exists()
+
+
+def test_ctrl_c_lets_the_command_end_in_its_own_way(sear, perf):
+    script = "trap 'exit 5' INT; touch ready; while :; do :; done"
+    pid, terminal = pty.fork()
+    if pid == 0:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.execv(sear.path, [sear.path, "record", "-q", "sh", "-c", script])
+    wait_until(Path("ready").exists)
+    os.write(terminal, b"\x03")
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 5
+    os.close(terminal)
+    assert "sear" in perf("report", "-i", "perf.data", "--header-only")
+
+
+def test_a_file_size_limit_ends_the_recording_and_leaves_it_readable(sear, perf, subject):
+    need("prlimit")
+    message = Tool(Path("prlimit")).fails("--fsize=40000", sear.path, "record", "-N", "-g", subject, "spin", 60000)
+    assert "File too large" in message
+    assert has_samples(perf)
 
 
 def test_a_killed_recorder_leaves_samples_with_their_stacks(sear, perf, subject):
