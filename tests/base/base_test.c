@@ -11,7 +11,9 @@
 
 TEST(map_agrees_with_an_array_through_additions_and_removals)
 {
-    enum { KEYS = 500 };
+    enum {
+        KEYS = 500
+    };
     uint64_t expected[KEYS] = {0};
     CLEANUP(map_free) struct map map = {0};
     for (uint64_t step = 0; step < 20000; step++) {

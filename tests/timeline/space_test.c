@@ -2,7 +2,10 @@
 #include "timeline/space.h"
 #include "unit.h"
 
-enum { ADDRESSES = 200, STEPS = 300 };
+enum {
+    ADDRESSES = 200,
+    STEPS = 300
+};
 
 /* The model is one file offset for each address, 0 where nothing is mapped. */
 TEST(every_earlier_space_keeps_its_mappings_while_later_ones_overlap_them)
@@ -14,8 +17,8 @@ TEST(every_earlier_space_keeps_its_mappings_while_later_ones_overlap_them)
         uint64_t start = hash_u64(step) % ADDRESSES, end = min_u64(start + hash_u64(~step) % 30, ADDRESSES);
         bool unmaps = step % 5 == 0;
         struct mapping mapping = {start, end, step * 1000};
-        spaces[step] = unmaps ? space_unmap(&arena, spaces[step - 1], start, end)
-                              : space_map(&arena, spaces[step - 1], &mapping);
+        spaces[step] =
+            unmaps ? space_unmap(&arena, spaces[step - 1], start, end) : space_map(&arena, spaces[step - 1], &mapping);
         memcpy(offsets[step], offsets[step - 1], sizeof *offsets);
         for (uint64_t address = start; address < end; address++)
             offsets[step][address] = unmaps ? 0 : step * 1000 + address - start;
