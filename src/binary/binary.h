@@ -47,6 +47,9 @@ bool binary_section(struct binary *binary, const char *name, struct section *out
 
 bool binary_find_symbol(struct binary *binary, uint64_t address, struct symbol *out);
 
+/* Where the symbol of that name starts. It searches the whole table. */
+bool binary_symbol_address(struct binary *binary, const char *mangled, uint64_t *address);
+
 /* The innermost inlined function first, and last the function that holds them all. Returns how many were written:
  * 0 without debug information. */
 size_t binary_find_scopes(struct binary *binary, uint64_t address, struct source_scope *out, size_t capacity);

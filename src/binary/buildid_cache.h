@@ -16,6 +16,9 @@ MUST_USE struct error *buildid_cache_add_binary(const char *directory, const cha
 /* Adds the running kernel's kallsyms, unless its addresses are hidden from this user. */
 MUST_USE struct error *buildid_cache_add_kallsyms(const char *directory);
 
+/* The directory in use, for the caller to free. NULL if the user has no home. */
+char *buildid_cache_root(const char *directory);
+
 /* Where the member ("elf", "debug", "vdso", "kallsyms") would be, for the caller to free. NULL if the id is unknown
  * or the user has no home. */
 char *buildid_cache_path(const char *directory, const struct build_id *id, const char *member);

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
@@ -136,7 +138,7 @@ static void read_build_id(struct elf_file *file)
 
 static struct error *not_elf(const char *path)
 {
-    struct error *error = error_new("%s is not an ELF file", path);
+    struct error *error = error_new("'%s' is not an ELF file", path);
     error->number = ENOEXEC;
     return error;
 }
@@ -202,9 +204,12 @@ struct error *elf_file_open(const char *path, struct elf_file **out)
     image.size = (size_t)image.status.st_size;
     if (image.size < EI_NIDENT)
         return not_elf(path);
+    long generation = 0; /* the request names a long, though most file systems write an int */
+    if (ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
+        image.generation = (uint32_t)generation;
     image.bytes = mmap(NULL, image.size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (image.bytes == MAP_FAILED)
-        return error_system(errno, "cannot map %s", path);
+        return error_system(errno, "cannot map '%s'", path);
     return adopt(image, path, out);
 }
 

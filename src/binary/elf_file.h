@@ -24,7 +24,8 @@ struct elf_file {
     char *path;
     const uint8_t *bytes;
     size_t size;
-    struct stat status; /* zero for an image in memory */
+    struct stat status;  /* zero for an image in memory */
+    uint32_t generation; /* of the inode; 0 where the file system does not tell */
     bool is_mapped, is_64_bit, is_swapped;
     uint16_t type, machine;
     enum arch arch;

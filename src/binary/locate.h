@@ -19,7 +19,9 @@ struct binary_identity {
     struct build_id build_id;
     uint32_t major, minor; /* with the inode, zero when unknown */
     uint64_t inode;
+    uint64_t inode_generation;
     enum arch arch;
+    const char *os_release; /* of the recording, or NULL; identifies a vDSO that has no build id */
 
     /* While recording: a process that maps the file, and where, to reach it if it is deleted or in a container. */
     int32_t live_pid;

@@ -1,0 +1,108 @@
+#include "binary/buildid_cache.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "binary/binary_image.h"
+#include "binary/running_kernel.h"
+
+enum {
+    LARGEST_KALLSYMS = 1 << 30
+};
+
+char *buildid_cache_root(const char *directory)
+{
+    if (!directory)
+        directory = secure_getenv("PERF_BUILDID_DIR");
+    if (directory && directory[0])
+        return xstrdup(directory);
+    const char *home = secure_getenv("HOME");
+    return home && home[0] ? xasprintf("%s/.debug", home) : NULL;
+}
+
+char *buildid_cache_path(const char *directory, const struct build_id *id, const char *member)
+{
+    AUTO_FREE char *root = id->size ? buildid_cache_root(directory) : NULL;
+    if (!root)
+        return NULL;
+    char text[BUILD_ID_TEXT_SIZE];
+    build_id_format(id, text);
+    return xasprintf("%s/.build-id/%.2s/%s/%s", root, text, text + 2, member);
+}
+
+/* Makes the id's folder and the link to it, unless the link already leads to one. */
+static struct error *make_folder(const char *directory, const char *path, const struct build_id *id)
+{
+    AUTO_FREE char *link_path = buildid_cache_path(directory, id, "");
+    if (access(link_path, F_OK) == 0)
+        return NULL;
+    if (strstr(path, "/../") || text_ends_with(path, "/..") || text_starts_with(path, ".."))
+        return error_new("cannot cache '%s': its path leads out of the build-id cache", path);
+
+    char text[BUILD_ID_TEXT_SIZE];
+    build_id_format(id, text);
+    path += strspn(path, "/");
+    AUTO_FREE char *root = buildid_cache_root(directory);
+    AUTO_FREE char *folder = xasprintf("%s/%s/%s", root, path, text);
+    AUTO_FREE char *link_folder = xasprintf("%s/.build-id/%.2s", root, text);
+    AUTO_FREE char *target = xasprintf("../../%s/%s", path, text);
+    TRY(file_make_directories(folder, 0755));
+    TRY(file_make_directories(link_folder, 0755));
+
+    link_path[strlen(link_path) - 1] = 0;
+    struct stat status;
+    if (lstat(link_path, &status) == 0 && S_ISLNK(status.st_mode) && access(link_path, F_OK) != 0)
+        unlink(link_path);
+    if (symlink(target, link_path) != 0 && errno != EEXIST)
+        return error_system(errno, "cannot create the link '%s'", link_path);
+    return NULL;
+}
+
+/* Copies are private, since the originals may be. */
+static struct error *write_member(const char *path, const void *bytes, size_t size)
+{
+    CLEANUP(new_file_discard) struct new_file file = {0};
+    TRY(new_file_open(&file, path, 0600));
+    int failure = file_write_all(file.fd, bytes, size);
+    return failure ? error_system(failure, "cannot write '%s'", path) : new_file_commit(&file);
+}
+
+/* A hard link in the cache changes when its original is overwritten, so being there is not enough. */
+static bool holds(const char *path, const struct build_id *id)
+{
+    CLEANUP(elf_file_closep) struct elf_file *file = NULL;
+    error_free(elf_file_open(path, &file));
+    return file && build_id_equals(&file->build_id, id);
+}
+
+static bool link_original(const struct elf_file *file, const char *destination)
+{
+    struct stat status;
+    return file->is_mapped && lstat(file->path, &status) == 0 && status.st_dev == file->status.st_dev &&
+           status.st_ino == file->status.st_ino && link(file->path, destination) == 0;
+}
+
+struct error *buildid_cache_add_binary(const char *directory, const char *path, const struct binary *binary)
+{
+    const struct elf_file *file = binary_image(binary);
+    const char *member = text_starts_with(path, "[vdso") ? "vdso" : "elf";
+    AUTO_FREE char *destination = buildid_cache_path(directory, &file->build_id, member);
+    if (!destination || holds(destination, &file->build_id))
+        return NULL;
+    TRY(make_folder(directory, path, &file->build_id));
+    return link_original(file, destination) ? NULL : write_member(destination, file->bytes, file->size);
+}
+
+struct error *buildid_cache_add_kallsyms(const char *directory)
+{
+    struct build_id id = running_kernel_build_id();
+    AUTO_FREE char *destination = buildid_cache_path(directory, &id, "kallsyms");
+    if (!destination || access(destination, F_OK) == 0 || !running_kernel_shows_addresses())
+        return NULL;
+    AUTO_FREE char *list = NULL;
+    size_t size;
+    TRY(file_read("/proc/kallsyms", LARGEST_KALLSYMS, &list, &size));
+    TRY(make_folder(directory, "[kernel.kallsyms]", &id));
+    return write_member(destination, list, size);
+}

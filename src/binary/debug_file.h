@@ -1,0 +1,21 @@
+/* Finds the symbols and debug information that were split off a binary. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "binary/locate.h"
+
+/* Where a binary belongs, whichever copy of it was opened. */
+struct binary_home {
+    const char *root; /* "" for this process's own */
+    const char *path; /* under the root */
+};
+
+/* By build id, or by debug link. The match is verified by build id, or else by the link's checksum.
+ * NULL if there is none. */
+struct elf_file *debug_file_find(struct elf_file *file, struct binary_home home, const struct search_options *options);
+
+/* The small symbol table that some distributions keep inside a binary (MiniDebugInfo), or NULL. */
+struct elf_file *debug_file_embedded(struct elf_file *file);
+
+/* That member of the build-id cache that the options choose, for the caller to free. May be NULL. */
+char *search_cached_path(const struct search_options *options, const struct build_id *id, const char *member);

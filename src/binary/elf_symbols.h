@@ -1,0 +1,24 @@
+/* The symbols that an ELF file lists. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "binary/symbol_table.h"
+
+/* One SHT_SYMTAB or SHT_DYNSYM section with its strings. */
+struct elf_symbols {
+    const struct elf_file *file;
+    struct section entries, strings;
+    size_t count;
+};
+
+/* Empty if the section of that index is not a readable symbol table. */
+struct elf_symbols elf_symbols_at(struct elf_file *file, size_t section_index);
+
+/* "" if there is no such symbol. */
+const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index);
+
+/* Adds the functions, objects and code labels from the sections of that type. False if the file has none. */
+bool elf_symbols_collect(struct elf_file *file, uint32_t section_type, struct symbol_table *table);
+
+/* The first address above that one where the index of unwind rules begins a function, or UINT64_MAX. */
+uint64_t elf_next_function(struct elf_file *file, uint64_t address);
