@@ -14,7 +14,7 @@ struct process {
 static inline bool process_find_code(const void *space, uint64_t address, struct code_region *out)
 {
     const struct process *process = space;
-    vec_foreach(region, &process->regions) {
+    vec_foreach (region, &process->regions) {
         if (address >= region->start && address < region->end) {
             *out = *region;
             return true;
@@ -25,7 +25,7 @@ static inline bool process_find_code(const void *space, uint64_t address, struct
 
 static inline void process_free(struct process *process)
 {
-    vec_foreach(region, &process->regions)
+    vec_foreach (region, &process->regions)
         if (region->binary)
             binary_close(region->binary);
     vec_free(&process->regions);
