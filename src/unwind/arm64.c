@@ -35,17 +35,12 @@ static void set_effect(struct instruction *instruction, uint32_t number, enum tr
         instruction->link_register = (struct register_effect){transfer, offset};
 }
 
-static struct instruction call(void)
-{
-    return (struct instruction){.flow = FLOW_CALL, .link_register.transfer = TRANSFER_OVERWRITE};
-}
-
 static struct instruction decode_branch(uint32_t word, uint64_t address)
 {
     if (field(word, 26, 6) == 0x05) /* b */
         return transfer_control(FLOW_JUMP, address, signed_field(word, 0, 26));
     if (field(word, 26, 6) == 0x25 || (word & 0xfefff000) == 0xd63f0000) /* bl, blr and its signed forms */
-        return call();
+        return (struct instruction){.flow = FLOW_CALL};
     if (field(word, 24, 8) == 0x54 || field(word, 25, 6) == 0x1a) /* b.cond, cbz, cbnz */
         return transfer_control(FLOW_BRANCH, address, signed_field(word, 5, 19));
     if (field(word, 25, 6) == 0x1b) /* tbz, tbnz */

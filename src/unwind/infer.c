@@ -27,12 +27,15 @@ struct path {
     uint64_t address;
     struct value stack_pointer;
     struct tracked_register frame_pointer, link_register;
-    bool has_called; /* the call might never return, and then what follows is another function */
+
+    /* The first call, which might never return: what follows it is then another function. */
+    uint64_t call_address; /* 0 for none */
+    struct value call_stack_pointer;
 };
 
 struct search {
     const struct architecture *architecture;
-    const struct binary *binary;
+    struct binary *binary;
     struct cfi *cfi;
     int budget;
     size_t path_count;
@@ -102,11 +105,30 @@ static bool starts_described_function(const struct search *search, uint64_t addr
     return cfi_find_row(search->cfi, address, &row) && row.function_start == address;
 }
 
+static void note_call(struct path *path, uint64_t address)
+{
+    path->link_register.value = (struct value){0};
+    if (!path->call_address) {
+        path->call_address = address;
+        path->call_stack_pointer = path->stack_pointer;
+    }
+}
+
+/* Running on into the next function looks like a call from a function with no frame. Only a symbol tells which. */
+static bool may_have_overrun(const struct search *search, const struct path *path)
+{
+    struct symbol symbol;
+    return same_value(path->stack_pointer, path->call_stack_pointer) &&
+           !(binary_find_symbol(search->binary, path->call_address, &symbol) &&
+             path->address - symbol.start < symbol.size);
+}
+
 /* Whether the path ends by leaving the function, with the stack as a return needs it. */
 static bool follow(struct search *search, struct path *path)
 {
     struct cursor code = code_at(search->binary, path->address);
     while (search->budget-- > 0) {
+        path->address = code.origin + cursor_offset(&code);
         struct instruction instruction = search->architecture->decode(&code);
         if (code.failed || instruction.flow == FLOW_UNKNOWN)
             return false;
@@ -119,7 +141,8 @@ static bool follow(struct search *search, struct path *path)
             add_path(search, path, instruction.target);
         if (instruction.flow == FLOW_JUMP)
             return false;
-        path->has_called |= instruction.flow == FLOW_CALL;
+        if (instruction.flow == FLOW_CALL)
+            note_call(path, path->address);
     }
     return false;
 }
@@ -155,21 +178,23 @@ static bool make_row(const struct architecture *architecture, const struct verdi
     return out->registers[column].kind != CFI_UNDEFINED;
 }
 
-bool infer_row(const struct architecture *architecture, const struct binary *binary, struct cfi *cfi, uint64_t address,
+bool infer_row(const struct architecture *architecture, struct binary *binary, struct cfi *cfi, const struct site *site,
                struct cfi_row *out)
 {
     struct search search = {architecture, binary, cfi, MOST_INSTRUCTIONS, .path_count = 1};
-    search.paths[0] = (struct path){.address = address,
+    search.paths[0] = (struct path){.address = site->pc,
                                     .stack_pointer = {VALUE_SUM, architecture->stack_pointer},
                                     .frame_pointer.value = {VALUE_SUM, architecture->frame_pointer},
                                     .link_register.value = {VALUE_SUM, architecture->return_column}};
+    if (!site->is_interrupted)
+        note_call(&search.paths[0], site->instruction);
     struct verdict found = {0}, verdict;
     bool agree = true;
     for (size_t i = 0; i < search.path_count; i++) {
         struct path path = search.paths[i];
-        if (!follow(&search, &path) || !judge(architecture, &path, &verdict))
+        if (!follow(&search, &path) || may_have_overrun(&search, &path) || !judge(architecture, &path, &verdict))
             continue;
-        if (!path.has_called)
+        if (!path.call_address)
             return make_row(architecture, &verdict, out);
         if (found.cfa.kind == VALUE_UNKNOWN)
             found = verdict;

@@ -38,8 +38,15 @@ struct instruction {
     uint64_t target;
 };
 
-/* The row before the instruction at that address. False unless the paths to a return that can be followed agree. */
-bool infer_row(const struct architecture *architecture, const struct binary *binary, struct cfi *cfi, uint64_t address,
+/* A place in a binary, by its own addresses. */
+struct site {
+    uint64_t pc;
+    uint64_t instruction; /* within the call, for a return address */
+    bool is_interrupted;
+};
+
+/* False unless some path from there can be followed to a return, and those that pass a call agree. */
+bool infer_row(const struct architecture *architecture, struct binary *binary, struct cfi *cfi, const struct site *site,
                struct cfi_row *out);
 
 /* Whether the code at that address only passes a call on to another binary. */

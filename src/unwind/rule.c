@@ -21,13 +21,6 @@ union packed_rule {
 };
 _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is the value of a map");
 
-/* A place in the binary, by its own addresses. */
-struct site {
-    uint64_t pc;
-    uint64_t instruction; /* within the call, for a return address */
-    bool is_interrupted;
-};
-
 struct rulebook *rulebook_new(const struct architecture *architecture, struct binary *binary)
 {
     struct rulebook *book = xmalloc(sizeof *book);
@@ -119,7 +112,7 @@ static bool is_start_up_code(const struct rulebook *book, const struct site *sit
 static bool find_row(const struct rulebook *book, const struct site *site, struct cfi_row *row, bool *is_inferred)
 {
     *is_inferred = !cfi_find_row(book->cfi, site->instruction, row);
-    return !*is_inferred || infer_row(book->architecture, book->binary, book->cfi, site->pc, row);
+    return !*is_inferred || infer_row(book->architecture, book->binary, book->cfi, site, row);
 }
 
 static struct rule make_rule(const struct rulebook *book, const struct site *site)

@@ -20,10 +20,11 @@ __asm__(".pushsection .text\n"
         "coroutine_entry: .cfi_startproc; ud2; .cfi_endproc\n"
         "trampoline: mov $15, %rax; syscall; ud2\n"
         "bare: add $8, %rsp; pop %rbp; ret\n"
+        "fatal: sub $8, %rsp; call *%rax; in_fatal: ret\n"
         "endless: jmp endless\n"
         ".popsection");
 extern const char in_root[], framed[], in_framed[], after_direct_call[], after_no_call[], in_frameless[], in_by_rbx[],
-    coroutine_entry[], trampoline[], bare[], endless[];
+    coroutine_entry[], trampoline[], bare[], in_fatal[], endless[];
 
 #define AT(label) ((uint64_t)(uintptr_t)(label))
 #define SLOT(index) (STACK + (index) * sizeof(uint64_t))
@@ -155,6 +156,12 @@ TEST(assembly_without_tables_is_left_as_its_epilogue_would)
                    WORDS(AT(bare), AT(in_framed) - 1, AT(in_root) - 1));
 }
 
+TEST(function_after_a_call_that_never_returns_lends_no_rule)
+{
+    assert_unwinds((struct scene){AT(framed), 0, WORDS(AT(in_fatal), AT(in_root))}, TRUNCATION_NO_RULES,
+                   WORDS(AT(framed), AT(in_fatal) - 1));
+}
+
 TEST(entry_that_no_call_left_is_the_root_of_a_coroutine)
 {
     assert_unwinds((struct scene){AT(framed), 0, WORDS(AT(coroutine_entry))}, TRUNCATION_NONE,
@@ -194,6 +201,7 @@ RUN_TESTS(cmocka_unit_test(chain_continues_where_the_copy_ends),
           cmocka_unit_test(frame_pointer_is_not_believed_without_a_call),
           cmocka_unit_test(frame_pointer_that_would_skip_a_caller_is_not_believed),
           cmocka_unit_test(assembly_without_tables_is_left_as_its_epilogue_would),
+          cmocka_unit_test(function_after_a_call_that_never_returns_lends_no_rule),
           cmocka_unit_test(entry_that_no_call_left_is_the_root_of_a_coroutine),
           cmocka_unit_test(unmapped_return_address_is_no_frame),
           cmocka_unit_test(missing_file_ends_the_stack_at_its_frame), cmocka_unit_test(frame_pointer_loop_ends),
