@@ -1,4 +1,4 @@
-/* Runs the code ahead on symbols: each value is known only by its relation to the registers at the start. */
+/* Runs code on symbols: each value is known only by its relation to the registers where the run starts. */
 #include "unwind/infer.h"
 
 enum {
@@ -20,13 +20,14 @@ struct value {
 
 struct tracked_register {
     struct value value;
-    struct value saved_at, saved_value; /* of its latest store on this path */
+    struct value saved_at, saved_value; /* of its first store on this path */
 };
 
 struct path {
     uint64_t address;
     struct value stack_pointer;
     struct tracked_register frame_pointer, link_register;
+    bool has_set_frame_pointer;
 
     /* The first call, which might never return: what follows it is then another function. */
     uint64_t call_address; /* 0 for none */
@@ -37,6 +38,7 @@ struct search {
     const struct architecture *architecture;
     struct binary *binary;
     struct cfi *cfi;
+    uint64_t goal; /* an address in the instruction to reach, or 0 to reach a return */
     int budget;
     size_t path_count;
     struct path paths[MOST_BRANCHES]; /* one for each branch target seen, followed in that order */
@@ -67,7 +69,7 @@ static void apply_effect(struct tracked_register *tracked, struct register_effec
     struct value place = plus(stack_pointer, effect.offset);
     if (effect.transfer == TRANSFER_LOAD) {
         tracked->value = same_value(place, tracked->saved_at) ? tracked->saved_value : loaded_from(place);
-    } else if (effect.transfer == TRANSFER_STORE) {
+    } else if (effect.transfer == TRANSFER_STORE && tracked->saved_at.kind == VALUE_UNKNOWN) {
         tracked->saved_at = place;
         tracked->saved_value = tracked->value;
     } else if (effect.transfer == TRANSFER_OVERWRITE) {
@@ -83,6 +85,9 @@ static void apply(struct path *path, const struct instruction *instruction)
         path->stack_pointer = plus(path->frame_pointer.value, instruction->frame_distance);
     if (instruction->loads_frame_pointer)
         path->frame_pointer.value = plus(path->stack_pointer, instruction->frame_distance);
+    if (instruction->frame_pointer.transfer != TRANSFER_NONE && instruction->frame_pointer.transfer != TRANSFER_STORE)
+        path->has_set_frame_pointer = false;
+    path->has_set_frame_pointer |= instruction->loads_frame_pointer;
     apply_effect(&path->frame_pointer, instruction->frame_pointer, path->stack_pointer);
     apply_effect(&path->link_register, instruction->link_register, path->stack_pointer);
     path->stack_pointer = plus(path->stack_pointer, instruction->stack_change);
@@ -123,20 +128,21 @@ static bool may_have_overrun(const struct search *search, const struct path *pat
              path->address - symbol.start < symbol.size);
 }
 
-/* Whether the path ends by leaving the function, with the stack as a return needs it. */
+/* Whether the path reaches the goal. A tail call is as good as a return. */
 static bool follow(struct search *search, struct path *path)
 {
     struct cursor code = code_at(search->binary, path->address);
     while (search->budget-- > 0) {
         path->address = code.origin + cursor_offset(&code);
         struct instruction instruction = search->architecture->decode(&code);
+        if (search->goal >= path->address && search->goal < code.origin + cursor_offset(&code))
+            return true;
         if (code.failed || instruction.flow == FLOW_UNKNOWN)
             return false;
         apply(path, &instruction);
-        if (instruction.flow == FLOW_RETURN || instruction.flow == FLOW_STUB)
-            return true;
-        if (instruction.flow == FLOW_JUMP && starts_described_function(search, instruction.target))
-            return true;
+        if (instruction.flow == FLOW_RETURN || instruction.flow == FLOW_STUB ||
+            (instruction.flow == FLOW_JUMP && starts_described_function(search, instruction.target)))
+            return !search->goal;
         if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
             add_path(search, path, instruction.target);
         if (instruction.flow == FLOW_JUMP)
@@ -178,29 +184,96 @@ static bool make_row(const struct architecture *architecture, const struct verdi
     return out->registers[column].kind != CFI_UNDEFINED;
 }
 
-bool infer_row(const struct architecture *architecture, struct binary *binary, struct cfi *cfi, const struct site *site,
-               struct cfi_row *out)
+static void start_search(struct search *search, uint64_t address, uint64_t goal)
 {
-    struct search search = {architecture, binary, cfi, MOST_INSTRUCTIONS, .path_count = 1};
-    search.paths[0] = (struct path){.address = site->pc,
-                                    .stack_pointer = {VALUE_SUM, architecture->stack_pointer},
-                                    .frame_pointer.value = {VALUE_SUM, architecture->frame_pointer},
-                                    .link_register.value = {VALUE_SUM, architecture->return_column}};
+    const struct architecture *architecture = search->architecture;
+    search->goal = goal;
+    search->budget = MOST_INSTRUCTIONS;
+    search->path_count = 1;
+    search->paths[0] = (struct path){.address = address,
+                                     .stack_pointer = {VALUE_SUM, architecture->stack_pointer},
+                                     .frame_pointer.value = {VALUE_SUM, architecture->frame_pointer},
+                                     .link_register.value = {VALUE_SUM, architecture->return_column}};
+}
+
+static bool infer_from_returns(struct search *search, const struct site *site, struct cfi_row *out)
+{
+    start_search(search, site->pc, 0);
     if (!site->is_interrupted)
-        note_call(&search.paths[0], site->instruction);
+        note_call(&search->paths[0], site->instruction);
     struct verdict found = {0}, verdict;
     bool agree = true;
-    for (size_t i = 0; i < search.path_count; i++) {
-        struct path path = search.paths[i];
-        if (!follow(&search, &path) || may_have_overrun(&search, &path) || !judge(architecture, &path, &verdict))
+    for (size_t i = 0; i < search->path_count; i++) {
+        struct path path = search->paths[i];
+        if (!follow(search, &path) || may_have_overrun(search, &path) || !judge(search->architecture, &path, &verdict))
             continue;
         if (!path.call_address)
-            return make_row(architecture, &verdict, out);
+            return make_row(search->architecture, &verdict, out);
         if (found.cfa.kind == VALUE_UNKNOWN)
             found = verdict;
         agree &= same_value(found.cfa, verdict.cfa);
     }
-    return agree && found.cfa.kind != VALUE_UNKNOWN && make_row(architecture, &found, out);
+    return agree && found.cfa.kind != VALUE_UNKNOWN && make_row(search->architecture, &found, out);
+}
+
+/* Where a register's value on entry is now, given the stack pointer on entry in terms of today's registers. */
+static struct value find_entry_value(const struct tracked_register *tracked, uint8_t number, struct value entry_stack)
+{
+    struct value original = {VALUE_SUM, number};
+    if (same_value(tracked->saved_value, original) && tracked->saved_at.kind == VALUE_SUM &&
+        !same_value(tracked->value, original))
+        return loaded_from(plus(entry_stack, tracked->saved_at.offset));
+    return same_value(tracked->value, original) ? original : (struct value){0};
+}
+
+/* Turns round a path from the function's entry. */
+static bool judge_backwards(const struct architecture *architecture, const struct path *path, struct verdict *out)
+{
+    struct value anchor = path->has_set_frame_pointer ? path->frame_pointer.value : path->stack_pointer;
+    if (anchor.kind != VALUE_SUM || anchor.base != architecture->stack_pointer)
+        return false;
+    uint8_t base = path->has_set_frame_pointer ? architecture->frame_pointer : architecture->stack_pointer;
+    struct path entry = {.stack_pointer = {VALUE_SUM, base, -anchor.offset}};
+    entry.frame_pointer.value =
+        find_entry_value(&path->frame_pointer, architecture->frame_pointer, entry.stack_pointer);
+    entry.link_register.value =
+        find_entry_value(&path->link_register, architecture->return_column, entry.stack_pointer);
+    return judge(architecture, &entry, out);
+}
+
+static bool infer_from_entry(struct search *search, const struct site *site, struct cfi_row *out)
+{
+    struct symbol symbol;
+    /* A compiler's cold part of a function has a symbol, but is entered by a jump. */
+    if (!binary_find_symbol(search->binary, site->instruction, &symbol) || strstr(symbol.mangled, ".cold"))
+        return false;
+    start_search(search, symbol.start, site->instruction);
+    for (size_t i = 0; i < search->path_count; i++) {
+        struct path path = search->paths[i];
+        struct verdict verdict;
+        if (!follow(search, &path))
+            continue;
+        if (judge_backwards(search->architecture, &path, &verdict) && make_row(search->architecture, &verdict, out))
+            return true;
+        *out = (struct cfi_row){.cfa.kind = CFI_UNDEFINED};
+        return !path.has_set_frame_pointer;
+    }
+    return false;
+}
+
+bool infer_row(const struct architecture *architecture, struct binary *binary, struct cfi *cfi, const struct site *site,
+               struct cfi_row *out)
+{
+    struct search search = {architecture, binary, cfi};
+    return infer_from_returns(&search, site, out) || infer_from_entry(&search, site, out);
+}
+
+bool infer_returns(const struct architecture *architecture, struct binary *binary, struct cfi *cfi,
+                   const struct site *site)
+{
+    struct search search = {architecture, binary, cfi};
+    struct cfi_row row;
+    return infer_from_returns(&search, site, &row);
 }
 
 bool infer_is_stub(const struct architecture *architecture, const struct binary *binary, uint64_t address)

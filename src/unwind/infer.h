@@ -1,4 +1,4 @@
-/* Rules for code that has no unwind data, from what its instructions do to the stack on their way to a return. */
+/* Rules for code that has no unwind data, from what its instructions do to the stack. */
 #pragma once
 
 #include "unwind/architecture.h"
@@ -45,9 +45,14 @@ struct site {
     bool is_interrupted;
 };
 
-/* False unless some path from there can be followed to a return, and those that pass a call agree. */
+/* Follows the code from there to a return, or else from its function's entry to there. False if neither tells.
+ * The CFA is undefined where they tell only that the frame pointer is not this function's. */
 bool infer_row(const struct architecture *architecture, struct binary *binary, struct cfi *cfi, const struct site *site,
                struct cfi_row *out);
+
+/* Whether the code can be followed from there to a return. */
+bool infer_returns(const struct architecture *architecture, struct binary *binary, struct cfi *cfi,
+                   const struct site *site);
 
 /* Whether the code at that address only passes a call on to another binary. */
 bool infer_is_stub(const struct architecture *architecture, const struct binary *binary, uint64_t address);

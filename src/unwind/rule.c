@@ -102,11 +102,14 @@ static void describe_call(const struct rulebook *book, const struct site *site, 
     rule->is_entry = call == CALL_NONE && cfi_find_row(book->cfi, site->pc, &row) && row.function_start == site->pc;
 }
 
+/* Old linkers give libraries an entry point too, at ordinary code: that has a table or returns. */
 static bool is_start_up_code(const struct rulebook *book, const struct site *site)
 {
     uint64_t entry = binary_entry_point(book->binary);
     struct cfi_row row;
-    return entry && site->instruction - entry < START_UP_CODE_SIZE && !cfi_find_row(book->cfi, entry, &row);
+    return entry && site->instruction - entry < START_UP_CODE_SIZE && !cfi_find_row(book->cfi, entry, &row) &&
+           !cfi_find_row(book->cfi, site->instruction, &row) &&
+           !infer_returns(book->architecture, book->binary, book->cfi, site);
 }
 
 static bool find_row(const struct rulebook *book, const struct site *site, struct cfi_row *row, bool *is_inferred)
@@ -124,14 +127,15 @@ static struct rule make_rule(const struct rulebook *book, const struct site *sit
         describe_call(book, site, &rule);
     struct cfi_row row;
     bool is_inferred;
-    if (rule.is_entry) {
-        rule.kind = RULE_ROOT; /* what makecontext leaves at the bottom of a new stack */
+    /* An entry is what makecontext leaves at the bottom of a new stack. */
+    if (rule.is_entry || is_start_up_code(book, site)) {
+        rule.kind = RULE_ROOT;
     } else if (find_row(book, site, &row, &is_inferred)) {
         rule.is_inferred = is_inferred;
         rule.kind = reduce_row(book->architecture, &row, &rule);
         rule.has_frame_record = has_frame_record(book, site, &row, rule);
     } else {
-        rule.kind = is_start_up_code(book, site) ? RULE_ROOT : RULE_UNDESCRIBED;
+        rule.kind = RULE_UNDESCRIBED;
     }
     return rule;
 }

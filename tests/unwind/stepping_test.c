@@ -1,7 +1,8 @@
 /* Runs a program one instruction at a time, and compares the unwinder's stack at each with a shadow stack that is
  * kept by watching calls, returns and signals.
  *   STEPPED_PROGRAM   is checked from its first SIGSTOP to its second; by default, `true` is from its entry to its exit
- *   STEPPED_EMULATOR  qemu-aarch64, to check a static arm64 program from its entry to its exit */
+ *   STEPPED_EMULATOR  qemu-aarch64, to check a static arm64 program from its entry to its exit
+ *   STEPPED_MAY_TRUNCATE  accepts a marked stack, if it is true as far as it goes */
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <signal.h>
@@ -90,7 +91,8 @@ static void finish(struct stepper *stepper)
     print_message("%zu instructions, %zu wrong, %zu truncated\n", stepper->steps, stepper->wrong, stepper->truncated);
     assert_true(stepper->steps > 100);
     assert_int_equal(stepper->wrong, 0);
-    assert_int_equal(stepper->truncated, 0);
+    if (!getenv("STEPPED_MAY_TRUNCATE"))
+        assert_int_equal(stepper->truncated, 0);
 }
 
 #ifdef __x86_64__
@@ -154,6 +156,7 @@ static void start_traced(struct stepper *stepper, const char *program)
         print_message("ptrace is not allowed here\n");
         skip();
     }
+    ptrace(PTRACE_SETOPTIONS, stepper->pid, NULL, PTRACE_O_EXITKILL);
 }
 
 /* The frames that were entered unwatched are taken from the unwinder, and must then never change. */
