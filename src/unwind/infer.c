@@ -119,13 +119,13 @@ static void note_call(struct path *path, uint64_t address)
     }
 }
 
-/* Running on into the next function looks like a call from a function with no frame. Only a symbol tells which. */
+/* Without symbols, running on into the next function looks like a call from a function with no frame. */
 static bool may_have_overrun(const struct search *search, const struct path *path)
 {
     struct symbol symbol;
-    return same_value(path->stack_pointer, path->call_stack_pointer) &&
-           !(binary_find_symbol(search->binary, path->call_address, &symbol) &&
-             path->address - symbol.start < symbol.size);
+    if (path->call_address && binary_find_symbol(search->binary, path->call_address, &symbol))
+        return path->address - symbol.start >= symbol.size;
+    return same_value(path->stack_pointer, path->call_stack_pointer);
 }
 
 /* Whether the path reaches the goal. A tail call is as good as a return. */
@@ -253,6 +253,8 @@ static bool infer_from_entry(struct search *search, const struct site *site, str
         struct verdict verdict;
         if (!follow(search, &path))
             continue;
+        if (!site->is_interrupted)
+            note_call(&path, site->instruction);
         if (judge_backwards(search->architecture, &path, &verdict) && make_row(search->architecture, &verdict, out))
             return true;
         *out = (struct cfi_row){.cfa.kind = CFI_UNDEFINED};

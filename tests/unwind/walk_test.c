@@ -20,11 +20,10 @@ __asm__(".pushsection .text\n"
         "coroutine_entry: .cfi_startproc; ud2; .cfi_endproc\n"
         "trampoline: mov $15, %rax; syscall; ud2\n"
         "bare: add $8, %rsp; pop %rbp; ret\n"
-        "fatal: sub $8, %rsp; call *%rax; in_fatal: ret\n"
-        "endless: jmp endless\n"
+        "fatal: sub $8, %rsp; call *%rax; in_fatal: .size fatal, . - fatal; .type fatal, @function; ret\n"
         ".popsection");
 extern const char in_root[], framed[], in_framed[], after_direct_call[], after_no_call[], in_frameless[], in_by_rbx[],
-    coroutine_entry[], trampoline[], bare[], in_fatal[], endless[];
+    coroutine_entry[], trampoline[], bare[], in_fatal[];
 
 #define AT(label) ((uint64_t)(uintptr_t)(label))
 #define SLOT(index) (STACK + (index) * sizeof(uint64_t))
@@ -146,8 +145,8 @@ TEST(frame_pointer_is_not_believed_without_a_call)
 
 TEST(frame_pointer_that_would_skip_a_caller_is_not_believed)
 {
-    assert_unwinds((struct scene){AT(endless), SLOT(1), WORDS(AT(in_framed), 0, AT(after_direct_call))},
-                   TRUNCATION_NO_RULES, WORDS(AT(endless)));
+    assert_unwinds((struct scene){JIT, SLOT(1), WORDS(AT(in_framed), 0, AT(after_direct_call))}, TRUNCATION_NO_RULES,
+                   WORDS(JIT));
 }
 
 TEST(assembly_without_tables_is_left_as_its_epilogue_would)
@@ -158,8 +157,8 @@ TEST(assembly_without_tables_is_left_as_its_epilogue_would)
 
 TEST(function_after_a_call_that_never_returns_lends_no_rule)
 {
-    assert_unwinds((struct scene){AT(framed), 0, WORDS(AT(in_fatal), AT(in_root))}, TRUNCATION_NO_RULES,
-                   WORDS(AT(framed), AT(in_fatal) - 1));
+    assert_unwinds((struct scene){AT(framed), 0, WORDS(AT(in_fatal), AT(in_framed), AT(in_root))}, TRUNCATION_NONE,
+                   WORDS(AT(framed), AT(in_fatal) - 1, AT(in_root) - 1));
 }
 
 TEST(entry_that_no_call_left_is_the_root_of_a_coroutine)
