@@ -46,8 +46,7 @@ static struct build_id recorded_build_id(struct module_set *set, const char *int
 }
 
 /* `place` tells apart modules that have one name and no identity. The wanted module's strings are copied. */
-static struct module *find_or_add(struct module_set *set, const struct module *wanted, uint64_t place,
-                                  uint64_t generation)
+static struct module *find_or_add(struct module_set *set, const struct module *wanted, uint64_t place)
 {
     const struct binary_identity *identity = &wanted->identity;
     struct module_key key = {
@@ -56,7 +55,7 @@ static struct module *find_or_add(struct module_set *set, const struct module *w
         .place = place,
         .device = (uint64_t)identity->major << 32 | identity->minor,
         .inode = identity->inode,
-        .generation = generation,
+        .generation = identity->inode_generation,
     };
     memcpy(key.build_id, identity->build_id.bytes, BUILD_ID_MAX);
     uint32_t index = intern(&set->keys, &key, sizeof key);
@@ -90,13 +89,13 @@ static struct module *anonymous_module(struct module_set *set, const struct mmap
 {
     struct module wanted = {.kind = MODULE_ANONYMOUS, .path = mmap->path, .name = text_base_name(mmap->path)};
     if (!(mmap->protection & PROT_EXEC))
-        return find_or_add(set, &wanted, 0, 0);
+        return find_or_add(set, &wanted, 0);
     AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", mmap->pid);
     AUTO_FREE char *name = xasprintf("[JIT] tid %d", mmap->pid);
     wanted.path = path;
     wanted.name = name;
     wanted.pid = mmap->pid;
-    return find_or_add(set, &wanted, 0, 0);
+    return find_or_add(set, &wanted, 0);
 }
 
 struct module *module_for_user_mapping(struct module_set *set, const struct mmap_record *mmap)
@@ -108,9 +107,13 @@ struct module *module_for_user_mapping(struct module_set *set, const struct mmap
         .path = mmap->path,
         .name = text_base_name(mmap->path),
         .is_guest = mmap->cpumode == PERF_RECORD_MISC_GUEST_USER,
-        .identity = {.build_id = mmap->build_id, .major = mmap->major, .minor = mmap->minor, .inode = mmap->inode},
+        .identity = {.build_id = mmap->build_id,
+                     .major = mmap->major,
+                     .minor = mmap->minor,
+                     .inode = mmap->inode,
+                     .inode_generation = mmap->inode_generation},
     };
-    return find_or_add(set, &wanted, 0, mmap->inode_generation);
+    return find_or_add(set, &wanted, 0);
 }
 
 /* "/lib/modules/6.1/snd-pcm.ko.xz" is called "[snd_pcm]". */
@@ -155,7 +158,7 @@ struct module *module_for_kernel_mapping(struct module_set *set, const struct mm
     wanted.path = wanted.name = is_guest ? GUEST_KERNEL_NAME : KERNEL_NAME;
     if (names_kernel(mmap, wanted.name)) {
         wanted.identity.path = is_guest ? NULL : kernel_image_path(set->recording);
-        return find_or_add(set, &wanted, 0, 0);
+        return find_or_add(set, &wanted, 0);
     }
     if (mmap->path[0] != '/' && mmap->path[0] != '[')
         return NULL;
@@ -163,7 +166,7 @@ struct module *module_for_kernel_mapping(struct module_set *set, const struct mm
     wanted.kind = MODULE_KERNEL_MODULE;
     wanted.path = mmap->path;
     wanted.name = name;
-    return find_or_add(set, &wanted, 0, 0);
+    return find_or_add(set, &wanted, 0);
 }
 
 struct module *module_for_kernel_symbol(struct module_set *set, const struct ksymbol_record *symbol)
@@ -172,9 +175,8 @@ struct module *module_for_kernel_symbol(struct module_set *set, const struct ksy
         .kind = is_mark(symbol->address) ? MODULE_MARK : MODULE_KERNEL_SYMBOL,
         .path = symbol->name,
         .name = symbol->name,
+        .symbol_start = symbol->address,
+        .symbol_size = symbol->size,
     };
-    struct module *module = find_or_add(set, &wanted, symbol->address, symbol->size);
-    module->symbol_start = symbol->address;
-    module->symbol_size = symbol->size;
-    return module;
+    return find_or_add(set, &wanted, hash_pair(symbol->address, symbol->size));
 }
