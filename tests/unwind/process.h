@@ -35,8 +35,8 @@ static inline void process_free(struct process *process)
 static inline struct binary *process_map_static(struct process *process, const char *path)
 {
     struct binary *binary;
-    struct section file;
-    uint64_t start;
+    struct section file = {0};
+    uint64_t start = 0;
     assert_succeeds(binary_open(path, &binary));
     assert_true(binary_address_of_offset(binary, 0, &start) && binary_bytes_at(binary, start, &file));
     vec_push(&process->regions, (struct code_region){start, start + file.size, 0, binary});
