@@ -192,7 +192,7 @@ def test_ctrl_c_lets_the_command_end_in_its_own_way(sear, perf):
 
 def test_a_file_size_limit_ends_the_recording_and_leaves_it_readable(sear, perf, subject):
     need("prlimit")
-    message = Tool(Path("prlimit")).fails("--fsize=40000", sear.path, "record", "-N", "-g", subject, "spin", 60000)
+    message = Tool(Path("prlimit")).fails("--fsize=300000", sear.path, "record", "-N", "-g", subject, "spin", 60000)
     assert "File too large" in message
     assert has_samples(perf)
 
