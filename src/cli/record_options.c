@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/buildid_cache.h"
 #include "cli/console.h"
 
 #define COMMAND_LINE_LIMIT (16 << 20)
@@ -140,8 +141,7 @@ struct error *record_run(const struct record_settings *settings, const char *pat
 {
     CLEANUP(command_line_free) struct command_line line = {0};
     command_line_read(&line);
-    const char *home = getenv("HOME");
-    AUTO_FREE char *cache = home && *home && !settings->no_build_id_cache ? xasprintf("%s/.debug", home) : NULL;
+    AUTO_FREE char *cache = settings->no_build_id_cache ? NULL : buildid_cache_root(NULL);
 
     struct recorder_options options = settings->recorder;
     options.path = path;
