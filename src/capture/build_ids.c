@@ -1,10 +1,8 @@
 #include "capture/build_ids.h"
 
-#include <elf.h>
-
-#include "base/cursor.h"
 #include "base/file.h"
 #include "binary/buildid_cache.h"
+#include "binary/elf_file.h"
 #include "perfdata/encode.h"
 
 enum {
@@ -18,16 +16,10 @@ static struct build_id kernel_notes_build_id(const char *path)
     AUTO_FREE char *notes = NULL;
     size_t size = 0;
     CLEANUP(error_freep) struct error *error = file_read(path, NOTES_LIMIT, &notes, &size);
-    for (struct cursor in = cursor_over(notes, error ? 0 : size); cursor_left(&in);) {
-        uint32_t name_size = cursor_u32(&in);
-        uint32_t id_size = cursor_u32(&in);
-        uint32_t type = cursor_u32(&in);
-        const char *name = cursor_bytes(&in, align_up(name_size, sizeof(uint32_t)));
-        const void *id = cursor_bytes(&in, align_up(id_size, sizeof(uint32_t)));
-        if (!in.failed && type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" && memcmp(name, "GNU", name_size) == 0)
-            return build_id_from(id, id_size);
-    }
-    return (struct build_id){0};
+    struct build_id id = {0};
+    if (!error)
+        elf_notes_build_id(cursor_over(notes, size), sizeof(uint32_t), &id);
+    return id;
 }
 
 /* False for a module that has no build id. */
