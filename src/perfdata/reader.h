@@ -30,7 +30,7 @@ MUST_USE struct error *reader_open(const struct reader_options *options, struct 
 void reader_close(struct reader *reader);
 DEFINE_CLEANUP(struct reader *, reader_close)
 
-/* In a pipe it may gain events and build ids during reader_next, and at no other time. */
+/* It may gain build ids and event names during reader_next, in a pipe events too, and changes at no other time. */
 struct recording *reader_recording(struct reader *reader);
 
 /* A recording that is cut short or was never finished ends after its last whole record, with a warning.

@@ -1,0 +1,355 @@
+#include "perfdata/reader.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "perfdata/describe.h"
+#include "perfdata/features.h"
+#include "perfdata/file_header.h"
+#include "perfdata/source.h"
+#include "perfdata/swap.h"
+
+#define HEADER_SIZE sizeof(struct perf_event_header)
+
+enum {
+    BLOCK_SIZE = 256 << 10,
+    PREFETCH_DISTANCE = 1024,
+    AUXTRACE_RECORD_SIZE = 48
+};
+
+struct reader {
+    struct source source;
+    const struct notifier *notifier;
+    struct recording *recording;
+    struct stream stored;   /* the records of the current file, or of the pipe */
+    struct stream unpacked; /* those that its compressed records hold */
+    size_t file_index;
+    uint64_t position;
+    uint64_t described_until; /* the position before which reader_open has read the descriptions */
+    enum completeness completeness;
+    bool may_be_compressed;
+    bool has_warned_of_description;
+    bool has_ended;
+};
+
+/* A record as it is stored, with what follows it. */
+struct item {
+    struct record record;
+    uint64_t payload_size;
+    bool is_whole;
+};
+
+static inline struct record stored_record_at(const uint8_t *bytes, bool swapped)
+{
+    return UNLIKELY(swapped) ? swapped_record_at(bytes) : record_at(bytes);
+}
+
+static uint64_t payload_size_of(const struct record *record, bool swapped)
+{
+    struct cursor in = record_body(record);
+    in.swapped = swapped;
+    if (record->type == RECORD_TRACING_DATA)
+        return cursor_u32(&in);
+    /* Some vendors gave this number to a record of their own. */
+    if (record->type == RECORD_AUXTRACE && record->size == AUXTRACE_RECORD_SIZE)
+        return min_u64(cursor_u64(&in), INT64_MAX);
+    return 0;
+}
+
+/* Waits for the record at that distance in the window. It is not whole if the input ends first or is malformed. */
+static struct error *peek(struct stream *stream, size_t distance, bool swapped, struct item *item)
+{
+    *item = (struct item){.record.size = HEADER_SIZE};
+    for (uint64_t known = 0, needed = HEADER_SIZE; known < needed;) {
+        TRY(stream_fill(stream, distance + needed));
+        known = stream_size(stream) - distance;
+        if (known < needed)
+            return NULL;
+        item->record = stored_record_at(stream->at + distance, swapped);
+        if (item->record.size < HEADER_SIZE)
+            return NULL;
+        if (item->record.size <= known)
+            item->payload_size = payload_size_of(&item->record, swapped);
+        needed = item->record.size + item->payload_size;
+    }
+    item->is_whole = true;
+    return NULL;
+}
+
+static bool is_compressed(uint32_t type)
+{
+    return type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
+}
+
+/* The record is in host byte order. */
+static void describe(struct reader *reader, const uint8_t *bytes, size_t payload_size)
+{
+    struct record record = record_at(bytes);
+    CLEANUP(error_freep)
+    struct error *damage = describe_from_record(reader->recording, &record, bytes + record.size, payload_size);
+    if (damage && !reader->has_warned_of_description)
+        notify_warning(reader->notifier, "%s: skipping %s", reader->source.name, damage->message);
+    reader->has_warned_of_description |= damage != NULL;
+}
+
+static struct error *read_leading_descriptions(struct reader *reader)
+{
+    bool swapped = reader->recording->is_swapped;
+    for (size_t distance = 0;;) {
+        struct item item;
+        TRY(peek(&reader->stored, distance, swapped, &item));
+        uint32_t type = item.record.type;
+        if (!item.is_whole || type < RECORD_FIRST_TOOL_TYPE || type == RECORD_FINISHED_ROUND ||
+            type == RECORD_FINISHED_INIT || is_compressed(type))
+            return NULL;
+        size_t size = item.record.size + item.payload_size;
+        AUTO_FREE uint8_t *copy = swapped ? xmemdup(item.record.bytes, size) : NULL;
+        if (copy)
+            swap_record(reader->recording, copy);
+        describe(reader, copy ? copy : item.record.bytes, item.payload_size);
+        distance += size;
+        reader->described_until = reader->position + distance;
+    }
+}
+
+static struct error *start_file_format(struct reader *reader)
+{
+    struct source *source = &reader->source;
+    if (!source->files.count)
+        TRY(source_spool(source, &reader->stored));
+    struct mapped_file file = source->files.items[0];
+    struct data_section data;
+    TRY(read_file_header(reader->recording, file.bytes, file.size, source->name, reader->notifier, &data));
+    stream_free(&reader->stored);
+    reader->stored = stream_over(file.bytes + data.offset, data.size, data.offset);
+    reader->completeness = data.completeness;
+    reader->may_be_compressed = data.may_be_compressed;
+    if (source->directory)
+        return source_add_thread_files(source);
+    if (features_has(reader->recording->features, FEATURE_DIRECTORY_FORMAT))
+        return error_hint(error_new("it is only the header of a recording that is a directory"),
+                          "Name the directory with -i.");
+    return NULL;
+}
+
+static struct error *start(struct reader *reader)
+{
+    const struct source *source = &reader->source;
+    struct recording *recording = reader->recording;
+    recording->features->modified = source->modified;
+    reader->stored = source->files.count ? stream_over(source->files.items[0].bytes, source->files.items[0].size, 0)
+                                         : stream_from_pipe(source->pipe_fd);
+    TRY(stream_fill(&reader->stored, PREAMBLE_SIZE));
+    TRY(read_preamble(recording, reader->stored.at, stream_size(&reader->stored)));
+    if (recording->is_pipe_format)
+        stream_consume(&reader->stored, PREAMBLE_SIZE);
+    else
+        TRY(start_file_format(reader));
+    reader->position = reader->stored.offset;
+    TRY(read_leading_descriptions(reader));
+    reader->may_be_compressed |= features_has(recording->features, FEATURE_COMPRESSED);
+    if (!recording->events.count)
+        return error_hint(error_new("it describes no events"), "The recorder failed at its start. Record it again.");
+    return NULL;
+}
+
+static struct error *name_the_input(const struct reader *reader, struct error *error)
+{
+    return error_wrap(error, "cannot read %s", reader->source.name);
+}
+
+struct error *reader_open(const struct reader_options *options, struct reader **out)
+{
+    CLEANUP(reader_closep) struct reader *reader = xcalloc(1, sizeof *reader);
+    reader->notifier = options->notifier;
+    reader->recording = recording_new();
+    TRY(source_open(&reader->source, options->path, options->force));
+    TRY(name_the_input(reader, start(reader)));
+    *out = TAKE(reader);
+    return NULL;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    stream_free(&reader->stored);
+    stream_free(&reader->unpacked);
+    recording_free(reader->recording);
+    source_close(&reader->source);
+    free(reader);
+}
+
+struct recording *reader_recording(struct reader *reader)
+{
+    return reader->recording;
+}
+
+/* The records that make the next block. */
+struct run {
+    size_t size, payload_size;
+    bool has_descriptions;
+    struct record compressed; /* the last record, if it is of that kind */
+};
+
+/* Returns whether the run may go on after this record of a tool. */
+static bool add_tool_record(struct run *run, struct record record, size_t room, bool swapped)
+{
+    uint64_t payload_size = payload_size_of(&record, swapped);
+    if (payload_size > room - record.size)
+        return false;
+    run->size += record.size;
+    run->payload_size = payload_size;
+    if (is_compressed(record.type)) {
+        run->compressed = record;
+        return false;
+    }
+    run->has_descriptions |= record.type != RECORD_FINISHED_ROUND;
+    return !payload_size;
+}
+
+static struct run measure_run(const uint8_t *bytes, size_t available, bool swapped)
+{
+    struct run run = {0};
+    size_t size = 0;
+    while (size < BLOCK_SIZE && available - size >= HEADER_SIZE) {
+        /* Each hop waits for the last, so the processor cannot look ahead by itself. */
+        __builtin_prefetch(bytes + size + PREFETCH_DISTANCE);
+        struct record record = stored_record_at(bytes + size, swapped);
+        if (UNLIKELY(record.size < HEADER_SIZE || record.size > available - size))
+            break;
+        if (UNLIKELY(record.type >= RECORD_FIRST_TOOL_TYPE)) {
+            run.size = size;
+            if (!add_tool_record(&run, record, available - size, swapped))
+                return run;
+        }
+        size += record.size;
+    }
+    run.size = size;
+    return run;
+}
+
+/* In one pass, since a record may describe the event of the next. */
+static void swap_and_describe(struct reader *reader, struct block *block)
+{
+    for (size_t done = 0; done < block->size;) {
+        if (reader->recording->is_swapped)
+            swap_record(reader->recording, (uint8_t *)block->buffer + done);
+        struct record record = record_at(block->bytes + done);
+        if (record.type >= RECORD_FIRST_TOOL_TYPE && block->position + done >= reader->described_until)
+            describe(reader, record.bytes, done + record.size == block->size ? block->payload_size : 0);
+        done += record.size;
+    }
+}
+
+static struct error *start_unpacking(struct reader *reader, const struct record *record)
+{
+    struct cursor in = record_body(record);
+    in.swapped = reader->recording->is_swapped;
+    uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&in) : cursor_left(&in);
+    const uint8_t *bytes = cursor_bytes(&in, size);
+    TRY(cursor_error(&in, "a compressed record"));
+    if (size)
+        stream_add_compressed(&reader->unpacked, bytes, size);
+    return NULL;
+}
+
+static struct error *malformed_record(const struct reader *reader, const struct stream *stream)
+{
+    return error_hint(error_new("the record at offset %#" PRIx64 "%s has an impossible size", stream->offset,
+                                stream == &reader->unpacked ? " of its compressed data" : ""),
+                      "The recording is damaged. Copy or record it again.");
+}
+
+/* Leaves the block empty if the stream has no whole record. */
+static struct error *take_block(struct reader *reader, struct stream *stream, struct block *block)
+{
+    bool swapped = reader->recording->is_swapped;
+    struct item first;
+    TRY(peek(stream, 0, swapped, &first));
+    /* What a crash leaves at the end of a file need not be records. */
+    if (first.record.size < HEADER_SIZE && (reader->completeness != RECORDING_UNFINISHED || stream != &reader->stored))
+        return malformed_record(reader, stream);
+    if (!first.is_whole)
+        return NULL;
+
+    struct run run = measure_run(stream->at, stream_size(stream), swapped);
+    if (run.compressed.bytes && stream == &reader->stored)
+        TRY(start_unpacking(reader, &run.compressed));
+    size_t size = run.size + run.payload_size;
+    block->buffer = swapped || stream->kind != STREAM_MEMORY ? xmemdup(stream->at, size) : NULL;
+    block->bytes = block->buffer ? block->buffer : stream->at;
+    block->size = run.size;
+    block->payload = run.payload_size ? block->bytes + run.size : NULL;
+    block->payload_size = run.payload_size;
+    if (swapped || run.has_descriptions)
+        swap_and_describe(reader, block);
+    stream_consume(stream, size);
+    reader->position += size;
+    return NULL;
+}
+
+static void end_file(struct reader *reader)
+{
+    if ((stream_size(&reader->stored) || stream_size(&reader->unpacked)) && reader->completeness == RECORDING_WHOLE)
+        reader->completeness = RECORDING_CUT_SHORT;
+    stream_free(&reader->unpacked);
+    if (reader->file_index + 1 < reader->source.files.count) {
+        struct mapped_file next = reader->source.files.items[++reader->file_index];
+        reader->stored = stream_over(next.bytes, next.size, 0);
+        return;
+    }
+    reader->has_ended = true;
+    if (reader->completeness != RECORDING_WHOLE)
+        notify_warning(reader->notifier, "%s %s: using every whole record that it has", reader->source.name,
+                       reader->completeness == RECORDING_CUT_SHORT ? "is cut short" : "was never finished");
+}
+
+struct error *reader_next(struct reader *reader, struct block *block)
+{
+    *block = (struct block){.position = reader->position};
+    while (!block->size && !reader->has_ended) {
+        /* The stored window holds the input of the other, and so moves only once that has run dry. */
+        TRY(name_the_input(reader, take_block(reader, &reader->unpacked, block)));
+        if (!block->size)
+            TRY(name_the_input(reader, take_block(reader, &reader->stored, block)));
+        if (!block->size)
+            end_file(reader);
+    }
+    return NULL;
+}
+
+bool reader_is_mapped(const struct reader *reader)
+{
+    return reader->source.files.count && !reader->recording->is_swapped && !reader->may_be_compressed;
+}
+
+void block_evict(const struct block *block)
+{
+    if (block->buffer || !block->size)
+        return;
+    /* The last page is shared with the next block, and goes with that. */
+    size_t page_size = (size_t)getpagesize();
+    size_t before = (uintptr_t)block->bytes % page_size;
+    size_t size = before + block->size + block->payload_size;
+    madvise((void *)(block->bytes - before), size - size % page_size, MADV_DONTNEED);
+}
+
+void block_release(struct block *block)
+{
+    block_evict(block);
+    free(block->buffer);
+    *block = (struct block){0};
+}
+
+void reader_progress(const struct reader *reader, uint64_t *done, uint64_t *total)
+{
+    *done = reader->stored.offset;
+    *total = 0;
+    for (size_t i = 0; i < reader->source.files.count; i++) {
+        *total += reader->source.files.items[i].size;
+        if (i < reader->file_index)
+            *done += reader->source.files.items[i].size;
+    }
+}

@@ -1,0 +1,107 @@
+#include "perfdata/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum {
+    FIRST_CAPACITY = 256 << 10,
+    /* No recorder compresses a payload, so more than this is an attempt to exhaust memory. */
+    LARGEST_UNPACKED_RECORD = 64 << 20
+};
+
+struct stream stream_over(const uint8_t *bytes, size_t size, uint64_t offset)
+{
+    return (struct stream){.at = bytes, .end = bytes + size, .offset = offset};
+}
+
+struct stream stream_from_pipe(int fd)
+{
+    /* A wider pipe wakes both ends less often. It works without. */
+    fcntl(fd, F_SETPIPE_SZ, FIRST_CAPACITY);
+    return (struct stream){.kind = STREAM_PIPE, .fd = fd};
+}
+
+void stream_add_compressed(struct stream *stream, const uint8_t *bytes, size_t size)
+{
+    if (!stream->zstd && !(stream->zstd = ZSTD_createDCtx()))
+        abort();
+    stream->kind = STREAM_ZSTD;
+    stream->packed = bytes;
+    stream->packed_size = size;
+}
+
+/* The buffer grows only once it is full, so a size that the input merely claims costs nothing. */
+static void make_room(struct stream *stream)
+{
+    size_t size = stream_size(stream);
+    if (size && stream->at != stream->buffer)
+        memmove(stream->buffer, stream->at, size);
+    if (size == stream->capacity) {
+        stream->capacity = max_u64(2 * size, FIRST_CAPACITY);
+        stream->buffer = xreallocarray(stream->buffer, stream->capacity, 1);
+    }
+    stream->at = stream->buffer;
+    stream->end = stream->buffer + size;
+}
+
+static struct error *read_pipe(int fd, void *room, size_t size, size_t *added)
+{
+    for (;;) {
+        ssize_t got = read(fd, room, size);
+        if (got >= 0) {
+            *added = (size_t)got;
+            return NULL;
+        }
+        if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
+        else if (errno != EINTR)
+            return error_system(errno, "reading failed");
+    }
+}
+
+static struct error *unpack(struct stream *stream, void *room, size_t size, size_t *added)
+{
+    if (stream_size(stream) >= LARGEST_UNPACKED_RECORD)
+        return error_new("its compressed data holds a record of an impossible size");
+    ZSTD_inBuffer in = {stream->packed, stream->packed_size, 0};
+    ZSTD_outBuffer out = {room, size, 0};
+    do {
+        size_t result = ZSTD_decompressStream(stream->zstd, &out, &in);
+        if (ZSTD_isError(result))
+            return error_new("its compressed data is damaged (%s)", ZSTD_getErrorName(result));
+    } while (in.pos < in.size && out.pos < out.size);
+    stream->packed += in.pos;
+    stream->packed_size -= in.pos;
+    *added = out.pos;
+    /* zstd holds nothing back once it leaves room, and it objects to being asked again and again. */
+    if (out.pos < out.size)
+        stream->packed = NULL;
+    return NULL;
+}
+
+struct error *stream_fill(struct stream *stream, uint64_t size)
+{
+    while (stream_size(stream) < size && (stream->kind == STREAM_PIPE || stream->packed)) {
+        make_room(stream);
+        size_t used = stream_size(stream), added = 0;
+        if (stream->kind == STREAM_PIPE)
+            TRY(read_pipe(stream->fd, stream->buffer + used, stream->capacity - used, &added));
+        else
+            TRY(unpack(stream, stream->buffer + used, stream->capacity - used, &added));
+        if (!added)
+            break;
+        stream->end += added;
+    }
+    return NULL;
+}
+
+void stream_free(struct stream *stream)
+{
+    ZSTD_freeDCtx(stream->zstd);
+    free(stream->buffer);
+    *stream = (struct stream){0};
+}

@@ -1,0 +1,44 @@
+/* A window on bytes that come from memory, from a pipe or out of zstd. A zeroed stream is empty. */
+#pragma once
+
+#include "base/error.h"
+
+struct stream {
+    const uint8_t *at, *end; /* the bytes that are here and not yet consumed */
+    uint64_t offset;         /* of `at`, in all that the stream gives */
+
+    enum { STREAM_MEMORY, STREAM_PIPE, STREAM_ZSTD } kind;
+    uint8_t *buffer;
+    size_t capacity;
+    int fd;
+    struct ZSTD_DCtx_s *zstd;
+    const uint8_t *packed;
+    size_t packed_size;
+};
+
+struct stream stream_over(const uint8_t *bytes, size_t size, uint64_t offset);
+
+/* The descriptor stays the caller's. */
+struct stream stream_from_pipe(int fd);
+
+/* Gives an empty stream, or one made by this function, its next piece of compressed data.
+ * The bytes must stay until stream_fill falls short. */
+void stream_add_compressed(struct stream *stream, const uint8_t *bytes, size_t size);
+
+/* Widens the window to at least that size, or as far as the input goes. It may move. */
+MUST_USE struct error *stream_fill(struct stream *stream, uint64_t size);
+
+/* Leaves the stream empty. */
+void stream_free(struct stream *stream);
+
+static inline size_t stream_size(const struct stream *stream)
+{
+    return stream->at ? (size_t)(stream->end - stream->at) : 0;
+}
+
+/* The bytes stay in place until the next stream_fill. */
+static inline void stream_consume(struct stream *stream, size_t size)
+{
+    stream->at += size;
+    stream->offset += size;
+}
