@@ -9,7 +9,7 @@ enum {
 
 struct row_key {
     const struct frame *leaf;
-    struct stack_spaces spaces;
+    const struct space *space; /* of a sample with a stack */
     struct context context;
 };
 _Static_assert(sizeof(struct row_key) <= MAX_KEY_SIZE, "a row's key fits the aggregation");
@@ -39,8 +39,7 @@ static inline void count_observation(const struct collector *collector, struct o
     const struct sample *sample = observation.sample;
     struct row_key key; /* not zeroed, since only its start is used */
     key.leaf = leaf;
-    key.spaces.user = sample->depth ? sample->thread.space : NULL;
-    key.spaces.kernel = sample->depth ? sample->thread.kernel_space : NULL;
+    key.space = sample->depth ? sample->thread.space : NULL;
     key.context.event = sample->event->index;
     key.context.is_hidden = collector->is_filtered && !filter_accepts_thread(collector->plan->filter, sample);
     key.context.last_comm = sample->thread.last_comm ? sample->thread.last_comm : sample->thread.comm;
@@ -99,7 +98,7 @@ static void add_row(struct path_set *set, const struct collector *collector, con
     vec_push(&words->ids, path.leaf);
     if (!key->context.is_hidden)
         sites_of_stack(&set->sites, table->frames.items, row->stack, row->depth,
-                       first_inlined_frame(collector->plan, row), &key->spaces, words);
+                       first_inlined_frame(collector->plan, row), key->space, words);
     path.depth = (uint32_t)words->ids.count - PATH_HEAD_WORDS;
     if (collector->plan->graph.order == ORDER_CALLER)
         reverse(words->ids.items + PATH_HEAD_WORDS, path.depth);

@@ -43,25 +43,36 @@ static struct frame_sites *sites_of_frame(struct site_table *table, const struct
     return &table->by_frame.items[frame->id];
 }
 
+/* A frame in the kernel holds an address, even in a loaded module. */
+static uint64_t offset_in_module(const struct profile *profile, const struct frame *frame)
+{
+    if (!frame->module || frame->module->kind != MODULE_KERNEL_MODULE)
+        return frame->offset;
+    const struct space *kernel = timeline_thread(profile_timeline(profile), -1, -1, UINT64_MAX - 1).kernel_space;
+    const struct mapping *mapping = space_find(kernel, frame->offset);
+    return mapping && mapping->module == frame->module ? frame->offset - mapping->start : frame->offset;
+}
+
+struct site site_at(struct profile *profile, const struct frame *frame)
+{
+    const struct function *function = frame_function(profile, frame);
+    return (struct site){frame->module, function, function ? 0 : offset_in_module(profile, frame),
+                         .cpumode = frame->cpumode};
+}
+
 uint32_t site_of_leaf(struct site_table *table, const struct frame *frame)
 {
     struct frame_sites *known = sites_of_frame(table, frame);
     if (!known->leaf_plus_one) {
-        struct site site = {frame->module, frame_function(table->profile, frame), .cpumode = frame->cpumode};
-        site.address = site.function ? 0 : frame->offset;
+        struct site site = site_at(table->profile, frame);
         known->leaf_plus_one = add_site(table, &site) + 1;
     }
     return known->leaf_plus_one - 1;
 }
 
-static const struct space *space_of(const struct frame *frame, const struct stack_spaces *spaces)
-{
-    return frame->cpumode == PERF_RECORD_MISC_KERNEL ? spaces->kernel : spaces->user;
-}
-
 static bool is_placed_by_offset(const struct frame *frame)
 {
-    return frame->module && (frame->module->kind == MODULE_FILE || frame->module->kind == MODULE_KERNEL_MODULE);
+    return frame->module && frame->module->kind == MODULE_FILE;
 }
 
 /* The search takes a walk over the space, so the module's last answer is tried first. */
@@ -113,14 +124,14 @@ static struct expansion expand_frame(struct site_table *table, const struct fram
 }
 
 void sites_of_stack(struct site_table *table, const struct frame *const *frames_by_id, const uint32_t *stack,
-                    uint32_t depth, uint32_t inlined_from, const struct stack_spaces *spaces, struct site_list *out)
+                    uint32_t depth, uint32_t inlined_from, const struct space *space, struct site_list *out)
 {
     for (uint32_t i = 0; i < depth; i++) {
         const struct frame *frame = frames_by_id[stack[i]];
         struct frame_sites *known = sites_of_frame(table, frame);
         struct expansion *expansion = i >= inlined_from ? &known->inlined : &known->plain;
-        if (!expansion->count || (expansion->depends_on_space && expansion->space != space_of(frame, spaces)))
-            *expansion = expand_frame(table, frame, i >= inlined_from, space_of(frame, spaces));
+        if (!expansion->count || (expansion->depends_on_space && expansion->space != space))
+            *expansion = expand_frame(table, frame, i >= inlined_from, space);
         for (uint32_t j = 0; j < expansion->count; j++)
             vec_push(&out->ids, table->expansions.items[expansion->first + j]);
     }

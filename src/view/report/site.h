@@ -15,11 +15,6 @@ struct site {
     uint32_t cpumode;
 };
 
-/* The mappings under which a stack was sampled. */
-struct stack_spaces {
-    const struct space *user, *kernel;
-};
-
 struct site_list {
     VEC(uint32_t) ids;
 };
@@ -40,12 +35,15 @@ struct site_table {
 };
 
 /* The site of a sampled instruction. An unknown function is placed by its offset in the module. */
+struct site site_at(struct profile *profile, const struct frame *frame);
+
+/* The same, by number. */
 uint32_t site_of_leaf(struct site_table *table, const struct frame *frame);
 
-/* Appends the sites of a call chain, leaf first. An unknown function is placed by its address in the process.
+/* Appends the sites of a call chain, leaf first. An unknown function is placed by its address in `space`.
  * The frames from index `inlined_from` on are preceded by the functions that were inlined there. */
 void sites_of_stack(struct site_table *table, const struct frame *const *frames_by_id, const uint32_t *stack,
-                    uint32_t depth, uint32_t inlined_from, const struct stack_spaces *spaces, struct site_list *out);
+                    uint32_t depth, uint32_t inlined_from, const struct space *space, struct site_list *out);
 
 static inline const struct site *site_by_id(const struct site_table *table, uint32_t id)
 {

@@ -77,21 +77,22 @@ static void print_thread(const struct cell *cell, size_t width, struct output *o
     print_fitted(cell->detail.pointer, width - TID_WIDTH, out);
 }
 
-/* Modules. */
+/* Modules. The detail is the width that perf gives the column, which follows from whether the function is known. */
 
-static struct cell module_cell(const struct module *module)
+static struct cell module_cell(const struct site *site)
 {
-    return (struct cell){{.object = module ? module->name : NULL}};
+    const char *name = site->module ? site->module->name : NULL;
+    return (struct cell){{.object = name}, {max_u64(name ? strlen(name) : 0, site->function ? 0 : ADDRESS_DIGITS)}};
 }
 
 static struct cell identify_module(const struct key_source *source)
 {
-    return module_cell(source->site->module);
+    return module_cell(source->site);
 }
 
 static size_t module_width(const struct cell *cell)
 {
-    return cell->identity.object ? strlen(cell->identity.object) : ADDRESS_DIGITS;
+    return cell->detail.number;
 }
 
 /* Functions. The identity is a function alone, or else a module's name and an address. The detail is the level,
@@ -178,10 +179,22 @@ static union map_value capture_source(const struct observation *observation)
     return (union map_value){.pointer = (void *)sample_frame_at(observation->sample, observation->branch[0])};
 }
 
+static struct cell branch_module_cell(struct site site)
+{
+    struct cell cell = module_cell(&site);
+    if (!site.function)
+        cell.detail.number = ADDRESS_DIGITS;
+    return cell;
+}
+
 static struct cell identify_source_module(const struct key_source *source)
 {
-    const struct frame *frame = source->captured.pointer;
-    return module_cell(frame->module);
+    return branch_module_cell(site_at(source->profile, source->captured.pointer));
+}
+
+static struct cell identify_target_module(const struct key_source *source)
+{
+    return branch_module_cell(*source->site);
 }
 
 static struct cell branch_end_cell(struct site site)
@@ -193,9 +206,7 @@ static struct cell branch_end_cell(struct site site)
 
 static struct cell identify_source_symbol(const struct key_source *source)
 {
-    const struct frame *frame = source->captured.pointer;
-    return branch_end_cell(
-        (struct site){frame->module, frame_function(source->profile, frame), frame->offset, .cpumode = frame->cpumode});
+    return branch_end_cell(site_at(source->profile, source->captured.pointer));
 }
 
 static struct cell identify_target_symbol(const struct key_source *source)
@@ -231,7 +242,7 @@ static const struct sort_key sort_keys[] = {
     {"symbol", "Symbol", NULL, identify_symbol, &symbol_format},
     {"cpu", "CPU", capture_cpu, identify_number, &cpu_format},
     {"dso_from", "Source Shared Object", capture_source, identify_source_module, &module_format, true},
-    {"dso_to", "Target Shared Object", NULL, identify_module, &module_format, true},
+    {"dso_to", "Target Shared Object", NULL, identify_target_module, &module_format, true},
     {"symbol_from", "Source Symbol", capture_source, identify_source_symbol, &symbol_format, true},
     {"symbol_to", "Target Symbol", NULL, identify_target_symbol, &symbol_format, true},
     {"cycles", "Basic Block Cycles", capture_cycles, identify_number, &cycles_format, true},
