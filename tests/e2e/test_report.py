@@ -104,11 +104,11 @@ def without_tip(text):
         "--sort +cpu -g none",
         "-g none",
         "-g graph,15",
-        "-g graph,0,1,count",
+        "-g graph,0,2,count --sort dso",
         "-g fractal",
         "-g fractal,30,period",
         "-g fractal,30,count --no-children",
-        "-g flat",
+        "-g flat --no-children",
         "-g flat,0.5,1,callee",
         "-g folded,count",
         "-g address --no-children",
@@ -121,7 +121,6 @@ def without_tip(text):
         "-c worker --no-children",
         "--tid 101 --no-children",
         "--pid 100",
-        "-C 1 --no-children",
         "--time 2,4.5 --no-children",
     ],
 )
@@ -160,6 +159,16 @@ def test_function_filter_keeps_what_the_function_called(sear, recording):
 def test_library_filter_shows_no_rows_of_other_libraries(sear, program):
     write_recording(program, [Sample("7f0000001234 main scan", 1)])
     assert {row[-1] for row in rows(sear("report", "-g", "none", "-d", "app"))} == {"main", "scan"}
+
+
+def test_cpu_filter_narrows_the_total(sear, recording):
+    text = sear("report", "-C", "1-3", "--no-children", "--sort", "comm")
+    assert "# Event count (approx.): 270\n" in text
+    assert rows(text) == [["62.96%", "worker"], ["37.04%", "app"]]
+
+
+def test_flat_chain_shows_only_the_samples_that_end_with_it(sear, recording):
+    assert re.search(r" 5\.30%\n +main\n +parse\n\n", sear("report", "-g", "flat", "--sort", "dso"))
 
 
 def test_names_come_from_a_file(sear, recording, scratch):

@@ -1,6 +1,8 @@
 /* The call tree of one entry, built when it is wanted and only as far as the plan's threshold lets it show. */
 #pragma once
 
+#include <math.h>
+
 #include "view/report/report.h"
 
 /* A run of sites with no branching. It ends where chains part, or where one of them ends. */
@@ -27,8 +29,11 @@ const struct call_node *call_tree_build(struct call_tree_builder *builder, const
                                         const struct report_section *section, const struct entry *entry);
 void call_tree_builder_free(struct call_tree_builder *builder);
 
-/* The least weight that reaches the threshold, as a share of that whole. */
+/* The least weight that reaches the threshold, as a share of that whole. It is rounded as in perf. */
 static inline uint64_t call_tree_minimum(const struct graph_style *style, uint64_t whole)
 {
-    return style->threshold < 100 ? (uint64_t)((double)whole * (style->threshold / 100)) : whole;
+    double minimum = (double)whole * (style->threshold / 100);
+    if (minimum >= (double)whole)
+        return whole;
+    return (uint64_t)(style->shape == GRAPH_FRACTAL ? ceil(minimum) : minimum);
 }
