@@ -7,7 +7,9 @@
 /* A format starts "name: NAME\nID: NUMBER\n". */
 static void read_format(struct recording *recording, const char *system, struct cursor *in)
 {
-    enum { LONGEST_START = 512 };
+    enum {
+        LONGEST_START = 512
+    };
     struct cursor format = cursor_slice(in, cursor_u64(in));
     AUTO_FREE char *text = xstrndup((const char *)format.at, min_u64(cursor_left(&format), LONGEST_START));
     char *id = strstr(text, "\nID: ");

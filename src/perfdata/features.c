@@ -16,8 +16,8 @@ static const char *read_string(struct recording *recording, struct cursor *in)
 
 static void read_strings(struct recording *recording, struct cursor *in, string_list *list)
 {
-    REPEAT (cursor_u32(in), in)
-        vec_push(list, read_string(recording, in));
+    REPEAT(cursor_u32(in), in)
+    vec_push(list, read_string(recording, in));
 }
 
 static const uint64_t *read_words(struct recording *recording, struct cursor *in, uint64_t count)
@@ -72,7 +72,8 @@ static void read_event_descriptions(struct recording *recording, struct cursor *
 static void read_groups(struct recording *recording, struct cursor *in)
 {
     uint64_t first_free = 0;
-    REPEAT (cursor_u32(in), in) {
+    REPEAT(cursor_u32(in), in)
+    {
         const char *name = read_string(recording, in);
         uint64_t first = cursor_u32(in);
         uint32_t size = cursor_u32(in);
@@ -97,7 +98,8 @@ static void read_cpu_topology(struct recording *recording, struct cursor *in)
     read_strings(recording, in, &features->thread_siblings);
     if (cursor_left(in) < sizeof(uint64_t))
         return;
-    REPEAT (features->cpus_available, in) {
+    REPEAT(features->cpus_available, in)
+    {
         struct cpu_place place = {.core = (int32_t)cursor_u32(in)};
         place.socket = (int32_t)cursor_u32(in);
         vec_push(&features->cpu_places, place);
@@ -111,7 +113,8 @@ static void read_cpu_topology(struct recording *recording, struct cursor *in)
 
 static void read_numa_topology(struct recording *recording, struct cursor *in)
 {
-    REPEAT (cursor_u32(in), in) {
+    REPEAT(cursor_u32(in), in)
+    {
         struct numa_node node = {.number = cursor_u32(in)};
         node.total_kb = cursor_u64(in);
         node.free_kb = cursor_u64(in);
@@ -129,7 +132,8 @@ static void require_first_version(struct cursor *in, uint64_t version)
 static void read_caches(struct recording *recording, struct cursor *in)
 {
     require_first_version(in, cursor_u32(in));
-    REPEAT (cursor_u32(in), in) {
+    REPEAT(cursor_u32(in), in)
+    {
         struct cpu_cache cache = {.level = cursor_u32(in)};
         cache.line_size = cursor_u32(in);
         cache.sets = cursor_u32(in);
@@ -145,7 +149,8 @@ static void read_memory_topology(struct recording *recording, struct cursor *in)
 {
     require_first_version(in, cursor_u64(in));
     recording->features->memory_block_size = cursor_u64(in);
-    REPEAT (cursor_u64(in), in) {
+    REPEAT(cursor_u64(in), in)
+    {
         struct memory_node node = {.number = cursor_u64(in)};
         cursor_u64(in); /* the same count */
         node.block_count = cursor_u64(in);
@@ -157,7 +162,8 @@ static void read_memory_topology(struct recording *recording, struct cursor *in)
 
 static void read_pmu_mappings(struct recording *recording, struct cursor *in)
 {
-    REPEAT (cursor_u32(in), in) {
+    REPEAT(cursor_u32(in), in)
+    {
         struct pmu_mapping mapping = {.type = cursor_u32(in)};
         mapping.name = read_string(recording, in);
         vec_push(&recording->features->pmu_mappings, mapping);
@@ -166,7 +172,8 @@ static void read_pmu_mappings(struct recording *recording, struct cursor *in)
 
 static void read_hybrid_topology(struct recording *recording, struct cursor *in)
 {
-    REPEAT (cursor_u32(in), in) {
+    REPEAT(cursor_u32(in), in)
+    {
         struct hybrid_pmu pmu = {.name = read_string(recording, in)};
         pmu.cpus = read_string(recording, in);
         vec_push(&recording->features->hybrid_pmus, pmu);
@@ -182,8 +189,8 @@ static struct pmu_capability read_capability(struct recording *recording, struct
 
 static void read_cpu_pmu_capabilities(struct recording *recording, struct cursor *in)
 {
-    REPEAT (cursor_u32(in), in)
-        vec_push(&recording->features->cpu_pmu_capabilities, read_capability(recording, in));
+    REPEAT(cursor_u32(in), in)
+    vec_push(&recording->features->cpu_pmu_capabilities, read_capability(recording, in));
 }
 
 /* The PMU's name follows its capabilities. */
@@ -191,8 +198,8 @@ static void read_capabilities_of_pmu(struct recording *recording, struct cursor 
 {
     struct features *features = recording->features;
     size_t first = features->pmu_capabilities.count;
-    REPEAT (cursor_u32(in), in)
-        vec_push(&features->pmu_capabilities, read_capability(recording, in));
+    REPEAT(cursor_u32(in), in)
+    vec_push(&features->pmu_capabilities, read_capability(recording, in));
     const char *pmu = read_string(recording, in);
     for (size_t i = first; i < features->pmu_capabilities.count; i++)
         features->pmu_capabilities.items[i].pmu = pmu;
@@ -200,13 +207,14 @@ static void read_capabilities_of_pmu(struct recording *recording, struct cursor 
 
 static void read_pmu_capabilities(struct recording *recording, struct cursor *in)
 {
-    REPEAT (cursor_u32(in), in)
-        read_capabilities_of_pmu(recording, in);
+    REPEAT(cursor_u32(in), in)
+    read_capabilities_of_pmu(recording, in);
 }
 
 static void read_auxtrace_index(struct recording *recording, struct cursor *in)
 {
-    REPEAT (cursor_u64(in), in) {
+    REPEAT(cursor_u64(in), in)
+    {
         struct auxtrace_place place = {.file_offset = cursor_u64(in)};
         place.size = cursor_u64(in);
         vec_push(&recording->features->auxtrace_index, place);
@@ -325,7 +333,8 @@ struct error *feature_read(struct recording *recording, unsigned feature, struct
         read_plain_feature(recording, feature, in);
     if (in->failed) {
         features->sections[feature] = (struct feature_section){0};
-        return error_new("the damaged header section %s", feature_name(feature) ? feature_name(feature) : "of a newer tool");
+        return error_new("the damaged header section %s",
+                         feature_name(feature) ? feature_name(feature) : "of a newer tool");
     }
     features_set(features, feature);
     vec_push(&features->order, (uint8_t)feature);

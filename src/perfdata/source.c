@@ -16,7 +16,8 @@ static struct error *cannot_open(int number, const char *path)
     if (number == ENOENT)
         return error_hint(error, "Make a recording with 'sear record', or name another with -i.");
     if (number == EACCES)
-        return error_hint(error, "A recording is private to the user who made it. Run as that user, or have it chowned.");
+        return error_hint(error,
+                          "A recording is private to the user who made it. Run as that user, or have it chowned.");
     return error;
 }
 

@@ -7,7 +7,11 @@ struct stream {
     const uint8_t *at, *end; /* the bytes that are here and not yet consumed */
     uint64_t offset;         /* of `at`, in all that the stream gives */
 
-    enum { STREAM_MEMORY, STREAM_PIPE, STREAM_ZSTD } kind;
+    enum {
+        STREAM_MEMORY,
+        STREAM_PIPE,
+        STREAM_ZSTD
+    } kind;
     uint8_t *buffer;
     size_t capacity;
     int fd;

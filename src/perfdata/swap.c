@@ -39,7 +39,8 @@ static void mirror_bit_fields(uint8_t *bytes, const uint8_t *widths, size_t coun
     for (unsigned low = 0, i = 0; low < 64; i++) {
         unsigned width = i < count ? widths[i] : 1, high = 64 - low - width;
         uint64_t mask = (UINT64_C(1) << width) - 1;
-        mirrored |= __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? (word >> high & mask) << low : (word >> low & mask) << high;
+        mirrored |=
+            __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? (word >> high & mask) << low : (word >> low & mask) << high;
         low += width;
     }
     *(packed_u64 *)bytes = mirrored;
@@ -147,42 +148,24 @@ static size_t swap_trailer(const struct recording *recording, uint8_t *bytes)
 static const char *shape_of_body(const struct record *record)
 {
     static const char *const shapes[RECORD_TYPE_LIMIT] = {
-        [PERF_RECORD_MMAP] = "44888",
-        [PERF_RECORD_LOST] = "88",
-        [PERF_RECORD_COMM] = "44",
-        [PERF_RECORD_EXIT] = "44448",
-        [PERF_RECORD_THROTTLE] = "888",
-        [PERF_RECORD_UNTHROTTLE] = "888",
-        [PERF_RECORD_FORK] = "44448",
-        [PERF_RECORD_READ] = "448*",
-        [PERF_RECORD_SAMPLE] = "8*",
-        [PERF_RECORD_MMAP2] = "44888448844",
-        [PERF_RECORD_AUX] = "888",
-        [PERF_RECORD_ITRACE_START] = "44",
-        [PERF_RECORD_LOST_SAMPLES] = "8",
-        [PERF_RECORD_SWITCH_CPU_WIDE] = "44",
-        [PERF_RECORD_NAMESPACES] = "448*",
-        [PERF_RECORD_KSYMBOL] = "8422",
-        [PERF_RECORD_BPF_EVENT] = "224",
-        [PERF_RECORD_CGROUP] = "8",
-        [PERF_RECORD_TEXT_POKE] = "822",
-        [PERF_RECORD_AUX_OUTPUT_HW_ID] = "8",
-        [RECORD_CALLCHAIN_DEFERRED] = "8*",
-        [RECORD_EVENT_TYPE] = "8",
-        [RECORD_TRACING_DATA] = "4",
-        [RECORD_BUILD_ID] = "4",
-        [RECORD_ID_INDEX] = "8*",
-        [RECORD_AUXTRACE_INFO] = "448*",
-        [RECORD_AUXTRACE] = "8884444",
-        [RECORD_AUXTRACE_ERROR] = "44444488",
-        [RECORD_THREAD_MAP] = "8",
-        [RECORD_CPU_MAP] = "2*",
-        [RECORD_STAT_CONFIG] = "8*",
-        [RECORD_STAT] = "8448*",
-        [RECORD_STAT_ROUND] = "88",
-        [RECORD_EVENT_UPDATE] = "88",
-        [RECORD_TIME_CONV] = "88888",
-        [RECORD_FEATURE] = "8",
+        [PERF_RECORD_MMAP] = "44888",       [PERF_RECORD_LOST] = "88",
+        [PERF_RECORD_COMM] = "44",          [PERF_RECORD_EXIT] = "44448",
+        [PERF_RECORD_THROTTLE] = "888",     [PERF_RECORD_UNTHROTTLE] = "888",
+        [PERF_RECORD_FORK] = "44448",       [PERF_RECORD_READ] = "448*",
+        [PERF_RECORD_SAMPLE] = "8*",        [PERF_RECORD_MMAP2] = "44888448844",
+        [PERF_RECORD_AUX] = "888",          [PERF_RECORD_ITRACE_START] = "44",
+        [PERF_RECORD_LOST_SAMPLES] = "8",   [PERF_RECORD_SWITCH_CPU_WIDE] = "44",
+        [PERF_RECORD_NAMESPACES] = "448*",  [PERF_RECORD_KSYMBOL] = "8422",
+        [PERF_RECORD_BPF_EVENT] = "224",    [PERF_RECORD_CGROUP] = "8",
+        [PERF_RECORD_TEXT_POKE] = "822",    [PERF_RECORD_AUX_OUTPUT_HW_ID] = "8",
+        [RECORD_CALLCHAIN_DEFERRED] = "8*", [RECORD_EVENT_TYPE] = "8",
+        [RECORD_TRACING_DATA] = "4",        [RECORD_BUILD_ID] = "4",
+        [RECORD_ID_INDEX] = "8*",           [RECORD_AUXTRACE_INFO] = "448*",
+        [RECORD_AUXTRACE] = "8884444",      [RECORD_AUXTRACE_ERROR] = "44444488",
+        [RECORD_THREAD_MAP] = "8",          [RECORD_CPU_MAP] = "2*",
+        [RECORD_STAT_CONFIG] = "8*",        [RECORD_STAT] = "8448*",
+        [RECORD_STAT_ROUND] = "88",         [RECORD_EVENT_UPDATE] = "88",
+        [RECORD_TIME_CONV] = "88888",       [RECORD_FEATURE] = "8",
         [RECORD_COMPRESSED2] = "8",
     };
     if (record->type == PERF_RECORD_MMAP2 && (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
