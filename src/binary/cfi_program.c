@@ -6,8 +6,14 @@
 enum {
     OPCODE_MASK = 0xc0,
     OPERAND_MASK = 0x3f,
-    MOST_REMEMBERED_ROWS = 8,
+    MOST_REMEMBERED_RULES = 256,
     CFA_NEGATE_RA_STATE_WITH_PC = 0x2c
+};
+
+/* Large functions remember and restore their row at every epilogue, so only what changes in between is kept. */
+struct remembered_rule {
+    uint8_t number; /* CFI_REGISTERS for the CFA, which marks where a row was remembered */
+    struct cfi_rule rule;
 };
 
 struct machine {
@@ -18,12 +24,18 @@ struct machine {
     const struct cfi_row *initial; /* NULL while the common program runs */
     int64_t cfa_offset;            /* outlasts an expression, as in the unwinders that assembly is written for */
     size_t remembered_count;
-    struct cfi_row *remembered;
+    struct remembered_rule *remembered;
 };
+
+/* Nearly every one is a single byte. */
+static inline uint64_t read_operand(struct cursor *in)
+{
+    return LIKELY(cursor_left(in) && *in->at < 0x80) ? cursor_u8(in) : cursor_uleb128(in);
+}
 
 static uint8_t read_register(struct machine *machine)
 {
-    return (uint8_t)min_u64(cursor_uleb128(&machine->in), CFI_REGISTERS);
+    return (uint8_t)min_u64(read_operand(&machine->in), CFI_REGISTERS);
 }
 
 static int64_t scale(const struct machine *machine, uint64_t factor)
@@ -38,7 +50,7 @@ static struct cfi_rule offset_rule(const struct machine *machine, enum cfi_rule_
 
 static struct cfi_rule read_expression(struct machine *machine, enum cfi_rule_kind kind)
 {
-    uint64_t size = cursor_uleb128(&machine->in);
+    uint64_t size = read_operand(&machine->in);
     const uint8_t *bytes = cursor_bytes(&machine->in, size);
     return (struct cfi_rule){.kind = kind, .expression_size = (uint32_t)size, .expression = bytes};
 }
@@ -48,10 +60,21 @@ static struct cfi_rule initial_rule(const struct machine *machine, uint8_t numbe
     return machine->initial && number < CFI_REGISTERS ? machine->initial->registers[number] : (struct cfi_rule){0};
 }
 
-static void set_rule(struct machine *machine, uint8_t number, struct cfi_rule rule)
+static inline void remember(struct machine *machine, uint8_t number, const struct cfi_rule *rule)
 {
-    if (number < CFI_REGISTERS)
-        machine->row->registers[number] = rule;
+    if (machine->remembered_count == MOST_REMEMBERED_RULES)
+        cursor_fail(&machine->in);
+    else
+        machine->remembered[machine->remembered_count++] = (struct remembered_rule){number, *rule};
+}
+
+static inline void set_rule(struct machine *machine, uint8_t number, struct cfi_rule rule)
+{
+    if (number >= CFI_REGISTERS)
+        return;
+    if (machine->remembered_count)
+        remember(machine, number, &machine->row->registers[number]);
+    machine->row->registers[number] = rule;
 }
 
 static struct cfi_rule read_rule(struct machine *machine, uint8_t opcode, uint8_t number)
@@ -59,13 +82,13 @@ static struct cfi_rule read_rule(struct machine *machine, uint8_t opcode, uint8_
     struct cursor *in = &machine->in;
     switch (opcode) {
     case DW_CFA_offset_extended:
-        return offset_rule(machine, CFI_AT_OFFSET, cursor_uleb128(in));
+        return offset_rule(machine, CFI_AT_OFFSET, read_operand(in));
     case DW_CFA_offset_extended_sf:
         return offset_rule(machine, CFI_AT_OFFSET, cursor_sleb128(in));
     case DW_CFA_GNU_negative_offset_extended:
-        return offset_rule(machine, CFI_AT_OFFSET, -cursor_uleb128(in));
+        return offset_rule(machine, CFI_AT_OFFSET, -read_operand(in));
     case DW_CFA_val_offset:
-        return offset_rule(machine, CFI_IS_OFFSET, cursor_uleb128(in));
+        return offset_rule(machine, CFI_IS_OFFSET, read_operand(in));
     case DW_CFA_val_offset_sf:
         return offset_rule(machine, CFI_IS_OFFSET, cursor_sleb128(in));
     case DW_CFA_restore_extended:
@@ -99,23 +122,19 @@ static void set_cfa_offset(struct machine *machine, int64_t offset)
         machine->row->cfa.offset = offset;
 }
 
-static void remember_row(struct machine *machine)
-{
-    if (machine->remembered_count == MOST_REMEMBERED_ROWS)
-        cursor_fail(&machine->in);
-    else
-        machine->remembered[machine->remembered_count++] = *machine->row;
-}
-
 static void restore_row(struct machine *machine)
 {
-    if (!machine->remembered_count) {
-        cursor_fail(&machine->in);
-        return;
+    while (machine->remembered_count) {
+        const struct remembered_rule *old = &machine->remembered[--machine->remembered_count];
+        if (old->number == CFI_REGISTERS) {
+            machine->row->cfa = old->rule;
+            if (old->rule.kind == CFI_IS_REGISTER)
+                machine->cfa_offset = old->rule.offset;
+            return;
+        }
+        machine->row->registers[old->number] = old->rule;
     }
-    *machine->row = machine->remembered[--machine->remembered_count];
-    if (machine->row->cfa.kind == CFI_IS_REGISTER)
-        machine->cfa_offset = machine->row->cfa.offset;
+    cursor_fail(&machine->in);
 }
 
 static void advance(struct machine *machine, uint64_t steps)
@@ -133,7 +152,7 @@ static void execute_extended(struct machine *machine, uint8_t opcode)
     case CFA_NEGATE_RA_STATE_WITH_PC:
         break;
     case DW_CFA_GNU_args_size:
-        cursor_uleb128(in);
+        read_operand(in);
         break;
     case DW_CFA_set_loc:
         machine->location = cfi_read_pointer(in, machine->entry->pointer_encoding);
@@ -148,14 +167,14 @@ static void execute_extended(struct machine *machine, uint8_t opcode)
         advance(machine, cursor_u32(in));
         break;
     case DW_CFA_remember_state:
-        remember_row(machine);
+        remember(machine, CFI_REGISTERS, &machine->row->cfa);
         break;
     case DW_CFA_restore_state:
         restore_row(machine);
         break;
     case DW_CFA_def_cfa:
         number = read_register(machine);
-        define_cfa(machine, number, (int64_t)cursor_uleb128(in));
+        define_cfa(machine, number, (int64_t)read_operand(in));
         break;
     case DW_CFA_def_cfa_sf:
         number = read_register(machine);
@@ -165,7 +184,7 @@ static void execute_extended(struct machine *machine, uint8_t opcode)
         define_cfa(machine, read_register(machine), machine->cfa_offset);
         break;
     case DW_CFA_def_cfa_offset:
-        set_cfa_offset(machine, (int64_t)cursor_uleb128(in));
+        set_cfa_offset(machine, (int64_t)read_operand(in));
         break;
     case DW_CFA_def_cfa_offset_sf:
         set_cfa_offset(machine, scale(machine, cursor_sleb128(in)));
@@ -190,7 +209,7 @@ static bool run(struct machine *machine, struct cursor program, uint64_t address
             advance(machine, operand);
             break;
         case DW_CFA_offset:
-            set_rule(machine, operand, offset_rule(machine, CFI_AT_OFFSET, cursor_uleb128(&machine->in)));
+            set_rule(machine, operand, offset_rule(machine, CFI_AT_OFFSET, read_operand(&machine->in)));
             break;
         case DW_CFA_restore:
             set_rule(machine, operand, initial_rule(machine, operand));
@@ -208,7 +227,7 @@ bool cfi_run_entry(const struct cfi_entry *entry, uint64_t address, struct cfi_r
                             .function_start = entry->start,
                             .return_column = entry->return_column,
                             .is_signal_frame = entry->is_signal_frame};
-    struct cfi_row remembered[MOST_REMEMBERED_ROWS];
+    struct remembered_rule remembered[MOST_REMEMBERED_RULES];
     struct machine machine = {.entry = entry, .location = entry->start, .row = out, .remembered = remembered};
     if (!run(&machine, entry->common_program, address))
         return false;
