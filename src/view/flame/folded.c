@@ -23,6 +23,7 @@ void flame_write_folded(const struct flame_tree *tree, struct output *out)
         names[i] = fold_name(&arena, tree->names.values.items[i]);
 
     CLEANUP(output_free) struct output path = {0};
+    output_make_room(&path, 1);
     AUTO_VEC VEC(size_t) path_size_at_depth = {0};
     vec_push(&path_size_at_depth, 0);
     for (uint32_t i = flame_tree_next(tree, FLAME_ROOT); i && !out->failure; i = flame_tree_next(tree, i)) {
