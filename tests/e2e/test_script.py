@@ -65,7 +65,7 @@ def test_prints_what_perf_prints(sear, perf, recorded, name, flags):
     assert own_code(sear(*arguments)) == expected
 
 
-@pytest.mark.parametrize("name", ["mem-loads-weight-4.4", "weight-struct-load-latency-5.17", "fork-exit-3.4"])
+@pytest.mark.parametrize("name", ["mem-loads-weight-4.4", "weight-struct-load-latency-5.17", "user-only-5.15"])
 def test_prints_what_perf_prints_for_other_machines(sear, perf, corpus, name):
     arguments = ["script", "-f", "-i", corpus / f"{name}.data", "--symfs", ".", "--show-task-events"]
     assert sear(*arguments) == perf(*arguments)
