@@ -1,5 +1,6 @@
 #include "view/report/paths.h"
 
+#include "base/parallel.h"
 #include "profile/aggregate.h"
 
 enum {
@@ -7,12 +8,19 @@ enum {
     PATH_HEAD_WORDS = 2 /* a path is told apart by its context, its leaf and then its chain */
 };
 
-struct row_key {
-    const struct frame *leaf;
+/* All of an observation but its frames. It seldom changes from one sample to the next, so it gets a number,
+ * and the key that is hashed for every sample is one word: that number above the id of the leaf. */
+struct situation {
     const struct space *space; /* of a sample with a stack */
     struct context context;
 };
-_Static_assert(sizeof(struct row_key) <= MAX_KEY_SIZE, "a row's key fits the aggregation");
+
+struct situation_cache {
+    _Alignas(64) struct situation last;
+    uint32_t last_number;
+    struct intern_table seen;
+    VEC(uint32_t) numbers; /* by the order of `seen` */
+};
 
 struct collector {
     struct profile *profile;
@@ -20,7 +28,20 @@ struct collector {
     bool is_filtered;
     size_t capture_count;
     union map_value (*captures[MAX_SORT_KEYS])(const struct observation *observation);
+
+    pthread_mutex_t lock;
+    struct intern_table situations;
+    struct situation_cache caches[MAX_WORKERS];
 };
+
+static void collector_free(struct collector *collector)
+{
+    intern_free(&collector->situations);
+    for (unsigned i = 0; i < profile_workers(collector->profile); i++) {
+        intern_free(&collector->caches[i].seen);
+        vec_free(&collector->caches[i].numbers);
+    }
+}
 
 static size_t context_size(const struct collector *collector)
 {
@@ -33,31 +54,63 @@ static bool accept_moment(void *context, UNUSED unsigned worker, const struct sa
     return filter_accepts_moment(collector->plan->filter, collector->profile, sample);
 }
 
-static inline void count_observation(const struct collector *collector, struct observation observation,
-                                     const struct frame *leaf, uint64_t weight, struct tally *tally)
+static uint32_t number_situation(struct collector *collector, struct situation_cache *cache)
 {
-    const struct sample *sample = observation.sample;
-    struct row_key key; /* not zeroed, since only its start is used */
-    key.leaf = leaf;
-    key.space = sample->depth ? sample->thread.space : NULL;
-    key.context.event = sample->event->index;
-    key.context.is_hidden = collector->is_filtered && !filter_accepts_thread(collector->plan->filter, sample);
-    key.context.last_comm = sample->thread.last_comm ? sample->thread.last_comm : sample->thread.comm;
-    for (size_t i = 0; i < collector->capture_count; i++)
-        key.context.captured[i] = collector->captures[i](&observation);
-    tally_add(tally, &key, weight);
+    size_t size = offsetof(struct situation, context) + context_size(collector);
+    uint32_t seen = intern(&cache->seen, &cache->last, size);
+    if (seen == cache->numbers.count) {
+        SCOPED_LOCK(&collector->lock);
+        vec_push(&cache->numbers, intern(&collector->situations, &cache->last, size));
+    }
+    return cache->numbers.items[seen];
 }
 
-static void count_sample(void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
+/* Whether it has changed. */
+static inline bool update_situation(const struct collector *collector, const struct observation *observation,
+                                    struct situation *situation)
 {
-    count_observation(context, (struct observation){sample}, sample->leaf, sample->fields.period, tally);
+    const struct sample *sample = observation->sample;
+    const struct space *space = sample->depth ? sample->thread.space : NULL;
+    const char *last_comm = sample->thread.last_comm ? sample->thread.last_comm : sample->thread.comm;
+    bool is_hidden = collector->is_filtered && !filter_accepts_thread(collector->plan->filter, sample);
+
+    struct context *context = &situation->context;
+    bool has_changed = situation->space != space || context->last_comm != last_comm ||
+                       context->event != sample->event->index || context->is_hidden != is_hidden;
+    situation->space = space;
+    context->last_comm = last_comm;
+    context->event = sample->event->index;
+    context->is_hidden = is_hidden;
+    for (size_t i = 0; i < collector->capture_count; i++) {
+        union map_value captured = collector->captures[i](observation);
+        has_changed |= captured.number != context->captured[i].number;
+        context->captured[i] = captured;
+    }
+    return has_changed;
 }
 
-static void count_branches(void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
+static inline uint64_t row_key(struct collector *collector, unsigned worker, struct observation observation,
+                               const struct frame *leaf)
+{
+    struct situation_cache *cache = &collector->caches[worker];
+    if (update_situation(collector, &observation, &cache->last))
+        cache->last_number = number_situation(collector, cache);
+    return (uint64_t)cache->last_number << 32 | leaf->id;
+}
+
+static void count_sample(void *context, unsigned worker, const struct sample *sample, struct tally *tally)
+{
+    uint64_t key = row_key(context, worker, (struct observation){sample}, sample->leaf);
+    tally_add(tally, &key, sample->fields.period);
+}
+
+static void count_branches(void *context, unsigned worker, const struct sample *sample, struct tally *tally)
 {
     for (size_t i = 0; i < sample->fields.branch_count; i++) {
         const packed_u64 *branch = sample->fields.branches + i * BRANCH_WORDS;
-        count_observation(context, (struct observation){sample, branch}, sample_frame_at(sample, branch[1]), 1, tally);
+        uint64_t key =
+            row_key(context, worker, (struct observation){sample, branch}, sample_frame_at(sample, branch[1]));
+        tally_add(tally, &key, 1);
     }
 }
 
@@ -88,17 +141,18 @@ static void reverse(uint32_t *ids, size_t count)
 static void add_row(struct path_set *set, const struct collector *collector, const struct table *table,
                     const struct row *row, struct site_list *words)
 {
-    const struct row_key *key = row->key;
+    uint64_t key = *(const uint64_t *)row->key;
+    const struct situation *situation = collector->situations.values.items[key >> 32].bytes;
     struct path path = {
-        .leaf = site_of_leaf(&set->sites, key->leaf),
-        .context = intern(&set->contexts, &key->context, context_size(collector)),
+        .leaf = site_of_leaf(&set->sites, table->frames.items[(uint32_t)key]),
+        .context = intern(&set->contexts, &situation->context, context_size(collector)),
     };
     words->ids.count = 0;
     vec_push(&words->ids, path.context);
     vec_push(&words->ids, path.leaf);
-    if (!key->context.is_hidden)
+    if (!situation->context.is_hidden)
         sites_of_stack(&set->sites, table->frames.items, row->stack, row->depth,
-                       first_inlined_frame(collector->plan, row), key->space, words);
+                       first_inlined_frame(collector->plan, row), situation->space, words);
     path.depth = (uint32_t)words->ids.count - PATH_HEAD_WORDS;
     if (collector->plan->graph.order == ORDER_CALLER)
         reverse(words->ids.items + PATH_HEAD_WORDS, path.depth);
@@ -113,7 +167,8 @@ static void add_row(struct path_set *set, const struct collector *collector, con
 
 struct error *path_set_collect(struct path_set *set, struct profile *profile, const struct report_plan *plan)
 {
-    struct collector collector = {profile, plan, .is_filtered = !filter_is_empty(plan->filter)};
+    CLEANUP(collector_free)
+    struct collector collector = {profile, plan, !filter_is_empty(plan->filter), .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < plan->order.count; i++)
         if (plan->order.keys[i]->capture)
             collector.captures[collector.capture_count++] = plan->order.keys[i]->capture;
@@ -121,7 +176,7 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
     struct aggregation aggregation = {
         .selection = {plan_needs_stacks(plan), plan->max_depth, collector.is_filtered ? accept_moment : NULL,
                       &collector},
-        .key_size = offsetof(struct row_key, context) + context_size(&collector),
+        .key_size = sizeof(uint64_t),
         .classify = plan->counts_branches ? count_branches : count_sample,
         .context = &collector,
     };
