@@ -87,7 +87,7 @@ def has_samples(perf):
 
 
 @pytest.mark.parametrize("reader", ["perf", "system_perf"])
-@pytest.mark.parametrize("flags", ["", "-g", "--call-graph fp", "--raw-stacks", "-g -z", "-B"])
+@pytest.mark.parametrize("flags", ["", "--call-graph dwarf,2048", "--call-graph fp", "--raw-stacks", "-z", "-B"])
 def test_perf_reads_every_sample(sear, subject, request, reader, flags):
     perf = request.getfixturevalue(reader)
     done = sear.run("record", *EVERY_FAULT, *flags.split(), subject, "touch", 50)
@@ -126,7 +126,7 @@ def test_no_inherit_leaves_them_out(sear, perf, subject):
 
 
 def test_each_event_keeps_its_own_samples(sear, perf, subject):
-    sear("record", "-g", "-e", "page-faults/period=1/u,minor-faults/period=10/u", subject, "touch", 1000)
+    sear("record", "--call-graph", "dwarf,64", "-e", "page-faults/period=1/u,minor-faults/period=10/u", subject, "touch", 1000)
     lines = perf("script", "-i", "perf.data", "-G", "-F", "event,ip,sym").splitlines()
     counts = Counter(line.split("/")[0].strip() for line in lines if line.endswith("touch_pages"))
     assert counts["page-faults"] == 1000
