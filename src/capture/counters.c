@@ -206,15 +206,10 @@ int counters_find_living(struct counters *counters)
     return -1;
 }
 
-uint64_t counters_read_lost(const struct counters *counters)
+uint64_t counter_read_lost(const struct counter *counter)
 {
-    uint64_t total = 0;
-    vec_foreach (counter, &counters->all) {
-        struct {
-            uint64_t value, id, lost;
-        } reading;
-        if (read(counter->fd, &reading, sizeof reading) == sizeof reading)
-            total += reading.lost;
-    }
-    return total;
+    struct {
+        uint64_t value, id, lost;
+    } reading;
+    return read(counter->fd, &reading, sizeof reading) == sizeof reading ? reading.lost : 0;
 }

@@ -38,5 +38,5 @@ void counters_disable(const struct counters *counters);
 /* A descriptor that hangs up when its task and that task's heirs have ended, or -1 once all have. */
 int counters_find_living(struct counters *counters);
 
-/* The records that found no room in a ring, by the kernel's count; 0 where it keeps none (before Linux 6.0). */
-uint64_t counters_read_lost(const struct counters *counters);
+/* The records that the kernel dropped, by its own count; 0 where it keeps none (before Linux 6.0). */
+uint64_t counter_read_lost(const struct counter *counter);

@@ -26,6 +26,7 @@ struct scribe {
     size_t announced_modules;
     struct output records; /* on their way to the writer */
     uint64_t first_sample_time, last_sample_time, last_time;
+    uint64_t lost_in_rings; /* as far as LOST records tell */
     uint64_t flushed_at_ms;
     bool round_has_records;
     struct live_stack stack;
@@ -77,11 +78,6 @@ void scribe_free(struct scribe *scribe)
     free(scribe);
 }
 
-static struct trailer trailer_at(const struct scribe *scribe, uint64_t time)
-{
-    return (struct trailer){.attr = &scribe->recording->events.items[0]->attr, .time = time};
-}
-
 static struct error *pass_to_writer(struct scribe *scribe)
 {
     size_t size = scribe->records.size;
@@ -115,7 +111,10 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
         struct lost_record lost;
         TRY(decode_lost(record, &lost));
-        scribe->in.summary->lost_samples += lost.count;
+        if (record->type == PERF_RECORD_LOST)
+            scribe->lost_in_rings += lost.count;
+        else
+            scribe->in.summary->lost_samples += lost.count;
     } else if (record->type == PERF_RECORD_EXIT) {
         struct task_record task;
         TRY(decode_task(record, &task));
@@ -163,7 +162,7 @@ static bool samples_kernel(const struct recording *recording)
 struct error *scribe_begin(struct scribe *scribe)
 {
     const struct synthesis synthesis = {
-        .trailer = trailer_at(scribe, 0),
+        .trailer = {.attr = &scribe->recording->events.items[0]->attr},
         .data_mappings = scribe->in.options->sampling.raw_stacks,
         .deliver = add_synthesized,
         .context = scribe,
@@ -240,17 +239,20 @@ struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
     return scribe->round_has_records && now_ms() - scribe->flushed_at_ms >= FLUSH_INTERVAL_MS ? flush(scribe) : NULL;
 }
 
-/* The kernel reports a loss with the next record that fits, so the last loss may never have been reported. */
-static void add_unreported_loss(struct scribe *scribe)
+/* A LOST record comes with the next record that fits, so the last loss may have had none. Like perf, sear ends with
+ * the whole loss of each counter in a LOST_SAMPLES record. */
+static void add_loss_totals(struct scribe *scribe)
 {
-    uint64_t total = counters_read_lost(scribe->in.counters);
-    uint64_t *reported = &scribe->in.summary->lost_samples;
-    if (total <= *reported)
-        return;
-    struct trailer trailer = trailer_at(scribe, scribe->last_time);
-    trailer.id = scribe->in.counters->all.items[0].id;
-    encode_lost(&scribe->records, &(struct lost_record){.id = trailer.id, .count = total - *reported}, &trailer);
-    *reported = total;
+    uint64_t total = 0;
+    vec_foreach (counter, &scribe->in.counters->all) {
+        uint64_t lost = counter_read_lost(counter);
+        const struct event *event = scribe->recording->events.items[counter->event];
+        if (lost)
+            encode_lost_samples(&scribe->records, lost,
+                                &(struct trailer){.attr = &event->attr, .time = scribe->last_time, .id = counter->id});
+        total += lost;
+    }
+    scribe->in.summary->lost_samples += max_u64(total, scribe->lost_in_rings);
 }
 
 static bool was_hit(void *context, const struct module *module)
@@ -275,7 +277,7 @@ static void collect_build_ids(struct scribe *scribe)
 
 struct error *scribe_finish(struct scribe *scribe)
 {
-    add_unreported_loss(scribe);
+    add_loss_totals(scribe);
     TRY(flush(scribe));
     if (!scribe->in.options->no_build_ids)
         collect_build_ids(scribe);

@@ -119,7 +119,7 @@ const struct command record_command = {
     .summary = "Sample a command, running processes or the machine into perf.data",
     .usage = "[OPTIONS] [--] COMMAND [ARGUMENTS]\n"
              "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS [[--] COMMAND]",
-    .description = "With -p, -t, -a or -C a command only sets the duration; without one, end with Ctrl-C.\n"
+    .description = "With -p, -t, -a or -C a command only sets the duration; without one, end with Ctrl-C. "
                    "What follows the command is the command's. sear exits with the command's status.",
     .groups = (const struct option_group[]){{own_options}, {record_options, SETTING(record)}, {lacking_options}, {0}},
     .stops_at_first_operand = true,

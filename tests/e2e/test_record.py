@@ -161,8 +161,7 @@ def test_samples_written_and_lost_add_up(sear, perf, subject):
     message = sear.run("record", *EVERY_FAULT, "-m", "8", subject, "overflow", 20000).stderr
     lost = int(re.search(r"(\d+) lost", message)[1])
     assert 20000 <= samples_written(message) + lost <= 20200  # starting the program takes some faults too
-    events = perf("script", "-i", "perf.data", "--show-lost-events")
-    assert sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", events))) == lost
+    assert re.findall(r"LOST_SAMPLES events: +(\d+)", perf("report", "-i", "perf.data", "--stats"))[-1] == str(lost)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
