@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
+#include "view/header.h"
 #include "view/script/script.h"
 
 struct script_settings {
@@ -12,6 +13,7 @@ struct script_settings {
     enum choice expand_inlined;
     uint64_t max_stack;
     bool relative_time, delta_time;
+    bool header, header_only, full_header;
 };
 
 static struct error *parse_fields(void *field, const struct option_use *use)
@@ -40,9 +42,9 @@ static const struct option_spec script_options[] = {
     {0, "show-switch-events", OPTION_FLAG, AT(script.show_switch), NULL, "also print each context switch"},
     {0, "show-lost-events", OPTION_FLAG, AT(script.show_lost), NULL, "also print each loss of records"},
     {0, "show-bpf-events", OPTION_FLAG, AT(script.show_bpf), NULL, "also print each load and unload of BPF code"},
-    LACKING(0, "header"),
-    LACKING(0, "header-only"),
-    LACKING('I', "show-info"),
+    {0, "header", OPTION_FLAG, AT(header), NULL, "print the recording's header first"},
+    {0, "header-only", OPTION_FLAG, AT(header_only), NULL, "print only the header"},
+    {'I', "show-info", OPTION_FLAG, AT(full_header), NULL, "add topologies and caches to the header"},
     LACKING('a', "all-cpus"),
     LACKING('D', "dump-raw-trace"),
     LACKING('g', "gen-script"),
@@ -142,7 +144,9 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     CLEANUP(profile_closep) struct profile *profile = NULL;
     TRY(input_open(&settings.input, false, &profile));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
-    return print_samples(&settings, profile, &out);
+    if (settings.header || settings.header_only)
+        header_print(profile_recording(profile), settings.full_header, &out);
+    return settings.header_only ? output_flush(&out) : print_samples(&settings, profile, &out);
 }
 
 const struct command script_command = {

@@ -71,6 +71,13 @@ def test_prints_what_perf_prints_for_other_machines(sear, perf, corpus, name):
     assert sear(*arguments) == perf(*arguments)
 
 
+def test_the_header_comes_before_the_samples(sear, perf, recorded):
+    arguments = ["script", "-i", recorded("flat")]
+    header = sear(*arguments, "--header-only")
+    assert header.splitlines()[:8] == perf(*arguments, "--header-only").splitlines()[:8]
+    assert sear(*arguments, "--header") == header + sear(*arguments)
+
+
 def test_inline_expands_frame_pointer_chains_too(sear, recorded):
     assert "(inlined)" not in sear("script", "-i", recorded("chains"))
     assert re.search(r" step\+0x\w+ \(inlined\)\n.* spin\+", sear("script", "-i", recorded("chains"), "--inline"))

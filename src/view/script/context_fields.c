@@ -3,22 +3,65 @@
 
 #define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
 
+enum {
+    WIDEST_COLUMN = 16,
+    LONGEST_NUMBER = 20
+};
+
+/* A number against the right edge of its column, and the character after it. Every line has several, so this writes
+ * in place, with none of the calls to memset and memcpy that output_unsigned makes. */
+static inline void write_column(struct output *out, uint64_t value, size_t width, char fill, char next)
+{
+    char *start = output_reserve(out, LONGEST_NUMBER + 1);
+    memset(start, fill, WIDEST_COLUMN);
+    uint64_t limit = 1;
+    for (size_t i = 0; i < width; i++)
+        limit *= 10;
+    if (UNLIKELY(value >= limit))
+        for (uint64_t rest = value / limit; rest; rest /= 10)
+            width++;
+    char *digit = start + width;
+    *digit = next;
+    do
+        *--digit = (char)('0' + value % 10);
+    while (value /= 10);
+    out->size += width + 1;
+}
+
+static void write_id(struct output *out, int32_t id, char next)
+{
+    if (LIKELY(id >= 0)) {
+        write_column(out, (uint64_t)id, 7, ' ', next);
+    } else {
+        output_signed(out, id, 7);
+        output_char(out, next);
+    }
+}
+
 void print_comm(const struct line *line)
 {
-    output_padded(line->out, line->comm, line->layout->has_call_chain ? 0 : 16);
-    output_char(line->out, ' ');
+    size_t size = strlen(line->comm);
+    size_t width = line->layout->has_call_chain ? size : max_u64(size, WIDEST_COLUMN);
+    char *start = output_reserve(line->out, size + WIDEST_COLUMN + 1);
+    memset(start, ' ', WIDEST_COLUMN);
+    memcpy(start + width - size, line->comm, size);
+    start[width] = ' ';
+    line->out->size += width + 1;
 }
 
 void print_pid(const struct line *line)
 {
-    output_signed(line->out, line->fields->pid, 7);
-    output_char(line->out, line->layout->fields & FIELD(TID) ? '/' : ' ');
+    write_id(line->out, line->fields->pid, line->layout->fields & FIELD(TID) ? '/' : ' ');
 }
 
 void print_tid(const struct line *line)
 {
-    output_signed(line->out, line->fields->tid, line->layout->fields & FIELD(PID) ? -7 : 7);
-    output_char(line->out, ' ');
+    if (line->layout->fields & FIELD(PID)) {
+        output_signed(line->out, line->fields->tid, -7);
+        output_char(line->out, ' ');
+    } else {
+        write_id(line->out, line->fields->tid, ' ');
+    }
 }
 
 void print_cpu(const struct line *line)
@@ -74,19 +117,17 @@ static uint64_t time_to_show(const struct line *line)
 void print_time(const struct line *line)
 {
     uint64_t time = time_to_show(line), fraction = time % NANOSECONDS_PER_SECOND;
-    output_unsigned(line->out, time / NANOSECONDS_PER_SECOND, 5);
-    output_char(line->out, '.');
+    write_column(line->out, time / NANOSECONDS_PER_SECOND, 5, ' ', '.');
     if (line->options->nanoseconds)
-        output_zero_padded(line->out, fraction, 9);
+        write_column(line->out, fraction, 9, '0', ':');
     else
-        output_zero_padded(line->out, fraction / 1000, 6);
-    output_text(line->out, ": ");
+        write_column(line->out, fraction / 1000, 6, '0', ':');
+    output_char(line->out, ' ');
 }
 
 void print_period(const struct line *line)
 {
-    output_unsigned(line->out, line->fields->period, 10);
-    output_char(line->out, ' ');
+    write_column(line->out, line->fields->period, 10, ' ', ' ');
 }
 
 void print_event(const struct line *line)
