@@ -140,6 +140,9 @@ static bool follow(struct search *search, struct path *path)
         if (code.failed || instruction.flow == FLOW_UNKNOWN)
             return false;
         apply(path, &instruction);
+        /* A function that pops its return address may put it back elsewhere. */
+        if (search->goal && path->stack_pointer.offset > 0)
+            path->stack_pointer = (struct value){0};
         if (instruction.flow == FLOW_RETURN || instruction.flow == FLOW_STUB ||
             (instruction.flow == FLOW_JUMP && starts_described_function(search, instruction.target)))
             return !search->goal;
