@@ -134,7 +134,8 @@ static const char *title_of(struct flame_settings *settings)
     if (settings->title)
         return settings->title;
     if (!records(settings))
-        return text_equals(input_path(&settings->input), "-") ? "Flame graph" : input_path(&settings->input);
+        return text_equals(input_path(&settings->input), "-") ? "Flame graph"
+                                                              : text_base_name(input_path(&settings->input));
     const char *title = settings->command[0];
     if (record_has_target(&settings->record))
         return "Flame graph";

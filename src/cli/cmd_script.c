@@ -31,7 +31,7 @@ static const struct option_spec script_options[] = {
     {'F', "fields", OPTION_CUSTOM, AT(script.fields), "[TYPE:]LIST",
      "the fields to print, or changes to them as in +pid,-period", .parse = parse_fields},
     {'G', "hide-call-graph", OPTION_FLAG, AT(script.hide_call_graph), NULL, "print only the sampled function"},
-    {0, "max-stack", OPTION_NUMBER, AT(max_stack), "N", "print at most N frames of each stack"},
+    {0, "max-stack", OPTION_NUMBER, AT(max_stack), "N", "print at most N frames of each stack; 0 prints all"},
     {0, "inline", OPTION_SWITCH, AT(expand_inlined), NULL, "print inlined functions in every stack"},
     {0, "full-source-path", OPTION_FLAG, AT(script.full_source_path), NULL, "print whole paths in the field srcline"},
     {0, "ns", OPTION_FLAG, AT(script.nanoseconds), NULL, "print times to the nanosecond"},

@@ -112,7 +112,7 @@ static void write_legend(struct output *out, const struct flame_tree *tree)
                       "<rect class=\"%s\" x=\"%zu\" y=\"60\" width=\"11\" height=\"11\" rx=\"2\"/>"
                       "<text class=\"legend\" x=\"%zu\" y=\"70\">%s</text>\n",
                       kind_names[kind], x, x + 15, kind_names[kind]);
-        x += 28 + CHARACTER_WIDTH * strlen(kind_names[kind]);
+        x += 34 + CHARACTER_WIDTH * strlen(kind_names[kind]);
     }
 }
 
