@@ -8,6 +8,7 @@ enum {
     MARGIN = 12,
     INDENT = 11, /* of each level, with its bar */
     FLAT_MARGIN = 16,
+    LONGEST_NAME = 1023, /* perf cuts the names of templates there */
 };
 
 struct tree_printer {
@@ -36,7 +37,7 @@ static void print_site(const struct tree_printer *printer, uint32_t id)
         output_hex(printer->out, site->address, 0);
         return;
     }
-    output_text(printer->out, site->function->name);
+    output_bytes(printer->out, site->function->name, strnlen(site->function->name, LONGEST_NAME));
     if (printer->style->grain != GRAIN_FUNCTION)
         print_position(printer, site);
     if (site->function->is_inlined)
