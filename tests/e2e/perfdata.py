@@ -257,6 +257,8 @@ class Recording:
         tracing = padded(features.pop(FEATURES["tracing_data"], b""))
         for bit, section in [*features.items(), (len(FEATURES) + 1, b"")]:
             parts.append(self._framed("feature", self.words(bit) + padded(section)))
+        parts += [self._framed("event_update", self.words(2, event.ids[0]) + text(event.name))
+                  for event in self.events if event.name and event.ids]
         if tracing:
             parts.append(self._framed("tracing_data", self.pack("II", len(tracing), 0)) + tracing)
         return b"".join(parts + self.records)
