@@ -91,3 +91,12 @@ void parallel_for(unsigned workers, size_t count, parallel_job *job, void *conte
 {
     parallel_in_order(workers, count, job, NULL, context);
 }
+
+void mutex_init_for_brief_use(pthread_mutex_t *mutex)
+{
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+    *mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+#else
+    pthread_mutex_init(mutex, NULL);
+#endif
+}

@@ -21,6 +21,9 @@ void parallel_for(unsigned workers, size_t count, parallel_job *job, void *conte
 void parallel_in_order(unsigned workers, size_t count, parallel_job *job,
                        bool (*deliver)(void *context, unsigned worker, size_t index), void *context);
 
+/* A mutex that is held for less time than going to sleep takes, so a waiter spins first. */
+void mutex_init_for_brief_use(pthread_mutex_t *mutex);
+
 static inline pthread_mutex_t *lock_for_scope(pthread_mutex_t *mutex)
 {
     pthread_mutex_lock(mutex);

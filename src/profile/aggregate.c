@@ -1,13 +1,10 @@
 #include "profile/aggregate.h"
 
+#include "base/parallel.h"
+#include "base/sort.h"
 #include "profile/internal.h"
 #include "profile/resolver.h"
-
-struct sum {
-    uint64_t weight, samples;
-    struct instant first;
-    uint32_t first_call;
-};
+#include "profile/sum_table.h"
 
 /* One worker's rows. A row's identity is the view's key, then the stack's frame ids, then unwound_from. */
 struct tally {
@@ -15,135 +12,113 @@ struct tally {
     const struct sample *sample;
     uint64_t position; /* of the last record that was added */
     uint32_t calls;    /* for that record */
-    struct intern_table identities;
-    VEC(struct sum) sums; /* numbered as the identities are */
-    uint8_t identity[MAX_KEY_SIZE + (MAX_STACK_DEPTH + 1) * sizeof(uint32_t)];
-};
-
-struct aggregator {
-    const struct aggregation *aggregation;
-    struct tally **tallies; /* one for each worker that has seen a sample */
-};
-
-static inline void add_sum(struct tally *tally, const void *identity, size_t size, struct sum added)
-{
-    uint32_t number = intern(&tally->identities, identity, size);
-    if (UNLIKELY(number == tally->sums.count)) {
-        vec_push(&tally->sums, added);
-        return;
-    }
-    struct sum *sum = &tally->sums.items[number];
-    sum->weight += added.weight;
-    sum->samples += added.samples;
-    if (UNLIKELY(instant_before(added.first, sum->first))) {
-        sum->first = added.first;
-        sum->first_call = added.first_call;
-    }
-}
+    struct sum_table sums;
+} __attribute__((aligned(128)));
 
 void tally_add(struct tally *tally, const void *key, uint64_t weight)
 {
     const struct sample *sample = tally->sample;
-    size_t size = tally->aggregation->key_size;
-    if (sample->depth) {
-        if (size)
-            memcpy(tally->identity, key, size);
-        memcpy(tally->identity + size, sample->resolver->ids, sample->depth * sizeof(uint32_t));
-        size += sample->depth * sizeof(uint32_t);
-        memcpy(tally->identity + size, &sample->unwound_from, sizeof(uint32_t));
-        size += sizeof(uint32_t);
-        key = tally->identity;
+    size_t key_size = tally->aggregation->key_size, stack_size = sample->depth * sizeof(uint32_t);
+    struct sum *sum = sum_table_prepare(&tally->sums, key_size + (stack_size ? stack_size + sizeof(uint32_t) : 0));
+    for (size_t i = 0; i < key_size / sizeof(uint64_t); i++)
+        sum->identity[i] = ((const packed_u64 *)key)[i];
+    if (stack_size) {
+        uint8_t *stack = (uint8_t *)sum->identity + key_size;
+        memcpy(stack, sample->resolver->ids, stack_size);
+        memcpy(stack + stack_size, &sample->unwound_from, sizeof(uint32_t));
     }
     tally->calls = tally->position == sample->position ? tally->calls + 1 : 0;
     tally->position = sample->position;
-    add_sum(tally, key, size, (struct sum){weight, 1, {sample->fields.time, sample->position}, tally->calls});
+    sum->weight = weight;
+    sum->samples = 1;
+    sum->first = (struct instant){sample->fields.time, sample->position};
+    sum->first_call = tally->calls;
+    sum_table_add(&tally->sums, sum);
 }
 
 static void classify(void *context, unsigned worker, const struct sample *sample)
 {
-    const struct aggregator *aggregator = context;
-    struct tally *tally = aggregator->tallies[worker];
-    if (UNLIKELY(!tally)) {
-        tally = aggregator->tallies[worker] = xcalloc(1, sizeof *tally);
-        tally->aggregation = aggregator->aggregation;
-    }
+    struct tally *tally = (struct tally *)context + worker;
     tally->sample = sample;
     tally->aggregation->classify(tally->aggregation->context, worker, sample, tally);
 }
 
-static void tally_free(struct tally *tally)
+struct merging {
+    struct tally *tallies;
+    size_t distance;
+};
+
+static void merge_pair(void *context, UNUSED unsigned worker, size_t pair)
 {
-    intern_free(&tally->identities);
-    vec_free(&tally->sums);
-    free(tally);
+    const struct merging *merging = context;
+    struct tally *first = merging->tallies + pair * 2 * merging->distance;
+    sum_table_absorb(&first->sums, &first[merging->distance].sums);
 }
 
-/* Frees all but the result, which is NULL if there was no sample. */
-static struct tally *merge_tallies(struct tally **tallies, unsigned count)
+/* Pairwise, so that many cores can share the work. The first tally gets it all. */
+static void merge_tallies(struct tally *tallies, unsigned count)
 {
-    struct tally *merged = NULL;
-    for (unsigned worker = 0; worker < count; worker++) {
-        struct tally *tally = tallies[worker];
-        if (!merged || !tally) {
-            merged = merged ? merged : tally;
-            continue;
-        }
-        for (size_t i = 0; i < tally->sums.count; i++) {
-            struct interned identity = tally->identities.values.items[i];
-            add_sum(merged, identity.bytes, identity.size, tally->sums.items[i]);
-        }
-        tally_free(tally);
-    }
-    return merged;
+    for (size_t distance = 1; distance < count; distance *= 2)
+        parallel_for(count, (count + distance - 1) / (2 * distance), merge_pair, &(struct merging){tallies, distance});
+    sum_table_settle(&tallies->sums);
 }
 
-static int compare_rows(const void *left, const void *right)
+static int compare_first_calls(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
-    int order = compare_u64(a->first_time, b->first_time);
-    order = order ? order : compare_u64(a->first_position, b->first_position);
+    const struct sum *a = ((const struct sort_item *)left)->value, *b = ((const struct sort_item *)right)->value;
+    int order = compare_u64(a->first.position, b->first.position);
     return order ? order : compare_u64(a->first_call, b->first_call);
 }
 
-static void take_rows(struct table *table, struct tally *tally)
+static struct sort_item *sums_in_order(const struct sum_table *sums)
 {
-    size_t key_size = tally->aggregation->key_size;
-    vec_resize(&table->rows, tally->sums.count);
-    for (size_t i = 0; i < tally->sums.count; i++) {
-        struct interned identity = tally->identities.values.items[i];
-        const struct sum *sum = &tally->sums.items[i];
-        const uint32_t *stack = (const void *)((const uint8_t *)identity.bytes + key_size);
-        uint32_t depth = identity.size > key_size ? (identity.size - key_size) / sizeof *stack - 1 : 0;
-        table->rows.items[i] = (struct row){
-            .key = identity.bytes,
-            .stack = stack,
-            .depth = depth,
-            .unwound_from = depth ? stack[depth] : 0,
-            .weight = sum->weight,
-            .samples = sum->samples,
-            .first_time = sum->first.time,
-            .first_position = sum->first.position,
-            .first_call = sum->first_call,
-        };
+    struct sort_item *order = xreallocarray(NULL, sums->count, sizeof *order);
+    for (size_t i = 0, offset = 0; i < sums->count; i++) {
+        const struct sum *sum = (const struct sum *)(sums->sums + offset);
+        order[i] = (struct sort_item){sum->first.time, sum};
+        offset += sum_size(sum->size);
     }
-    vec_sort(&table->rows, compare_rows);
-    table->memory = tally->identities.arena;
-    tally->identities.arena = (struct arena){0};
+    sort_by_key(order, sums->count);
+    for (size_t start = 0, end = 0; start < sums->count; start = end) {
+        while (end < sums->count && order[end].key == order[start].key)
+            end++;
+        if (end - start > 1)
+            qsort(order + start, end - start, sizeof *order, compare_first_calls);
+    }
+    return order;
+}
+
+static struct row row_of(const struct sum *sum, size_t key_size)
+{
+    const uint32_t *stack = (const void *)((const uint8_t *)sum->identity + key_size);
+    uint32_t depth = sum->size > key_size ? (sum->size - key_size) / sizeof *stack - 1 : 0;
+    return (struct row){
+        .key = sum->identity,
+        .stack = stack,
+        .depth = depth,
+        .unwound_from = depth ? stack[depth] : 0,
+        .weight = sum->weight,
+        .samples = sum->samples,
+        .first_time = sum->first.time,
+        .first_position = sum->first.position,
+    };
 }
 
 struct error *profile_aggregate(struct profile *profile, const struct aggregation *aggregation, struct table *table)
 {
-    *table = (struct table){0};
-    AUTO_FREE struct tally **tallies = xcalloc(profile->workers, sizeof *tallies);
-    struct error *error =
-        profile_walk(profile, &aggregation->selection, classify, &(struct aggregator){aggregation, tallies});
-    struct tally *merged = merge_tallies(tallies, profile->workers);
-    if (merged) {
-        take_rows(table, merged);
-        tally_free(merged);
-    }
-    vec_foreach (frame, &profile->frames.frames)
-        vec_push(&table->frames, *frame);
+    struct tally tallies[MAX_WORKERS];
+    for (unsigned i = 0; i < profile->workers; i++)
+        tallies[i] = (struct tally){.aggregation = aggregation};
+    struct error *error = profile_walk(profile, &aggregation->selection, classify, tallies);
+    merge_tallies(tallies, profile->workers);
+
+    *table = (struct table){.sums = xmemdup(&tallies->sums, sizeof tallies->sums)};
+    AUTO_FREE struct sort_item *order = sums_in_order(table->sums);
+    vec_reserve(&table->rows, table->sums->count);
+    for (size_t i = 0; i < table->sums->count; i++)
+        vec_push(&table->rows, row_of(order[i].value, aggregation->key_size));
+    for (uint32_t id = 0; id < profile->frames.frame_count; id++)
+        vec_push(&table->frames, frame_table_frame(&profile->frames, id));
     return error;
 }
 
@@ -151,5 +126,7 @@ void table_free(struct table *table)
 {
     vec_free(&table->rows);
     vec_free(&table->frames);
-    arena_free(&table->memory);
+    if (table->sums)
+        sum_table_free(table->sums);
+    free(TAKE(table->sums));
 }

@@ -29,13 +29,12 @@ struct row {
     uint32_t unwound_from; /* as in struct sample */
     uint64_t weight, samples;
     uint64_t first_time, first_position; /* of its earliest sample */
-    uint32_t first_call;                 /* how many rows that sample's record had been added to before */
 };
 
 struct table {
     VEC(struct row) rows;             /* in the order of their earliest samples */
     VEC(const struct frame *) frames; /* by id */
-    struct arena memory;              /* private */
+    struct sum_table *sums;           /* private */
 };
 
 /* The table must be freed even after a failure, and is of no use once the profile is closed. */

@@ -1,21 +1,25 @@
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "perfdata/marks.h"
 #include "profile/internal.h"
 
+#define BLOCK_SIZE (sizeof(struct frame) << FRAME_BLOCK_BITS)
+
 void frame_table_init(struct frame_table *table)
 {
-    *table = (struct frame_table){
-        .frame_lock = PTHREAD_MUTEX_INITIALIZER,
-        .name_lock = PTHREAD_MUTEX_INITIALIZER,
-        .kernel_lock = PTHREAD_MUTEX_INITIALIZER,
-    };
+    for (size_t i = 0; i < FRAME_SHARDS; i++)
+        mutex_init_for_brief_use(&table->shards[i].lock);
+    pthread_mutex_init(&table->block_lock, NULL);
+    mutex_init_for_brief_use(&table->name_lock);
+    pthread_mutex_init(&table->kernel_lock, NULL);
 }
 
 void frame_table_free(struct frame_table *table)
 {
-    intern_free(&table->frame_keys);
-    vec_free(&table->frames);
-    arena_free(&table->frame_memory);
+    for (size_t i = 0; i < FRAME_SHARDS; i++)
+        map_free(&table->shards[i].ids);
+    for (size_t i = 0; i < FRAME_BLOCKS && table->blocks[i]; i++)
+        pages_free(table->blocks[i], BLOCK_SIZE);
     intern_free(&table->function_keys);
     vec_free(&table->functions);
     intern_free(&table->texts);
@@ -24,19 +28,37 @@ void frame_table_free(struct frame_table *table)
         kernel_symbols_close(table->kernel);
 }
 
+static uint32_t new_frame_id(struct frame_table *table)
+{
+    uint32_t id = table->frame_count++, block = id >> FRAME_BLOCK_BITS;
+    if (block >= FRAME_BLOCKS)
+        out_of_memory();
+    if (UNLIKELY(!table->blocks[block])) {
+        SCOPED_LOCK(&table->block_lock);
+        if (!table->blocks[block])
+            table->blocks[block] = pages_alloc(BLOCK_SIZE);
+    }
+    return id;
+}
+
 const struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t offset, uint8_t cpumode,
                                   bool is_return)
 {
     struct frame_table *table = &profile->frames;
-    const uint64_t key[] = {(uintptr_t)module, offset, (uint64_t)cpumode << 1 | is_return};
-    SCOPED_LOCK(&table->frame_lock);
-    uint32_t id = intern(&table->frame_keys, key, sizeof key);
-    if (id == table->frames.count) {
-        struct frame *frame = arena_new(&table->frame_memory, struct frame);
-        *frame = (struct frame){module, offset, id, cpumode, is_return};
-        vec_push(&table->frames, frame);
+    uint64_t key = hash_pair(offset, (uintptr_t)module + ((uint64_t)cpumode << 1 | is_return));
+    struct frame_shard *shard = &table->shards[key % FRAME_SHARDS];
+    SCOPED_LOCK(&shard->lock);
+    for (uint64_t found; (found = map_get(&shard->ids, key).number); key++) {
+        const struct frame *frame = frame_table_frame(table, (uint32_t)found - 1);
+        if (frame->module == module && frame->offset == offset && frame->cpumode == cpumode &&
+            frame->is_return == is_return)
+            return frame;
     }
-    return table->frames.items[id];
+    uint32_t id = new_frame_id(table);
+    struct frame *frame = frame_table_frame(table, id);
+    *frame = (struct frame){module, offset, id, cpumode, is_return};
+    map_set_number(&shard->ids, key, id + 1);
+    return frame;
 }
 
 bool frame_is_truncation(const struct frame *frame)
@@ -46,8 +68,7 @@ bool frame_is_truncation(const struct frame *frame)
 
 uint32_t profile_frame_count(const struct profile *profile)
 {
-    SCOPED_LOCK((pthread_mutex_t *)&profile->frames.frame_lock);
-    return (uint32_t)profile->frames.frames.count;
+    return profile->frames.frame_count;
 }
 
 uint32_t profile_function_count(const struct profile *profile)

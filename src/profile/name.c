@@ -6,7 +6,7 @@
 
 enum {
     MAX_SCOPES = 256,
-    FRAMES_PER_JOB = 64
+    FRAMES_PER_JOB = 256
 };
 
 static bool is_in_host_kernel(const struct module *module)
@@ -203,21 +203,23 @@ static void name_some(void *context, UNUSED unsigned worker, size_t index)
 {
     const struct naming *naming = context;
     const struct frame_table *table = &naming->profile->frames;
-    size_t end = min_u64((index + 1) * FRAMES_PER_JOB, table->frames.count);
+    size_t end = min_u64((index + 1) * FRAMES_PER_JOB, table->frame_count);
     for (size_t i = index * FRAMES_PER_JOB; i < end; i++)
-        name_one(naming, table->frames.items[i]);
-    notify_progress(naming->profile->index.notifier, "naming functions", end, table->frames.count);
+        name_one(naming, frame_table_frame(table, (uint32_t)i));
+    notify_progress(naming->profile->index.notifier, "naming functions", end, table->frame_count);
 }
 
 void profile_name_frames(struct profile *profile, bool with_scopes)
 {
     size_t modules = timeline_module_count(profile->index.timeline);
     AUTO_FREE const struct frame **firsts = xcalloc(modules, sizeof *firsts);
-    vec_foreach (frame, &profile->frames.frames)
-        if ((*frame)->module)
-            firsts[(*frame)->module->index] = *frame;
+    for (uint32_t id = 0; id < profile->frames.frame_count; id++) {
+        const struct frame *frame = frame_table_frame(&profile->frames, id);
+        if (frame->module)
+            firsts[frame->module->index] = frame;
+    }
     struct naming naming = {profile, with_scopes, firsts};
     parallel_for(profile->workers, modules, name_first_of_module, &naming);
-    size_t jobs = (profile->frames.frames.count + FRAMES_PER_JOB - 1) / FRAMES_PER_JOB;
+    size_t jobs = (profile->frames.frame_count + FRAMES_PER_JOB - 1) / FRAMES_PER_JOB;
     parallel_for(profile->workers, jobs, name_some, &naming);
 }

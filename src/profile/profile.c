@@ -3,6 +3,8 @@
 #include "profile/internal.h"
 #include "profile/resolver.h"
 
+enum { LOOK_AHEAD_BYTES = 384 };
+
 struct error *profile_open(const struct profile_options *options, struct profile **out)
 {
     struct reader *reader = NULL;
@@ -20,6 +22,8 @@ struct error *profile_open(const struct profile_options *options, struct profile
         .notifier = options->input.notifier,
         .name = text_equals(options->input.path, "-") ? "standard input" : options->input.path,
     };
+    if (options->without_hindsight)
+        timeline_forgo_hindsight(profile->index.timeline);
     *out = profile;
     return NULL;
 }
@@ -96,6 +100,22 @@ static struct error *take_first_failure(struct profile *profile)
     return first ? error_wrap(TAKE(first->error), "%s", profile->index.name) : NULL;
 }
 
+static void warn_of_omissions(const struct profile *profile)
+{
+    uint64_t guest_samples = 0, stacks_not_begun = 0;
+    for (unsigned i = 0; i < profile->workers; i++) {
+        guest_samples += profile->resolvers[i] ? profile->resolvers[i]->guest_samples : 0;
+        stacks_not_begun += profile->resolvers[i] ? profile->resolvers[i]->stacks_not_begun : 0;
+    }
+    const struct notifier *notifier = profile->index.notifier;
+    if (profile->totals.orphan_samples)
+        notify_warning(notifier, "%" PRIu64 " samples belong to no event of the recording, and are left out", profile->totals.orphan_samples);
+    if (guest_samples)
+        notify_warning(notifier, "%" PRIu64 " samples from inside virtual machines are left out", guest_samples);
+    if (stacks_not_begun)
+        notify_warning(notifier, "%" PRIu64 " stacks could not be unwound: their binaries are missing, or of another architecture", stacks_not_begun);
+}
+
 struct error *profile_read(struct profile *profile, struct error *(*work)(void *context), void *context)
 {
     notify_progress(profile->index.notifier, "reading", 0, 1);
@@ -107,6 +127,7 @@ struct error *profile_read(struct profile *profile, struct error *(*work)(void *
         TRY(work(context));
         TRY(take_first_failure(profile));
     }
+    warn_of_omissions(profile);
     return NULL;
 }
 
@@ -123,8 +144,14 @@ static void walk_chunk(void *context, unsigned worker, size_t number)
     if (!index_is_complete(index, chunk))
         return;
     struct resolver *resolver = profile_resolver(walk->profile, worker);
-    for (size_t offset = 0; offset < chunk->block.size;) {
-        struct record record = record_at(chunk->block.bytes + offset);
+    const uint8_t *bytes = chunk->block.bytes;
+    for (size_t offset = 0, ahead = 0; offset < chunk->block.size;) {
+        while (ahead < min_u64(offset + LOOK_AHEAD_BYTES, chunk->block.size)) {
+            struct record coming = record_at(bytes + ahead);
+            resolver_expect(resolver, &coming);
+            ahead += coming.size;
+        }
+        struct record record = record_at(bytes + offset);
         if (record.type == PERF_RECORD_SAMPLE)
             resolver_visit(resolver, chunk, offset, &walk->visitor);
         offset += record.size;

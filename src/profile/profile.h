@@ -7,6 +7,7 @@
 struct profile_options {
     struct reader_options input; /* its notifier also hears of progress */
     struct search_options search;
+    bool without_hindsight; /* see timeline_forgo_hindsight */
 };
 
 struct event_totals {
@@ -39,6 +40,12 @@ unsigned profile_workers(const struct profile *profile);
 struct selection {
     bool with_stacks;
     uint32_t max_depth; /* keep that many frames from the leaf; 0 keeps all */
+
+    /* A stack copy that cannot be unwound by even one frame gives the leaf and [truncated]. Otherwise, as in perf,
+     * it gives no frame, and sear warns of it. */
+    bool marks_every_stack;
+
+    bool with_guests; /* otherwise, as in perf, samples of virtual machines are left out, and sear warns of it */
 
     /* May be NULL. It runs on any thread, before the stack is resolved. False drops the sample. */
     bool (*accept)(void *context, unsigned worker, const struct sample *sample);

@@ -2,8 +2,19 @@
 
 #include <stdio.h>
 
+#include "base/pages.h"
 #include "perfdata/marks.h"
 #include "profile/internal.h"
+
+/* At the larger size a full table starts afresh: a recording of many processes leaves most of them behind. */
+enum { FEWEST_KNOWN_BITS = 12, MOST_KNOWN_BITS = 19 };
+
+static void set_known_frames(struct resolver *resolver, unsigned bits)
+{
+    resolver->known_frames = pages_alloc(sizeof(struct known_frame) << bits);
+    resolver->known_bits = bits;
+    resolver->known_count = 0;
+}
 
 struct resolver *resolver_new(struct profile *profile, unsigned worker)
 {
@@ -11,6 +22,8 @@ struct resolver *resolver_new(struct profile *profile, unsigned worker)
     resolver->profile = profile;
     resolver->index = &profile->index;
     resolver->worker = worker;
+    resolver->frames = &profile->frames;
+    set_known_frames(resolver, FEWEST_KNOWN_BITS);
     resolver->sample.resolver = resolver;
     resolver->sample.stack = resolver->stack;
     resolver->sample.addresses = resolver->addresses;
@@ -23,6 +36,8 @@ void resolver_free(struct resolver *resolver)
     if (!resolver)
         return;
     vec_free(&resolver->totals);
+    map_free(&resolver->realm_numbers);
+    pages_free(resolver->known_frames, sizeof(struct known_frame) << resolver->known_bits);
     error_free(resolver->error);
     if (resolver->unwinder)
         unwinder_free(resolver->unwinder);
@@ -48,38 +63,79 @@ void resolver_fail(struct resolver *resolver, struct error *error, uint64_t posi
     resolver->error_position = position;
 }
 
-const struct cached_frame *resolver_add_frame(struct resolver *resolver, struct cached_frame *slot,
-                                              struct cached_frame wanted)
+static void remember_frame(struct resolver *resolver, struct known_frame known)
 {
-    uint8_t cpumode = (uint8_t)(wanted.role >> 2);
-    bool is_return = wanted.role >> 1 & 1;
-    const struct mapping *mapping = space_find(wanted.space, wanted.address);
-    if (cpumode == PERF_RECORD_MISC_KERNEL && is_truncation_mark(wanted.address)) {
-        struct module *truncation = timeline_truncation(resolver->index->timeline);
-        wanted.frame = profile_frame(resolver->profile, truncation, wanted.address, cpumode, false);
-    } else if (mapping) {
-        uint64_t offset = mapping_offset(mapping, wanted.address);
-        wanted.frame = profile_frame(resolver->profile, mapping->module, offset, cpumode, is_return);
-    } else {
-        wanted.frame = profile_frame(resolver->profile, NULL, wanted.address, cpumode, false);
-    }
-    wanted.id = wanted.frame->id;
-    *slot = wanted;
-    return slot;
+    size_t place = known_frame_home(resolver->known_bits, known.address, known.role);
+    while (resolver->known_frames[place].role)
+        place = (place + 1) & (((size_t)1 << resolver->known_bits) - 1);
+    resolver->known_frames[place] = known;
+    resolver->known_count++;
+}
+
+static void make_room_for_frames(struct resolver *resolver)
+{
+    struct known_frame *old = resolver->known_frames;
+    unsigned old_bits = resolver->known_bits;
+    set_known_frames(resolver, (unsigned)min_u64(old_bits + 1, MOST_KNOWN_BITS));
+    for (size_t i = 0; old_bits < MOST_KNOWN_BITS && i < (size_t)1 << old_bits; i++)
+        if (old[i].role)
+            remember_frame(resolver, old[i]);
+    pages_free(old, sizeof *old << old_bits);
+}
+
+static const struct frame *find_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
+{
+    if (realm->cpumode == PERF_RECORD_MISC_KERNEL && is_truncation_mark(address))
+        return profile_frame(resolver->profile, timeline_truncation(resolver->index->timeline), address, realm->cpumode, false);
+    const struct mapping *mapping = space_find(realm->space, address);
+    if (!mapping)
+        return profile_frame(resolver->profile, NULL, address, realm->cpumode, false);
+    return profile_frame(resolver->profile, mapping->module, mapping_offset(mapping, address), realm->cpumode, is_return);
+}
+
+uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
+{
+    if (resolver->known_count * 3 >= (size_t)1 << resolver->known_bits)
+        make_room_for_frames(resolver);
+    uint32_t id = find_frame(resolver, realm, address, is_return)->id;
+    remember_frame(resolver, (struct known_frame){address, realm->number + is_return, id});
+    return id;
+}
+
+static struct realm realm_of(struct resolver *resolver, const struct space *space, uint8_t cpumode)
+{
+    /* A space is aligned to eight bytes, which leaves room for the mode. */
+    uint64_t key = (uintptr_t)space | cpumode;
+    if (!map_get(&resolver->realm_numbers, key).number)
+        map_set_number(&resolver->realm_numbers, key, 2 * (resolver->realm_numbers.count + 1));
+    return (struct realm){space, (uint32_t)map_get(&resolver->realm_numbers, key).number, cpumode};
+}
+
+struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode)
+{
+    const struct space *guest = timeline_guest_kernel(resolver->index->timeline, resolver->moment.number);
+    return realm_of(resolver, cpumode == PERF_RECORD_MISC_GUEST_KERNEL ? guest : NULL, cpumode);
+}
+
+static inline const struct frame *frame_at(struct resolver *resolver, uint64_t address, uint8_t cpumode)
+{
+    struct realm realm = resolver_realm(resolver, cpumode);
+    return frame_table_frame(resolver->frames, resolver_frame_id(resolver, &realm, address, false));
 }
 
 const struct frame *sample_frame_at(const struct sample *sample, uint64_t address)
 {
     bool is_user = space_find(sample->thread.space, address);
     bool is_kernel = !is_user && (space_find(sample->thread.kernel_space, address) || address >> 63);
-    uint8_t cpumode = is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-    return resolver_frame(sample->resolver, resolver_space(sample->resolver, cpumode), address, cpumode, false)->frame;
+    return frame_at(sample->resolver, address, is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 }
 
 static void look_up_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid)
 {
     *slot =
         (struct cached_thread){pid, tid, timeline_thread(resolver->index->timeline, pid, tid, resolver->moment.number)};
+    slot->user = realm_of(resolver, slot->state.space, PERF_RECORD_MISC_USER);
+    slot->kernel = realm_of(resolver, slot->state.kernel_space, PERF_RECORD_MISC_KERNEL);
     if (slot->state.comm && slot->state.last_comm)
         return;
     char placeholder[sizeof ":-2147483648"];
@@ -99,6 +155,7 @@ static void find_thread(struct resolver *resolver, struct instant instant)
     if (UNLIKELY(slot->tid != tid || slot->pid != pid || moment->number < slot->state.since ||
                  moment->number >= slot->state.until))
         look_up_thread(resolver, slot, pid, tid);
+    resolver->thread = slot;
     resolver->sample.thread = slot->state;
 }
 
@@ -113,7 +170,7 @@ static inline void deliver(struct resolver *resolver, const struct visitor *visi
     if (selection->accept && !selection->accept(selection->accept_context, resolver->worker, sample))
         return;
     if (selection->with_stacks)
-        resolver_find_stack(resolver, selection->max_depth);
+        resolver_find_stack(resolver, selection);
     visitor->visit(visitor->context, resolver->worker, sample);
 }
 
@@ -149,8 +206,13 @@ void resolver_visit(struct resolver *resolver, const struct chunk *chunk, size_t
     find_thread(resolver,
                 (struct instant){index_order_time(resolver->index, chunk, sample->fields.time), sample->position});
     uint8_t cpumode = sample->fields.cpumode;
-    sample->leaf =
-        resolver_frame(resolver, resolver_space(resolver, cpumode), sample->fields.ip, cpumode, false)->frame;
+    bool is_guest = cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
+    if (UNLIKELY(is_guest && !visitor->selection->with_guests)) {
+        resolver->guest_samples++;
+        return;
+    }
+    sample->leaf = frame_at(resolver, sample->fields.ip, cpumode);
+    __builtin_prefetch(sample->leaf);
     /* In a pipe, a sample's event may have been described only after the index had passed the sample. */
     if (UNLIKELY(sample->fields.counter_count) && map_get(&chunk->advances_by_position, sample->position).number)
         deliver_counters(resolver, chunk, visitor);

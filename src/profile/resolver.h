@@ -2,25 +2,31 @@
  * meets an address for the first time. */
 #pragma once
 
+#include "profile/frame_table.h"
 #include "profile/index.h"
 #include "unwind/unwind.h"
 
 enum {
-    CACHED_THREADS = 256,
-    CACHED_FRAMES = 8192
+    CACHED_THREADS = 256
+};
+
+/* Where addresses are looked up: a space and a cpumode. */
+struct realm {
+    const struct space *space;
+    uint32_t number; /* even, never 0, and another for each realm that the resolver has met */
+    uint8_t cpumode;
 };
 
 struct cached_thread {
     int32_t pid, tid;
     struct thread_state state;
+    struct realm user, kernel;
 };
 
-struct cached_frame {
+struct known_frame {
     uint64_t address;
-    const struct space *space;
-    const struct frame *frame;
+    uint32_t role; /* the realm's number, plus one for a return address; 0 in an empty slot */
     uint32_t id;
-    uint32_t role; /* the cpumode and is_return, and a bit that is never 0 */
 };
 
 struct visitor {
@@ -34,6 +40,7 @@ struct resolver {
     const struct index *index;
     unsigned worker;
     VEC(struct event_totals) totals; /* by event */
+    uint64_t guest_samples, stacks_not_begun;
 
     /* The failure that lies first in the file, so that the message does not depend on the number of workers. */
     struct error *error;
@@ -44,7 +51,12 @@ struct resolver {
     bool is_unwound; /* sear unwound the call chains while recording */
     struct unwinder *unwinder;
     struct cached_thread threads[CACHED_THREADS];
-    struct cached_frame frames[CACHED_FRAMES];
+    const struct cached_thread *thread; /* the sample's */
+    struct map realm_numbers;
+    struct known_frame *known_frames;
+    size_t known_count;
+    unsigned known_bits; /* the table has two to this power slots */
+    const struct frame_table *frames;
 
     /* The sample's stack. */
     uint32_t ids[MAX_STACK_DEPTH];
@@ -65,31 +77,42 @@ void resolver_visit(struct resolver *resolver, const struct chunk *chunk, size_t
 void resolver_fail(struct resolver *resolver, struct error *error, uint64_t position);
 
 /* Fills the stack of the resolver's sample: profile/stack.c. */
-void resolver_find_stack(struct resolver *resolver, uint32_t max_depth);
+void resolver_find_stack(struct resolver *resolver, const struct selection *selection);
 
-const struct cached_frame *resolver_add_frame(struct resolver *resolver, struct cached_frame *slot,
-                                              struct cached_frame wanted);
+struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode);
+uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return);
 
-/* The mappings in which the sample's addresses of that mode lie. */
-static inline const struct space *resolver_space(const struct resolver *resolver, uint8_t cpumode)
+/* Where the sample's addresses of that mode lie. */
+static inline struct realm resolver_realm(struct resolver *resolver, uint8_t cpumode)
 {
     if (cpumode == PERF_RECORD_MISC_USER)
-        return resolver->sample.thread.space;
-    if (cpumode == PERF_RECORD_MISC_KERNEL)
-        return resolver->sample.thread.kernel_space;
-    if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
-        return timeline_guest_kernel(resolver->index->timeline, resolver->moment.number);
-    return NULL;
+        return resolver->thread->user;
+    return cpumode == PERF_RECORD_MISC_KERNEL ? resolver->thread->kernel : resolver_other_realm(resolver, cpumode);
 }
 
-/* The result is valid until the next call. */
-static inline const struct cached_frame *resolver_frame(struct resolver *resolver, const struct space *space,
-                                                        uint64_t address, uint8_t cpumode, bool is_return)
+static inline size_t known_frame_home(unsigned bits, uint64_t address, uint32_t role)
 {
-    uint32_t role = (uint32_t)cpumode << 2 | (uint32_t)is_return << 1 | 1;
-    uint64_t hash = (address + (uintptr_t)space * 31 + role) * 0x9e3779b97f4a7c15;
-    struct cached_frame *slot = &resolver->frames[hash >> (64 - __builtin_ctz(CACHED_FRAMES))];
-    if (LIKELY(slot->address == address && slot->space == space && slot->role == role))
-        return slot;
-    return resolver_add_frame(resolver, slot, (struct cached_frame){.address = address, .space = space, .role = role});
+    return (address + ((uint64_t)role << 37)) * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
+{
+    uint32_t role = realm->number + is_return;
+    size_t mask = ((size_t)1 << resolver->known_bits) - 1;
+    for (size_t place = known_frame_home(resolver->known_bits, address, role);; place = (place + 1) & mask) {
+        const struct known_frame *known = &resolver->known_frames[place];
+        if (LIKELY(known->address == address && known->role == role))
+            return known->id;
+        if (!known->role)
+            return resolver_learn_frame(resolver, realm, address, is_return);
+    }
+}
+
+/* A hint that the record, some way ahead, will be visited: it starts fetching the slot of its leaf. */
+static inline void resolver_expect(const struct resolver *resolver, const struct record *record)
+{
+    if (!resolver->thread || !resolver->sample.event)
+        return;
+    uint64_t address = record_field(record, resolver->sample.event->layout.ip, 0);
+    __builtin_prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.number)]);
 }

@@ -15,13 +15,12 @@ struct builder {
     bool has_user_part;
 };
 
-static inline void push(struct builder *builder, const struct space *space, uint64_t address, uint8_t cpumode,
-                        bool is_return)
+static inline void push(struct builder *builder, const struct realm *realm, uint64_t address, bool is_return)
 {
     struct resolver *resolver = builder->resolver;
-    const struct cached_frame *cached = resolver_frame(resolver, space, address, cpumode, is_return);
-    resolver->ids[builder->depth] = cached->id;
-    resolver->stack[builder->depth] = cached->frame;
+    uint32_t id = resolver_frame_id(resolver, realm, address, is_return);
+    resolver->ids[builder->depth] = id;
+    resolver->stack[builder->depth] = frame_table_frame(resolver->frames, id);
     resolver->addresses[builder->depth++] = address;
 }
 
@@ -48,18 +47,17 @@ static uint8_t cpumode_of_context(uint64_t marker)
 static void add_chain(struct builder *shared, const packed_u64 *chain, size_t size, bool is_unwound)
 {
     struct builder builder = *shared;
-    uint8_t cpumode = PERF_RECORD_MISC_USER;
-    const struct space *space = builder.resolver->sample.thread.space;
+    struct realm realm = builder.resolver->thread->user;
     bool is_return = false, holds_returns = !is_unwound;
     for (size_t i = 0; i < size && builder.depth < builder.limit; i++) {
         uint64_t address = chain[i];
         if (LIKELY(address < (uint64_t)PERF_CONTEXT_MAX)) {
-            push(&builder, space, address, cpumode, is_return);
+            push(&builder, &realm, address, is_return);
             is_return = holds_returns;
             continue;
         }
-        cpumode = cpumode_of_context(address);
-        space = resolver_space(builder.resolver, cpumode);
+        uint8_t cpumode = cpumode_of_context(address);
+        realm = resolver_realm(builder.resolver, cpumode);
         is_return = false;
         holds_returns = !is_unwound || cpumode != PERF_RECORD_MISC_USER;
         if (cpumode == PERF_RECORD_MISC_USER && !builder.has_user_part) {
@@ -94,13 +92,13 @@ static void add_branch_call_stack(struct builder *builder)
     const packed_u64 *branches = sample->fields.branches;
     builder->depth = builder->user_from;
     if (builder->depth < builder->limit)
-        push(builder, sample->thread.space, branches[BRANCH_TO], PERF_RECORD_MISC_USER, false);
+        push(builder, &builder->resolver->thread->user, branches[BRANCH_TO], false);
     for (size_t i = 0; i < sample->fields.branch_count && builder->depth < builder->limit; i++)
-        push(builder, sample->thread.space, branches[i * BRANCH_WORDS + BRANCH_FROM], PERF_RECORD_MISC_USER, false);
+        push(builder, &builder->resolver->thread->user, branches[i * BRANCH_WORDS + BRANCH_FROM], false);
 }
 
 /* False if the call chain's own user part is better than what the stack copy gives, and so stays. */
-static bool add_unwound(struct builder *builder)
+static bool add_unwound(struct builder *builder, bool marks_every_stack)
 {
     struct resolver *resolver = builder->resolver;
     const struct sample *sample = &resolver->sample;
@@ -116,16 +114,21 @@ static bool add_unwound(struct builder *builder)
     bool could_not_start = result.truncation == TRUNCATION_NO_BINARY || result.truncation == TRUNCATION_UNSUPPORTED;
     if (could_not_start && result.depth < builder->depth - builder->user_from)
         return false;
+    if (could_not_start && result.depth <= 1 && !marks_every_stack) {
+        resolver->stacks_not_begun++;
+        return false;
+    }
     builder->depth = builder->user_from;
     for (size_t i = 0; i < result.depth && builder->depth < builder->limit; i++)
-        push(builder, input.space, addresses[i], PERF_RECORD_MISC_USER, false);
+        push(builder, &resolver->thread->user, addresses[i], false);
     if (result.truncation && builder->depth < builder->limit)
-        push(builder, NULL, MARK_TRUNCATED + result.truncation, PERF_RECORD_MISC_KERNEL, false);
+        push(builder, &resolver->thread->kernel, MARK_TRUNCATED + result.truncation, false);
     return true;
 }
 
-void resolver_find_stack(struct resolver *resolver, uint32_t max_depth)
+void resolver_find_stack(struct resolver *resolver, const struct selection *selection)
 {
+    uint32_t max_depth = selection->max_depth;
     struct sample *sample = &resolver->sample;
     const struct sample_fields *fields = &sample->fields;
     struct builder builder = {resolver, 0, max_depth && max_depth < MAX_STACK_DEPTH ? max_depth : MAX_STACK_DEPTH};
@@ -137,7 +140,7 @@ void resolver_find_stack(struct resolver *resolver, uint32_t max_depth)
     } else if (fields->user_registers.abi && sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER) {
         /* A recorder that has unwound the stack itself leaves an empty copy beside its call chain. */
         if (fields->user_stack_size || builder.depth == builder.user_from)
-            is_unwound = add_unwound(&builder);
+            is_unwound = add_unwound(&builder, selection->marks_every_stack);
     }
     sample->depth = builder.depth;
     sample->unwound_from = is_unwound ? builder.user_from : builder.depth;

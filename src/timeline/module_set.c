@@ -68,6 +68,7 @@ static struct module *find_or_add(struct module_set *set, const struct module *w
     module->name = module_set_text(set, wanted->name);
     module->identity.path = key.path;
     module->identity.arch = set->recording->arch;
+    module->identity.os_release = set->recording->os_release;
     if (!identity->build_id.size)
         module->identity.build_id = recorded_build_id(set, key.path);
     module->search = set->search;
@@ -157,15 +158,19 @@ struct module *module_for_kernel_mapping(struct module_set *set, const struct mm
     struct module wanted = {.kind = MODULE_KERNEL, .is_guest = is_guest, .identity.build_id = mmap->build_id};
     wanted.path = wanted.name = is_guest ? GUEST_KERNEL_NAME : KERNEL_NAME;
     if (names_kernel(mmap, wanted.name)) {
-        wanted.identity.path = is_guest ? NULL : kernel_image_path(set->recording);
+        const char *image = is_guest ? NULL : kernel_image_path(set->recording);
+        if (image && !text_equals(image, KERNEL_NAME)) {
+            wanted.path = image;
+            wanted.name = "[kernel.vmlinux]";
+        }
         return find_or_add(set, &wanted, 0);
     }
     if (mmap->path[0] != '/' && mmap->path[0] != '[')
         return NULL;
     AUTO_FREE char *name = kernel_module_name(mmap->path);
     wanted.kind = MODULE_KERNEL_MODULE;
-    wanted.path = mmap->path;
-    wanted.name = name;
+    wanted.identity.path = mmap->path;
+    wanted.path = wanted.name = name;
     return find_or_add(set, &wanted, 0);
 }
 

@@ -117,13 +117,16 @@ const struct space *space_map(struct arena *arena, const struct space *space, co
 
 const struct mapping *space_find_offset(const struct space *space, const struct module *module, uint64_t offset)
 {
-    for (; space; space = space->above) {
-        const struct mapping *mapping = space->mapping;
-        if (mapping->module == module && offset - mapping->file_offset < mapping->end - mapping->start)
-            return mapping;
-        mapping = space_find_offset(space->below, module, offset);
-        if (mapping)
-            return mapping;
-    }
-    return NULL;
+    if (!space)
+        return NULL;
+    const struct mapping *own = space->mapping, *latest = NULL;
+    const struct mapping *candidates[] = {
+        own->module == module && offset - own->file_offset < own->end - own->start ? own : NULL,
+        space_find_offset(space->below, module, offset),
+        space_find_offset(space->above, module, offset),
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(candidates); i++)
+        if (candidates[i] && (!latest || candidates[i]->number > latest->number))
+            latest = candidates[i];
+    return latest;
 }

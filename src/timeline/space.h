@@ -10,6 +10,7 @@ struct mapping {
     uint64_t file_offset; /* of start; equal to it where addresses stand for themselves, as in the kernel */
     struct module *module;
     bool is_executable;
+    uint32_t number; /* greater for a later mapping */
 };
 
 struct space;
@@ -17,7 +18,7 @@ struct space;
 /* The mapping that holds the address, or NULL. */
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
-/* A mapping of that offset of the module, or NULL. It walks the whole space. */
+/* The latest mapping of that offset of the module, or NULL. It walks the whole space. */
 const struct mapping *space_find_offset(const struct space *space, const struct module *module, uint64_t offset);
 
 /* The space with that mapping in place of whatever it overlaps. */

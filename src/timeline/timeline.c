@@ -15,9 +15,8 @@ struct space_version {
 
 struct thread_version {
     uint64_t moment;
-    struct thread *thread;
+    struct thread *thread; /* NULL once it is forgotten */
     const char *comm;
-    bool has_exited;
 };
 
 /* The kernel is one too. */
@@ -29,11 +28,12 @@ struct process {
 struct thread {
     struct process *process;
     int32_t pid;
-    const char *last_comm;
+    const char *first_comm, *last_comm;
 };
 
 struct thread_history {
     VEC(struct thread_version) versions;
+    bool starts_with_birth; /* otherwise its first thread was there before the first record about it */
 };
 
 struct timeline {
@@ -44,7 +44,8 @@ struct timeline {
     struct kernel_identity kernel_identity;
     struct module *truncation;
     uint64_t now;
-    bool is_live, is_unwound;
+    uint32_t mapping_count;
+    bool is_live, is_unwound, lacks_hindsight;
     struct arena arena;
 };
 
@@ -84,7 +85,10 @@ static const struct thread_version *thread_at(const struct timeline *timeline, i
                                               struct thread_state *state)
 {
     const struct thread_history *history = map_get(&timeline->histories, (uint32_t)tid).pointer;
-    return history ? version_at(history, moment, state) : NULL;
+    const struct thread_version *version = history ? version_at(history, moment, state) : NULL;
+    if (history && !version && !timeline->lacks_hindsight && !history->starts_with_birth)
+        return history->versions.items;
+    return version && version->thread ? version : NULL;
 }
 
 struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid, int32_t tid, uint64_t moment)
@@ -93,9 +97,8 @@ struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid
     state.kernel_space = space_at(&timeline->kernel, moment, &state);
     const struct thread_version *version = thread_at(timeline, tid, moment, &state);
     if (version) {
-        state.comm = version->comm;
+        state.comm = version->comm || timeline->lacks_hindsight ? version->comm : version->thread->first_comm;
         state.last_comm = version->thread->last_comm;
-        state.has_exited = version->has_exited;
         state.pid = version->thread->pid;
     } else if (pid != -1) {
         version = thread_at(timeline, pid, moment, &state);
@@ -125,7 +128,7 @@ static void set_space(struct timeline *timeline, struct process *process, const 
 static const struct thread_version *current_thread(const struct timeline *timeline, int32_t tid)
 {
     const struct thread_history *history = map_get(&timeline->histories, (uint32_t)tid).pointer;
-    return history ? vec_last(&history->versions) : NULL;
+    return history && vec_last(&history->versions)->thread ? vec_last(&history->versions) : NULL;
 }
 
 static struct thread_version set_thread(struct timeline *timeline, int32_t tid, struct thread_version version)
@@ -136,7 +139,11 @@ static struct thread_version set_thread(struct timeline *timeline, int32_t tid, 
         map_set_pointer(&timeline->histories, (uint32_t)tid, history);
     }
     version.moment = timeline->now;
-    version.thread->last_comm = version.comm;
+    if (version.comm) {
+        version.thread->last_comm = version.comm;
+        if (!version.thread->first_comm)
+            version.thread->first_comm = version.comm;
+    }
     vec_push(&history->versions, version);
     return version;
 }
@@ -171,6 +178,8 @@ static struct error *add_fork(struct timeline *timeline, const struct record *re
     TRY(decode_task(record, &task));
     struct thread_version parent = known_thread(timeline, task.parent_pid, task.parent_tid);
     struct thread_version child = start_thread(timeline, task.pid, task.tid, parent.comm);
+    struct thread_history *history = map_get(&timeline->histories, (uint32_t)task.tid).pointer;
+    history->starts_with_birth |= history->versions.count == 1;
     bool is_new_process = task.pid == task.tid && task.pid != task.parent_pid;
     if (is_new_process && !task.is_synthesized)
         set_space(timeline, child.thread->process, current_space(parent.thread->process));
@@ -181,9 +190,8 @@ static struct error *add_exit(struct timeline *timeline, const struct record *re
 {
     struct task_record task;
     TRY(decode_task(record, &task));
-    const struct thread_version *version = current_thread(timeline, task.tid);
-    if (version)
-        set_thread(timeline, task.tid, (struct thread_version){0, version->thread, version->comm, true});
+    if (timeline->lacks_hindsight && current_thread(timeline, task.tid))
+        set_thread(timeline, task.tid, (struct thread_version){0});
     return NULL;
 }
 
@@ -199,8 +207,9 @@ static struct error *add_comm(struct timeline *timeline, const struct record *re
     return NULL;
 }
 
-static void add_mapping(struct timeline *timeline, struct process *process, const struct mapping *mapping)
+static void add_mapping(struct timeline *timeline, struct process *process, struct mapping *mapping)
 {
+    mapping->number = timeline->mapping_count++;
     set_space(timeline, process, space_map(&timeline->arena, current_space(process), mapping));
 }
 
@@ -288,6 +297,11 @@ static struct error *(*const handlers[])(struct timeline *, const struct record 
     [PERF_RECORD_MMAP] = add_mmap, [PERF_RECORD_MMAP2] = add_mmap, [PERF_RECORD_COMM] = add_comm,
     [PERF_RECORD_FORK] = add_fork, [PERF_RECORD_EXIT] = add_exit,  [PERF_RECORD_KSYMBOL] = add_ksymbol,
 };
+
+void timeline_forgo_hindsight(struct timeline *timeline)
+{
+    timeline->lacks_hindsight = true;
+}
 
 bool timeline_wants(uint32_t type)
 {

@@ -18,7 +18,6 @@ struct thread_state {
     const struct space *space;
     const struct space *kernel_space;
     int32_t pid;
-    bool has_exited;
     uint64_t since, until; /* UINT64_MAX until the next record is added */
 };
 
@@ -26,6 +25,10 @@ struct thread_state {
  * A live timeline takes hold of each executable file as soon as it is mapped, through the process if need be. */
 struct timeline *timeline_new(const struct recording *recording, const struct search_options *search, bool live);
 void timeline_free(struct timeline *timeline);
+
+/* From now on a thread is forgotten at its EXIT record, and is not known by a name before it gets it.
+ * That is how `perf script` sees a recording. */
+void timeline_forgo_hindsight(struct timeline *timeline);
 
 /* Whether timeline_add has a use for records of that type. */
 bool timeline_wants(uint32_t type);

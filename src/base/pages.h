@@ -1,0 +1,12 @@
+/* Memory for a large table that is read at random. Huge pages spare it most page faults and TLB misses. */
+#pragma once
+
+#include "base/alloc.h"
+
+/* Zeroed. */
+NEVER_NULL void *pages_alloc(size_t size);
+
+/* Keeps the content, and zeroes the rest. The old memory may be NULL, with size 0. */
+NEVER_NULL void *pages_grow(void *old, size_t old_size, size_t size);
+
+void pages_free(void *pages, size_t size);

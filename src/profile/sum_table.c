@@ -1,0 +1,146 @@
+#include "profile/sum_table.h"
+
+#include "base/pages.h"
+
+#define WORD sizeof(uint64_t)
+
+enum {
+    FIRST_SLOT_COUNT = 4096,
+    FIRST_CAPACITY = 256 << 10,
+    CACHE_LINE = 64
+};
+
+struct sum_slot {
+    uint32_t hash;
+    uint32_t place; /* the sum's offset in words, plus one; 0 in an empty slot */
+};
+
+static struct sum *sum_in(const struct sum_table *table, struct sum_slot slot)
+{
+    return (struct sum *)(table->sums + (size_t)(slot.place - 1) * WORD);
+}
+
+static void grow_slots(struct sum_table *table)
+{
+    size_t count = table->slot_count ? table->slot_count * 2 : FIRST_SLOT_COUNT;
+    struct sum_slot *slots = pages_alloc(count * sizeof *slots);
+    for (size_t i = 0; i < table->slot_count; i++) {
+        if (!table->slots[i].place)
+            continue;
+        size_t place = table->slots[i].hash & (count - 1);
+        while (slots[place].place)
+            place = (place + 1) & (count - 1);
+        slots[place] = table->slots[i];
+    }
+    pages_free(table->slots, table->slot_count * sizeof *slots);
+    table->slots = slots;
+    table->slot_count = count;
+}
+
+struct sum *sum_table_prepare(struct sum_table *table, size_t identity_size)
+{
+    size_t size = sum_size(identity_size);
+    if (UNLIKELY(table->queue_end + size > table->capacity)) {
+        size_t capacity = max_u64(table->capacity * 2, FIRST_CAPACITY);
+        if (capacity / WORD >= UINT32_MAX)
+            out_of_memory();
+        table->sums = pages_grow(table->sums, table->capacity, capacity);
+        table->capacity = capacity;
+    }
+    struct sum *sum = (struct sum *)(table->sums + table->queue_end);
+    memset((uint8_t *)sum + size - WORD, 0, WORD);
+    sum->size = (uint32_t)identity_size;
+    return sum;
+}
+
+static bool has_same_identity(const struct sum *a, const struct sum *b)
+{
+    if (a->size != b->size)
+        return false;
+    uint64_t difference = 0;
+    for (size_t i = 0; i * WORD < a->size; i++)
+        difference |= a->identity[i] ^ b->identity[i];
+    return !difference;
+}
+
+static void settle_one(struct sum_table *table, const struct sum *added, uint32_t hash)
+{
+    size_t mask = table->slot_count - 1, place = hash & mask;
+    for (; table->slots[place].place; place = (place + 1) & mask) {
+        struct sum *sum = sum_in(table, table->slots[place]);
+        if (table->slots[place].hash != hash || !has_same_identity(sum, added))
+            continue;
+        sum->weight += added->weight;
+        sum->samples += added->samples;
+        if (UNLIKELY(instant_before(added->first, sum->first))) {
+            sum->first = added->first;
+            sum->first_call = added->first_call;
+        }
+        return;
+    }
+    size_t size = sum_size(added->size);
+    table->slots[place] = (struct sum_slot){hash, (uint32_t)(table->size / WORD + 1)};
+    memmove(table->sums + table->size, added, size);
+    table->size += size;
+    table->count++;
+}
+
+void sum_table_settle(struct sum_table *table)
+{
+    if ((table->count + table->queued) * 2 >= table->slot_count)
+        grow_slots(table);
+    size_t mask = table->slot_count - 1;
+    for (uint32_t i = 0; i < table->queued; i++) {
+        size_t place = table->queued_hashes[i] & mask;
+        place = (place + (table->slots[place].hash != table->queued_hashes[i])) & mask;
+        const char *likely_sum = (const char *)table->sums + (size_t)table->slots[place].place * WORD;
+        __builtin_prefetch(likely_sum - WORD, 1);
+        __builtin_prefetch(likely_sum - WORD + CACHE_LINE, 1);
+    }
+    size_t offset = table->size;
+    for (uint32_t i = 0; i < table->queued; i++) {
+        const struct sum *added = (const struct sum *)(table->sums + offset);
+        offset += sum_size(added->size);
+        settle_one(table, added, table->queued_hashes[i]);
+    }
+    table->queue_end = table->size;
+    table->queued = 0;
+}
+
+/* Word by word, as the identity was just written: a wider load would have to wait for those stores. */
+static uint32_t hash_identity(const struct sum *sum)
+{
+    uint64_t hash = sum->size;
+    for (size_t i = 0; i * WORD < sum->size; i++)
+        hash = (hash << 23 | hash >> 41) + (sum->identity[i] ^ sum->identity[i] >> 29) * 0x9e3779b97f4a7c15;
+    return (uint32_t)hash_u64(hash);
+}
+
+void sum_table_add(struct sum_table *table, const struct sum *prepared)
+{
+    uint32_t hash = hash_identity(prepared);
+    if (LIKELY(table->slots))
+        __builtin_prefetch(&table->slots[hash & (table->slot_count - 1)]);
+    table->queued_hashes[table->queued++] = hash;
+    table->queue_end += sum_size(prepared->size);
+    if (table->queued == SUM_QUEUE_LENGTH)
+        sum_table_settle(table);
+}
+
+void sum_table_absorb(struct sum_table *table, struct sum_table *other)
+{
+    sum_table_settle(other);
+    for (size_t offset = 0; offset < other->size;) {
+        const struct sum *sum = (const struct sum *)(other->sums + offset);
+        sum_table_add(table, memcpy(sum_table_prepare(table, sum->size), sum, sum_size(sum->size)));
+        offset += sum_size(sum->size);
+    }
+    sum_table_free(other);
+}
+
+void sum_table_free(struct sum_table *table)
+{
+    pages_free(table->sums, table->capacity);
+    pages_free(table->slots, table->slot_count * sizeof *table->slots);
+    *table = (struct sum_table){0};
+}
