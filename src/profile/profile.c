@@ -3,7 +3,9 @@
 #include "profile/internal.h"
 #include "profile/resolver.h"
 
-enum { LOOK_AHEAD_BYTES = 384 };
+enum {
+    LOOK_AHEAD_BYTES = 384
+};
 
 struct error *profile_open(const struct profile_options *options, struct profile **out)
 {
@@ -109,11 +111,14 @@ static void warn_of_omissions(const struct profile *profile)
     }
     const struct notifier *notifier = profile->index.notifier;
     if (profile->totals.orphan_samples)
-        notify_warning(notifier, "%" PRIu64 " samples belong to no event of the recording, and are left out", profile->totals.orphan_samples);
+        notify_warning(notifier, "%" PRIu64 " samples belong to no event of the recording, and are left out",
+                       profile->totals.orphan_samples);
     if (guest_samples)
         notify_warning(notifier, "%" PRIu64 " samples from inside virtual machines are left out", guest_samples);
     if (stacks_not_begun)
-        notify_warning(notifier, "%" PRIu64 " stacks could not be unwound: their binaries are missing, or of another architecture", stacks_not_begun);
+        notify_warning(
+            notifier, "%" PRIu64 " stacks could not be unwound: their binaries are missing, or of another architecture",
+            stacks_not_begun);
 }
 
 struct error *profile_read(struct profile *profile, struct error *(*work)(void *context), void *context)

@@ -7,7 +7,10 @@
 #include "profile/internal.h"
 
 /* At the larger size a full table starts afresh: a recording of many processes leaves most of them behind. */
-enum { FEWEST_KNOWN_BITS = 12, MOST_KNOWN_BITS = 19 };
+enum {
+    FEWEST_KNOWN_BITS = 12,
+    MOST_KNOWN_BITS = 19
+};
 
 static void set_known_frames(struct resolver *resolver, unsigned bits)
 {
@@ -83,14 +86,17 @@ static void make_room_for_frames(struct resolver *resolver)
     pages_free(old, sizeof *old << old_bits);
 }
 
-static const struct frame *find_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
+static const struct frame *find_frame(struct resolver *resolver, const struct realm *realm, uint64_t address,
+                                      bool is_return)
 {
     if (realm->cpumode == PERF_RECORD_MISC_KERNEL && is_truncation_mark(address))
-        return profile_frame(resolver->profile, timeline_truncation(resolver->index->timeline), address, realm->cpumode, false);
+        return profile_frame(resolver->profile, timeline_truncation(resolver->index->timeline), address, realm->cpumode,
+                             false);
     const struct mapping *mapping = space_find(realm->space, address);
     if (!mapping)
         return profile_frame(resolver->profile, NULL, address, realm->cpumode, false);
-    return profile_frame(resolver->profile, mapping->module, mapping_offset(mapping, address), realm->cpumode, is_return);
+    return profile_frame(resolver->profile, mapping->module, mapping_offset(mapping, address), realm->cpumode,
+                         is_return);
 }
 
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)

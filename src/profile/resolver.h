@@ -95,7 +95,8 @@ static inline size_t known_frame_home(unsigned bits, uint64_t address, uint32_t 
     return (address + ((uint64_t)role << 37)) * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
+static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct realm *realm, uint64_t address,
+                                         bool is_return)
 {
     uint32_t role = realm->number + is_return;
     size_t mask = ((size_t)1 << resolver->known_bits) - 1;
@@ -114,5 +115,6 @@ static inline void resolver_expect(const struct resolver *resolver, const struct
     if (!resolver->thread || !resolver->sample.event)
         return;
     uint64_t address = record_field(record, resolver->sample.event->layout.ip, 0);
-    __builtin_prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.number)]);
+    __builtin_prefetch(
+        &resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.number)]);
 }
