@@ -25,7 +25,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libdw libelf libzstd zlib liblzma libtraceevent)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libelf libzstd zlib liblzma libtraceevent)
 find_library(IBERTY iberty REQUIRED)
 
 # Each file web/NAME becomes the include NAME.inc: its bytes, as numbers with commas between them.

@@ -142,6 +142,7 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     TRY(settle_options(&settings));
 
     CLEANUP(profile_closep) struct profile *profile = NULL;
+    settings.input.profile.without_hindsight = true;
     TRY(input_open(&settings.input, false, &profile));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     if (settings.header || settings.header_only)

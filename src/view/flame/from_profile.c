@@ -195,8 +195,10 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
 {
     TRY(filter_check(source->filter, profile));
     struct sieve sieve = {source->filter, profile};
-    struct selection selection = {
-        .with_stacks = true, .accept = filter_is_empty(source->filter) ? NULL : accepts, .accept_context = &sieve};
+    struct selection selection = {.with_stacks = true,
+                                  .marks_every_stack = true,
+                                  .accept = filter_is_empty(source->filter) ? NULL : accepts,
+                                  .accept_context = &sieve};
     struct aggregation aggregation = {selection, sizeof(struct key), classify};
     CLEANUP(table_free) struct table table = {0};
     TRY(profile_aggregate(profile, &aggregation, &table));

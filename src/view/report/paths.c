@@ -174,8 +174,10 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
             collector.captures[collector.capture_count++] = plan->order.keys[i]->capture;
 
     struct aggregation aggregation = {
-        .selection = {plan_needs_stacks(plan), plan->max_depth, collector.is_filtered ? accept_moment : NULL,
-                      &collector},
+        .selection = {.with_stacks = plan_needs_stacks(plan),
+                      .max_depth = plan->max_depth,
+                      .accept = collector.is_filtered ? accept_moment : NULL,
+                      .accept_context = &collector},
         .key_size = sizeof(uint64_t),
         .classify = plan->counts_branches ? count_branches : count_sample,
         .context = &collector,
