@@ -31,6 +31,13 @@
         taken_;                                                                                                        \
     })
 
+/* Without the empty statement, gcc finds that a function which only prefetches has no effect, and drops the call. */
+static inline void prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

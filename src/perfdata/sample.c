@@ -16,11 +16,11 @@ static inline uint64_t word_at(const uint8_t *bytes, size_t offset, uint64_t if_
     return offset ? *(const packed_u64 *)(bytes + offset) : if_absent;
 }
 
-static inline int32_t half_word_at(const uint8_t *bytes, size_t offset, size_t half)
+static inline int32_t half_word_at(const uint8_t *bytes, size_t offset)
 {
     int32_t value = -1;
     if (offset)
-        memcpy(&value, bytes + offset + half * sizeof value, sizeof value);
+        memcpy(&value, bytes + offset, sizeof value);
     return value;
 }
 
@@ -177,13 +177,14 @@ struct error *sample_decode(const struct event *event, const struct record *reco
     if (UNLIKELY(record->size < layout->fixed_size))
         return read_later_fields(event, record, out); /* which words the failure */
     out->ip = word_at(bytes, layout->ip, 0);
-    out->pid = half_word_at(bytes, layout->tid, 0);
-    out->tid = half_word_at(bytes, layout->tid, 1);
+    /* In one store, since the compiler reads them back in one load. */
+    uint64_t pid_and_tid = word_at(bytes, layout->tid, UINT64_MAX);
+    memcpy((char *)out + offsetof(struct sample_fields, pid), &pid_and_tid, sizeof pid_and_tid);
     out->time = word_at(bytes, event->time_offset, 0);
     out->addr = word_at(bytes, layout->addr, 0);
     out->id = word_at(bytes, layout->id, 0);
     out->stream_id = word_at(bytes, layout->stream_id, 0);
-    out->cpu = half_word_at(bytes, layout->cpu, 0);
+    out->cpu = half_word_at(bytes, layout->cpu);
     out->period = word_at(bytes, layout->period, event->attr.sample_period);
     out->cpumode = record_cpumode(record);
     if (!layout->later_fields)

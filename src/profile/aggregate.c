@@ -3,7 +3,6 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "profile/internal.h"
-#include "profile/resolver.h"
 #include "profile/sum_table.h"
 
 /* One worker's rows. A row's identity is the view's key, then the stack's frame ids, then unwound_from. */
@@ -24,7 +23,7 @@ void tally_add(struct tally *tally, const void *key, uint64_t weight)
         sum->identity[i] = ((const packed_u64 *)key)[i];
     if (stack_size) {
         uint8_t *stack = (uint8_t *)sum->identity + key_size;
-        memcpy(stack, sample->resolver->ids, stack_size);
+        memcpy(stack, sample->ids, stack_size);
         memcpy(stack + stack_size, &sample->unwound_from, sizeof(uint32_t));
     }
     tally->calls = tally->position == sample->position ? tally->calls + 1 : 0;

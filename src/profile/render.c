@@ -7,6 +7,7 @@
 #include "profile/resolver.h"
 
 enum {
+    LOOK_AHEAD = 6,
     WINDOW_RECORDS = 1024,
     WINDOW_BYTES = 2 << 20
 };
@@ -191,6 +192,11 @@ static void render_window(void *context, unsigned worker, size_t number)
     gather(renderer, window, &workplace->entries);
     sort_by_time(&workplace->entries, &workplace->spare);
     vec_foreach (entry, &workplace->entries) {
+        const struct entry *coming =
+            &workplace->entries
+                 .items[min_u64(entry - workplace->entries.items + LOOK_AHEAD, workplace->entries.count - 1)];
+        struct record coming_record = record_at(coming->chunk->block.bytes + coming->offset);
+        resolver_expect(resolver, &coming_record);
         if (record_at(entry->chunk->block.bytes + entry->offset).type == PERF_RECORD_SAMPLE)
             resolver_visit(resolver, entry->chunk, entry->offset, &visitor);
         else

@@ -29,6 +29,7 @@ struct resolver *resolver_new(struct profile *profile, unsigned worker)
     set_known_frames(resolver, FEWEST_KNOWN_BITS);
     resolver->sample.resolver = resolver;
     resolver->sample.stack = resolver->stack;
+    resolver->sample.ids = resolver->ids;
     resolver->sample.addresses = resolver->addresses;
     resolver_begin_round(resolver);
     return resolver;
@@ -123,17 +124,18 @@ struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode)
     return realm_of(resolver, cpumode == PERF_RECORD_MISC_GUEST_KERNEL ? guest : NULL, cpumode);
 }
 
-static inline const struct frame *frame_at(struct resolver *resolver, uint64_t address, uint8_t cpumode)
+static inline uint32_t frame_id_at(struct resolver *resolver, uint64_t address, uint8_t cpumode)
 {
     struct realm realm = resolver_realm(resolver, cpumode);
-    return frame_table_frame(resolver->frames, resolver_frame_id(resolver, &realm, address, false));
+    return resolver_frame_id(resolver, &realm, address, false);
 }
 
 const struct frame *sample_frame_at(const struct sample *sample, uint64_t address)
 {
     bool is_user = space_find(sample->thread.space, address);
     bool is_kernel = !is_user && (space_find(sample->thread.kernel_space, address) || address >> 63);
-    return frame_at(sample->resolver, address, is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+    uint32_t id = frame_id_at(sample->resolver, address, is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+    return frame_table_frame(sample->resolver->frames, id);
 }
 
 static void look_up_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid)
@@ -217,8 +219,8 @@ void resolver_visit(struct resolver *resolver, const struct chunk *chunk, size_t
         resolver->guest_samples++;
         return;
     }
-    sample->leaf = frame_at(resolver, sample->fields.ip, cpumode);
-    __builtin_prefetch(sample->leaf);
+    sample->leaf_id = frame_id_at(resolver, sample->fields.ip, cpumode);
+    sample->leaf = frame_table_frame(resolver->frames, sample->leaf_id);
     /* In a pipe, a sample's event may have been described only after the index had passed the sample. */
     if (UNLIKELY(sample->fields.counter_count) && map_get(&chunk->advances_by_position, sample->position).number)
         deliver_counters(resolver, chunk, visitor);

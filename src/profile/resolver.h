@@ -115,6 +115,5 @@ static inline void resolver_expect(const struct resolver *resolver, const struct
     if (!resolver->thread || !resolver->sample.event)
         return;
     uint64_t address = record_field(record, resolver->sample.event->layout.ip, 0);
-    __builtin_prefetch(
-        &resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.number)]);
+    prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.number)]);
 }

@@ -19,10 +19,12 @@ struct sample {
 
     struct thread_state thread; /* its comm is never NULL: a thread with no name is called ":TID" */
     const struct frame *leaf;   /* at fields.ip */
+    uint32_t leaf_id;           /* leaf->id, without the cache miss */
 
     /* The call chain, leaf first, with no context markers. Empty if the event has none, or none was asked for. */
     uint32_t depth;
     const struct frame *const *stack;
+    const uint32_t *ids;       /* of each frame */
     const uint64_t *addresses; /* of each frame in its process */
     uint32_t unwound_from;     /* frames from this index on come from unwinding; `depth` if none does */
 

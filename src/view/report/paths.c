@@ -90,17 +90,17 @@ static inline bool update_situation(const struct collector *collector, const str
 }
 
 static inline uint64_t row_key(struct collector *collector, unsigned worker, struct observation observation,
-                               const struct frame *leaf)
+                               uint32_t leaf_id)
 {
     struct situation_cache *cache = &collector->caches[worker];
     if (update_situation(collector, &observation, &cache->last))
         cache->last_number = number_situation(collector, cache);
-    return (uint64_t)cache->last_number << 32 | leaf->id;
+    return (uint64_t)cache->last_number << 32 | leaf_id;
 }
 
 static void count_sample(void *context, unsigned worker, const struct sample *sample, struct tally *tally)
 {
-    uint64_t key = row_key(context, worker, (struct observation){sample}, sample->leaf);
+    uint64_t key = row_key(context, worker, (struct observation){sample}, sample->leaf_id);
     tally_add(tally, &key, sample->fields.period);
 }
 
@@ -109,7 +109,7 @@ static void count_branches(void *context, unsigned worker, const struct sample *
     for (size_t i = 0; i < sample->fields.branch_count; i++) {
         const packed_u64 *branch = sample->fields.branches + i * BRANCH_WORDS;
         uint64_t key =
-            row_key(context, worker, (struct observation){sample, branch}, sample_frame_at(sample, branch[1]));
+            row_key(context, worker, (struct observation){sample, branch}, sample_frame_at(sample, branch[1])->id);
         tally_add(tally, &key, 1);
     }
 }

@@ -106,11 +106,12 @@ static void change_address(struct frame_text *text, uint64_t address)
         memcpy(before + 1, digits, sizeof digits);
 }
 
-void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint64_t address, struct output *out)
+void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint32_t id, uint64_t address,
+                       struct output *out)
 {
-    if (UNLIKELY(frame->id >= texts->by_frame.count))
-        vec_resize(&texts->by_frame, (size_t)frame->id + 1);
-    struct frame_text *text = &texts->by_frame.items[frame->id];
+    if (UNLIKELY(id >= texts->by_frame.count))
+        vec_resize(&texts->by_frame, (size_t)id + 1);
+    struct frame_text *text = &texts->by_frame.items[id];
     if (UNLIKELY(!text->bytes)) {
         size_t start = out->size;
         render(texts, frame, address, out);

@@ -21,7 +21,8 @@ struct frame_texts {
 };
 
 /* The address is the frame's in the sampled process. `out` is in memory. */
-void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint64_t address, struct output *out);
+void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint32_t id, uint64_t address,
+                       struct output *out);
 
 void frame_texts_free(struct frame_texts *texts);
 
