@@ -9,6 +9,10 @@ import pytest
 from support import ROOT, Tool
 
 
+# rustup's compiler looks for its toolchain under the real home.
+os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
+
+
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     """Every test runs in an empty folder that is also its home, with no debuginfod server."""
