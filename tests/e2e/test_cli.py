@@ -26,7 +26,7 @@ def test_an_ambiguous_prefix_names_two_readings(sear):
 
 def test_sears_own_flags_are_spelled_in_full(sear):
     assert "Did you mean --folded?" in sear.fails("flame", "--fold")
-    assert "--raw-stacks" not in sear.run("record", "--raw", "--", "./absent").stderr
+    assert "--raw-samples" in sear.fails("record", "--raw=1", "--", "true")
 
 
 @pytest.mark.parametrize("words, advice", [

@@ -158,7 +158,9 @@ static void write_other(void *context, unsigned worker, const struct other_recor
     struct sample_fields fields = other->fields;
     if (!other->event->attr.sample_id_all)
         fields = (struct sample_fields){.pid = subject.pid, .tid = subject.tid};
-    const char *comm = timeline_thread(profile_timeline(script->profile), subject.pid, subject.tid, other->moment).comm;
+    const char *comm = timeline_thread(profile_timeline(script->profile), subject.pid, subject.tid,
+                                       other->moment - (other->record.type == PERF_RECORD_EXIT))
+                           .comm;
     AUTO_FREE char *nameless = comm ? NULL : xasprintf(":%d", subject.tid);
 
     struct line line = start_line(script, &script->workers[worker], other->event, out);
