@@ -109,8 +109,7 @@ static void read_id_index(struct recording *recording, struct cursor *in)
     }
 }
 
-static struct error *read_streamed_feature(struct recording *recording, uint64_t feature, const uint8_t *bytes,
-                                           size_t size)
+struct error *read_streamed_feature(struct recording *recording, uint64_t feature, const uint8_t *bytes, size_t size)
 {
     /* A pipe's features end with an empty one, numbered one past the last that its writer knew. */
     bool may_be_empty = feature == FEATURE_BRANCH_STACK || feature == FEATURE_STAT;

@@ -16,6 +16,10 @@ void name_tracepoint(struct recording *recording, uint64_t config, const char *n
 /* An entry of the oldest list of names: a config and a text. */
 void read_event_type(struct recording *recording, struct cursor *in);
 
+/* A feature that a record holds. The recording keeps a copy of its bytes. */
+MUST_USE struct error *read_streamed_feature(struct recording *recording, uint64_t feature, const uint8_t *bytes,
+                                             size_t size);
+
 /* Adds what a tool's record in host byte order says to the recording. Most types say nothing. */
 MUST_USE struct error *describe_from_record(struct recording *recording, const struct record *record,
                                             const uint8_t *payload, size_t payload_size);

@@ -49,6 +49,17 @@ static void read_arch(struct recording *recording, struct cursor *in)
         recording_set_arch(recording, name);
 }
 
+static void read_command_line(struct recording *recording, struct cursor *in)
+{
+    /* hiperf stores one string, whose length is in the place of the count. */
+    struct cursor ahead = *in;
+    uint32_t count = cursor_u32(&ahead);
+    if (count && count == cursor_left(&ahead))
+        vec_push(&recording->features->command_line, read_string(recording, in));
+    else
+        read_strings(recording, in, &recording->features->command_line);
+}
+
 static void read_event_descriptions(struct recording *recording, struct cursor *in)
 {
     uint32_t count = cursor_u32(in);
@@ -213,7 +224,9 @@ static void read_pmu_capabilities(struct recording *recording, struct cursor *in
 
 static void read_auxtrace_index(struct recording *recording, struct cursor *in)
 {
-    REPEAT(cursor_u64(in), in)
+    /* simpleperf leaves the count out. */
+    size_t entry_size = 2 * sizeof(uint64_t);
+    REPEAT(cursor_left(in) % entry_size ? cursor_u64(in) : cursor_left(in) / entry_size, in)
     {
         struct auxtrace_place place = {.file_offset = cursor_u64(in)};
         place.size = cursor_u64(in);
@@ -247,9 +260,6 @@ static void read_plain_feature(struct recording *recording, unsigned feature, st
         break;
     case FEATURE_TOTAL_MEMORY:
         features->total_memory_kb = cursor_u64(in);
-        break;
-    case FEATURE_COMMAND_LINE:
-        read_strings(recording, in, &features->command_line);
         break;
     case FEATURE_SAMPLE_TIME:
         features->first_sample_time = cursor_u64(in);
@@ -293,7 +303,7 @@ static const struct {
     [FEATURE_CPU_DESCRIPTION] = {"CPUDESC"},
     [FEATURE_CPU_ID] = {"CPUID"},
     [FEATURE_TOTAL_MEMORY] = {"TOTAL_MEM"},
-    [FEATURE_COMMAND_LINE] = {"CMDLINE"},
+    [FEATURE_COMMAND_LINE] = {"CMDLINE", read_command_line},
     [FEATURE_EVENT_DESCRIPTION] = {"EVENT_DESC", read_event_descriptions},
     [FEATURE_CPU_TOPOLOGY] = {"CPU_TOPOLOGY", read_cpu_topology},
     [FEATURE_NUMA_TOPOLOGY] = {"NUMA_TOPOLOGY", read_numa_topology},

@@ -29,7 +29,7 @@ struct reader {
     uint64_t described_until; /* the position before which reader_open has read the descriptions */
     enum completeness completeness;
     bool may_be_compressed;
-    bool has_warned_of_description;
+    bool has_warned_of_description, has_warned_of_end;
     bool has_ended;
 };
 
@@ -82,15 +82,40 @@ static bool is_compressed(uint32_t type)
     return type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
 }
 
+static void warn_of_description(struct reader *reader, struct error *damage)
+{
+    if (damage && !reader->has_warned_of_description)
+        notify_warning(reader->notifier, "%s: skipping %s", reader->source.name, damage->message);
+    reader->has_warned_of_description |= damage != NULL;
+    error_free(damage);
+}
+
 /* The record is in host byte order. */
 static void describe(struct reader *reader, const uint8_t *bytes, size_t payload_size)
 {
     struct record record = record_at(bytes);
-    CLEANUP(error_freep)
-    struct error *damage = describe_from_record(reader->recording, &record, bytes + record.size, payload_size);
-    if (damage && !reader->has_warned_of_description)
-        notify_warning(reader->notifier, "%s: skipping %s", reader->source.name, damage->message);
-    reader->has_warned_of_description |= damage != NULL;
+    warn_of_description(reader, describe_from_record(reader->recording, &record, bytes + record.size, payload_size));
+}
+
+/* Before perf had FEATURE records, Google's began a pipe with a type of record for each feature, from the host name
+ * to the NUMA topology. Those numbers now mean other things, so these records stay out of the blocks. */
+static struct error *take_numbered_features(struct reader *reader)
+{
+    bool swapped = reader->recording->is_swapped;
+    for (bool is_first = true;; is_first = false) {
+        struct item item;
+        TRY(peek(&reader->stored, 0, swapped, &item));
+        uint32_t feature = item.record.type - RECORD_ID_INDEX + FEATURE_HOSTNAME;
+        if (!item.is_whole || feature < FEATURE_HOSTNAME || feature > FEATURE_NUMA_TOPOLOGY)
+            return NULL;
+        struct cursor body = record_body(&item.record), name = body;
+        name.swapped = swapped;
+        uint32_t name_size = cursor_u32(&name);
+        if (is_first && (feature != FEATURE_HOSTNAME || !name_size || name_size != cursor_left(&name)))
+            return NULL;
+        warn_of_description(reader, read_streamed_feature(reader->recording, feature, body.at, cursor_left(&body)));
+        stream_consume(&reader->stored, item.record.size);
+    }
 }
 
 static struct error *read_leading_descriptions(struct reader *reader)
@@ -127,10 +152,20 @@ static struct error *start_file_format(struct reader *reader)
     reader->may_be_compressed = data.may_be_compressed;
     if (source->directory)
         return source_add_thread_files(source);
-    if (features_has(reader->recording->features, FEATURE_DIRECTORY_FORMAT))
+    /* In version 0, which `record --kcore` writes, this file has all the records. */
+    if (reader->recording->features->directory_version)
         return error_hint(error_new("it is only the header of a recording that is a directory"),
                           "Name the directory with -i.");
     return NULL;
+}
+
+static void warn_if_incomplete(struct reader *reader)
+{
+    if (reader->completeness == RECORDING_WHOLE || reader->has_warned_of_end)
+        return;
+    notify_warning(reader->notifier, "%s %s: using every whole record that it has", reader->source.name,
+                   reader->completeness == RECORDING_CUT_SHORT ? "is cut short" : "was never finished");
+    reader->has_warned_of_end = true;
 }
 
 static struct error *start(struct reader *reader)
@@ -142,15 +177,18 @@ static struct error *start(struct reader *reader)
                                          : stream_from_pipe(source->pipe_fd);
     TRY(stream_fill(&reader->stored, PREAMBLE_SIZE));
     TRY(read_preamble(recording, reader->stored.at, stream_size(&reader->stored)));
-    if (recording->is_pipe_format)
+    if (recording->is_pipe_format) {
         stream_consume(&reader->stored, PREAMBLE_SIZE);
-    else
+        TRY(take_numbered_features(reader));
+    } else {
         TRY(start_file_format(reader));
+    }
     reader->position = reader->stored.offset;
     TRY(read_leading_descriptions(reader));
     reader->may_be_compressed |= features_has(recording->features, FEATURE_COMPRESSED);
     if (!recording->events.count)
         return error_hint(error_new("it describes no events"), "The recorder failed at its start. Record it again.");
+    warn_if_incomplete(reader);
     return NULL;
 }
 
@@ -301,9 +339,7 @@ static void end_file(struct reader *reader)
         return;
     }
     reader->has_ended = true;
-    if (reader->completeness != RECORDING_WHOLE)
-        notify_warning(reader->notifier, "%s %s: using every whole record that it has", reader->source.name,
-                       reader->completeness == RECORDING_CUT_SHORT ? "is cut short" : "was never finished");
+    warn_if_incomplete(reader);
 }
 
 struct error *reader_next(struct reader *reader, struct block *block)
