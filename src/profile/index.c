@@ -238,7 +238,7 @@ static bool defers_callchains(const struct recording *recording)
 /* A round is long enough to keep all cores busy, and short enough for a live pipe to look live. */
 static bool round_is_over(const struct index *index, uint64_t old_watermark, uint64_t bytes, uint64_t started_ms)
 {
-    if (reader_is_mapped(index->reader) || (index->recording->has_time_order && index->watermark == old_watermark))
+    if (reader_is_mapped(index->reader) || (index_orders_by_time(index) && index->watermark == old_watermark))
         return false;
     if (defers_callchains(index->recording))
         return bytes >= DEFERRING_ROUND_BYTES;

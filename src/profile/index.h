@@ -58,7 +58,7 @@ struct index {
     struct profile_totals *totals;
     const struct notifier *notifier;
     const char *name; /* of the recording, for messages */
-    bool with_spans;
+    bool with_spans, ignores_time;
 
     VEC(struct chunk *) chunks; /* in file order */
     uint64_t watermark;         /* the timeline is complete up to this time */
@@ -85,10 +85,15 @@ static inline bool index_is_complete(const struct index *index, const struct chu
     return chunk->last_time <= index->watermark;
 }
 
+static inline bool index_orders_by_time(const struct index *index)
+{
+    return index->recording->has_time_order && !index->ignores_time;
+}
+
 /* The time by which a record with that time stamp is ordered. */
 static inline uint64_t index_order_time(const struct index *index, const struct chunk *chunk, uint64_t stamp)
 {
-    if (!index->recording->has_time_order)
+    if (!index_orders_by_time(index))
         return 0;
     return stamp && stamp != UINT64_MAX ? stamp : chunk->untimed;
 }

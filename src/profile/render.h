@@ -24,6 +24,8 @@ struct rendering {
 
     /* For text that depends on what came before, such as the time since the last sample: one worker sees it all. */
     bool is_sequential;
+
+    bool in_file_order; /* time stamps are ignored, for threads' names and mappings too */
 };
 
 /* Stops early, with its error, when `out` fails. */
