@@ -1,5 +1,5 @@
 /* The fields that describe an access to memory. */
-#include "view/script/data_source.h"
+#include "view/data_source.h"
 #include "view/script/line.h"
 
 enum {

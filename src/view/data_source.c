@@ -1,4 +1,4 @@
-#include "view/script/data_source.h"
+#include "view/data_source.h"
 
 #include <linux/perf_event.h>
 
@@ -31,9 +31,10 @@ static bool write_all(struct output *out, uint64_t bits, const char *const *name
     return any;
 }
 
-static void write_lowest(struct output *out, uint64_t bits, const char *const *names)
+void data_source_write_operation(struct output *out, uint64_t bits)
 {
-    if (!write_all(out, bits & -bits, names, ""))
+    uint64_t operations = part(bits, PERF_MEM_OP_SHIFT, 5);
+    if (!write_all(out, operations & -operations, NAMES("N/A", "LOAD", "STORE", "PFETCH", "EXEC"), ""))
         output_text(out, "No");
 }
 
@@ -57,7 +58,7 @@ static void write_numbered_level(struct output *out, uint64_t bits, uint64_t num
         output_printf(out, "Unknown level %u", (unsigned)number);
 }
 
-static void write_level(struct output *out, uint64_t bits)
+void data_source_write_level(struct output *out, uint64_t bits)
 {
     uint64_t level = part(bits, PERF_MEM_LVL_SHIFT, 14), number = part(bits, PERF_MEM_LVLNUM_SHIFT, 4);
     if (number && number != PERF_MEM_LVLNUM_NA) {
@@ -72,15 +73,16 @@ static void write_level(struct output *out, uint64_t bits)
     output_text(out, level & HIT ? " hit" : level & MISS ? " miss" : " ");
 }
 
-static void write_snoop(struct output *out, uint64_t bits)
+void data_source_write_snoop(struct output *out, uint64_t bits)
 {
     uint64_t snoop = part(bits, PERF_MEM_SNOOP_SHIFT, 5) | part(bits, PERF_MEM_SNOOPX_SHIFT, 2) << 5;
     if (!write_all(out, snoop, NAMES("N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer"), " or "))
         output_text(out, "N/A");
 }
 
-static void write_tlb(struct output *out, uint64_t tlb)
+void data_source_write_tlb(struct output *out, uint64_t bits)
 {
+    uint64_t tlb = part(bits, PERF_MEM_TLB_SHIFT, 7);
     uint64_t places = tlb & ~(uint64_t)(HIT | MISS);
     if (!write_all(out, places, NAMES("N/A", "", "", "L1", "L2", "Walker", "Fault"), " or "))
         output_text(out, "N/A");
@@ -88,21 +90,31 @@ static void write_tlb(struct output *out, uint64_t tlb)
     output_text(out, tlb & MISS ? " miss" : "");
 }
 
+void data_source_write_lock(struct output *out, uint64_t bits)
+{
+    uint64_t lock = part(bits, PERF_MEM_LOCK_SHIFT, 2);
+    output_text(out, lock & NOT_AVAILABLE ? "N/A" : lock ? "Yes" : "No");
+}
+
+void data_source_write_block(struct output *out, uint64_t bits)
+{
+    uint64_t block = part(bits, PERF_MEM_BLK_SHIFT, 3);
+    if (block & NOT_AVAILABLE || !write_all(out, block >> 1, NAMES(" Data", " Addr"), ""))
+        output_text(out, " N/A");
+}
+
 void data_source_write(struct output *out, uint64_t bits)
 {
     output_text(out, "|OP ");
-    write_lowest(out, part(bits, PERF_MEM_OP_SHIFT, 5), NAMES("N/A", "LOAD", "STORE", "PFETCH", "EXEC"));
+    data_source_write_operation(out, bits);
     output_text(out, "|LVL ");
-    write_level(out, bits);
+    data_source_write_level(out, bits);
     output_text(out, "|SNP ");
-    write_snoop(out, bits);
+    data_source_write_snoop(out, bits);
     output_text(out, "|TLB ");
-    write_tlb(out, part(bits, PERF_MEM_TLB_SHIFT, 7));
-
-    uint64_t lock = part(bits, PERF_MEM_LOCK_SHIFT, 2), block = part(bits, PERF_MEM_BLK_SHIFT, 3);
+    data_source_write_tlb(out, bits);
     output_text(out, "|LCK ");
-    output_text(out, lock & NOT_AVAILABLE ? "N/A" : lock ? "Yes" : "No");
+    data_source_write_lock(out, bits);
     output_text(out, "|BLK ");
-    if (block & NOT_AVAILABLE || !write_all(out, block >> 1, NAMES(" Data", " Addr"), ""))
-        output_text(out, " N/A");
+    data_source_write_block(out, bits);
 }
