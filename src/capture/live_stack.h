@@ -1,7 +1,7 @@
 /* Makes a sample's whole call chain, in the form of perfdata/marks.h, from its registers and its stack copy. */
 #pragma once
 
-#include "timeline/space.h"
+#include "timeline/timeline.h"
 #include "unwind/unwind.h"
 
 /* More entries than any record can hold. */
@@ -15,4 +15,4 @@ struct live_stack {
 
 /* The chain gets at most `capacity` entries. */
 void live_stack_unwind(struct live_stack *stack, struct unwinder *unwinder, const struct sample_fields *sample,
-                       const struct space *space, size_t capacity);
+                       const struct thread_state *thread, size_t capacity);

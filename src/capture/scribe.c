@@ -198,7 +198,7 @@ static void add_unwound(struct scribe *scribe, const struct record *record, cons
                         const struct thread_state *thread)
 {
     struct live_stack *stack = &scribe->stack;
-    live_stack_unwind(stack, scribe->unwinder, sample, thread->space, unwound_sample_capacity(record, sample));
+    live_stack_unwind(stack, scribe->unwinder, sample, thread, unwound_sample_capacity(record, sample));
     encode_unwound_sample(&scribe->records, record, sample, stack->chain, stack->size);
     note_hits(scribe, thread, stack->chain, stack->size);
     scribe->in.summary->stacks++;

@@ -95,6 +95,8 @@ struct error *target_resolve(struct target *target, const struct target_options 
     bool names_cpus = options->all_cpus || options->cpus;
     if (names_tasks && names_cpus)
         notify_warning(notifier, "-p and -t override -a and -C");
+    if (!names_tasks && !names_cpus && !has_command)
+        notify_warning(notifier, "no command was given, so sear samples every CPU until Ctrl-C");
     if (names_tasks)
         target->kind = TARGET_TASKS;
     else

@@ -29,10 +29,36 @@ static _Noreturn void run_when_released(int socket, const struct workload_option
     _exit(STATUS_NOT_RUN);
 }
 
+static bool is_on_path(const char *name, int mode)
+{
+    if (strchr(name, '/'))
+        return access(name, mode) == 0;
+    const char *search_path = getenv("PATH");
+    AUTO_FREE char *folders = xstrdup(search_path ? search_path : "/bin:/usr/bin");
+    for (char *rest = folders; rest;) {
+        const char *folder = strsep(&rest, ":");
+        AUTO_FREE char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+        if (access(path, mode) == 0)
+            return true;
+    }
+    return false;
+}
+
+static struct error *explain_exec_failure(const char *name, int number)
+{
+    if (number != ENOENT || strchr(name, '/'))
+        return error_system(number, "cannot run '%s'", name);
+    struct error *error = error_new("cannot run '%s': command not found", name);
+    return access(name, X_OK) == 0 ? error_hint(error, "For the one in this folder, write ./%s.", name) : error;
+}
+
 struct error *workload_prepare(struct workload *workload, const struct workload_options *options,
                                const struct signals *signals)
 {
     const char *name = options->command[0];
+    /* Found out now, a slip gets its message alone, before any notice about the counters. */
+    if (!is_on_path(name, F_OK))
+        return explain_exec_failure(name, ENOENT);
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return error_system(errno, "cannot start '%s'", name);
@@ -65,14 +91,6 @@ static void let_go(struct workload *workload)
 {
     close(workload->socket);
     workload->is_held = false;
-}
-
-static struct error *explain_exec_failure(const char *name, int number)
-{
-    if (number != ENOENT || strchr(name, '/'))
-        return error_system(number, "cannot run '%s'", name);
-    struct error *error = error_new("cannot run '%s': command not found", name);
-    return access(name, X_OK) == 0 ? error_hint(error, "For the one in this folder, write ./%s.", name) : error;
 }
 
 struct error *workload_release(struct workload *workload)
@@ -113,15 +131,5 @@ void workload_end(struct workload *workload, const struct signals *signals, enum
 
 bool workload_exists(const char *name)
 {
-    if (strchr(name, '/'))
-        return access(name, X_OK) == 0;
-    const char *search_path = getenv("PATH");
-    AUTO_FREE char *folders = xstrdup(search_path ? search_path : "/bin:/usr/bin");
-    for (char *rest = folders; rest;) {
-        const char *folder = strsep(&rest, ":");
-        AUTO_FREE char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-        if (access(path, X_OK) == 0)
-            return true;
-    }
-    return false;
+    return is_on_path(name, X_OK);
 }

@@ -150,7 +150,8 @@ static void print_summary(const struct recorder_summary *summary, const char *pa
         output_printf(&line, ", %.1f%% of stacks whole",
                       floor(1000 * (double)summary->whole_stacks / (double)summary->stacks) / 10);
     if (summary->lost_samples)
-        output_printf(&line, ", %" PRIu64 " lost (%.2f%%): lower -F or raise -m", summary->lost_samples,
+        output_printf(&line, ", %" PRIu64 " lost (%.2f%%): sample less often (-F, -c) or raise -m",
+                      summary->lost_samples,
                       100 * (double)summary->lost_samples / (double)(summary->lost_samples + summary->samples));
     else
         output_text(&line, ", none lost");

@@ -21,6 +21,9 @@ struct error *refuse_event_as_command(const char *first_word)
 {
     if (workload_exists(first_word))
         return NULL;
+    if (text_equals(first_word, "fp") || text_equals(first_word, "dwarf") || text_starts_with(first_word, "dwarf,"))
+        return error_new("'%s' is a way to record stacks, not a command: write --call-graph %s", first_word,
+                         first_word);
     CLEANUP(event_list_free) struct event_list events = {0};
     CLEANUP(error_freep) struct error *not_an_event = event_list_parse(&events, first_word);
     if (not_an_event)

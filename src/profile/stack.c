@@ -1,6 +1,7 @@
 /* Builds a sample's stack from whatever it holds: a call chain, a deferred one, branch records, or a stack copy. */
 #include "perfdata/marks.h"
 #include "profile/resolver.h"
+#include "timeline/thread_unwind.h"
 
 enum {
     BRANCH_WORDS = 3,
@@ -104,13 +105,10 @@ static bool add_unwound(struct builder *builder, bool marks_every_stack)
     const struct sample *sample = &resolver->sample;
     if (!resolver->unwinder)
         resolver->unwinder = unwinder_new();
-    struct unwind_input input = {resolver->index->recording->arch, &sample->fields, sample->thread.space,
-                                 space_find_code};
     uint64_t addresses[MAX_STACK_DEPTH];
-    size_t room = MAX_STACK_DEPTH - 1 - min_u64(builder->user_from, MAX_STACK_DEPTH - 1);
-    struct unwind_result result = {0, TRUNCATION_NO_BINARY};
-    if (input.space && room)
-        result = unwind(resolver->unwinder, &input, addresses, room);
+    size_t room = MAX_STACK_DEPTH - 1 - min_u64(builder->user_from, MAX_STACK_DEPTH - 2);
+    struct unwind_result result = thread_unwind(resolver->unwinder, resolver->index->recording->arch, &sample->fields,
+                                                &sample->thread, addresses, room);
     bool could_not_start = result.truncation == TRUNCATION_NO_BINARY || result.truncation == TRUNCATION_UNSUPPORTED;
     if (could_not_start && result.depth < builder->depth - builder->user_from)
         return false;

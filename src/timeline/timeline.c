@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "perfdata/marks.h"
 #include "timeline/module_set.h"
-#include "unwind/unwind.h"
 
 /* Both kinds of version begin with their moment, which is all that versions_until reads. */
 struct space_version {
@@ -17,6 +16,8 @@ struct thread_version {
     uint64_t moment;
     struct thread *thread; /* NULL once it is forgotten */
     const char *comm;
+    bool has_executed;
+    uint32_t first_mapping_of_program;
 };
 
 /* The kernel is one too. */
@@ -100,6 +101,8 @@ struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid
         state.comm = version->comm || timeline->lacks_hindsight ? version->comm : version->thread->first_comm;
         state.last_comm = version->thread->last_comm;
         state.pid = version->thread->pid;
+        state.has_executed = version->has_executed;
+        state.first_mapping_of_program = version->first_mapping_of_program;
     } else if (pid != -1) {
         version = thread_at(timeline, pid, moment, &state);
     }
@@ -201,9 +204,13 @@ static struct error *add_comm(struct timeline *timeline, const struct record *re
 {
     struct comm_record comm;
     TRY(decode_comm(record, &comm));
-    struct thread *thread = known_thread(timeline, comm.pid, comm.tid).thread;
-    const char *name = module_set_text(&timeline->modules, comm.name);
-    set_thread(timeline, comm.tid, (struct thread_version){.thread = thread, .comm = name});
+    struct thread_version version = known_thread(timeline, comm.pid, comm.tid);
+    version.comm = module_set_text(&timeline->modules, comm.name);
+    if (comm.is_exec) {
+        version.has_executed = true;
+        version.first_mapping_of_program = timeline->mapping_count;
+    }
+    set_thread(timeline, comm.tid, version);
     return NULL;
 }
 
@@ -369,19 +376,4 @@ struct module *timeline_truncation(const struct timeline *timeline)
 bool timeline_is_unwound(const struct timeline *timeline)
 {
     return timeline->is_unwound;
-}
-
-bool space_find_code(const void *space, uint64_t address, struct code_region *out)
-{
-    const struct mapping *mapping = space_find(space, address);
-    if (!mapping || !mapping->is_executable)
-        return false;
-    *out = (struct code_region){
-        .start = mapping->start,
-        .end = mapping->end,
-        .file_offset = mapping->file_offset,
-        .binary = module_binary(mapping->module),
-        .is_anonymous = mapping->module->kind == MODULE_ANONYMOUS,
-    };
-    return true;
 }

@@ -18,7 +18,9 @@ struct thread_state {
     const struct space *space;
     const struct space *kernel_space;
     int32_t pid;
-    uint64_t since, until; /* UINT64_MAX until the next record is added */
+    bool has_executed;                 /* the recording holds an exec of this thread */
+    uint32_t first_mapping_of_program; /* a mapping with a lower number was made before that exec */
+    uint64_t since, until;             /* UINT64_MAX until the next record is added */
 };
 
 /* The recording supplies build ids and the architecture. Both arguments must outlive the timeline.
@@ -52,7 +54,3 @@ struct module *timeline_truncation(const struct timeline *timeline);
 
 /* Whether the recording holds MARK_UNWOUND. */
 bool timeline_is_unwound(const struct timeline *timeline);
-
-/* For unwind_input.find_code, where unwind_input.space is a struct space. */
-struct code_region;
-bool space_find_code(const void *space, uint64_t address, struct code_region *out);

@@ -280,3 +280,18 @@ def test_an_ordinary_user_is_told_which_level_allows_the_kernel(ordinary_user):
     done = ordinary_user("./sear record -e cpu-clock:k true")
     assert done.returncode != 0 and "kernel.perf_event_paranoid=1" in done.stderr
     assert not Path("perf.data").exists()
+
+
+def test_a_thread_in_the_middle_of_an_exec_is_not_truncated(sear):
+    sear("record", "-q", "-g", "-e", "page-faults", "-c", 1, "--", "sh", "-c", "/bin/true; /bin/true")
+    in_exec = [line for line in sear("flame", "--folded").splitlines() if "load_elf_binary" in line]
+    if not in_exec:
+        pytest.skip("this user may not sample the kernel")
+    assert not [line for line in in_exec if "[truncated]" in line]
+
+
+@pytest.mark.parametrize("words, advice", [(["-g", "dwarf", "true"], "--call-graph dwarf"), (["absent"], "not found")])
+def test_a_command_that_cannot_be_meant_gets_one_message(sear, words, advice):
+    message = sear.fails("record", *words)
+    assert advice in message
+    assert message.count("sear: ") == 1

@@ -1,0 +1,42 @@
+#include "timeline/thread_unwind.h"
+
+static bool find_code(const void *space, uint64_t address, struct code_region *out)
+{
+    const struct mapping *mapping = space_find(space, address);
+    if (!mapping || !mapping->is_executable)
+        return false;
+    *out = (struct code_region){
+        .start = mapping->start,
+        .end = mapping->end,
+        .file_offset = mapping->file_offset,
+        .binary = module_binary(mapping->module),
+        .is_anonymous = mapping->module->kind == MODULE_ANONYMOUS,
+    };
+    return true;
+}
+
+/* Until the kernel enters the new program, it reports the registers of the old one, whose memory is gone. */
+static bool is_between_programs(const struct sample_fields *sample, const struct thread_state *thread,
+                                const uint64_t *addresses, size_t depth)
+{
+    if (sample->cpumode != PERF_RECORD_MISC_KERNEL || sample->user_stack_size || !thread->has_executed)
+        return false;
+    const struct mapping *mapping = depth ? space_find(thread->space, addresses[0]) : NULL;
+    return !mapping || mapping->number < thread->first_mapping_of_program;
+}
+
+struct unwind_result thread_unwind(struct unwinder *unwinder, enum arch arch, const struct sample_fields *sample,
+                                   const struct thread_state *thread, uint64_t *addresses, size_t capacity)
+{
+    struct unwind_result result = {0};
+    if (thread->space) {
+        result = unwind(unwinder, &(struct unwind_input){arch, sample, thread->space, find_code}, addresses, capacity);
+    } else if (sample->user_registers.abi != PERF_SAMPLE_REGS_ABI_NONE) {
+        result.truncation = TRUNCATION_NO_BINARY;
+        if (sample->cpumode == PERF_RECORD_MISC_USER && capacity)
+            addresses[result.depth++] = sample->ip;
+    }
+    if (result.truncation && is_between_programs(sample, thread, addresses, result.depth))
+        return (struct unwind_result){0};
+    return result;
+}
