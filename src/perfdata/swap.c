@@ -145,31 +145,73 @@ static size_t swap_trailer(const struct recording *recording, uint8_t *bytes)
     return size;
 }
 
+/* A list of CPUs, a mask in the producer's longs, or a range. */
+static const char *shape_of_cpu_map(const struct record *record)
+{
+    enum {
+        LIST,
+        MASK
+    };
+    struct cursor in = record_body(record);
+    in.swapped = true;
+    uint16_t kind = cursor_u16(&in);
+    if (kind != MASK)
+        return kind == LIST ? "2*" : "2..22";
+    cursor_u16(&in); /* count */
+    return cursor_u16(&in) == WORD ? "222....8*" : "2224*";
+}
+
+/* After the count, each thread has an id and a name of two words. */
+static void swap_thread_map(uint8_t *body, size_t size)
+{
+    for (size_t done = WORD; done < size; done += 3 * WORD)
+        swap_shape(body + done, size - done, "8");
+}
+
 static const char *shape_of_body(const struct record *record)
 {
     static const char *const shapes[RECORD_TYPE_LIMIT] = {
-        [PERF_RECORD_MMAP] = "44888",       [PERF_RECORD_LOST] = "88",
-        [PERF_RECORD_COMM] = "44",          [PERF_RECORD_EXIT] = "44448",
-        [PERF_RECORD_THROTTLE] = "888",     [PERF_RECORD_UNTHROTTLE] = "888",
-        [PERF_RECORD_FORK] = "44448",       [PERF_RECORD_READ] = "448*",
-        [PERF_RECORD_SAMPLE] = "8*",        [PERF_RECORD_MMAP2] = "44888448844",
-        [PERF_RECORD_AUX] = "888",          [PERF_RECORD_ITRACE_START] = "44",
-        [PERF_RECORD_LOST_SAMPLES] = "8",   [PERF_RECORD_SWITCH_CPU_WIDE] = "44",
-        [PERF_RECORD_NAMESPACES] = "448*",  [PERF_RECORD_KSYMBOL] = "8422",
-        [PERF_RECORD_BPF_EVENT] = "224",    [PERF_RECORD_CGROUP] = "8",
-        [PERF_RECORD_TEXT_POKE] = "822",    [PERF_RECORD_AUX_OUTPUT_HW_ID] = "8",
-        [RECORD_CALLCHAIN_DEFERRED] = "8*", [RECORD_EVENT_TYPE] = "8",
-        [RECORD_TRACING_DATA] = "4",        [RECORD_BUILD_ID] = "4",
-        [RECORD_ID_INDEX] = "8*",           [RECORD_AUXTRACE_INFO] = "448*",
-        [RECORD_AUXTRACE] = "8884444",      [RECORD_AUXTRACE_ERROR] = "44444488",
-        [RECORD_THREAD_MAP] = "8",          [RECORD_CPU_MAP] = "2*",
-        [RECORD_STAT_CONFIG] = "8*",        [RECORD_STAT] = "8448*",
-        [RECORD_STAT_ROUND] = "88",         [RECORD_EVENT_UPDATE] = "88",
-        [RECORD_TIME_CONV] = "88888",       [RECORD_FEATURE] = "8",
+        [PERF_RECORD_MMAP] = "44888",
+        [PERF_RECORD_LOST] = "88",
+        [PERF_RECORD_COMM] = "44",
+        [PERF_RECORD_EXIT] = "44448",
+        [PERF_RECORD_THROTTLE] = "888",
+        [PERF_RECORD_UNTHROTTLE] = "888",
+        [PERF_RECORD_FORK] = "44448",
+        [PERF_RECORD_READ] = "448*",
+        [PERF_RECORD_SAMPLE] = "8*",
+        [PERF_RECORD_MMAP2] = "44888448844",
+        [PERF_RECORD_AUX] = "888",
+        [PERF_RECORD_ITRACE_START] = "44",
+        [PERF_RECORD_LOST_SAMPLES] = "8",
+        [PERF_RECORD_SWITCH_CPU_WIDE] = "44",
+        [PERF_RECORD_NAMESPACES] = "448*",
+        [PERF_RECORD_KSYMBOL] = "8422",
+        [PERF_RECORD_BPF_EVENT] = "224",
+        [PERF_RECORD_CGROUP] = "8",
+        [PERF_RECORD_TEXT_POKE] = "822",
+        [PERF_RECORD_AUX_OUTPUT_HW_ID] = "8",
+        [RECORD_CALLCHAIN_DEFERRED] = "8*",
+        [RECORD_EVENT_TYPE] = "8",
+        [RECORD_TRACING_DATA] = "4",
+        [RECORD_BUILD_ID] = "4",
+        [RECORD_ID_INDEX] = "8*",
+        [RECORD_AUXTRACE_INFO] = "448*",
+        [RECORD_AUXTRACE] = "8884444",
+        [RECORD_AUXTRACE_ERROR] = "44444488",
+        [RECORD_THREAD_MAP] = "8",
+        [RECORD_STAT_CONFIG] = "8*",
+        [RECORD_STAT] = "8448*",
+        [RECORD_STAT_ROUND] = "88",
+        [RECORD_EVENT_UPDATE] = "88",
+        [RECORD_TIME_CONV] = "88888",
+        [RECORD_FEATURE] = "8",
         [RECORD_COMPRESSED2] = "8",
     };
     if (record->type == PERF_RECORD_MMAP2 && (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
         return "44888........................44";
+    if (record->type == RECORD_CPU_MAP)
+        return shape_of_cpu_map(record);
     return record->type < RECORD_TYPE_LIMIT && shapes[record->type] ? shapes[record->type] : "";
 }
 
@@ -183,6 +225,8 @@ void swap_record(const struct recording *recording, uint8_t *bytes)
     swap_shape(bytes + HEADER_SIZE, size, shape_of_body(&record));
     if (record.type == RECORD_ATTR) {
         swap_attr_record(bytes + HEADER_SIZE, size);
+    } else if (record.type == RECORD_THREAD_MAP) {
+        swap_thread_map(bytes + HEADER_SIZE, size);
     } else if (record.type == PERF_RECORD_SAMPLE) {
         const struct event *event = record_event(recording, &record);
         if (event)
