@@ -65,28 +65,27 @@ static uint64_t btf_type_extra_size(uint32_t info)
     }
 }
 
-/* "" if there is no such type. */
-static const char *btf_type_name(struct cursor btf, uint32_t type)
+/* The name of each type, from type 1 on. */
+static string_list btf_type_names(struct cursor btf)
 {
+    string_list names = {0};
     struct btf_header header;
     const void *bytes = cursor_bytes(&btf, sizeof header);
     if (!bytes)
-        return "";
+        return names;
     memcpy(&header, bytes, sizeof header);
     cursor_seek(&btf, (uint64_t)header.hdr_len + header.type_off);
-    struct cursor types = cursor_slice(&btf, header.type_len);
-    uint32_t name = 0;
-    for (uint32_t number = 0; number < type && !types.failed; number++) {
-        name = cursor_u32(&types);
-        uint32_t info = cursor_u32(&types);
-        cursor_bytes(&types, sizeof(uint32_t) + btf_type_extra_size(info));
+    for (struct cursor types = cursor_slice(&btf, header.type_len); cursor_left(&types);) {
+        struct cursor name = btf;
+        cursor_seek(&name, (uint64_t)header.hdr_len + header.str_off + cursor_u32(&types));
+        vec_push(&names, cursor_string(&name));
+        cursor_bytes(&types, sizeof(uint32_t) + btf_type_extra_size(cursor_u32(&types)));
     }
-    cursor_seek(&btf, (uint64_t)header.hdr_len + header.str_off + name);
-    return types.failed ? "" : cursor_string(&btf);
+    return names;
 }
 
-static const char *function_name(struct recording *recording, const struct stored_program *program, struct cursor btf,
-                                 size_t index)
+static const char *function_name(struct recording *recording, const struct stored_program *program,
+                                 const string_list *type_names, size_t index)
 {
     const struct bpf_prog_info *info = &program->info;
     struct cursor tags = array_item(program, info->prog_tags, index, BPF_TAG_SIZE);
@@ -96,7 +95,8 @@ static const char *function_name(struct recording *recording, const struct store
     struct cursor function = array_item(program, info->func_info, index, info->func_info_rec_size);
     cursor_u32(&function); /* its first instruction */
     AUTO_FREE char *program_name = xstrndup(info->name, sizeof info->name);
-    const char *name = btf_type_name(btf, cursor_u32(&function));
+    uint32_t type = cursor_u32(&function);
+    const char *name = type && type <= type_names->count ? type_names->items[type - 1] : "";
     if (!*name)
         name = info->nr_jited_ksyms == 1 ? program_name : "F";
     char text[BUILD_ID_TEXT_SIZE];
@@ -108,13 +108,13 @@ static void add_program(struct recording *recording, const struct stored_program
     struct bpf_program program = {.id = stored->info.id};
     struct cursor addresses = array_item(stored, stored->info.jited_ksyms, 0, 0);
     struct cursor sizes = array_item(stored, stored->info.jited_func_lens, 0, 0);
-    struct cursor btf = find_btf(recording->features, stored->info.btf_id);
+    AUTO_VEC string_list type_names = btf_type_names(find_btf(recording->features, stored->info.btf_id));
     program.function_count = (uint32_t)min_u64(stored->info.nr_jited_ksyms, cursor_left(&addresses) / sizeof(uint64_t));
     program.functions = arena_alloc(&recording->arena, (program.function_count + 1) * sizeof *program.functions);
     for (size_t i = 0; i < program.function_count; i++) {
         program.functions[i].address = cursor_u64(&addresses);
         program.functions[i].size = cursor_u32(&sizes);
-        program.functions[i].name = function_name(recording, stored, btf, i);
+        program.functions[i].name = function_name(recording, stored, &type_names, i);
     }
     vec_push(&recording->features->bpf_programs, program);
 }
