@@ -15,7 +15,7 @@
 
 /* Makes room for that many items in all. Pointers to items do not survive growth. */
 #define vec_reserve(vec, wanted)                                                                                       \
-    ((void)(UNLIKELY((wanted) > (vec)->capacity) &&                                                                    \
+    ((void)(UNLIKELY(!(vec)->items || (wanted) > (vec)->capacity) &&                                                   \
             ((vec)->items = vec_grow((void *)(vec)->items, &(vec)->capacity, wanted, vec_item_size(vec)))))
 
 #define vec_push(vec, ...) (vec_reserve(vec, (vec)->count + 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))

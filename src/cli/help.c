@@ -52,6 +52,24 @@ static void print_option(struct output *out, const struct option_spec *spec)
     print_wrapped(out, spec->help ? spec->help : "", HELP_COLUMN);
 }
 
+static void print_lacking(const struct command *command, struct output *out)
+{
+    CLEANUP(output_free) struct output list = {0};
+    foreach_option (group, spec, command) {
+        if (spec->kind != OPTION_LACKING)
+            continue;
+        output_text(&list, list.size ? " " : "");
+        if (spec->letter)
+            output_printf(&list, "-%c%s", spec->letter, spec->name ? "/" : "");
+        if (spec->name)
+            output_printf(&list, "--%s", spec->name);
+    }
+    if (list.size) {
+        output_text(out, "\nOptions of perf's that sear lacks, and refuses:\n  ");
+        print_wrapped(out, output_string(&list), 2);
+    }
+}
+
 void help_for_command(const struct command *command, struct output *out)
 {
     output_printf(out, "sear %s: %s\n\n", command->name, command->summary);
@@ -72,6 +90,7 @@ void help_for_command(const struct command *command, struct output *out)
             print_option(out, spec);
     }
     print_option(out, &(struct option_spec){'h', "help", OPTION_FLAG, .help = "print this help"});
+    print_lacking(command, out);
 }
 
 void help_overview(struct output *out)

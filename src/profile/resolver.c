@@ -79,12 +79,13 @@ static void remember_frame(struct resolver *resolver, struct known_frame known)
 static void make_room_for_frames(struct resolver *resolver)
 {
     struct known_frame *old = resolver->known_frames;
-    unsigned old_bits = resolver->known_bits;
-    set_known_frames(resolver, (unsigned)min_u64(old_bits + 1, MOST_KNOWN_BITS));
-    for (size_t i = 0; old_bits < MOST_KNOWN_BITS && i < (size_t)1 << old_bits; i++)
+    size_t old_count = (size_t)1 << resolver->known_bits;
+    bool grows = resolver->known_bits < MOST_KNOWN_BITS;
+    set_known_frames(resolver, resolver->known_bits + grows);
+    for (size_t i = 0; grows && i < old_count; i++)
         if (old[i].role)
             remember_frame(resolver, old[i]);
-    pages_free(old, sizeof *old << old_bits);
+    pages_free(old, old_count * sizeof *old);
 }
 
 static const struct frame *find_frame(struct resolver *resolver, const struct realm *realm, uint64_t address,

@@ -1,9 +1,13 @@
 """Commands, options and help."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from support import ROOT
 
 
 def test_every_listed_command_has_help_three_ways(sear):
@@ -55,3 +59,8 @@ def test_a_missing_empty_or_foreign_file_gets_one_message_that_names_it(sear, co
 
 def test_control_characters_in_an_argument_do_not_reach_the_terminal(sear):
     assert "\033" not in sear.fails("report", "-i", "a\033[2Jb")
+
+
+def test_the_compatibility_page_lists_the_flags_that_each_command_refuses(sear):
+    done = subprocess.run([sys.executable, ROOT / "tools/list-lacking", "--check", sear.path], check=False)
+    assert done.returncode == 0, "run tools/list-lacking"

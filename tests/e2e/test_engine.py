@@ -1,7 +1,6 @@
 """What holds for every view: the same bytes from any number of threads, and from a file or a pipe."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -35,7 +34,7 @@ def test_output_depends_neither_on_threads_nor_on_the_way_in(sear, busy, view):
 
 
 def test_script_prints_samples_in_time_order(sear, busy):
-    times = [float(time) for time in re.findall(r"^ *([\d.]+):", sear("script", "-i", busy, "-F", "time"), re.MULTILINE)]
+    times = [float(time.rstrip(":")) for time in sear("script", "-i", busy, "-F", "time").split()]
     assert len(times) > 2000
     assert times == sorted(times)
 
