@@ -16,7 +16,8 @@ enum {
 
 static void chunk_free(struct chunk *chunk)
 {
-    block_release(&chunk->block);
+    if (chunk->block.buffer)
+        block_release(&chunk->block);
     vec_free(&chunk->spans);
     map_free(&chunk->advances_by_position);
     vec_free(&chunk->advances);
@@ -214,6 +215,23 @@ struct moment index_moment(const struct index *index, struct instant instant)
                            low < index->moments.count ? moments[low] : LAST_INSTANT};
 }
 
+void index_evict(const struct index *index, size_t first, size_t end)
+{
+    struct block joined = {0};
+    for (size_t i = first; i < end; i++) {
+        const struct block *block = &index->chunks.items[i]->block;
+        if (joined.size && !joined.buffer && !block->buffer &&
+            joined.bytes + joined.size + joined.payload_size == block->bytes) {
+            joined.size += joined.payload_size + block->size;
+            joined.payload_size = block->payload_size;
+        } else {
+            block_evict(&joined);
+            joined = *block;
+        }
+    }
+    block_evict(&joined);
+}
+
 static void drop_complete_chunks(struct index *index)
 {
     size_t kept = 0;
@@ -262,7 +280,8 @@ struct error *index_next_round(struct index *index)
         chunk->untimed = index->watermark;
         vec_push(&index->chunks, chunk);
         TRY(error_wrap(scan_chunk(index, chunk), "%s", index->name));
-        block_evict(&block);
+        if (index->chunks.count % CHUNKS_PER_EVICTION == 0)
+            index_evict(index, index->chunks.count - CHUNKS_PER_EVICTION, index->chunks.count);
         bytes += block.size;
         uint64_t done, total;
         reader_progress(index->reader, &done, &total);

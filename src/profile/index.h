@@ -20,6 +20,10 @@ static inline bool instant_before(struct instant a, struct instant b)
     return a.time < b.time || (a.time == b.time && a.position < b.position);
 }
 
+enum {
+    CHUNKS_PER_EVICTION = 4
+};
+
 /* A few consecutive records of a chunk. */
 struct span {
     struct instant first, last; /* the earliest and the latest of them */
@@ -78,6 +82,9 @@ struct index {
 /* Lets go of the chunks that the last round completed, and reads the next round. */
 MUST_USE struct error *index_next_round(struct index *index);
 void index_free(struct index *index);
+
+/* Evicts neighbouring chunks with few calls, since each call interrupts every core that runs a worker. */
+void index_evict(const struct index *index, size_t first, size_t end);
 
 /* Whether the timeline knows all that the chunk's records need. */
 static inline bool index_is_complete(const struct index *index, const struct chunk *chunk)

@@ -141,34 +141,43 @@ struct walk {
     struct visitor visitor;
 };
 
-static void walk_chunk(void *context, unsigned worker, size_t number)
+static void walk_chunk(struct resolver *resolver, const struct chunk *chunk, const struct visitor *visitor)
 {
-    const struct walk *walk = context;
-    const struct index *index = &walk->profile->index;
-    const struct chunk *chunk = index->chunks.items[number];
-    if (!index_is_complete(index, chunk))
-        return;
-    struct resolver *resolver = profile_resolver(walk->profile, worker);
     const uint8_t *bytes = chunk->block.bytes;
     for (size_t offset = 0, ahead = 0; offset < chunk->block.size;) {
-        while (ahead < min_u64(offset + LOOK_AHEAD_BYTES, chunk->block.size)) {
+        struct record record = record_at(bytes + offset);
+        while (ahead < min_u64(offset + record.size + LOOK_AHEAD_BYTES, chunk->block.size)) {
             struct record coming = record_at(bytes + ahead);
             resolver_expect(resolver, &coming);
             ahead += coming.size;
         }
-        struct record record = record_at(bytes + offset);
         if (record.type == PERF_RECORD_SAMPLE)
-            resolver_visit(resolver, chunk, offset, &walk->visitor);
+            resolver_visit(resolver, chunk, offset, visitor);
         offset += record.size;
     }
-    block_evict(&chunk->block);
-    profile_advance(walk->profile, index->chunks.count);
+}
+
+static size_t job_count(const struct index *index)
+{
+    return (index->chunks.count + CHUNKS_PER_EVICTION - 1) / CHUNKS_PER_EVICTION;
+}
+
+static void walk_chunks(void *context, unsigned worker, size_t job)
+{
+    const struct walk *walk = context;
+    const struct index *index = &walk->profile->index;
+    size_t first = job * CHUNKS_PER_EVICTION, end = min_u64(first + CHUNKS_PER_EVICTION, index->chunks.count);
+    for (size_t i = first; i < end; i++)
+        if (index_is_complete(index, index->chunks.items[i]))
+            walk_chunk(profile_resolver(walk->profile, worker), index->chunks.items[i], &walk->visitor);
+    index_evict(index, first, end);
+    profile_advance(walk->profile, job_count(index));
 }
 
 static struct error *walk_round(void *context)
 {
     const struct walk *walk = context;
-    parallel_for(walk->profile->workers, walk->profile->index.chunks.count, walk_chunk, context);
+    parallel_for(walk->profile->workers, job_count(&walk->profile->index), walk_chunks, context);
     return NULL;
 }
 

@@ -7,7 +7,8 @@
 #include "unwind/unwind.h"
 
 enum {
-    CACHED_THREADS = 256
+    CACHED_THREADS = 256,
+    STACK_PREFETCH_BYTES = 1536
 };
 
 /* Where addresses are looked up: a space and a cpumode. */
@@ -109,11 +110,17 @@ static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct
     }
 }
 
-/* A hint that the record, some way ahead, will be visited: it starts fetching the slot of its leaf. */
+/* A hint that the record, some way ahead, will be visited: it starts fetching the slot of its leaf,
+ * and of a stack copy the top and the size, which follows it. */
 static inline void resolver_expect(const struct resolver *resolver, const struct record *record)
 {
     if (!resolver->thread || !resolver->sample.event)
         return;
+    if (record->size > 2 * STACK_PREFETCH_BYTES) {
+        for (size_t offset = 0; offset < STACK_PREFETCH_BYTES; offset += 64)
+            prefetch(record->bytes + offset);
+        prefetch(record->bytes + record->size - 2 * sizeof(uint64_t));
+    }
     uint64_t address = record_field(record, resolver->sample.event->layout.ip, 0);
     prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.number)]);
 }

@@ -126,7 +126,8 @@ def test_no_inherit_leaves_them_out(sear, perf, subject):
 
 
 def test_each_event_keeps_its_own_samples(sear, perf, subject):
-    sear("record", "--call-graph", "dwarf,64", "-e", "page-faults/period=1/u,minor-faults/period=10/u", subject, "touch", 1000)
+    events = "page-faults/period=1/u,minor-faults/period=10/u"
+    sear("record", "--call-graph", "dwarf,64", "-e", events, subject, "touch", 1000)
     lines = perf("script", "-i", "perf.data", "-G", "-F", "event,ip,sym").splitlines()
     counts = Counter(line.split("/")[0].strip() for line in lines if line.endswith("touch_pages"))
     assert counts["page-faults"] == 1000
