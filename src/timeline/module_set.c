@@ -170,7 +170,9 @@ struct module *module_for_kernel_mapping(struct module_set *set, const struct mm
     AUTO_FREE char *name = kernel_module_name(mmap->path);
     wanted.kind = MODULE_KERNEL_MODULE;
     wanted.identity.path = mmap->path;
-    wanted.path = wanted.name = name;
+    wanted.name = name;
+    /* perf prints the path only of a module that the build-id table lists. */
+    wanted.path = recorded_build_id(set, intern_string(&set->texts, mmap->path)).size ? mmap->path : name;
     return find_or_add(set, &wanted, 0);
 }
 
