@@ -3,6 +3,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "cli/config.h"
 #include "cli/console.h"
 #include "cli/record_options.h"
 #include "cli/record_slips.h"
@@ -126,6 +127,25 @@ const struct command record_command = {
     .run = run,
 };
 
+/* Comes before the options, which override it. */
+static struct error *configure(struct settings *settings)
+{
+    enum {
+        CACHE,
+        NO_CACHE,
+        SKIP,
+        MMAP
+    };
+    static const char *const choices[] = {"cache", "no-cache", "skip", "mmap", NULL};
+    CLEANUP(config_free) struct config config = {0};
+    TRY(config_load(&config));
+    int build_ids = CACHE;
+    TRY(config_get_choice(&config, "record.build-id", choices, &build_ids));
+    settings->record.no_build_id_cache = build_ids == NO_CACHE || build_ids == MMAP;
+    settings->record.recorder.no_build_ids = build_ids == SKIP;
+    return NULL;
+}
+
 static struct error *complete_settings(struct settings *settings)
 {
     if (!settings->with_time)
@@ -176,6 +196,7 @@ static struct error *run(int argc, char **argv, int *status)
 {
     CLEANUP(settings_free) struct settings settings = {.with_time = true};
     int words_from_separator = argc - find_separator(argc, argv);
+    TRY(configure(&settings));
     TRY(options_parse(&record_command, &settings, &argc, argv));
     TRY(complete_settings(&settings));
     if (argc > 0)

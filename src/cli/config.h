@@ -6,9 +6,11 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#define CONFIG_SYSTEM_PATH "/etc/perfconfig"
+
 struct config_variable {
-    const char *name;  /* in lower case */
-    const char *value; /* NULL for a name that stands alone, which means true */
+    const char *name; /* in lower case, but for a quoted subsection */
+    const char *value;
     const char *path;
     unsigned line;
 };
@@ -16,11 +18,24 @@ struct config_variable {
 /* A zeroed one is empty. */
 struct config {
     VEC(struct config_variable) variables; /* each name once, with its last value */
+    VEC(const char *) warnings;            /* about lines and files that were left out */
     struct arena arena;
 };
 
-/* Reads the files in force, and prints nothing. Free the config even after a failure. */
+/* Reads the files in force, and prints nothing: main has given the warnings. Free the config even after a failure. */
 MUST_USE struct error *config_load(struct config *config);
+
+/* Adds the variables of one file. One that does not exist has none. */
+MUST_USE struct error *config_load_file(struct config *config, const char *path);
+
+/* The text of a file as UTF-8, for the caller to free. Empty if there is no such file. */
+MUST_USE struct error *config_read_text(const char *path, char **text);
+
+/* For the caller to free. NULL if the user has no home. */
+char *config_user_path(void);
+
+/* What PERF_CONFIG names, or NULL. */
+const char *config_exclusive_path(void);
 
 /* Fit for CLEANUP(config_free). Strings that came from it die with it. */
 void config_free(struct config *config);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/buildid_cache.h"
+#include "cli/config.h"
 #include "cli/console.h"
 
 #define COMMAND_LINE_LIMIT (16 << 20)
@@ -59,6 +60,11 @@ static struct error *want_stacks(void *field, UNUSED const struct option_use *us
     return NULL;
 }
 
+static struct error *not_a_stack_size(const char *text)
+{
+    return error_new("'%s' is not a stack size from 1 to %d", text, STACK_COPY_LIMIT);
+}
+
 static struct error *parse_call_graph(void *field, const struct option_use *use)
 {
     struct sampling_options *sampling = field;
@@ -67,11 +73,11 @@ static struct error *parse_call_graph(void *field, const struct option_use *use)
     strsep(&size_text, ",");
     uint64_t size = 0;
     if (size_text && (!text_to_u64(size_text, &size) || size == 0 || size > STACK_COPY_LIMIT))
-        return error_new("'%s' is not a stack size from 1 to %d", size_text, STACK_COPY_LIMIT);
-    if (text_equals(method, "dwarf")) {
+        return not_a_stack_size(size_text);
+    if (strcasecmp(method, "dwarf") == 0) {
         sampling->call_graph = CALL_GRAPH_DWARF;
         sampling->stack_size = (uint32_t)align_up(size, sizeof(uint64_t));
-    } else if (text_equals(method, "fp")) {
+    } else if (strcasecmp(method, "fp") == 0) {
         sampling->call_graph = CALL_GRAPH_FRAME_POINTERS;
         sampling->max_stack = (uint16_t)size;
     } else {
@@ -115,6 +121,29 @@ bool record_has_target(const struct record_settings *settings)
     return target->pids || target->tids || target->cpus || target->all_cpus;
 }
 
+/* The configuration says how to record stacks, but not whether to, and yields to --call-graph. */
+static struct error *configure_stacks(struct sampling_options *sampling)
+{
+    CLEANUP(config_free) struct config config = {0};
+    TRY(config_load(&config));
+    const char *name = config_find(&config, "record.call-graph") ? "record.call-graph" : "call-graph.record-mode";
+    struct option_use method = {0};
+    TRY(config_get_string(&config, name, &method.value));
+    if (method.value && sampling->call_graph == CALL_GRAPH_BEST)
+        TRY(config_blame(&config, name, parse_call_graph(sampling, &method)));
+
+    name = "call-graph.dump-size";
+    bool may_copy_stacks = sampling->call_graph == CALL_GRAPH_BEST || sampling->call_graph == CALL_GRAPH_DWARF;
+    if (!may_copy_stacks || sampling->stack_size || !config_find(&config, name))
+        return NULL;
+    uint64_t size = 0;
+    TRY(config_get_number(&config, name, &size));
+    if (size == 0 || size > STACK_COPY_LIMIT)
+        return config_blame(&config, name, not_a_stack_size(config_find(&config, name)->value));
+    sampling->stack_size = (uint32_t)align_up(size, sizeof(uint64_t));
+    return NULL;
+}
+
 struct command_line {
     char *text;
     VEC(char *) words;
@@ -144,11 +173,12 @@ struct error *record_run(const struct record_settings *settings, const char *pat
     AUTO_FREE char *cache = settings->no_build_id_cache ? NULL : buildid_cache_root(NULL);
 
     struct recorder_options options = settings->recorder;
+    TRY(configure_stacks(&options.sampling));
     options.path = path;
     options.command = command;
     options.command_line = line.words.items;
     options.version = SEAR_VERSION;
-    options.build_id_cache = cache;
+    options.build_id_cache = cache && text_equals(cache, "/dev/null") ? NULL : cache;
     options.notifier = console_notifier(settings->quiet);
     return recorder_run(&options, summary);
 }

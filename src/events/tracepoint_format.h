@@ -1,6 +1,6 @@
 /* The tracepoint formats that a recording stores, and the raw data of its samples read through them.
  * Neither is trusted: nothing here reads outside a payload or prints to the terminal.
- * Any thread may call these, but no two at a time under one worker number. */
+ * Any thread may call these, but no two at a time under one worker number, and no two sets are in use at once. */
 #pragma once
 
 #include "base/output.h"
@@ -55,7 +55,7 @@ void tracepoint_print(const struct tracepoint_format *format, unsigned worker, c
 void tracepoint_print_fields(const struct tracepoint_format *format, unsigned worker,
                              const struct sample_fields *sample, struct output *out);
 
-/* Appends the value of one field, with no regard to the print format. Nothing if the payload lacks it. */
+/* Appends the value of one field, as a sort key of perf has it. Nothing if the payload lacks it. */
 void tracepoint_print_field(const struct tracepoint_format *format, unsigned worker,
                             const struct tracepoint_field *field, const struct sample_fields *sample,
                             struct output *out);
