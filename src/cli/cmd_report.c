@@ -114,7 +114,7 @@ static struct contents survey(const struct recording *recording)
     return contents;
 }
 
-static struct error *make_plan(const struct report_settings *settings, const struct profile *profile,
+static struct error *make_plan(const struct report_settings *settings, struct profile *profile,
                                struct report_plan *plan)
 {
     static const enum inlining inlinings[] = {
@@ -144,7 +144,8 @@ static struct error *make_plan(const struct report_settings *settings, const str
     if (settings->inverted || plan->graph.order == ORDER_DEFAULT)
         plan->graph.order = settings->inverted || plan->sums_children ? ORDER_CALLER : ORDER_CALLEE;
     TRY(filter_check(&settings->filter, profile));
-    return sort_order_parse(&plan->order, settings->sort, counts_branches);
+    TRY(sort_order_init(&plan->order, &(struct key_options){counts_branches}, profile));
+    return sort_order_parse(&plan->order, settings->sort);
 }
 
 static void warn_of_gaps(const struct report_settings *settings, const struct profile *profile,
@@ -167,7 +168,7 @@ static void warn_of_gaps(const struct report_settings *settings, const struct pr
 
 static struct error *print_report(const struct report_settings *settings, struct profile *profile, struct output *out)
 {
-    struct report_plan plan;
+    CLEANUP(plan_free) struct report_plan plan = {0};
     TRY(make_plan(settings, profile, &plan));
     CLEANUP(path_set_free) struct path_set paths = {0};
     TRY(path_set_collect(&paths, profile, &plan));

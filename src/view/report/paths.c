@@ -27,7 +27,7 @@ struct collector {
     const struct report_plan *plan;
     bool is_filtered;
     size_t capture_count;
-    union map_value (*captures[MAX_SORT_KEYS])(const struct observation *observation);
+    const struct sort_key *capturing_keys[MAX_SORT_KEYS];
 
     pthread_mutex_t lock;
     struct intern_table situations;
@@ -45,7 +45,7 @@ static void collector_free(struct collector *collector)
 
 static size_t context_size(const struct collector *collector)
 {
-    return offsetof(struct context, captured) + collector->capture_count * sizeof(union map_value);
+    return offsetof(struct context, captured) + collector->capture_count * sizeof(struct key_value);
 }
 
 static bool accept_moment(void *context, UNUSED unsigned worker, const struct sample *sample)
@@ -66,7 +66,7 @@ static uint32_t number_situation(struct collector *collector, struct situation_c
 }
 
 /* Whether it has changed. */
-static inline bool update_situation(const struct collector *collector, const struct observation *observation,
+static inline bool update_situation(const struct collector *collector, struct observation *observation,
                                     struct situation *situation)
 {
     const struct sample *sample = observation->sample;
@@ -82,8 +82,9 @@ static inline bool update_situation(const struct collector *collector, const str
     context->event = sample->event->index;
     context->is_hidden = is_hidden;
     for (size_t i = 0; i < collector->capture_count; i++) {
-        union map_value captured = collector->captures[i](observation);
-        has_changed |= captured.number != context->captured[i].number;
+        observation->key = collector->capturing_keys[i];
+        struct key_value captured = observation->key->capture(observation);
+        has_changed |= captured.object != context->captured[i].object || captured.number != context->captured[i].number;
         context->captured[i] = captured;
     }
     return has_changed;
@@ -93,6 +94,9 @@ static inline uint64_t row_key(struct collector *collector, unsigned worker, str
                                uint32_t leaf_id)
 {
     struct situation_cache *cache = &collector->caches[worker];
+    observation.order = &collector->plan->order;
+    observation.worker = worker;
+    observation.callers_come_first = collector->plan->graph.order == ORDER_CALLER;
     if (update_situation(collector, &observation, &cache->last))
         cache->last_number = number_situation(collector, cache);
     return (uint64_t)cache->last_number << 32 | leaf_id;
@@ -100,8 +104,10 @@ static inline uint64_t row_key(struct collector *collector, unsigned worker, str
 
 static void count_sample(void *context, unsigned worker, const struct sample *sample, struct tally *tally)
 {
+    const struct collector *collector = context;
     uint64_t key = row_key(context, worker, (struct observation){sample}, sample->leaf_id);
-    tally_add(tally, &key, sample->fields.period);
+    bool is_by_cost = collector->plan->order.options.is_memory_mode;
+    tally_add(tally, &key, is_by_cost ? max_u64(sample->fields.weight, 1) : sample->fields.period);
 }
 
 static void count_branches(void *context, unsigned worker, const struct sample *sample, struct tally *tally)
@@ -123,6 +129,8 @@ static uint32_t first_inlined_frame(const struct report_plan *plan, const struct
 
 static bool needs_debug_information(const struct report_plan *plan, const struct table *table)
 {
+    if (plan->order.traits & KEY_NEEDS_LINES)
+        return true;
     vec_foreach (row, &table->rows)
         if (row->depth && (plan->graph.grain != GRAIN_FUNCTION || first_inlined_frame(plan, row) < row->depth))
             return true;
@@ -171,7 +179,7 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
     struct collector collector = {profile, plan, !filter_is_empty(plan->filter), .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < plan->order.count; i++)
         if (plan->order.keys[i]->capture)
-            collector.captures[collector.capture_count++] = plan->order.keys[i]->capture;
+            collector.capturing_keys[collector.capture_count++] = plan->order.keys[i];
 
     struct aggregation aggregation = {
         .selection = {.with_stacks = plan_needs_stacks(plan),
@@ -186,7 +194,7 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
     TRY(profile_aggregate(profile, &aggregation, &table));
     profile_name_frames(profile, needs_debug_information(plan, &table));
 
-    set->sites = (struct site_table){profile, plan->graph.grain};
+    set->sites = (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES};
     struct site_list words = {0};
     vec_foreach (row, &table.rows)
         add_row(set, &collector, &table, row, &words);

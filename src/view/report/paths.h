@@ -19,7 +19,7 @@ struct context {
     uint32_t event;     /* its index */
     uint32_t is_hidden; /* the filter refuses its thread, so it counts towards the totals only */
     const char *last_comm;
-    union map_value captured[MAX_SORT_KEYS]; /* by the keys that capture, in their order; the rest is not stored */
+    struct key_value captured[MAX_SORT_KEYS]; /* by the keys that capture, in their order; the rest is not stored */
 };
 
 struct path {

@@ -30,5 +30,11 @@ struct report_plan {
 
 static inline bool plan_needs_stacks(const struct report_plan *plan)
 {
-    return plan->sums_children || plan->graph.shape != GRAPH_NONE;
+    return plan->sums_children || plan->graph.shape != GRAPH_NONE || plan->order.traits & KEY_NEEDS_STACKS;
+}
+
+/* Fit for CLEANUP(plan_free) on a zeroed plan. */
+static inline void plan_free(struct report_plan *plan)
+{
+    sort_order_free(&plan->order);
 }

@@ -83,13 +83,14 @@ static struct entry *identify_entry(struct builder *builder, const struct path *
     const struct context *context = path_context(paths, path);
     uint32_t section = builder->seats[context->event].section;
 
-    struct key_source source = {paths->sites.profile, site_by_id(&paths->sites, site), context->last_comm};
-    const union map_value *captured = context->captured;
+    struct key_source source = {order, NULL, site_by_id(&paths->sites, site), context->last_comm};
+    const struct key_value *captured = context->captured;
     struct cell cells[MAX_SORT_KEYS];
-    struct cell_identity identity[1 + MAX_SORT_KEYS];
-    identity[0] = (struct cell_identity){.number = section};
+    struct key_value identity[1 + MAX_SORT_KEYS];
+    identity[0] = (struct key_value){.number = section};
     for (size_t i = 0; i < order->count; i++) {
-        if (order->keys[i]->capture)
+        source.key = order->keys[i];
+        if (source.key->capture)
             source.captured = *captured++;
         cells[i] = order->keys[i]->identify(&source);
         identity[1 + i] = cells[i].identity;
@@ -126,6 +127,19 @@ static inline struct entry *charge_site(struct builder *builder, struct chain ch
     return entry;
 }
 
+static void sum_captured(const struct report *report, const struct path *path, struct entry *entry)
+{
+    const struct sort_order *order = &report->plan->order;
+    const struct key_value *captured = path_context(report->paths, path)->captured;
+    for (size_t i = 0; i < order->count; i++) {
+        if (order->keys[i]->traits & KEY_SUMS) {
+            entry->cells[i].sum += captured->number * path->amount.samples;
+            entry->cells[i].samples += path->amount.samples;
+        }
+        captured += order->keys[i]->capture != NULL;
+    }
+}
+
 /* Whether any entry shows the path. */
 static bool charge_path(struct builder *builder, uint32_t index, uint32_t member)
 {
@@ -133,6 +147,8 @@ static bool charge_path(struct builder *builder, uint32_t index, uint32_t member
     struct entry *own = charge_site(builder, (struct chain){index, 0}, path->leaf, member);
     if (own)
         amount_add(&own->charges[member].self, path->amount);
+    if (own && builder->report->plan->order.traits & KEY_SUMS)
+        sum_captured(builder->report, path, own);
 
     bool is_shown = own;
     if (builder->report->plan->sums_children)

@@ -65,6 +65,7 @@ uint32_t site_of_leaf(struct site_table *table, const struct frame *frame)
     struct frame_sites *known = sites_of_frame(table, frame);
     if (!known->leaf_plus_one) {
         struct site site = site_at(table->profile, frame);
+        site.frame = table->keeps_frames ? frame : NULL;
         known->leaf_plus_one = add_site(table, &site) + 1;
     }
     return known->leaf_plus_one - 1;
@@ -91,6 +92,10 @@ static void expand_scope(struct site_table *table, const struct frame *frame, co
                          struct expansion *expansion)
 {
     struct site site = {frame->module, scope->function, .cpumode = frame->cpumode};
+    if (table->keeps_frames) {
+        site.frame = frame;
+        site.scope_index = expansion->count;
+    }
     if (!scope->function) {
         expansion->depends_on_space = is_placed_by_offset(frame);
         site.address = is_placed_by_offset(frame) ? address_in_process(table, frame, expansion->space) : frame->offset;

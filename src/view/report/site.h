@@ -13,16 +13,19 @@ struct site {
     const char *file;                /* NULL under GRAIN_FUNCTION, and if unknown */
     uint32_t line;
     uint32_t cpumode;
+    const struct frame *frame; /* NULL unless the table keeps frames */
+    size_t scope_index;        /* among that frame's scopes */
 };
 
 struct site_list {
     VEC(uint32_t) ids;
 };
 
-/* Set the first two fields and zero the rest. */
+/* Set the first three fields and zero the rest. */
 struct site_table {
     struct profile *profile;
     enum graph_grain grain;
+    bool keeps_frames; /* each instruction is a site of its own */
 
     /* By site. Sites with one label are one node of a call tree, as the copies of an inlined function are. */
     VEC(uint32_t) labels;

@@ -1,0 +1,92 @@
+/* Who ran, and where: threads, processors and containers. */
+#include <inttypes.h>
+
+#include "perfdata/features.h"
+#include "view/report/keys/cells.h"
+
+#define TID_WIDTH 8 /* with its colon */
+
+/* perf sizes the columns of commands and threads by the last name that a thread had. */
+
+static struct cell identify_with_comm(const struct key_source *source)
+{
+    return (struct cell){source->captured, {source->last_comm}};
+}
+
+static struct key_value capture_comm(const struct observation *observation)
+{
+    return (struct key_value){observation->sample->thread.comm};
+}
+
+static size_t comm_width(const struct cell *cell)
+{
+    return strlen(cell->detail.object);
+}
+
+static struct key_value capture_tid(const struct observation *observation)
+{
+    return number_value((uint32_t)observation->sample->fields.tid);
+}
+
+static struct key_value capture_pid(const struct observation *observation)
+{
+    return number_value((uint32_t)observation->sample->fields.pid);
+}
+
+/* A process is called as its first thread is. */
+static struct cell identify_process(const struct key_source *source)
+{
+    int32_t pid = (int32_t)source->captured.number;
+    const char *comm = timeline_thread(profile_timeline(source->order->profile), pid, pid, UINT64_MAX - 1).last_comm;
+    return (struct cell){source->captured, {comm ? comm : source->last_comm}};
+}
+
+static size_t thread_width(const struct cell *cell)
+{
+    return TID_WIDTH + comm_width(cell);
+}
+
+static void print_thread(const struct cell *cell, size_t width, struct output *out)
+{
+    output_signed(out, (int32_t)cell->identity.number, TID_WIDTH - 1);
+    output_char(out, ':');
+    print_fitted(cell->detail.object, width > TID_WIDTH ? width - TID_WIDTH : 0, out);
+}
+
+static struct key_value capture_cpu(const struct observation *observation)
+{
+    return number_value((uint32_t)observation->sample->fields.cpu);
+}
+
+static void print_cpu(const struct cell *cell, size_t width, struct output *out)
+{
+    output_printf(out, "%.*d", (int)width, (int32_t)cell->identity.number);
+}
+
+static struct cell identify_socket(const struct key_source *source)
+{
+    const struct features *features = profile_recording(source->order->profile)->features;
+    uint64_t cpu = source->captured.number;
+    int32_t socket = cpu < features->cpu_places.count ? features->cpu_places.items[cpu].socket : -1;
+    return (struct cell){number_value((uint32_t)socket)};
+}
+
+static void print_socket(const struct cell *cell, size_t width, struct output *out)
+{
+    output_printf(out, "%*.*d", (int)width, (int)width - 3, (int32_t)cell->identity.number);
+}
+
+static const struct cell_format comm_format = {compare_texts, comm_width, print_text};
+static const struct cell_format thread_format = {compare_numbers, thread_width, print_thread};
+static const struct cell_format cpu_format = {compare_numbers, NULL, print_cpu};
+static const struct cell_format socket_format = {compare_numbers, NULL, print_socket};
+
+const struct sort_key thread_keys[] = {
+    {"pid", "    Pid:Command", capture_tid, identify_with_comm, &thread_format},
+    {"comm", "Command", capture_comm, identify_with_comm, &comm_format},
+    {"tid", "    Tid:Command", capture_tid, identify_with_comm, &thread_format},
+    {"tgid", "   Tgid:Command", capture_pid, identify_process, &thread_format},
+    {"cpu", "CPU", capture_cpu, identify_captured, &cpu_format},
+    {"socket", "Socket", capture_cpu, identify_socket, &socket_format},
+    {0},
+};
