@@ -1,0 +1,125 @@
+#include "view/dump_order.h"
+
+#include "perfdata/sample.h"
+
+struct held_block {
+    struct block block;
+    size_t users;
+};
+
+static void let_go(struct held_block *held)
+{
+    if (!held || --held->users)
+        return;
+    block_release(&held->block);
+    free(held);
+}
+
+static int compare_records(const void *first, const void *second)
+{
+    const struct ordered_record *a = first, *b = second;
+    return a->time != b->time ? compare_u64(a->time, b->time) : compare_u64(a->position, b->position);
+}
+
+/* All that was due has been given. */
+static void make_due(struct record_order *order, uint64_t until)
+{
+    order->waiting.count -= order->given;
+    if (order->given)
+        memmove(order->waiting.items, order->waiting.items + order->given,
+                order->waiting.count * vec_item_size(&order->waiting));
+    vec_sort(&order->waiting, compare_records);
+    order->given = order->due = 0;
+    while (order->due < order->waiting.count && order->waiting.items[order->due].time <= until)
+        order->due++;
+}
+
+static void read_block(struct record_order *order)
+{
+    if (order->reading)
+        block_evict(&order->reading->block);
+    let_go(order->reading);
+    order->reading = xcalloc(1, sizeof *order->reading);
+    order->reading->users = 1;
+    order->read_size = 0;
+    order->failure = reader_next(order->reader, &order->reading->block);
+    order->has_ended = order->failure || !order->reading->block.size;
+    if (order->has_ended)
+        make_due(order, UINT64_MAX);
+}
+
+static uint64_t time_to_wait_for(const struct record_order *order, const struct record *record)
+{
+    const struct recording *recording = reader_recording(order->reader);
+    if (order->in_file_order || !recording->has_time_order || record->type >= RECORD_FIRST_TOOL_TYPE)
+        return 0;
+    const struct event *event = record_event(recording, record);
+    uint64_t time = event ? record_time(event, record) : 0;
+    return time == UINT64_MAX ? 0 : time;
+}
+
+static struct ordered_record read_record(struct record_order *order)
+{
+    const struct block *block = &order->reading->block;
+    struct ordered_record next = {
+        .record = record_at(block->bytes + order->read_size),
+        .position = block->position + order->read_size,
+        .file_offset = block->file_offset + (block->is_unpacked ? 0 : order->read_size),
+        .file_number = block->file_number,
+        .holder = order->reading,
+    };
+    next.time = time_to_wait_for(order, &next.record);
+    order->read_size += next.record.size;
+    order->reading->users++;
+    return next;
+}
+
+static void make_wait(struct record_order *order, const struct ordered_record *next)
+{
+    bool is_alone = order->given == order->waiting.count;
+    order->latest_time = is_alone ? next->time : max_u64(order->latest_time, next->time);
+    vec_push(&order->waiting, *next);
+}
+
+static const struct ordered_record *give(struct record_order *order, struct ordered_record next)
+{
+    if (next.record.type == RECORD_FINISHED_ROUND) {
+        make_due(order, order->round_time);
+        order->round_time = order->latest_time;
+    }
+    order->current = next;
+    return &order->current;
+}
+
+const struct ordered_record *record_order_next(struct record_order *order)
+{
+    let_go(TAKE(order->current.holder));
+    while (order->given == order->due) {
+        if (order->has_ended)
+            return NULL;
+        if (!order->reading || order->read_size == order->reading->block.size) {
+            read_block(order);
+            continue;
+        }
+        struct ordered_record next = read_record(order);
+        if (!next.time)
+            return give(order, next);
+        make_wait(order, &next);
+    }
+    return give(order, order->waiting.items[order->given++]);
+}
+
+struct error *record_order_take_failure(struct record_order *order)
+{
+    return TAKE(order->failure);
+}
+
+void record_order_free(struct record_order *order)
+{
+    for (size_t i = order->given; i < order->waiting.count; i++)
+        let_go(order->waiting.items[i].holder);
+    let_go(order->current.holder);
+    let_go(order->reading);
+    vec_free(&order->waiting);
+    error_free(order->failure);
+}
