@@ -5,6 +5,8 @@
 struct held_block {
     struct block block;
     size_t users;
+    uint64_t file_offset; /* of the compressed record, if the block was unpacked from one */
+    bool is_unpacked;
 };
 
 static void let_go(struct held_block *held)
@@ -34,6 +36,18 @@ static void make_due(struct record_order *order, uint64_t until)
         order->due++;
 }
 
+/* An unpacked block consumes nothing of the input. */
+static void locate_block(struct record_order *order)
+{
+    struct held_block *held = order->reading;
+    uint64_t consumed, total;
+    reader_progress(order->reader, &consumed, &total);
+    held->is_unpacked = consumed == order->consumed;
+    held->file_offset =
+        held->is_unpacked ? order->stored_offset : consumed - held->block.size - held->block.payload_size;
+    order->consumed = consumed;
+}
+
 static void read_block(struct record_order *order)
 {
     if (order->reading)
@@ -43,6 +57,7 @@ static void read_block(struct record_order *order)
     order->reading->users = 1;
     order->read_size = 0;
     order->failure = reader_next(order->reader, &order->reading->block);
+    locate_block(order);
     order->has_ended = order->failure || !order->reading->block.size;
     if (order->has_ended)
         make_due(order, UINT64_MAX);
@@ -64,11 +79,11 @@ static struct ordered_record read_record(struct record_order *order)
     struct ordered_record next = {
         .record = record_at(block->bytes + order->read_size),
         .position = block->position + order->read_size,
-        .file_offset = block->file_offset + (block->is_unpacked ? 0 : order->read_size),
-        .file_number = block->file_number,
+        .file_offset = order->reading->file_offset + (order->reading->is_unpacked ? 0 : order->read_size),
         .holder = order->reading,
     };
     next.time = time_to_wait_for(order, &next.record);
+    order->stored_offset = next.file_offset;
     order->read_size += next.record.size;
     order->reading->users++;
     return next;

@@ -9,7 +9,6 @@ struct ordered_record {
     uint64_t time;     /* 0 for one that did not wait */
     uint64_t position; /* as in struct block */
     uint64_t file_offset;
-    uint32_t file_number;
     struct held_block *holder; /* private */
 };
 
@@ -21,6 +20,7 @@ struct record_order {
     /* Private. */
     struct held_block *reading;
     size_t read_size;
+    uint64_t consumed, stored_offset;
     VEC(struct ordered_record) waiting;
     size_t given, due; /* the first of the waiting ones, which are sorted */
     uint64_t latest_time, round_time;
