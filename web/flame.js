@@ -87,8 +87,9 @@
 
     /** @param {number} weight */
     function formatWeight(weight) {
-        const amount = weight * divisor;
-        if (!isTime) return `${amount.toLocaleString("en")} ${setting("unit")}`;
+        const decimals = Number(setting("decimals"));
+        const amount = weight * divisor / 10 ** decimals;
+        if (!isTime) return `${amount.toLocaleString("en", { maximumFractionDigits: decimals })} ${setting("unit")}`;
         return amount >= 1e9 ? `${(amount / 1e9).toFixed(2)} s` : `${(amount / 1e6).toFixed(2)} ms`;
     }
 

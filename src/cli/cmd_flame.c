@@ -8,6 +8,8 @@
 #include "cli/record_options.h"
 #include "view/flame/folded.h"
 #include "view/flame/from_profile.h"
+#include "view/flame/import/input.h"
+#include "view/flame/import/text.h"
 #include "view/flame/svg.h"
 
 struct flame_settings {
@@ -35,8 +37,8 @@ static struct error *parse_times(void *times, const struct option_use *use)
 /* The filters' usual letters belong to the options for recording here. */
 static const struct option_spec flame_options[] = {
     {'o', "output", OPTION_STRING, AT(output), "FILE", "where to write (flame.svg); - is standard output"},
-    {0, "title", OPTION_STRING, AT(title), "TEXT", "the picture's title"},
-    {0, "folded", OPTION_FLAG, AT(folded), NULL, "print folded stacks instead of a picture"},
+    {0, "title", OPTION_STRING, AT(title), "TEXT", "the picture's title", OPTION_OWN},
+    {0, "folded", OPTION_FLAG, AT(folded), NULL, "print folded stacks instead of a picture", OPTION_OWN},
     {0, "comms", OPTION_CUSTOM, AT(filter.comms), "NAMES", "only threads with these names", .parse = parse_names},
     {0, "dsos", OPTION_CUSTOM, AT(filter.modules), "NAMES", "only samples in these files", .parse = parse_names},
     {0, "symbols", OPTION_CUSTOM, AT(filter.symbols), "NAMES", "only samples in these functions", .parse = parse_names},
@@ -115,15 +117,34 @@ static struct error *record_and_open(struct flame_settings *settings, int result
     return error;
 }
 
+static struct error *read_text(const struct flame_settings *settings, const struct flame_input *input,
+                               const struct flame_source *choice, struct flame_tree *tree)
+{
+    const struct search_options *search = &settings->input.profile.search;
+    const char *option = search->symfs      ? "--symfs"
+                         : search->kallsyms ? "--kallsyms"
+                         : search->vmlinux  ? "--vmlinux"
+                                            : NULL;
+    if (option)
+        return error_new("cannot apply %s: %s is text, whose frames are named already", option, input->name);
+    struct text_source source = {*choice, input->name, .keep_mangled = settings->input.demangle == CHOICE_NO};
+    return flame_from_text(tree, input->decoder, &source);
+}
+
 static struct error *fill_tree(struct flame_settings *settings, int result_fd, struct flame_tree *tree, int *status)
 {
     struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
+    CLEANUP(flame_input_close) struct flame_input input = {0};
     CLEANUP(profile_closep) struct profile *profile = NULL;
     if (records(settings)) {
         TRY(record_and_open(settings, result_fd, &profile, status));
     } else {
         TRY(settle_reading(settings));
         source.event = settings->record.recorder.events.count ? settings->record.recorder.events.items[0] : NULL;
+        TRY(flame_input_open(&input, input_path(&settings->input)));
+        if (input.is_text)
+            return read_text(settings, &input, &source, tree);
+        settings->input.profile.input.opened = input.recording;
         TRY(input_open(&settings->input, settings->record.quiet, &profile));
     }
     return flame_from_profile(tree, profile, &source);
@@ -151,6 +172,9 @@ static struct error *draw(struct flame_settings *settings, int fd, const char *d
     TRY(fill_tree(settings, fd, tree, status));
     flame_tree_finish(tree);
     console_end_progress();
+    if (flame_tree_is_empty(tree) && !settings->record.quiet)
+        console_say("there are no samples to draw%s",
+                    records(settings) ? "; record for longer, or at a higher rate with -F" : "");
 
     CLEANUP(output_free) struct output out = output_to(fd, destination);
     if (settings->folded)
@@ -170,7 +194,7 @@ static bool is_same_file(const char *a, const char *b)
 static struct error *draw_to_file(struct flame_settings *settings, const char *path, int *status)
 {
     if (!records(settings) && is_same_file(input_path(&settings->input), path))
-        return error_new("the output would replace the recording, %s", path);
+        return error_new("the output would replace the input, %s", path);
     CLEANUP(new_file_discard) struct new_file file = {0};
     TRY(new_file_open(&file, path, 0666));
     TRY(draw(settings, file.fd, path, status));
@@ -198,10 +222,11 @@ static struct error *run_flame(int argc, char **argv, int *status)
 
 const struct command flame_command = {
     .name = "flame",
-    .summary = "Draw a flame graph of a command, a process or a recording",
+    .summary = "Draw a flame graph of a command, a process, a recording or text",
     .usage = "[OPTIONS] [--] COMMAND\n[OPTIONS] -p PID [-- sleep SECONDS]\n[OPTIONS] [-i FILE]",
     .description = "A command or a process is recorded with call stacks, and only the result is kept.\n"
-                   "With -i, the options -e, -p, -t and -C choose among the samples of the recording.",
+                   "-i takes a recording, the output of 'perf script' or folded stacks, each also in gzip.\n"
+                   "With -i, the options -e, -p, -t and -C choose among the samples.",
     .groups =
         (const struct option_group[]){
             {flame_options, 0}, {input_options, AT(input)}, {record_options, AT(record)}, {0}},

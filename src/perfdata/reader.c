@@ -173,8 +173,10 @@ static struct error *start(struct reader *reader)
     const struct source *source = &reader->source;
     struct recording *recording = reader->recording;
     recording->features->modified = source->modified;
-    reader->stored = source->files.count ? stream_over(source->files.items[0].bytes, source->files.items[0].size, 0)
-                                         : stream_from_pipe(source->pipe_fd);
+    if (source->files.count)
+        reader->stored = stream_over(source->files.items[0].bytes, source->files.items[0].size, 0);
+    else if (reader->stored.kind != STREAM_PIPE)
+        reader->stored = stream_from_pipe(source->pipe_fd);
     TRY(stream_fill(&reader->stored, PREAMBLE_SIZE));
     TRY(read_preamble(recording, reader->stored.at, stream_size(&reader->stored)));
     if (recording->is_pipe_format) {
@@ -202,7 +204,11 @@ struct error *reader_open(const struct reader_options *options, struct reader **
     CLEANUP(reader_closep) struct reader *reader = xcalloc(1, sizeof *reader);
     reader->notifier = options->notifier;
     reader->recording = recording_new();
-    TRY(source_open(&reader->source, options->path, options->force));
+    TRY(source_open(&reader->source, options->path, options->force, options->opened));
+    if (options->opened && !reader->source.files.count) {
+        reader->stored = *options->opened;
+        *options->opened = (struct stream){0};
+    }
     TRY(name_the_input(reader, start(reader)));
     *out = TAKE(reader);
     return NULL;

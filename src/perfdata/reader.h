@@ -21,6 +21,10 @@ struct reader_options {
     const char *path; /* "-" is standard input */
     bool force;       /* accept a file that belongs to neither root nor this user */
     const struct notifier *notifier;
+
+    /* NULL, or a stream from a descriptor that stands in for the path, with nothing consumed. The reader empties it.
+     * The descriptor stays the caller's, and open until the reader is closed. */
+    struct stream *opened;
 };
 
 struct reader;

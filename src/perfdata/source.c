@@ -62,12 +62,25 @@ static struct error *open_header_file(struct source *source, const char *path)
     return adopt(source, fd, &status);
 }
 
-struct error *source_open(struct source *source, const char *path, bool force)
+/* The path is where the bytes first came from, or NULL. */
+static struct error *take_over(struct source *source, const char *path, int fd)
+{
+    struct stat status;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        TRY(check_owner(source, path, &status));
+    if (fstat(fd, &status) != 0)
+        return error_system(errno, "cannot read %s", source->name);
+    return adopt(source, fd, &status);
+}
+
+struct error *source_open(struct source *source, const char *path, bool force, const struct stream *opened)
 {
     struct stat status;
     bool is_standard_input = text_equals(path, "-");
     *source = (struct source){.force = force, .pipe_fd = -1};
     source->name = is_standard_input ? xstrdup("standard input") : xasprintf("'%s'", path);
+    if (opened)
+        return take_over(source, is_standard_input ? NULL : path, opened->fd);
     if (is_standard_input) {
         if (fstat(STDIN_FILENO, &status) != 0)
             return error_system(errno, "cannot read standard input");

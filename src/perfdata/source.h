@@ -20,8 +20,9 @@ struct source {
     VEC(struct mapped_file) files; /* the one with the header, then a directory's others that are not empty */
 };
 
-/* Opens the file that holds the header. The source must be closed even after a failure. */
-MUST_USE struct error *source_open(struct source *source, const char *path, bool force);
+/* Opens the file that holds the header, or takes the descriptor of `opened` in its place if that is not NULL.
+ * The source must be closed even after a failure. */
+MUST_USE struct error *source_open(struct source *source, const char *path, bool force, const struct stream *opened);
 
 /* Adds data.0, data.1 and so on, which `record --threads` writes. */
 MUST_USE struct error *source_add_thread_files(struct source *source);

@@ -117,8 +117,7 @@ struct module *module_for_user_mapping(struct module_set *set, const struct mmap
     return find_or_add(set, &wanted, 0);
 }
 
-/* "/lib/modules/6.1/snd-pcm.ko.xz" is called "[snd_pcm]". */
-static char *kernel_module_name(const char *path)
+char *kernel_module_name(const char *path)
 {
     const char *base = text_base_name(path), *extension = strstr(base, ".ko");
     if (base[0] == '[' || !extension)

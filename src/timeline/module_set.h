@@ -33,3 +33,6 @@ struct module *module_for_kernel_symbol(struct module_set *set, const struct ksy
 
 /* For the kernel's own mapping, the symbol at its file offset, such as "_text". It may be empty. */
 const char *kernel_reference_symbol(const struct mmap_record *mmap);
+
+/* "/lib/modules/6.1/snd-pcm.ko.xz" is called "[snd_pcm]". The caller frees the name. */
+char *kernel_module_name(const char *path);

@@ -35,7 +35,8 @@ void flame_write_folded(const struct flame_tree *tree, struct output *out)
         if (node->self) {
             output_bytes(out, path.data, path.size - 1);
             output_char(out, ' ');
-            output_unsigned(out, node->self, 0);
+            output_unsigned(out, node->self / flame_scale(&tree->measure), 0);
+            flame_write_fraction(&tree->measure, node->self, out);
             output_char(out, '\n');
         }
     }

@@ -136,44 +136,17 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
     map_free(&builder.name_by_function);
 }
 
-static bool is_name_without_modifiers(const char *wanted, const char *name)
-{
-    size_t length = strlen(wanted);
-    return text_starts_with(name, wanted) && (name[length] == ':' || name[length] == '/');
-}
-
-static const struct event *find_event(const struct recording *recording, const bool *has_samples, const char *wanted)
-{
-    const struct event *found = NULL;
-    vec_foreach (event, &recording->events) {
-        if (!has_samples[(*event)->index])
-            continue;
-        if (!wanted || text_equals(wanted, (*event)->name))
-            return *event;
-        if (!found && is_name_without_modifiers(wanted, (*event)->name))
-            found = *event;
-    }
-    return found;
-}
-
 static struct error *choose_event(const struct recording *recording, const struct table *table,
                                   const struct flame_source *source, const struct event **chosen)
 {
-    AUTO_FREE bool *has_samples = xcalloc(recording->events.count, sizeof *has_samples);
-    vec_foreach (row, &table->rows)
-        has_samples[((const struct key *)row->key)->event->index] = true;
-    *chosen = find_event(recording, has_samples, source->event);
-
-    CLEANUP(output_free) struct output others = {0};
-    vec_foreach (event, &recording->events)
-        if (has_samples[(*event)->index] && *event != *chosen)
-            output_printf(&others, "%s'%s'", others.size ? ", " : "", (*event)->name);
-    if (!*chosen)
-        return error_hint(error_new("there are no samples of '%s'", source->event), "There are samples of %s.",
-                          output_string(&others));
-    if (others.size && !(source->event && text_equals(source->event, (*chosen)->name)))
-        notify_warning(source->notifier, "showing '%s' only; -e chooses another event: %s", (*chosen)->name,
-                       output_string(&others));
+    AUTO_FREE const char **names = xcalloc(recording->events.count, sizeof *names);
+    vec_foreach (row, &table->rows) {
+        const struct event *event = ((const struct key *)row->key)->event;
+        names[event->index] = event->name;
+    }
+    size_t index;
+    TRY(flame_choose_event(source, names, recording->events.count, &index));
+    *chosen = recording->events.items[index];
     return NULL;
 }
 
@@ -183,12 +156,12 @@ static bool counts_time(const struct perf_event_attr *attr)
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-static struct error *nothing_to_draw(const struct profile *profile)
+static bool has_samples(const struct profile *profile)
 {
     vec_foreach (event, &profile_recording(profile)->events)
         if (profile_event_totals(profile, *event).samples)
-            return error_new("no sample matches the filters");
-    return error_hint(error_new("the recording has no samples"), "Record for longer, or at a higher rate with -F.");
+            return true;
+    return false;
 }
 
 struct error *flame_from_profile(struct flame_tree *tree, struct profile *profile, const struct flame_source *source)
@@ -203,7 +176,7 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
     CLEANUP(table_free) struct table table = {0};
     TRY(profile_aggregate(profile, &aggregation, &table));
     if (!table.rows.count)
-        return nothing_to_draw(profile);
+        return selection.accept && has_samples(profile) ? error_new("no sample matches the filters") : NULL;
 
     const struct event *event;
     TRY(choose_event(profile_recording(profile), &table, source, &event));

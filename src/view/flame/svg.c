@@ -70,12 +70,14 @@ static void write_count(struct output *out, uint64_t count)
 
 static void write_weight(struct output *out, const struct flame_measure *measure, uint64_t weight)
 {
-    if (!measure->is_time)
-        write_count(out, weight);
-    else if (weight >= 1000000000)
+    if (!measure->is_time) {
+        write_count(out, weight / flame_scale(measure));
+        flame_write_fraction(measure, weight, out);
+    } else if (weight >= 1000000000) {
         output_printf(out, "%.2f s", (double)weight / 1e9);
-    else
+    } else {
         output_printf(out, "%.2f ms", (double)weight / 1e6);
+    }
 }
 
 static const char *unit_of(const struct flame_measure *measure)
@@ -86,8 +88,12 @@ static const char *unit_of(const struct flame_measure *measure)
 static void write_subtitle(struct output *out, const struct flame_tree *tree)
 {
     const struct flame_measure *measure = &tree->measure;
-    output_printf(out, "<text id=\"subtitle\" x=\"%d\" y=\"48\">Width is %s: ", MARGIN,
-                  measure->is_time ? "time" : "a count");
+    output_printf(out, "<text id=\"subtitle\" x=\"%d\" y=\"48\">", MARGIN);
+    if (flame_tree_is_empty(tree)) {
+        output_text(out, "There are no samples to draw</text>\n");
+        return;
+    }
+    output_printf(out, "Width is %s: ", measure->is_time ? "time" : "a count");
     write_weight(out, measure, tree->nodes.items[FLAME_ROOT].total);
     output_text(out, measure->is_time ? " of " : " ");
     xml_write_text(out, unit_of(measure), strlen(unit_of(measure)), LONGEST_TITLE);
@@ -227,7 +233,7 @@ static void write_data(struct output *out, const struct flame_tree *tree)
                   "data-character=\"%d\" data-inset=\"%d\" data-divisor=\"%" PRIu64 "\" data-time=\"%d\" data-unit=\"",
                   MARGIN, HEADER_HEIGHT, ROW_HEIGHT, CHARACTER_WIDTH, LABEL_INSET, divisor, tree->measure.is_time);
     xml_write_text(out, unit_of(&tree->measure), strlen(unit_of(&tree->measure)), LONGEST_TITLE);
-    output_text(out, "\" data-kinds=\"");
+    output_printf(out, "\" data-decimals=\"%u\" data-kinds=\"", tree->measure.decimals);
     for (size_t kind = 0; kind < FLAME_KIND_COUNT; kind++)
         output_printf(out, "%s%s", kind ? " " : "", kind_names[kind]);
     output_text(out, "\"/>\n");

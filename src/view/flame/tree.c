@@ -1,5 +1,17 @@
 #include "view/flame/tree.h"
 
+void flame_write_fraction(const struct flame_measure *measure, uint64_t weight, struct output *out)
+{
+    uint64_t fraction = weight % flame_scale(measure);
+    if (!fraction)
+        return;
+    int digits = (int)measure->decimals;
+    for (; fraction % 10 == 0; fraction /= 10)
+        digits--;
+    output_char(out, '.');
+    output_zero_padded(out, fraction, digits);
+}
+
 struct flame_tree *flame_tree_new(void)
 {
     struct flame_tree *tree = xcalloc(1, sizeof *tree);

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/output.h"
 
 /* Where two frames of one name merge, the kind that comes first here stays. */
 enum flame_kind {
@@ -37,7 +38,20 @@ struct flame_measure {
     const char *event; /* NULL if unknown */
     bool is_time;      /* weights are nanoseconds, and not counts of the event */
     uint64_t samples;  /* 0 if unknown */
+    unsigned decimals; /* how many of a weight's last digits are a fraction */
 };
+
+/* The weight that stands for one. */
+static inline uint64_t flame_scale(const struct flame_measure *measure)
+{
+    uint64_t scale = 1;
+    for (unsigned i = 0; i < measure->decimals; i++)
+        scale *= 10;
+    return scale;
+}
+
+/* Writes the point and the decimals of a weight, without zeros at the end. Nothing for a whole number. */
+void flame_write_fraction(const struct flame_measure *measure, uint64_t weight, struct output *out);
 
 struct flame_tree {
     VEC(struct flame_node) nodes;
@@ -70,6 +84,11 @@ static inline uint32_t flame_tree_next(const struct flame_tree *tree, uint32_t n
 {
     uint32_t child = tree->nodes.items[node].first_child;
     return child ? child : flame_tree_skip(tree, node);
+}
+
+static inline bool flame_tree_is_empty(const struct flame_tree *tree)
+{
+    return tree->nodes.count == 1;
 }
 
 static inline struct interned flame_node_name(const struct flame_tree *tree, const struct flame_node *node)

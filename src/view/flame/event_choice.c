@@ -1,0 +1,41 @@
+#include "view/flame/event_choice.h"
+
+#include "base/output.h"
+#include "base/text.h"
+
+bool flame_event_is(const char *name, const char *wanted)
+{
+    return text_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)]);
+}
+
+/* The count if there is none. */
+static size_t find_event(const char *const *names, size_t count, const char *wanted)
+{
+    size_t found = count;
+    for (size_t i = 0; i < count; i++) {
+        if (!names[i])
+            continue;
+        if (!wanted || text_equals(wanted, names[i]))
+            return i;
+        if (found == count && flame_event_is(names[i], wanted))
+            found = i;
+    }
+    return found;
+}
+
+struct error *flame_choose_event(const struct flame_source *source, const char *const *names, size_t count,
+                                 size_t *chosen)
+{
+    *chosen = find_event(names, count, source->event);
+    CLEANUP(output_free) struct output others = {0};
+    for (size_t i = 0; i < count; i++)
+        if (names[i] && i != *chosen)
+            output_printf(&others, "%s'%s'", others.size ? ", " : "", names[i]);
+    if (*chosen == count)
+        return error_hint(error_new("there are no samples of '%s'", source->event), "There are samples of %s.",
+                          output_string(&others));
+    if (others.size && !(source->event && text_equals(source->event, names[*chosen])))
+        notify_warning(source->notifier, "showing '%s' only; -e chooses another event: %s", names[*chosen],
+                       output_string(&others));
+    return NULL;
+}

@@ -1,0 +1,152 @@
+#include "view/flame/import/folded_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    MOST_DECIMALS = 9,
+    LONGEST_WEIGHT = 63
+};
+
+struct importer {
+    struct flame_tree *tree;
+    struct lines *lines;
+    long double total; /* of the weights as they are written */
+    uint64_t stacks, stacks_with_two_weights;
+};
+
+/* A long double holds every 64-bit number exactly. */
+static bool parse_weight(struct piece word, long double *weight)
+{
+    if (piece_size(word) > LONGEST_WEIGHT || !piece_consists_of(word, "0123456789.eE+-"))
+        return false;
+    char text[LONGEST_WEIGHT + 1] = {0}, *end;
+    memcpy(text, word.start, piece_size(word));
+    *weight = strtold(text, &end);
+    return !*end;
+}
+
+bool folded_text_is_stack(struct piece line)
+{
+    long double weight;
+    return parse_weight(piece_last_word(line), &weight);
+}
+
+static void set_decimals(struct flame_tree *tree, unsigned decimals)
+{
+    long double from = flame_scale(&tree->measure);
+    tree->measure.decimals = decimals;
+    long double to = flame_scale(&tree->measure);
+    vec_foreach (node, &tree->nodes)
+        node->self = (uint64_t)roundl(node->self * to / from);
+}
+
+/* It forgives the error of a binary fraction that was printed in full. */
+static bool is_whole(long double value)
+{
+    return fabsl(value - rintl(value)) <= value * 1e-15L;
+}
+
+/* Keeps as many decimals as the weights need and their sum allows. False if the sum does not fit even without any. */
+static bool make_room_for(struct importer *importer, long double weight)
+{
+    struct flame_measure measure = importer->tree->measure;
+    importer->total += weight;
+    while (measure.decimals < MOST_DECIMALS && !is_whole(weight * flame_scale(&measure)))
+        measure.decimals++;
+    while (measure.decimals && importer->total * flame_scale(&measure) > INT64_MAX)
+        measure.decimals--;
+    if (measure.decimals != importer->tree->measure.decimals)
+        set_decimals(importer->tree, measure.decimals);
+    return importer->total <= UINT64_MAX;
+}
+
+/* The suffixes are those of stackcollapse-perf.pl and async-profiler. */
+static enum flame_kind kind_of(struct piece name)
+{
+    if (name.end[-1] != ']')
+        return FLAME_NATIVE;
+    if (piece_ends_with(name, "_[k]") || piece_equals(name, "[kernel.kallsyms]"))
+        return FLAME_KERNEL;
+    if (piece_ends_with(name, "_[j]"))
+        return FLAME_JIT;
+    if (piece_ends_with(name, "_[i]"))
+        return FLAME_INLINED;
+    if (piece_equals(name, "[truncated]"))
+        return FLAME_TRUNCATED;
+    return *name.start == '[' ? FLAME_UNNAMED : FLAME_NATIVE;
+}
+
+static uint32_t descend(struct flame_tree *tree, uint32_t node, struct piece name)
+{
+    static const char unknown[] = "[unknown]";
+    name = piece_trim(name);
+    if (!piece_size(name))
+        name = (struct piece){unknown, unknown + strlen(unknown)};
+    return flame_tree_child(tree, node, flame_tree_name(tree, name.start, piece_size(name)), kind_of(name));
+}
+
+static void add_stack(struct flame_tree *tree, struct piece stack, uint64_t weight)
+{
+    uint32_t node = FLAME_ROOT;
+    do {
+        const char *end = memchr(stack.start, ';', piece_size(stack));
+        node = descend(tree, node, (struct piece){stack.start, end ? end : stack.end});
+        stack.start = end ? end + 1 : stack.end;
+    } while (stack.start < stack.end);
+    flame_tree_add(tree, node, weight);
+}
+
+/* A thread's name may begin with '#' too. */
+static bool is_comment(struct piece line)
+{
+    if (!piece_starts_with(line, "#"))
+        return false;
+    return !folded_text_is_stack(line) || (piece_starts_with(line, "# ") && !piece_find(line, ";"));
+}
+
+/* NULL, or why the line cannot be used. */
+static const char *read_line(struct importer *importer, struct piece line)
+{
+    struct piece word = piece_last_word(line), stack = piece_trim((struct piece){line.start, word.start});
+    long double weight;
+    if (!parse_weight(word, &weight))
+        return piece_consists_of(word, "0123456789.,'_") ? "its weight is not written as 1234 or 1234.5"
+                                                         : "it does not end in a blank and a weight";
+    if (weight < 0)
+        return "its weight is negative";
+    if (!make_room_for(importer, weight)) {
+        importer->lines->failure = error_new("at line %" PRIu64 " the weights pass 2^64", importer->lines->number);
+        importer->lines->block.start = importer->lines->block.end;
+        return NULL;
+    }
+    uint64_t units = (uint64_t)rintl(weight * flame_scale(&importer->tree->measure));
+    if (weight > 0 && !units)
+        return "its weight is too small to count";
+    if (units)
+        add_stack(importer->tree, stack, units);
+    if (importer->stacks_with_two_weights == importer->stacks++)
+        importer->stacks_with_two_weights += folded_text_is_stack(stack);
+    return NULL;
+}
+
+struct error *folded_text_read(struct flame_tree *tree, struct lines *lines, const struct text_source *source)
+{
+    const char *option = text_source_unmet_option(source, 0);
+    if (option)
+        return error_new("cannot apply %s: %s holds folded stacks, which are only names and weights", option,
+                         source->name);
+    struct importer importer = {tree, lines};
+    for (struct piece line; lines_next(lines, &line);) {
+        const char *cause = piece_size(line) && !is_comment(line) ? read_line(&importer, line) : NULL;
+        if (cause)
+            lines_skip(lines, lines->number, cause);
+    }
+    TRY(lines_conclude(lines, source->name, importer.stacks, source->choice.notifier));
+    if (importer.stacks > 1 && importer.stacks_with_two_weights == importer.stacks)
+        notify_warning(source->choice.notifier,
+                       "%s: every line ends in two numbers, as in a difference of two profiles; "
+                       "the last is taken as the weight, and the other as part of a name",
+                       source->name);
+    return NULL;
+}

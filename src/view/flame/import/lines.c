@@ -1,0 +1,70 @@
+#include "view/flame/import/lines.h"
+
+#include <inttypes.h>
+
+enum {
+    BLOCK_SIZE = 128 << 10,
+    LONGEST_LINE = 64 << 20
+};
+
+/* The size of the whole lines in the window. */
+static size_t measure_block(struct lines *lines, const struct stream *window)
+{
+    if (!lines->separator && memchr(window->at, '\n', stream_size(window)))
+        lines->separator = '\n';
+    if (!lines->separator && memchr(window->at, '\r', stream_size(window) - 1))
+        lines->separator = '\r';
+    const uint8_t *last = lines->separator ? memrchr(window->at, lines->separator, stream_size(window)) : NULL;
+    return last ? (size_t)(last + 1 - window->at) : 0;
+}
+
+static struct error *read_block(struct lines *lines)
+{
+    struct stream *window = &lines->decoder->window;
+    size_t size = 0;
+    for (size_t wanted = BLOCK_SIZE; !size; wanted *= 2) {
+        if (wanted > LONGEST_LINE)
+            return error_new("line %" PRIu64 " is longer than %d MiB", lines->number + 1, LONGEST_LINE >> 20);
+        TRY(decoder_fill(lines->decoder, wanted));
+        if (!stream_size(window))
+            return NULL;
+        size = measure_block(lines, window);
+        if (stream_size(window) < wanted)
+            size = stream_size(window);
+    }
+    if (!lines->separator)
+        lines->separator = '\n';
+    lines->block = (struct piece){(const char *)window->at, (const char *)window->at + size};
+    stream_consume(window, size);
+    return NULL;
+}
+
+bool lines_refill(struct lines *lines)
+{
+    lines->block = (struct piece){0};
+    if (!lines->failure)
+        lines->failure = read_block(lines);
+    return lines->block.start;
+}
+
+void lines_skip(struct lines *lines, uint64_t number, const char *cause)
+{
+    if (lines->skipped < LINES_EXPLAINED)
+        lines->first_skipped[lines->skipped] = (struct skipped_line){number, cause};
+    lines->skipped++;
+}
+
+struct error *lines_conclude(struct lines *lines, const char *name, bool has_found_any, const struct notifier *notifier)
+{
+    if (lines->failure)
+        return error_wrap(TAKE(lines->failure), "cannot read %s", name);
+    const struct skipped_line *skipped = lines->first_skipped;
+    if (lines->skipped && !has_found_any)
+        return error_hint(error_new("%s has no stacks: line %" PRIu64 ": %s", name, skipped->number, skipped->cause),
+                          "Give a recording, the output of 'perf script', or folded stacks such as 'main;work 25'.");
+    for (uint64_t i = 0; i < min_u64(lines->skipped, LINES_EXPLAINED); i++)
+        notify_warning(notifier, "%s: skipped line %" PRIu64 ": %s", name, skipped[i].number, skipped[i].cause);
+    if (lines->skipped > 1)
+        notify_warning(notifier, "%s: skipped %" PRIu64 " of %" PRIu64 " lines", name, lines->skipped, lines->number);
+    return NULL;
+}

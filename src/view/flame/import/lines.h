@@ -1,0 +1,56 @@
+/* The lines of a text, one at a time, and the account of those that could not be read. */
+#pragma once
+
+#include "view/flame/import/decoder.h"
+#include "view/flame/import/piece.h"
+
+enum {
+    LINES_EXPLAINED = 5
+};
+
+/* Start it as {.decoder = ...}. */
+struct lines {
+    struct decoder *decoder;
+    struct piece block; /* whole lines that are still to come */
+    char separator;
+    uint64_t number; /* of the last line given */
+    struct error *failure;
+
+    uint64_t skipped;
+    struct skipped_line {
+        uint64_t number;
+        const char *cause;
+    } first_skipped[LINES_EXPLAINED];
+};
+
+/* Replaces the block by the next one. False at the end, and after a failure. */
+bool lines_refill(struct lines *lines);
+
+/* Takes the first line off a block that is not empty, and gives it without blanks at its end. */
+static inline struct piece lines_split(struct piece *block, char separator)
+{
+    const char *end = memchr(block->start, separator, piece_size(*block));
+    struct piece line = {block->start, end ? end : block->end};
+    block->start = end ? end + 1 : block->end;
+    /* Files that were joined have a byte-order mark each. */
+    if (UNLIKELY(piece_starts_with(line, "\xef\xbb\xbf")))
+        line.start += 3;
+    return piece_trim_end(line);
+}
+
+/* The line is valid until the next call. */
+static inline bool lines_next(struct lines *lines, struct piece *line)
+{
+    if (UNLIKELY(lines->block.start == lines->block.end) && !lines_refill(lines))
+        return false;
+    lines->number++;
+    *line = lines_split(&lines->block, lines->separator);
+    return true;
+}
+
+/* Notes that a line was not used. The cause must outlive the lines. */
+void lines_skip(struct lines *lines, uint64_t number, const char *cause);
+
+/* Gives the failure to read, if there was one. Skipped lines are a warning, or an error if nothing else was found. */
+MUST_USE struct error *lines_conclude(struct lines *lines, const char *name, bool has_found_any,
+                                      const struct notifier *notifier);

@@ -1,0 +1,71 @@
+#include "view/flame/import/script_sums.h"
+
+uint32_t script_sums_event(struct script_sums *sums, struct piece name)
+{
+    uint32_t number = intern(&sums->event_names, name.start, piece_size(name));
+    vec_resize(&sums->events, sums->event_names.values.count);
+    return number;
+}
+
+/* The last label of a key holds the event. */
+void script_sums_add(struct script_sums *sums, uint32_t event, uint64_t weight)
+{
+    script_sums_push(sums, (struct script_label){event});
+    uint32_t stack = intern(&sums->stacks, sums->key.items, sums->key.count * sizeof *sums->key.items);
+    vec_resize(&sums->weights, sums->stacks.values.count);
+    if (__builtin_add_overflow(sums->weights.items[stack], weight, &sums->weights.items[stack]))
+        sums->weights.items[stack] = UINT64_MAX;
+    sums->events.items[event].samples++;
+}
+
+static void add_stacks(const struct script_sums *sums, struct flame_tree *tree, size_t event)
+{
+    for (size_t i = 0; i < sums->weights.count; i++) {
+        const struct script_label *labels = sums->stacks.values.items[i].bytes;
+        size_t depth = sums->stacks.values.items[i].size / sizeof *labels - 1;
+        if (labels[depth].name != event)
+            continue;
+        uint32_t node = FLAME_ROOT;
+        while (depth--)
+            node = flame_tree_child(tree, node, labels[depth].name, labels[depth].kind);
+        flame_tree_add(tree, node, sums->weights.items[i]);
+    }
+}
+
+static struct flame_measure measure_of(struct flame_tree *tree, const struct script_event *event, const char *name)
+{
+    if (!event->has_periods) {
+        AUTO_FREE char *unit = xasprintf("samples of %s", name);
+        return (struct flame_measure){*name ? intern_string(&tree->names, unit) : NULL};
+    }
+    return (struct flame_measure){intern_string(&tree->names, *name ? name : "events"),
+                                  flame_event_is(name, "cpu-clock") || flame_event_is(name, "task-clock"),
+                                  event->samples};
+}
+
+struct error *script_sums_draw(const struct script_sums *sums, struct flame_tree *tree,
+                               const struct text_source *source)
+{
+    AUTO_FREE const char **names = xcalloc(sums->events.count, sizeof *names);
+    size_t chosen, declared = 0;
+    for (size_t i = 0; i < sums->events.count; i++) {
+        names[i] = sums->events.items[i].samples ? sums->event_names.values.items[i].bytes : NULL;
+        declared += sums->events.items[i].is_declared;
+    }
+    TRY(flame_choose_event(&source->choice, names, sums->events.count, &chosen));
+    if (!*names[chosen] && declared > 1)
+        return error_hint(error_new("%s has several events, and its samples do not say which is theirs", source->name),
+                          "Print it again with the field 'event'.");
+    tree->measure = measure_of(tree, &sums->events.items[chosen], names[chosen]);
+    add_stacks(sums, tree, chosen);
+    return NULL;
+}
+
+void script_sums_free(struct script_sums *sums)
+{
+    intern_free(&sums->event_names);
+    intern_free(&sums->stacks);
+    vec_free(&sums->events);
+    vec_free(&sums->weights);
+    vec_free(&sums->key);
+}

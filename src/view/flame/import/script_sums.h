@@ -1,0 +1,41 @@
+/* The samples of a script text, summed by event and stack until it is known which event is drawn. */
+#pragma once
+
+#include "view/flame/import/piece.h"
+#include "view/flame/import/text.h"
+
+struct script_label {
+    uint32_t name;
+    enum flame_kind kind;
+};
+
+struct script_event {
+    uint64_t samples;
+    bool has_periods;
+    bool is_declared; /* by the header */
+};
+
+/* A zeroed one is empty. */
+struct script_sums {
+    struct intern_table event_names, stacks;
+    VEC(struct script_event) events;
+    VEC(uint64_t) weights; /* by stack */
+    VEC(struct script_label) key;
+};
+
+/* The number of an event. The name is empty where the text gives none. */
+uint32_t script_sums_event(struct script_sums *sums, struct piece name);
+
+/* A stack is given from the leaf to the thread, and script_sums_add then counts it. */
+static inline void script_sums_push(struct script_sums *sums, struct script_label label)
+{
+    vec_push(&sums->key, label);
+}
+
+void script_sums_add(struct script_sums *sums, uint32_t event, uint64_t weight);
+
+/* Chooses an event, and puts its stacks into the tree. There is at least one sample. */
+MUST_USE struct error *script_sums_draw(const struct script_sums *sums, struct flame_tree *tree,
+                                        const struct text_source *source);
+
+void script_sums_free(struct script_sums *sums);

@@ -1,0 +1,334 @@
+#include "view/flame/import/script_text.h"
+
+#include "base/output.h"
+#include "view/flame/import/script_line.h"
+#include "view/flame/import/script_place.h"
+#include "view/flame/import/script_sums.h"
+
+#define EVENT_COMMENT "# event : name = "
+#define NO_SAMPLE "the frames that begin there belong to no sample"
+#define NOT_SCRIPT "it is neither a sample nor a frame"
+
+enum {
+    SHAPE_BYTES = 4 << 20,
+    SECOND = 1000 * 1000 * 1000
+};
+
+/* The sample whose lines are being read. Its frames are in the key of the sums. */
+struct open_sample {
+    uint64_t line_number; /* 0 if there is none */
+    struct script_line line;
+    uint64_t weight;
+    uint32_t event, comm;
+    bool is_accepted;
+    bool has_chain;
+    bool is_leaf_accepted;
+    size_t inlined_at_leaf; /* a filter asks about the function that these frames lie in */
+};
+
+struct importer {
+    struct lines *lines;
+    const struct text_source *source;
+    bool has_filter;
+    struct script_places places;
+    struct script_sums sums;
+    struct open_sample sample;
+    bool has_heads, has_certain_heads, is_in_sideband;
+    uint64_t samples, accepted;
+    uint64_t last_sample_line;
+    unsigned facts;
+
+    /* Lines with every digit as 0, and how each is laid out. */
+    struct intern_table shapes;
+    VEC(struct script_line) by_shape;
+    struct output scratch;
+};
+
+static void blank_out_digits(char *restrict shape, struct piece text)
+{
+    typedef unsigned char lanes __attribute__((vector_size(16)));
+    size_t size = piece_size(text);
+    memcpy(shape, text.start, size);
+    memset(shape + size, 0, sizeof(lanes));
+    for (size_t i = 0; i < size; i += sizeof(lanes)) {
+        lanes characters;
+        memcpy(&characters, shape + i, sizeof characters);
+        lanes digits = characters - '0';
+        characters -= digits & (lanes)(digits < 10);
+        memcpy(shape + i, &characters, sizeof characters);
+    }
+}
+
+static const struct script_line *parse_line(struct importer *importer, struct piece text)
+{
+    /* The payloads of tracepoints have no end of shapes. */
+    if (UNLIKELY(importer->shapes.arena.allocated > SHAPE_BYTES)) {
+        intern_free(&importer->shapes);
+        importer->by_shape.count = 0;
+    }
+    char *shape = output_reserve(&importer->scratch, piece_size(text) + 16);
+    blank_out_digits(shape, text);
+    uint32_t number = intern(&importer->shapes, shape, piece_size(text));
+    if (UNLIKELY(number == importer->by_shape.count))
+        vec_push(&importer->by_shape, script_line_parse(text));
+    return &importer->by_shape.items[number];
+}
+
+/* UINT64_MAX for what is negative or too large. */
+static uint64_t number_of(struct piece digits)
+{
+    uint64_t value = 0;
+    for (const char *at = digits.start; at < digits.end; at++)
+        if (!is_digit(*at) || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, *at - '0', &value))
+            return UINT64_MAX;
+    return value;
+}
+
+static uint64_t nanoseconds_of(struct piece time)
+{
+    const char *point = piece_find(time, ".");
+    if (!point)
+        return 0;
+    uint64_t value = number_of((struct piece){time.start, point}) * SECOND;
+    for (uint64_t unit = SECOND / 10; unit && ++point < time.end; unit /= 10)
+        value += unit * (uint64_t)(*point - '0');
+    return value;
+}
+
+static bool accepts(struct importer *importer, struct piece text, const struct script_line *line)
+{
+    importer->facts |= (line->event.size ? FACT_EVENT : 0) | (line->comm.size ? FACT_COMM : 0) |
+                       (line->pid.size ? FACT_PID : 0) | (line->tid.size ? FACT_TID : 0) |
+                       (line->cpu.size ? FACT_CPU : 0) | (line->time.size ? FACT_TIME : 0);
+    if (!importer->has_filter)
+        return true;
+    struct sample sample = {
+        .thread.comm = importer->places.tree->names.values.items[importer->sample.comm].bytes,
+        .fields = {.pid = (int32_t)number_of(extent_in(text, line->pid)),
+                   .tid = (int32_t)number_of(extent_in(text, line->tid)),
+                   .cpu = (int32_t)number_of(extent_in(text, line->cpu)),
+                   .time = nanoseconds_of(extent_in(text, line->time))},
+    };
+    const struct filter *filter = importer->source->choice.filter;
+    return filter_accepts_moment(filter, NULL, &sample) && filter_accepts_thread(filter, &sample);
+}
+
+/* NULL, or why the sample cannot be used. */
+static const char *fault_of(struct importer *importer, const struct open_sample *sample)
+{
+    if (sample->line.kind == LINE_FRAME && importer->has_heads)
+        return NO_SAMPLE;
+    if (!sample->line.is_certain && !importer->sums.key.count)
+        return NOT_SCRIPT;
+    if (sample->weight == UINT64_MAX)
+        return "its period is too large";
+    struct script_event *event = &importer->sums.events.items[sample->event];
+    if (!event->samples)
+        event->has_periods = sample->line.period.size;
+    if (event->has_periods != (sample->line.period.size > 0))
+        return "of the samples of its event, some have a period and some have none";
+    return NULL;
+}
+
+static void count_sample(struct importer *importer, const struct open_sample *sample)
+{
+    const struct filter *filter = importer->source->choice.filter;
+    struct script_sums *sums = &importer->sums;
+    importer->samples++;
+    importer->last_sample_line = sample->line_number;
+    importer->has_heads |= sample->line.kind == LINE_SAMPLE;
+    if (!sample->is_accepted ||
+        !(sums->key.count ? sample->is_leaf_accepted : filter_accepts_place(filter, NULL, NULL)))
+        return;
+    if (sample->line.comm.size || !sums->key.count)
+        script_sums_push(sums, (struct script_label){sample->comm, FLAME_THREAD});
+    script_sums_add(sums, sample->event, sample->weight);
+    importer->accepted++;
+}
+
+static void close_sample(struct importer *importer)
+{
+    struct open_sample *sample = &importer->sample;
+    if (!sample->line_number)
+        return;
+    const char *fault = fault_of(importer, sample);
+    if (fault)
+        lines_skip(importer->lines, sample->line_number, fault);
+    else
+        count_sample(importer, sample);
+    sample->line_number = 0;
+    importer->sums.key.count = 0;
+}
+
+static void add_place(struct importer *importer, struct piece address, struct piece text)
+{
+    struct open_sample *sample = &importer->sample;
+    struct script_place place = script_places_find(&importer->places, address, text);
+    importer->facts |= place.facts;
+    if (!importer->sums.key.count || importer->sums.key.count == sample->inlined_at_leaf) {
+        sample->is_leaf_accepted = place.is_accepted;
+        sample->inlined_at_leaf += place.is_inlined;
+    }
+    script_sums_push(&importer->sums, (struct script_label){place.name, place.kind});
+}
+
+static void open_sample(struct importer *importer, struct piece text, const struct script_line *line)
+{
+    static const char unknown[] = "[unknown]";
+    struct piece comm =
+        line->comm.size ? extent_in(text, line->comm) : (struct piece){unknown, unknown + strlen(unknown)};
+    importer->sample = (struct open_sample){
+        .line_number = importer->lines->number,
+        .line = *line,
+        .weight = line->period.size ? number_of(extent_in(text, line->period)) : 1,
+        .event = script_sums_event(&importer->sums, extent_in(text, line->event)),
+        .comm = flame_tree_name(importer->places.tree, comm.start, piece_size(comm)),
+    };
+    importer->sample.is_accepted = accepts(importer, text, line);
+    if (line->has_address)
+        add_place(importer, extent_in(text, line->address), extent_in(text, line->place));
+}
+
+static void read_frame(struct importer *importer, struct piece address, struct piece place)
+{
+    struct open_sample *sample = &importer->sample;
+    if (UNLIKELY(!sample->line_number))
+        open_sample(importer, place, &(struct script_line){LINE_FRAME});
+    if (!sample->has_chain) {
+        /* With a call chain, an address on the sample's own line is that of its data. */
+        importer->sums.key.count = 0;
+        sample->has_chain = true;
+    }
+    add_place(importer, address, place);
+}
+
+/* A text that was cut at its start has frames before its first sample. */
+static void drop_headless_start(struct importer *importer)
+{
+    if (importer->samples != 1 || importer->has_heads)
+        return;
+    lines_skip(importer->lines, importer->last_sample_line, NO_SAMPLE);
+    vec_foreach (event, &importer->sums.events)
+        event->samples = 0;
+    intern_free(&importer->sums.stacks);
+    importer->sums.weights.count = 0;
+    importer->samples = importer->accepted = 0;
+}
+
+/* A message from the standard error of perf may land anywhere, even inside a call chain, which then goes on. */
+static void read_stray(struct importer *importer)
+{
+    lines_skip(importer->lines, importer->lines->number, NOT_SCRIPT);
+}
+
+static void read_head(struct importer *importer, struct piece text, const struct script_line *line)
+{
+    if (!line->is_certain && !line->has_address && importer->has_certain_heads) {
+        read_stray(importer);
+        return;
+    }
+    close_sample(importer);
+    if (line->is_certain)
+        drop_headless_start(importer);
+    importer->has_certain_heads |= line->is_certain;
+    open_sample(importer, text, line);
+}
+
+/* With source lines, the mark of an inlined function comes after them. */
+static void read_source(struct importer *importer, struct piece text)
+{
+    struct script_sums *sums = &importer->sums;
+    if (!sums->key.count) {
+        read_stray(importer);
+    } else if (importer->sample.has_chain && piece_ends_with(text, " (inlined)")) {
+        if (vec_last(&sums->key)->kind == FLAME_NATIVE)
+            vec_last(&sums->key)->kind = FLAME_INLINED;
+        importer->sample.inlined_at_leaf += importer->sample.inlined_at_leaf + 1 == sums->key.count;
+    }
+}
+
+/* The header lists the events in the recording's order, by which the first is chosen. */
+static void read_comment(struct importer *importer, struct piece text)
+{
+    if (!piece_starts_with(text, EVENT_COMMENT))
+        return;
+    text.start += strlen(EVENT_COMMENT);
+    const char *end = piece_find(text, ", ");
+    uint32_t event = script_sums_event(&importer->sums, (struct piece){text.start, end ? end : text.end});
+    importer->sums.events.items[event].is_declared = !piece_starts_with(text, "dummy");
+}
+
+/* A frame whose tab has become one blank looks like a sample that has only an address. */
+static bool is_frame(const struct importer *importer, const struct script_line *line)
+{
+    if (line->kind != LINE_SAMPLE)
+        return line->kind == LINE_FRAME;
+    return importer->has_certain_heads && !line->is_certain && !line->comm.size && line->has_address;
+}
+
+static void read_other(struct importer *importer, struct piece text)
+{
+    const struct script_line *line = parse_line(importer, text);
+    if (importer->is_in_sideband && is_blank(*text.start) && !line->is_certain && !line->has_address &&
+        !line->is_aligned && !line->tid.size && !line->period.size)
+        return;
+    importer->is_in_sideband = line->kind == LINE_SIDEBAND;
+    struct piece address, place;
+    if (is_frame(importer, line) && script_line_split_frame(text, &address, &place))
+        read_frame(importer, address, place);
+    else if (line->kind == LINE_SAMPLE)
+        read_head(importer, text, line);
+    else if (line->kind == LINE_SOURCE)
+        read_source(importer, text);
+    else if (line->kind == LINE_COMMENT)
+        read_comment(importer, text);
+    else if (line->kind == LINE_SIDEBAND)
+        close_sample(importer);
+    else if (line->kind != LINE_DETAIL)
+        read_stray(importer);
+}
+
+static void read_line(struct importer *importer, struct piece text)
+{
+    struct piece address, place;
+    if (!piece_size(text)) {
+        if (importer->sample.has_chain || !importer->sample.line.is_certain)
+            close_sample(importer);
+    } else if (*text.start == '\t' && script_line_split_frame(text, &address, &place)) {
+        read_frame(importer, address, place);
+    } else {
+        read_other(importer, text);
+    }
+}
+
+static void importer_free(struct importer *importer)
+{
+    script_places_free(&importer->places);
+    script_sums_free(&importer->sums);
+    intern_free(&importer->shapes);
+    vec_free(&importer->by_shape);
+    output_free(&importer->scratch);
+}
+
+struct error *script_text_read(struct flame_tree *tree, struct lines *lines, const struct text_source *source)
+{
+    if (source->choice.filter->times.is_relative)
+        return error_hint(error_new("cannot apply --time with percentages to text, whose length is not known ahead"),
+                          "Give --time in seconds.");
+    CLEANUP(importer_free)
+    struct importer importer = {lines, source, !filter_is_empty(source->choice.filter), .places = {tree, source}};
+    for (struct piece text; lines_next(lines, &text);)
+        read_line(&importer, text);
+    close_sample(&importer);
+    TRY(lines_conclude(lines, source->name, importer.samples, source->choice.notifier));
+    if (!importer.samples)
+        return NULL;
+    const char *option = text_source_unmet_option(source, importer.facts);
+    if (option)
+        return error_hint(error_new("cannot apply %s: the samples in %s lack that field", option, source->name),
+                          "Draw from the recording, or print it again with more fields, as in 'script -F +pid'.");
+    if (!importer.accepted)
+        return error_new("no sample matches the filters");
+    return script_sums_draw(&importer.sums, tree, source);
+}
