@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/kernel.h"
+#include "binary/kernel_modules.h"
 
 enum {
     SMALL_FILE_LIMIT = 1 << 20,
@@ -54,42 +55,12 @@ static struct error *deliver_kernel_mmap(const struct synthesis *synthesis, cons
     return deliver_mmap(synthesis, &mmap);
 }
 
-struct loaded_module {
-    const char *name;
-    uint64_t start, size;
-};
-
-static int compare_module_starts(const void *a, const void *b)
-{
-    return compare_u64(((const struct loaded_module *)a)->start, ((const struct loaded_module *)b)->start);
-}
-
-/* A line of /proc/modules: name, size, users, dependents, state, address. */
-static bool parse_module(char *line, struct loaded_module *module)
-{
-    const char *address = strstr(line, " 0x");
-    module->start = address ? strtoull(address, NULL, 16) : 0;
-    module->name = strsep(&line, " ");
-    module->size = line ? strtoull(line, NULL, 10) : 0;
-    return module->start && module->size;
-}
-
 static struct error *synthesize_modules(const struct synthesis *synthesis)
 {
-    AUTO_FREE char *table = read_if_there("/proc/modules", SMALL_FILE_LIMIT);
-    AUTO_VEC VEC(struct loaded_module) modules = {0};
-    for (char *rest = table; rest;) {
-        struct loaded_module module;
-        if (parse_module(strsep(&rest, "\n"), &module))
-            vec_push(&modules, module);
-    }
-    vec_sort(&modules, compare_module_starts);
-
-    vec_foreach (module, &modules) {
-        /* The size includes the module's data, which may lie elsewhere, and so may reach into the next one's code. */
-        uint64_t room = module == vec_last(&modules) ? UINT64_MAX - module->start : module[1].start - module->start;
+    CLEANUP(kernel_modules_free) struct kernel_modules modules = kernel_modules_read();
+    vec_foreach (module, &modules.list) {
         AUTO_FREE char *name = xasprintf("[%s]", module->name);
-        TRY(deliver_kernel_mmap(synthesis, name, module->start, min_u64(module->size, room), 0));
+        TRY(deliver_kernel_mmap(synthesis, name, module->start, module->size, 0));
     }
     return NULL;
 }
