@@ -16,24 +16,35 @@ static void confine(void)
     close(STDERR_FILENO);
 }
 
-/* The verdict comes through a pipe, since an exit status is lost where SIGCHLD is ignored. */
-bool trial_succeeds(bool (*attempt)(const void *context), const void *context)
+static bool read_whole(int fd, char *bytes, size_t size)
+{
+    while (size) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, bytes, size));
+        if (got <= 0)
+            return false;
+        bytes += got;
+        size -= (size_t)got;
+    }
+    return true;
+}
+
+/* The exit status is not asked, since it is lost where SIGCHLD is ignored. */
+bool trial_run(void (*attempt)(const void *context, void *result), const void *context, void *result, size_t size)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    bool verdict = false;
     pid_t child = fork();
     if (child == 0) {
         int report = fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1);
         confine();
-        verdict = attempt(context);
-        _exit(file_write_all(report, &verdict, sizeof verdict));
+        attempt(context, result);
+        _exit(file_write_all(report, result, size));
     }
     close(ends[1]);
-    bool has_answered = TEMP_FAILURE_RETRY(read(ends[0], &verdict, sizeof verdict)) > 0;
+    bool has_answered = read_whole(ends[0], result, size);
     close(ends[0]);
     if (child > 0)
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-    return has_answered && verdict;
+    return has_answered;
 }

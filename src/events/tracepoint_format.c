@@ -2,20 +2,21 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "events/tracepoint_printer.h"
+#include "events/tracepoint_vetting.h"
 #include "perfdata/features.h"
 
 struct known_format {
     struct tracepoint_format public; /* first, so that a pointer to it leads here */
     struct tracepoint_formats *set;
-    struct vetted_format vetted; /* with no text if the format is unusable */
+    struct format_source vetted; /* with no text if the format is unusable */
 };
 
 struct tracepoint_formats {
     const struct recording *recording;
     pthread_mutex_t lock; /* over all but a worker's own printer, and over the printers' serial calls */
     struct tracing_data data;
-    struct map known; /* by id */
+    enum verdict *verdicts; /* of each stored format */
+    struct map known;       /* by id */
     struct arena arena;
     struct tracepoint_printer *examiner; /* vets formats and lists their fields */
     struct tracepoint_printer *printers[MAX_WORKERS];
@@ -39,6 +40,7 @@ void tracepoint_formats_free(struct tracepoint_formats *formats)
     map_foreach (entry, &formats->known)
         free(((struct known_format *)entry->value.pointer)->vetted.text);
     map_free(&formats->known);
+    free(formats->verdicts);
     tracing_data_free(&formats->data);
     arena_free(&formats->arena);
     pthread_mutex_destroy(&formats->lock);
@@ -76,12 +78,21 @@ static struct tracepoint_format describe(struct arena *arena, const struct tep_e
     return (struct tracepoint_format){event->system, event->name, fields, own_count, count};
 }
 
+static struct tep_event *add_vetted(struct tracepoint_printer *printer, const struct format_source *vetted)
+{
+    struct tep_event *event = printer_add(printer, vetted);
+    if (!event)
+        out_of_memory();
+    return event;
+}
+
 static struct known_format *examine(struct tracepoint_formats *formats, uint64_t id)
 {
     if (!formats->examiner) {
         const struct feature_section *section = &formats->recording->features->sections[FEATURE_TRACING_DATA];
         formats->data = tracing_data_parse(cursor_over(section->bytes, section->size));
         formats->examiner = printer_new(&formats->data);
+        formats->verdicts = vet_all_formats(formats->examiner, &formats->data);
     }
     struct known_format *known = arena_new(&formats->arena, struct known_format);
     known->set = formats;
@@ -89,8 +100,9 @@ static struct known_format *examine(struct tracepoint_formats *formats, uint64_t
     vec_foreach (stored, &formats->data.formats) {
         if (stored->id != id)
             continue;
-        if (printer_vet(formats->examiner, stored, &known->vetted))
-            known->public = describe(&formats->arena, printer_add(formats->examiner, &known->vetted));
+        known->vetted = vet_format(formats->examiner, stored, formats->verdicts[stored - formats->data.formats.items]);
+        if (known->vetted.text)
+            known->public = describe(&formats->arena, add_vetted(formats->examiner, &known->vetted));
         break;
     }
     return known;
@@ -199,7 +211,7 @@ static struct print_request prepare(const struct tracepoint_format *format, unsi
         SCOPED_LOCK(&known->set->lock);
         if (!*printer)
             *printer = printer_new(&known->set->data);
-        event = printer_add(*printer, &known->vetted);
+        event = add_vetted(*printer, &known->vetted);
     }
     return (struct print_request){.event = event, .sample = sample, .is_whole = is_whole(format, sample)};
 }

@@ -193,13 +193,12 @@ static bool is_safe_width(struct guard guard, const struct tep_print_arg *width)
 
 static bool are_safe_conversions(struct guard guard, const char *text, const struct tep_print_arg *argument)
 {
+    if (strstr(text, "\\%"))
+        return false;
     /* After a conversion that the library may not know, there is no telling which argument it takes next. */
     bool in_step = true;
-    while ((text = strpbrk(text, "%\\"))) {
-        if (*text++ == '\\') {
-            text += *text != 0;
-            continue;
-        }
+    while ((text = strchr(text, '%'))) {
+        text++;
         struct conversion conversion = read_conversion(&text);
         if (!conversion.is_sound || (conversion.stars && !(in_step && is_safe_width(guard, argument))))
             return false;
@@ -215,7 +214,7 @@ static bool are_safe_conversions(struct guard guard, const char *text, const str
 bool guard_accepts_print_format(struct tep_event *event, const struct guarded_payload *payload)
 {
     /* A bprint event takes a second format, and its arguments, from the payload. */
-    if (!event->print_fmt.format || (event->flags & (TEP_EVENT_FL_ISBPRINT | TEP_EVENT_FL_FAILED)))
+    if (event->flags & (TEP_EVENT_FL_ISBPRINT | TEP_EVENT_FL_FAILED))
         return false;
     struct guard guard = {event, payload};
     return are_safe(guard, event->print_fmt.args) &&

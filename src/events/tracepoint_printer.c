@@ -1,12 +1,8 @@
 #include "events/tracepoint_printer.h"
 
 #include "base/text.h"
-#include "base/trial.h"
 
-#define FORMAT_SIZE_LIMIT (128 << 10)
-#define NESTING_LIMIT 100
 #define CPU_LIMIT 8192
-#define PRINT_FORMAT_LABEL "\nprint fmt:"
 
 /* An event that prints one number. No payload has its id. */
 #define CALCULATOR_FORMAT                                                                                              \
@@ -55,7 +51,8 @@ static void add_kernel_strings(struct tep_handle *library, const struct cursor *
 static struct tep_event *parse(struct tep_handle *library, const char *system, const char *text)
 {
     struct tep_event *event = NULL;
-    return tep_parse_format(library, &event, text, strlen(text), system) == TEP_ERRNO__SUCCESS ? event : NULL;
+    bool is_added = tep_parse_format(library, &event, text, strlen(text), system) == TEP_ERRNO__SUCCESS;
+    return is_added && !(event->flags & TEP_EVENT_FL_FAILED) && event->print_fmt.format ? event : NULL;
 }
 
 struct tracepoint_printer *printer_new(const struct tracing_data *data)
@@ -91,62 +88,11 @@ void printer_free(struct tracepoint_printer *printer)
     free(printer);
 }
 
-/* The parser recurses at each bracket, and the thread that uses a format may have less stack than its trial had. */
-static bool is_shallow(const char *text)
-{
-    for (int depth = 0; *text; text++) {
-        depth += (*text == '(') - (*text == ')' && depth > 0);
-        if (depth > NESTING_LIMIT)
-            return false;
-    }
-    return true;
-}
-
-struct attempt {
-    struct tep_handle *library;
-    const struct vetted_format *format;
-};
-
-static bool attempt_format(const void *context)
-{
-    const struct attempt *attempt = context;
-    const struct vetted_format *format = attempt->format;
-    struct tep_event *event = parse(attempt->library, format->system, format->text);
-    bool is_usable = event && (uint64_t)event->id == format->id && guard_accepts_fields(event) &&
-                     (!format->has_print_format || guard_accepts_print_format(event, NULL));
-    tep_free(attempt->library);
-    return is_usable;
-}
-
-/* The library's parser crashes or spins on many a malformed format, so it meets each in another process first. */
-bool printer_vet(const struct tracepoint_printer *printer, const struct stored_format *stored,
-                 struct vetted_format *vetted)
-{
-    size_t size = cursor_left(&stored->text);
-    if (size > FORMAT_SIZE_LIMIT || stored->id > UINT16_MAX)
-        return false;
-    AUTO_FREE char *text = xstrndup((const char *)stored->text.at, size);
-    struct vetted_format format = {stored->id, stored->system, text, .has_print_format = true};
-    const struct attempt attempt = {printer->library, &format};
-    if (!is_shallow(text) || !trial_succeeds(attempt_format, &attempt)) {
-        const char *label = strstr(text, PRINT_FORMAT_LABEL);
-        format.text = xasprintf("%.*s" PRINT_FORMAT_LABEL " \"\", 0\n", (int)(label ? label - text : 0), text);
-        format.has_print_format = false;
-        free(text);
-        text = format.text;
-        if (!trial_succeeds(attempt_format, &attempt))
-            return false;
-    }
-    *vetted = format;
-    vetted->text = TAKE(text);
-    return true;
-}
-
-struct tep_event *printer_add(struct tracepoint_printer *printer, const struct vetted_format *format)
+struct tep_event *printer_add(struct tracepoint_printer *printer, const struct format_source *format)
 {
     struct tep_event *event = parse(printer->library, format->system, format->text);
     if (!event)
-        out_of_memory();
+        return NULL;
     if (!format->has_print_format)
         event->flags |= (int)TEP_EVENT_FL_FAILED;
     map_set_pointer(&printer->events, format->id, event);
@@ -210,7 +156,7 @@ static void disarm(char *text, const struct print_request *request)
 {
     const char *layout = request->field ? "" : request->event->print_fmt.format;
     size_t length = strlen(text);
-    if (strstr(layout, "\\n") || strstr(layout, "\\t") || strchr(layout, '\t')) {
+    if (strstr(layout, "\\n") || strstr(layout, "\\t") || strpbrk(layout, "\n\t")) {
         text_disarm_lines(text, length);
         return;
     }

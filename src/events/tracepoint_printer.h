@@ -10,20 +10,15 @@
 NEVER_NULL struct tracepoint_printer *printer_new(const struct tracing_data *data);
 void printer_free(struct tracepoint_printer *printer);
 
-/* A format that the library is known to survive. */
-struct vetted_format {
+struct format_source {
     uint64_t id;
     const char *system;
     char *text;
-    bool has_print_format; /* otherwise only its fields were usable */
+    bool has_print_format; /* otherwise only its fields are used */
 };
 
-/* Serial. False if not even the fields are usable. Otherwise the caller frees the text. */
-bool printer_vet(const struct tracepoint_printer *printer, const struct stored_format *stored,
-                 struct vetted_format *vetted);
-
-/* Serial, and once for each format. The event lives as long as the printer. */
-NEVER_NULL struct tep_event *printer_add(struct tracepoint_printer *printer, const struct vetted_format *format);
+/* Serial, and only for a text that has been vetted. The event lives as long as the printer. NULL if it is refused. */
+struct tep_event *printer_add(struct tracepoint_printer *printer, const struct format_source *format);
 
 /* NULL if it has not been added. */
 struct tep_event *printer_find(const struct tracepoint_printer *printer, uint64_t id);
