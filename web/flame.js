@@ -85,6 +85,40 @@
         add(picture, SVG, "foreignObject", { class: "overlay", width: "100%", height: "100%" }),
         XHTML, "div", { id: "tooltip", hidden: "" }));
 
+    /** @param {string} name */
+    function withoutArguments(name) {
+        const operator = name.indexOf("operator<");
+        let kept = "";
+        let opening = 0;
+        let depth = 0;
+        for (let i = 0; i < name.length; i++) {
+            if (depth) {
+                depth += Number(name[i] === "<") - Number(name[i] === ">" && name[i - 1] !== "-");
+                if (!depth) kept += "\u2026>";
+            } else {
+                kept += name[i];
+                if (name[i] === "<" && i && (operator < 0 || i < operator)) [opening, depth] = [i, 1];
+            }
+        }
+        return depth ? kept + name.slice(opening + 1) : kept;
+    }
+
+    /**
+     * Gives up template arguments, then leading namespaces, then the end, as the picture without the script does.
+     * @param {string} name
+     * @param {number} room in characters
+     */
+    function shorten(name, room) {
+        if (name.length <= room) return name;
+        const whole = withoutArguments(name);
+        let rest = whole;
+        while (rest.length + Number(rest !== whole) > room && rest.includes("::")) {
+            rest = rest.slice(rest.indexOf("::") + 2);
+        }
+        if (rest.length > room) return `${rest.slice(0, room - 1)}\u2026`;
+        return rest !== whole && rest.length < room ? `\u2026${rest}` : rest;
+    }
+
     /** @param {number} weight */
     function formatWeight(weight) {
         const decimals = Number(setting("decimals"));
@@ -131,7 +165,7 @@
         const room = Math.floor((width - inset) / character);
         if (room < 3) return;
         const label = add(layer, SVG, "text", { x: x + inset, y: y + row - 5 });
-        label.textContent = text.length > room ? `${text.slice(0, room - 1)}\u2026` : text;
+        label.textContent = shorten(text, room);
     }
 
     /** The picture only ever grows, and upwards, so that no frame moves away from under the pointer. */

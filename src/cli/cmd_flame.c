@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/record_options.h"
+#include "cli/record_slips.h"
 #include "view/flame/folded.h"
 #include "view/flame/from_profile.h"
 #include "view/flame/import/input.h"
@@ -91,6 +92,8 @@ static struct error *record_aside(const struct flame_settings *settings, const c
     struct error *error = record_run(&settings->record, path, settings->command, &summary);
     if (saved >= 0)
         dup2(saved, STDOUT_FILENO);
+    if (!error && !settings->record.quiet)
+        record_say_summary(&summary, NULL);
     *status = summary.status;
     return error;
 }
@@ -191,10 +194,28 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+/* -o is easily written for -i. */
+static struct error *refuse_to_replace_binary(const char *path)
+{
+    AUTO_CLOSE int fd = -1;
+    error_free(file_open_regular(path, &fd, NULL));
+    char magic[9] = {0};
+    if (fd < 0 || read(fd, magic, sizeof magic - 1) < 0)
+        return NULL;
+    bool is_recording =
+        text_equals(magic, "PERFILE2") || text_equals(magic, "2ELIFREP") || text_equals(magic, "PERFFILE");
+    if (!is_recording && !text_starts_with(magic, "\177ELF"))
+        return NULL;
+    return error_hint(
+        error_new("the output would replace %s, which is a %s", path, is_recording ? "recording" : "program"),
+        "Name another file with -o%s.", is_recording ? ", or draw this one with -i" : "");
+}
+
 static struct error *draw_to_file(struct flame_settings *settings, const char *path, int *status)
 {
     if (!records(settings) && is_same_file(input_path(&settings->input), path))
         return error_new("the output would replace the input, %s", path);
+    TRY(refuse_to_replace_binary(path));
     CLEANUP(new_file_discard) struct new_file file = {0};
     TRY(new_file_open(&file, path, 0666));
     TRY(draw(settings, file.fd, path, status));
@@ -210,7 +231,14 @@ static struct error *run_flame(int argc, char **argv, int *status)
 {
     CLEANUP(flame_settings_free)
     struct flame_settings settings = {.record.recorder.sampling.call_graph = CALL_GRAPH_BEST, .command = argv};
+    int words_from_separator = count_words_from_separator(argc, argv);
     TRY(options_parse(&flame_command, &settings, &argc, argv));
+    if (argc > 0 && words_from_separator <= argc && records(&settings)) {
+        TRY(refuse_input_as_command(argv[0]));
+        TRY(refuse_event_as_command(argv[0]));
+        if (!settings.output)
+            warn_of_late_output_option("flame", argc, argv, console_notifier(settings.record.quiet));
+    }
     if (settings.folded && settings.title)
         return error_new("folded stacks have no place for --title");
 

@@ -1,7 +1,3 @@
-#include <inttypes.h>
-#include <math.h>
-
-#include "base/output.h"
 #include "base/text.h"
 #include "cli/config.h"
 #include "cli/console.h"
@@ -159,34 +155,6 @@ static struct error *complete_settings(struct settings *settings)
     return NULL;
 }
 
-static void print_summary(const struct recorder_summary *summary, const char *path)
-{
-    CLEANUP(output_free) struct output line = {0};
-    output_printf(&line, "wrote %" PRIu64 " sample%s to %s (%.3f MB)", summary->samples,
-                  summary->samples == 1 ? "" : "s", text_equals(path, "-") ? "standard output" : path,
-                  (double)summary->file_size / (1 << 20));
-    /* Rounded down, so that 100% means all. */
-    if (summary->stacks)
-        output_printf(&line, ", %.1f%% of stacks whole",
-                      floor(1000 * (double)summary->whole_stacks / (double)summary->stacks) / 10);
-    if (summary->lost_samples)
-        output_printf(&line, ", %" PRIu64 " lost (%.2f%%): sample less often (-F, -c) or raise -m",
-                      summary->lost_samples,
-                      100 * (double)summary->lost_samples / (double)(summary->lost_samples + summary->samples));
-    else
-        output_text(&line, ", none lost");
-    console_say("%s", output_string(&line));
-}
-
-/* The index of the first "--", or argc. */
-static int find_separator(int argc, char *const *argv)
-{
-    int index = 0;
-    while (index < argc && !text_equals(argv[index], "--"))
-        index++;
-    return index;
-}
-
 static void settings_free(struct settings *settings)
 {
     record_settings_free(&settings->record);
@@ -195,7 +163,7 @@ static void settings_free(struct settings *settings)
 static struct error *run(int argc, char **argv, int *status)
 {
     CLEANUP(settings_free) struct settings settings = {.with_time = true};
-    int words_from_separator = argc - find_separator(argc, argv);
+    int words_from_separator = count_words_from_separator(argc, argv);
     TRY(configure(&settings));
     TRY(options_parse(&record_command, &settings, &argc, argv));
     TRY(complete_settings(&settings));
@@ -203,13 +171,13 @@ static struct error *run(int argc, char **argv, int *status)
         TRY(refuse_event_as_command(argv[0]));
     bool command_was_set_apart = words_from_separator > argc;
     if (!settings.output && !command_was_set_apart)
-        warn_of_late_output_option(argc, argv, console_notifier(settings.record.quiet));
+        warn_of_late_output_option("record", argc, argv, console_notifier(settings.record.quiet));
 
     const char *path = settings.output ? settings.output : "perf.data";
     struct recorder_summary summary;
     TRY(record_run(&settings.record, path, argv, &summary));
     if (!settings.record.quiet)
-        print_summary(&summary, path);
+        record_say_summary(&summary, path);
     *status = summary.status;
     return NULL;
 }

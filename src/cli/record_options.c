@@ -1,6 +1,10 @@
 #include "cli/record_options.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "base/file.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "binary/buildid_cache.h"
 #include "cli/config.h"
@@ -181,4 +185,25 @@ struct error *record_run(const struct record_settings *settings, const char *pat
     options.build_id_cache = cache && text_equals(cache, "/dev/null") ? NULL : cache;
     options.notifier = console_notifier(settings->quiet);
     return recorder_run(&options, summary);
+}
+
+void record_say_summary(const struct recorder_summary *summary, const char *path)
+{
+    CLEANUP(output_free) struct output line = {0};
+    output_printf(&line, "%s %" PRIu64 " sample%s", path ? "wrote" : "took", summary->samples,
+                  summary->samples == 1 ? "" : "s");
+    if (path)
+        output_printf(&line, " to %s (%.3f MB)", text_equals(path, "-") ? "standard output" : path,
+                      (double)summary->file_size / (1 << 20));
+    /* Rounded down, so that 100% means all. */
+    if (summary->stacks)
+        output_printf(&line, ", %.1f%% of stacks whole",
+                      floor(1000 * (double)summary->whole_stacks / (double)summary->stacks) / 10);
+    if (summary->lost_samples)
+        output_printf(&line, ", %" PRIu64 " lost (%.2f%%): sample less often (-F, -c) or raise -m",
+                      summary->lost_samples,
+                      100 * (double)summary->lost_samples / (double)(summary->lost_samples + summary->samples));
+    else
+        output_text(&line, ", none lost");
+    console_say("%s", output_string(&line));
 }

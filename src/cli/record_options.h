@@ -24,3 +24,6 @@ bool record_has_target(const struct record_settings *settings);
  * may be empty. Prints warnings unless quiet, but no summary. */
 MUST_USE struct error *record_run(const struct record_settings *settings, const char *path, char *const *command,
                                   struct recorder_summary *summary);
+
+/* The closing line: samples, whole stacks and losses. The path is NULL if the recording is not kept. */
+void record_say_summary(const struct recorder_summary *summary, const char *path);

@@ -1,20 +1,39 @@
 #include "cli/record_slips.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "capture/workload.h"
 #include "events/event_list.h"
 
-void warn_of_late_output_option(int count, char *const *command, const struct notifier *notifier)
+int count_words_from_separator(int argc, char *const *argv)
+{
+    int index = 0;
+    while (index < argc && !text_equals(argv[index], "--"))
+        index++;
+    return argc - index;
+}
+
+void warn_of_late_output_option(const char *verb, int count, char *const *command, const struct notifier *notifier)
 {
     for (int i = 1; i + 1 < count; i++) {
         const char *file = command[i + 1];
         bool is_output_option = text_equals(command[i], "-o") || text_equals(command[i], "--output");
-        if (is_output_option && (i + 2 == count || text_ends_with(file, ".data"))) {
-            notify_warning(notifier, "'%s %s' goes to %s; to name the recording, write: sear record -o %s -- %s",
-                           command[i], file, command[0], file, command[0]);
+        if (is_output_option && (i + 2 == count || text_ends_with(file, ".data") || text_ends_with(file, ".svg"))) {
+            notify_warning(notifier, "'%s %s' goes to %s; to name the %s, write: sear %s -o %s -- %s", command[i], file,
+                           command[0], text_equals(verb, "record") ? "recording" : "result", verb, file, command[0]);
             return;
         }
     }
+}
+
+struct error *refuse_input_as_command(const char *first_word)
+{
+    struct stat status;
+    if (workload_exists(first_word) || stat(first_word, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    return error_hint(error_new("'%s' is not a program that can be run", first_word), "To read it, write -i %s.",
+                      first_word);
 }
 
 struct error *refuse_event_as_command(const char *first_word)

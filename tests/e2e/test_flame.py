@@ -169,3 +169,37 @@ def test_hover_zoom_and_search_in_a_browser(sear, browser, recording):
     browser.press("Escape")
     assert text_of(browser, "#matched") == ""
     assert not browser.problems
+
+
+def test_a_narrow_label_keeps_the_function_with_and_without_the_script(sear, browser):
+    name = f"std::map<{'long, ' * 60}std::less<int> >::operator[]"
+    sear("flame", input=f"a;{name} 90.25\nb;{name} 9.75\n")
+    labels = ["std::map<…>::operator[]", "…operator[]"]
+    assert [text.text for text in ElementTree.parse("flame.svg").iter(SVG + "text") if "[]" in text.text] == labels
+    browser.open(Path("flame.svg"))
+    browser.click(frame("a"))
+    browser.hover(frame(labels[0]))
+    assert text_of(browser, "#tooltip").startswith(name + "\n90.25 samples")
+    assert not browser.problems
+
+
+def test_the_output_never_replaces_a_recording_or_a_program(sear, recording, program):
+    for precious, kind in (recording, "recording"), (program, "program"):
+        Path("precious").write_bytes(precious.read_bytes())
+        assert f"which is a {kind}" in sear.fails("flame", "-o", "precious", input="a 1\n")
+        assert Path("precious").read_bytes() == precious.read_bytes()
+
+
+def test_slips_get_a_hint(sear, recording):
+    assert f"-i {recording}" in sear.fails("flame", recording)
+    assert "sear flame -o y.svg -- true" in sear.run("flame", "true", "-o", "y.svg").stderr
+    assert "goes to" not in sear.run("flame", "--", "true", "-o", "y.svg").stderr
+
+
+def test_a_command_ends_with_the_figures_of_its_recording(sear, program):
+    assert re.search(r"took \d+ samples, [\d.]+% of stacks whole, \w+ lost", sear.run("flame", "--", program).stderr)
+
+
+@pytest.mark.parametrize("option", ["--fold", "--titl=x"])
+def test_own_options_are_spelled_in_full(sear, option):
+    assert option.split("=")[0] in sear.fails("flame", option, input="a 1\n")

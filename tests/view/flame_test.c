@@ -5,6 +5,7 @@
 #include "view/flame/folded.h"
 #include "view/flame/plain_name.h"
 #include "view/flame/prune.h"
+#include "view/flame/short_name.h"
 #include "view/flame/svg.h"
 #include "view/flame/xml.h"
 
@@ -133,7 +134,29 @@ TEST(plain_names_lose_only_what_surrounds_the_name)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(plain_names_lose_only_what_surrounds_the_name),
+TEST(a_narrow_label_gives_up_arguments_and_then_namespaces)
+{
+    static const struct {
+        const char *name;
+        size_t room;
+        const char *expected;
+    } cases[] = {
+        {"std::map<int, std::less<int> >::at", 34, "std::map<int, std::less<int> >::at"},
+        {"std::map<int, std::less<int> >::at", 33, "std::map<\u2026>::at"},
+        {"std::map<int, std::less<int> >::at", 14, "\u2026map<\u2026>::at"},
+        {"std::map<int, std::less<int> >::at", 3, "\u2026at"},
+        {"stream<char, traits>::operator<<", 21, "stream<\u2026>::operator<<"},
+        {"unbalanced<name", 5, "unbalanced<name"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        CLEANUP(output_free) struct output out = {0};
+        short_name_write(&out, cases[i].name, cases[i].room);
+        assert_string_equal(output_string(&out), cases[i].expected);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_narrow_label_gives_up_arguments_and_then_namespaces),
+          cmocka_unit_test(plain_names_lose_only_what_surrounds_the_name),
           cmocka_unit_test(equal_stacks_merge_and_come_out_in_order),
           cmocka_unit_test(a_name_cannot_break_a_folded_line), cmocka_unit_test(sums_do_not_wrap_around),
           cmocka_unit_test(pruning_keeps_the_heaviest_frames),

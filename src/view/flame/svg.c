@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "view/flame/prune.h"
+#include "view/flame/short_name.h"
 #include "view/flame/xml.h"
 
 static const unsigned char style_sheet[] = {
@@ -151,7 +152,9 @@ static void draw_frame(struct output *out, const struct flame_tree *tree, const 
     int room = ((int)width - LABEL_INSET) / CHARACTER_WIDTH;
     if (room >= 3) {
         output_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + LABEL_INSET, y + ROW_HEIGHT - 5);
-        xml_write_text(out, name.bytes, name.size, (size_t)room);
+        CLEANUP(output_free) struct output label = {0};
+        short_name_write(&label, name.bytes, (size_t)room);
+        xml_write_text(out, output_string(&label), label.size, (size_t)room);
         output_text(out, "</text>");
     }
     output_char(out, '\n');

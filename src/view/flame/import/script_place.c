@@ -66,6 +66,8 @@ static char *module_name(const char *path)
     const char *base = text_base_name(path);
     if (is_perf_map(path))
         return xasprintf("[JIT] tid %.*s", (int)(strlen(base) - strlen("perf-.map")), base + strlen("perf-"));
+    if (text_starts_with(base, "vmlinux"))
+        return xstrdup("[kernel.vmlinux]");
     return is_kernel_module(path) ? kernel_module_name(path) : xstrdup(*base ? base : "[unknown]");
 }
 
