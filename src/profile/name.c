@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "profile/internal.h"
+#include "unwind/architecture.h"
 
 enum {
     MAX_SCOPES = 256,
@@ -24,10 +25,22 @@ static struct kernel_symbols *kernel_of(struct profile *profile)
     return table->kernel;
 }
 
-/* The kernel makes a signal handler return to the first byte of these, so no call stands before that address. */
-static bool is_signal_trampoline(const struct symbol *symbol)
+static bool no_call_precedes(const struct binary *binary, uint64_t address)
 {
-    return strstr(symbol->mangled, "restore_rt") || strstr(symbol->mangled, "sigreturn");
+    const struct architecture *architecture = find_architecture(binary_arch(binary));
+    struct section code;
+    uint64_t target;
+    return architecture && binary_bytes_at(binary, address, &code) &&
+           architecture->call_before(binary, address, &target) == CALL_NONE;
+}
+
+/* Whether an entry of a call chain that is the first byte of a symbol means that symbol. The kernel makes a signal
+ * handler return to a trampoline, the loader's first call returns to a label, and a walk through code without frame
+ * pointers picks up pointers to functions. */
+static bool is_meant(const struct binary *binary, const struct symbol *symbol)
+{
+    return strstr(symbol->mangled, "restore_rt") || strstr(symbol->mangled, "sigreturn") ||
+           text_equals(symbol->mangled, "_dl_start_user") || no_call_precedes(binary, symbol->start);
 }
 
 static bool find_user_symbol(const struct frame *frame, uint64_t *address, struct symbol *symbol)
@@ -42,7 +55,7 @@ static bool find_user_symbol(const struct frame *frame, uint64_t *address, struc
     *address += frame->is_return;
     if (frame->is_return && (!found || symbol->start + symbol->size == *address)) {
         struct symbol next;
-        if (binary_find_symbol(binary, *address, &next) && is_signal_trampoline(&next)) {
+        if (binary_find_symbol(binary, *address, &next) && is_meant(binary, &next)) {
             *symbol = next;
             return true;
         }

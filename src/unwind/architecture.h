@@ -47,6 +47,12 @@ struct architecture {
 
 extern const struct architecture x86_64_architecture, arm64_architecture;
 
+/* NULL for one that sear cannot unwind. */
+static inline const struct architecture *find_architecture(enum arch arch)
+{
+    return arch == ARCH_X86_64 ? &x86_64_architecture : arch == ARCH_ARM64 ? &arm64_architecture : NULL;
+}
+
 /* The bytes of the binary from an address on, with that address as the origin. Empty if there are none. */
 static inline struct cursor code_at(const struct binary *binary, uint64_t address)
 {

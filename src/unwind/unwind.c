@@ -35,11 +35,6 @@ struct walk {
     size_t depth, capacity;
 };
 
-static const struct architecture *find_architecture(enum arch arch)
-{
-    return arch == ARCH_X86_64 ? &x86_64_architecture : arch == ARCH_ARM64 ? &arm64_architecture : NULL;
-}
-
 uint64_t unwind_register_mask(enum arch arch)
 {
     const struct architecture *architecture = find_architecture(arch);
