@@ -151,6 +151,15 @@ static const char *kernel_image_path(const struct recording *recording)
     return KERNEL_NAME;
 }
 
+/* perf prints the path of such a module, and the name of any other. */
+static bool is_listed_as_kernel_code(const struct recording *recording, const char *path)
+{
+    vec_foreach (entry, &recording->build_ids)
+        if (entry->cpumode == PERF_RECORD_MISC_KERNEL && text_equals(entry->path, path))
+            return true;
+    return false;
+}
+
 struct module *module_for_kernel_mapping(struct module_set *set, const struct mmap_record *mmap)
 {
     bool is_guest = mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
@@ -170,8 +179,7 @@ struct module *module_for_kernel_mapping(struct module_set *set, const struct mm
     wanted.kind = MODULE_KERNEL_MODULE;
     wanted.identity.path = mmap->path;
     wanted.name = name;
-    /* perf prints the path only of a module that the build-id table lists. */
-    wanted.path = recorded_build_id(set, intern_string(&set->texts, mmap->path)).size ? mmap->path : name;
+    wanted.path = is_listed_as_kernel_code(set->recording, mmap->path) ? mmap->path : name;
     return find_or_add(set, &wanted, 0);
 }
 
