@@ -1,24 +1,38 @@
+#include <inttypes.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
+#include "cli/input_spool.h"
+#include "cli/losses.h"
+#include "view/dump.h"
 #include "view/header.h"
 #include "view/script/script.h"
+
+#define MAX_STACK_UNSET UINT64_MAX
 
 struct script_settings {
     struct input_settings input;
     struct filter filter;
+    struct filter stops; /* its symbols are those of --stop-bt */
     struct script_options script;
     enum choice expand_inlined;
     uint64_t max_stack;
     bool relative_time, delta_time;
+    bool dump, dump_unsorted;
     bool header, header_only, full_header;
 };
 
 static struct error *parse_fields(void *field, const struct option_use *use)
 {
     return fields_choose(field, use->value);
+}
+
+static struct error *parse_last_functions(void *field, const struct option_use *use)
+{
+    return name_list_parse(field, use->value);
 }
 
 #define AT(member) offsetof(struct script_settings, member)
@@ -31,22 +45,34 @@ static const struct option_spec script_options[] = {
     {'F', "fields", OPTION_CUSTOM, AT(script.fields), "[TYPE:]LIST",
      "the fields to print, or changes to them as in +pid,-period", .parse = parse_fields},
     {'G', "hide-call-graph", OPTION_FLAG, AT(script.hide_call_graph), NULL, "print only the sampled function"},
-    {0, "max-stack", OPTION_NUMBER, AT(max_stack), "N", "print at most N frames of each stack; 0 prints all"},
+    {0, "max-stack", OPTION_NUMBER, AT(max_stack), "N",
+     "print at most N frames of each stack (default: 127; 0 prints all)"},
+    {0, "stop-bt", OPTION_CUSTOM, AT(stops.symbols), "NAMES", "end each stack at the first of these functions",
+     .parse = parse_last_functions},
     {0, "inline", OPTION_SWITCH, AT(expand_inlined), NULL, "print inlined functions in every stack"},
-    {0, "full-source-path", OPTION_FLAG, AT(script.full_source_path), NULL, "print whole paths in the field srcline"},
+    {0, "full-source-path", OPTION_FLAG, AT(script.paths.full_source), NULL, "print whole paths in the field srcline"},
+    {0, "show-kernel-path", OPTION_FLAG, AT(script.paths.of_kernel), NULL,
+     "print the files of the kernel and its modules"},
     {0, "ns", OPTION_FLAG, AT(script.nanoseconds), NULL, "print times to the nanosecond"},
     {0, "reltime", OPTION_FLAG, AT(relative_time), NULL, "print times from the first sample"},
     {0, "deltatime", OPTION_FLAG, AT(delta_time), NULL, "print times from the previous sample"},
-    {0, "show-mmap-events", OPTION_FLAG, AT(script.show_mmap), NULL, "also print each new mapping"},
-    {0, "show-task-events", OPTION_FLAG, AT(script.show_task), NULL, "also print each fork, new name and exit"},
-    {0, "show-switch-events", OPTION_FLAG, AT(script.show_switch), NULL, "also print each context switch"},
-    {0, "show-lost-events", OPTION_FLAG, AT(script.show_lost), NULL, "also print each loss of records"},
-    {0, "show-bpf-events", OPTION_FLAG, AT(script.show_bpf), NULL, "also print each load and unload of BPF code"},
+    {0, "show-mmap-events", OPTION_FLAG, AT(script.shown.mmap), NULL, "also print each new mapping"},
+    {0, "show-task-events", OPTION_FLAG, AT(script.shown.task), NULL, "also print each fork, new name and exit"},
+    {0, "show-switch-events", OPTION_FLAG, AT(script.shown.context_switch), NULL, "also print each context switch"},
+    {0, "show-lost-events", OPTION_FLAG, AT(script.shown.lost), NULL, "also print each loss of records"},
+    {0, "show-bpf-events", OPTION_FLAG, AT(script.shown.bpf), NULL, "also print each load and unload of BPF code"},
+    {0, "show-namespace-events", OPTION_FLAG, AT(script.shown.namespaces), NULL, "also print each thread's namespaces"},
+    {0, "show-cgroup-events", OPTION_FLAG, AT(script.shown.cgroup), NULL, "also print each new control group"},
+    {0, "show-text-poke-events", OPTION_FLAG, AT(script.shown.text_poke), NULL,
+     "also print each change to the kernel's code"},
+    {0, "show-round-events", OPTION_FLAG, AT(script.shown.round), NULL,
+     "also print the end of each round, and everything in file order"},
+    {'D', "dump-raw-trace", OPTION_FLAG, AT(dump), NULL, "print every record, as bytes and decoded"},
+    {0, "dump-unsorted-raw-trace", OPTION_FLAG, AT(dump_unsorted), NULL, "the same, in file order"},
     {0, "header", OPTION_FLAG, AT(header), NULL, "print the recording's header first"},
     {0, "header-only", OPTION_FLAG, AT(header_only), NULL, "print only the header"},
     {'I', "show-info", OPTION_FLAG, AT(full_header), NULL, "add topologies and caches to the header"},
     LACKING('a', "all-cpus"),
-    LACKING('D', "dump-raw-trace"),
     LACKING('g', "gen-script"),
     LACKING('L', "Latency"),
     LACKING('l', "list"),
@@ -60,7 +86,6 @@ static const struct option_spec script_options[] = {
     LACKING(0, "demangle-kernel"),
     LACKING(0, "dlarg"),
     LACKING(0, "dlfilter"),
-    LACKING(0, "dump-unsorted-raw-trace"),
     LACKING(0, "graph-function"),
     LACKING(0, "guest-code"),
     LACKING(0, "guestkallsyms"),
@@ -72,14 +97,8 @@ static const struct option_spec script_options[] = {
     LACKING(0, "list-dlfilters"),
     LACKING(0, "max-blocks"),
     LACKING(0, "per-event-dump"),
-    LACKING(0, "show-cgroup-events"),
-    LACKING(0, "show-kernel-path"),
-    LACKING(0, "show-namespace-events"),
     LACKING(0, "show-on-off-events"),
-    LACKING(0, "show-round-events"),
-    LACKING(0, "show-text-poke-events"),
     LACKING(0, "stitch-lbr"),
-    LACKING(0, "stop-bt"),
     LACKING(0, "switch-off"),
     LACKING(0, "switch-on"),
     LACKING(0, "xed"),
@@ -89,6 +108,7 @@ static const struct option_spec script_options[] = {
 static void script_settings_free(struct script_settings *settings)
 {
     filter_free(&settings->filter);
+    filter_free(&settings->stops);
 }
 
 static struct error *settle_options(struct script_settings *settings)
@@ -100,63 +120,81 @@ static struct error *settle_options(struct script_settings *settings)
         script->time_origin = settings->relative_time ? TIME_FROM_FIRST_SAMPLE : TIME_FROM_PREVIOUS_SAMPLE;
     if (settings->expand_inlined != CHOICE_UNSET)
         script->inlining = settings->expand_inlined == CHOICE_YES ? INLINING_ALWAYS : INLINING_NEVER;
-    script->max_depth = (uint32_t)min_u64(settings->max_stack, MAX_STACK_DEPTH);
+    if (settings->max_stack != MAX_STACK_UNSET)
+        script->max_depth =
+            settings->max_stack ? (uint32_t)min_u64(settings->max_stack, MAX_STACK_DEPTH) : MAX_STACK_DEPTH;
+    script->paths.kernel_image = settings->input.profile.search.vmlinux;
+    script->last_functions = &settings->stops.symbols;
+    settings->dump |= settings->dump_unsorted;
+    script->in_file_order = settings->dump_unsorted || script->shown.round;
     script->filter = &settings->filter;
     return NULL;
 }
 
-static void warn_of_tracepoints(const struct recording *recording)
-{
-    vec_foreach (event, &recording->events) {
-        if ((*event)->attr.type == PERF_TYPE_TRACEPOINT) {
-            console_say("the values that tracepoints carry are not printed");
-            return;
-        }
-    }
-}
-
 static struct error *print_samples(const struct script_settings *settings, struct profile *profile, struct output *out)
 {
-    warn_of_tracepoints(profile_recording(profile));
     if (out->terminal)
         console_end_progress();
-    uint64_t samples;
-    TRY(script_write(profile, &settings->script, out, &samples));
+    struct script_tally tally;
+    TRY(script_write(profile, &settings->script, out, &tally));
     TRY(output_flush(out));
     console_end_progress();
-    if (!samples)
+    warn_of_losses(profile);
+    if (tally.cut_stacks)
+        console_say("%" PRIu64 " stacks are cut at %d frames, as in perf; --max-stack 0 prints them whole",
+                    tally.cut_stacks, USUAL_STACK_DEPTH);
+    if (!tally.samples)
         console_say(filter_is_empty(&settings->filter) ? "there are no samples to print"
                                                        : "no sample matches the filters");
     return NULL;
+}
+
+/* The dump reads the recording once more, and leaves the warnings to the profile. */
+static struct error *print_dump(struct script_settings *settings, struct profile *profile, struct output *out)
+{
+    const struct profile_options *input = &settings->input.profile;
+    CLEANUP(reader_closep) struct reader *reader = NULL;
+    TRY(reader_open(&(struct reader_options){input->input.path, input->input.force}, &reader));
+    const struct dump_options options = {input->input.path, &input->search,
+                                         .in_file_order = settings->script.in_file_order};
+    CLEANUP(dump_freep) struct dump *dump = dump_new(reader, &options);
+    settings->script.dump = dump;
+    return print_samples(settings, profile, out);
 }
 
 extern const struct command script_command;
 
 static struct error *run_script(int argc, char **argv, UNUSED int *status)
 {
-    CLEANUP(script_settings_free) struct script_settings settings = {0};
+    CLEANUP(script_settings_free) struct script_settings settings = {.max_stack = MAX_STACK_UNSET};
     TRY(options_parse(&script_command, &settings, &argc, argv));
     if (argc)
         return error_hint(error_new("unexpected argument '%s'", argv[0]),
                           "Name a recording with -i. sear does not run perf's Perl and Python scripts.");
     TRY(settle_options(&settings));
 
+    if (settings.dump && text_equals(input_path(&settings.input), "-"))
+        TRY(input_spool());
     CLEANUP(profile_closep) struct profile *profile = NULL;
     settings.input.profile.without_hindsight = true;
     TRY(input_open(&settings.input, false, &profile));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     if (settings.header || settings.header_only)
         header_print(profile_recording(profile), settings.full_header, &out);
-    return settings.header_only ? output_flush(&out) : print_samples(&settings, profile, &out);
+    if (settings.header_only)
+        return output_flush(&out);
+    return settings.dump ? print_dump(&settings, profile, &out) : print_samples(&settings, profile, &out);
 }
 
 const struct command script_command = {
     .name = "script",
     .summary = "Print every sample of a recording",
     .usage = "[OPTIONS]",
-    .description = "Fields: comm, pid, tid, cpu, misc, time, period, event, addr, data_src, weight, ins_lat,\n"
-                   "retire_lat, ip, sym, symoff, dso, dsoff, srcline, phys_addr, data_page_size, code_page_size.\n"
-                   "Types of event: hw, sw, trace, raw, break.",
+    .description = "Fields: machine_pid, vcpu, comm, pid, tid, cpu, misc, tod, time, period, event, flags, trace,\n"
+                   "addr, data_src, weight, ins_lat, retire_lat, cgroup, ip, sym, symoff, dso, dsoff, srcline,\n"
+                   "iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr, data_page_size,\n"
+                   "code_page_size, srccode.\n"
+                   "Types of event: hw, sw, trace, raw, break, synth.",
     .groups =
         (const struct option_group[]){
             {input_options, AT(input)}, {script_options, 0}, {filter_options, AT(filter)}, {0}},

@@ -13,6 +13,7 @@ RECORDINGS = {
     "stacks": "-e cpu-clock:u -F 200 --call-graph dwarf",
     "mixed": "-e cpu-clock/call-graph=fp/u,task-clock:u -F 500",
     "untimed": "-e cpu-clock:u -F 1000 --no-timestamp --per-thread",
+    "clocked": "-e cpu-clock:u -F 1000 -k monotonic --user-regs -I",
     "faults": "-e page-faults:u -c 1 -d -W --data-page-size --code-page-size",
 }
 
@@ -50,6 +51,13 @@ def own_code(text):
     ("flat", "-F sw:comm,ip"),
     ("flat", "-F hw:comm,ip"),
     ("flat", "-S spin -F ip,sym,srcline"),
+    ("flat", "-S spin -F tid,ip,srccode"),
+    ("flat", "-S spin -F ip,srcline --full-source-path"),
+    ("flat", "--show-round-events"),
+    ("flat", "--header"),
+    ("flat", "--header-only -I"),
+    ("clocked", "-F tod,time,uregs,iregs"),
+    ("chains", "-S spin --stop-bt spin -F ip,sym,symoff,srccode"),
     ("flat", "-c shape --time 10%-50%"),
     ("chains", "-G"),
     ("chains", "-F comm,tid"),
@@ -69,13 +77,6 @@ def test_prints_what_perf_prints(sear, perf, recorded, name, flags):
 def test_prints_what_perf_prints_for_other_machines(sear, perf, corpus, name):
     arguments = ["script", "-f", "-i", corpus / f"{name}.data", "--symfs", ".", "--show-task-events"]
     assert sear(*arguments) == perf(*arguments)
-
-
-def test_the_header_comes_before_the_samples(sear, perf, recorded):
-    arguments = ["script", "-i", recorded("flat")]
-    header = sear(*arguments, "--header-only")
-    assert header.splitlines()[:8] == perf(*arguments, "--header-only").splitlines()[:8]
-    assert sear(*arguments, "--header") == header + sear(*arguments)
 
 
 def test_inline_expands_frame_pointer_chains_too(sear, recorded):

@@ -1,4 +1,5 @@
 /* The fields that say who, where and when. */
+#include "perfdata/features.h"
 #include "view/script/line.h"
 
 #define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
@@ -36,6 +37,33 @@ static void write_id(struct output *out, int32_t id, char next)
         output_signed(out, id, 7);
         output_char(out, next);
     }
+}
+
+/* NULL for a record of the host. */
+static const struct event_place *guest_place(const struct line *line)
+{
+    const struct recording *recording = profile_recording(line->profile);
+    struct history *history = line->history;
+    for (; history->known_places < recording->event_places.count; history->known_places++)
+        map_set_number(&history->places, recording->event_places.items[history->known_places].id,
+                       history->known_places + 1);
+    size_t number = map_get(&history->places, line->fields->id).number;
+    const struct event_place *place = number ? &recording->event_places.items[number - 1] : NULL;
+    return place && place->machine_pid ? place : NULL;
+}
+
+void print_machine(const struct line *line)
+{
+    const struct event_place *place = guest_place(line);
+    if (place)
+        output_printf(line->out, "VM:%5d ", (int)place->machine_pid);
+}
+
+void print_virtual_cpu(const struct line *line)
+{
+    const struct event_place *place = guest_place(line);
+    if (place)
+        output_printf(line->out, "VCPU:%03d ", (int)place->vcpu);
 }
 
 void print_comm(const struct line *line)
@@ -104,6 +132,27 @@ void print_misc(const struct line *line)
     output_padded(line->out, detail_letters(line->record), (int)strlen(mode) - 6);
 }
 
+static inline void write_fraction(const struct line *line, uint64_t time, char next)
+{
+    uint64_t fraction = time % NANOSECONDS_PER_SECOND;
+    if (line->options->nanoseconds)
+        write_column(line->out, fraction, 9, '0', next);
+    else
+        write_column(line->out, fraction / 1000, 6, '0', next);
+}
+
+void print_time_of_day(const struct line *line)
+{
+    const struct features *features = profile_recording(line->profile)->features;
+    uint64_t time = features->clock.wall_ns + (line->fields->time - features->clock.clock_ns);
+    time_t seconds = (time_t)(time / NANOSECONDS_PER_SECOND);
+    struct tm parts;
+    char date[sizeof "2000-01-01 00:00:00."];
+    if (localtime_r(&seconds, &parts))
+        output_bytes(line->out, date, strftime(date, sizeof date, "%F %T.", &parts));
+    write_fraction(line, time, ' ');
+}
+
 static uint64_t time_to_show(const struct line *line)
 {
     uint64_t time = line->fields->time;
@@ -116,12 +165,9 @@ static uint64_t time_to_show(const struct line *line)
 
 void print_time(const struct line *line)
 {
-    uint64_t time = time_to_show(line), fraction = time % NANOSECONDS_PER_SECOND;
+    uint64_t time = time_to_show(line);
     write_column(line->out, time / NANOSECONDS_PER_SECOND, 5, ' ', '.');
-    if (line->options->nanoseconds)
-        write_column(line->out, fraction, 9, '0', ':');
-    else
-        write_column(line->out, fraction / 1000, 6, '0', ':');
+    write_fraction(line, time, ':');
     output_char(line->out, ' ');
 }
 

@@ -6,6 +6,8 @@
 #define LOCATION_FIELDS (FIELD(IP) | FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO))
 #define CONTEXT_FIELDS (FIELD(COMM) | FIELD(TID) | FIELD(CPU) | FIELD(TIME) | FIELD(EVENT))
 #define SAMPLE_FIELDS (CONTEXT_FIELDS | FIELD(PERIOD) | LOCATION_FIELDS)
+#define PAYLOAD_FIELDS (FIELD(TRACE) | FIELD(BPF_OUTPUT))
+#define BRANCH_FIELDS (FIELD(BRSTACK) | FIELD(BRSTACKSYM) | FIELD(BRSTACKOFF))
 #define MEMORY_FIELDS                                                                                                  \
     (FIELD(ADDR) | FIELD(DATA_SRC) | FIELD(WEIGHT) | FIELD(INS_LAT) | FIELD(RETIRE_LAT) | FIELD(PHYS_ADDR) |           \
      FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE))
@@ -16,14 +18,19 @@ static const struct {
     uint64_t needs;          /* any of these PERF_SAMPLE_* bits */
     const char *record_flag; /* that stores it, where `record` does not by default */
 } fields[FIELD_COUNT] = {
+    [FIELD_MACHINE_PID] = {"machine_pid", print_machine},
+    [FIELD_VCPU] = {"vcpu", print_virtual_cpu},
     [FIELD_COMM] = {"comm", print_comm},
     [FIELD_PID] = {"pid", print_pid, PERF_SAMPLE_TID},
     [FIELD_TID] = {"tid", print_tid, PERF_SAMPLE_TID},
     [FIELD_CPU] = {"cpu", print_cpu, PERF_SAMPLE_CPU, "--sample-cpu"},
     [FIELD_MISC] = {"misc", print_misc},
+    [FIELD_TOD] = {"tod", print_time_of_day, PERF_SAMPLE_TIME, "-T"},
     [FIELD_TIME] = {"time", print_time, PERF_SAMPLE_TIME, "-T"},
     [FIELD_PERIOD] = {"period", print_period},
     [FIELD_EVENT] = {"event", print_event},
+    [FIELD_FLAGS] = {"flags", print_flags},
+    [FIELD_TRACE] = {"trace", print_trace},
     [FIELD_ADDR] = {"addr", print_data_address, PERF_SAMPLE_ADDR, "-d"},
     [FIELD_DATA_SRC] = {"data_src", print_data_source, PERF_SAMPLE_DATA_SRC, "-d"},
     [FIELD_WEIGHT] = {"weight", print_weight, PERF_SAMPLE_WEIGHT_TYPE, "-W"},
@@ -35,25 +42,35 @@ static const struct {
     [FIELD_DSO] = {"dso"},
     [FIELD_DSOFF] = {"dsoff"},
     [FIELD_SRCLINE] = {"srcline"},
+    [FIELD_IREGS] = {"iregs", print_interrupt_registers, PERF_SAMPLE_REGS_INTR, "-I"},
+    [FIELD_UREGS] = {"uregs", print_user_registers, PERF_SAMPLE_REGS_USER, "--user-regs"},
+    [FIELD_BRSTACK] = {"brstack", print_branches},
+    [FIELD_BRSTACKSYM] = {"brstacksym", print_branches},
+    [FIELD_BRSTACKOFF] = {"brstackoff", print_branches},
+    [FIELD_BPF_OUTPUT] = {"bpf-output", print_bpf_output},
     [FIELD_PHYS_ADDR] = {"phys_addr", print_physical_address, PERF_SAMPLE_PHYS_ADDR, "--phys-data"},
     [FIELD_DATA_PAGE_SIZE] = {"data_page_size", print_data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size"},
     [FIELD_CODE_PAGE_SIZE] = {"code_page_size", print_code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size"},
+    [FIELD_SRCCODE] = {"srccode"},
 };
 
 /* perf has these and sear does not. */
 static const char *const lacking_fields[] = {
-    "trace",          "iregs",         "uregs",   "brstack",    "brstacksym", "brstackoff",  "brcntr", "brstackinsn",
-    "brstackinsnlen", "brstackdisasm", "flags",   "bpf-output", "callindent", "insn",        "disasm", "insnlen",
-    "synth",          "metric",        "srccode", "ipc",        "tod",        "machine_pid", "vcpu",   "cgroup",
+    "brcntr", "brstackinsn", "brstackinsnlen", "brstackdisasm", "callindent", "insn",
+    "disasm", "insnlen",     "synth",          "metric",        "ipc", "cgroup",
 };
 
 static const struct {
     const char *prefix; /* in -F */
     field_set defaults;
 } classes[EVENT_CLASS_COUNT] = {
-    [EVENT_CLASS_HARDWARE] = {"hw:", SAMPLE_FIELDS},       [EVENT_CLASS_SOFTWARE] = {"sw:", SAMPLE_FIELDS},
-    [EVENT_CLASS_TRACEPOINT] = {"trace:", CONTEXT_FIELDS}, [EVENT_CLASS_RAW] = {"raw:", SAMPLE_FIELDS | MEMORY_FIELDS},
-    [EVENT_CLASS_BREAKPOINT] = {"break:", SAMPLE_FIELDS},  [EVENT_CLASS_OTHER] = {NULL, SAMPLE_FIELDS},
+    [EVENT_CLASS_HARDWARE] = {"hw:", SAMPLE_FIELDS},
+    [EVENT_CLASS_SOFTWARE] = {"sw:", SAMPLE_FIELDS | FIELD(BPF_OUTPUT)},
+    [EVENT_CLASS_TRACEPOINT] = {"trace:", CONTEXT_FIELDS | FIELD(TRACE)},
+    [EVENT_CLASS_RAW] = {"raw:", SAMPLE_FIELDS | MEMORY_FIELDS},
+    [EVENT_CLASS_BREAKPOINT] = {"break:", SAMPLE_FIELDS},
+    [EVENT_CLASS_SYNTHESIZED] = {"synth:", SAMPLE_FIELDS},
+    [EVENT_CLASS_OTHER] = {NULL, SAMPLE_FIELDS},
 };
 
 field_printer *field_printer_of(enum field field)
@@ -95,7 +112,8 @@ static struct error *parse_list(const char *text, struct field_choice *choice)
     if (adjusts && choice->replaces_defaults)
         return error_hint(error_new("'%s' both lists the fields and adjusts them", text),
                           "Put + or - before every field, or before none.");
-    choice->replaces_defaults = !adjusts;
+    /* perf takes the hyphen of bpf-output for a sign too, and keeps the defaults. */
+    choice->replaces_defaults = !strpbrk(text, "+-");
     return NULL;
 }
 
@@ -115,13 +133,17 @@ struct error *fields_choose(struct field_choices *choices, const char *text)
     for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
         if (classes[i].prefix && text_starts_with(text, classes[i].prefix)) {
             TRY(parse_list(text + strlen(classes[i].prefix), &change));
+            field_set foreign = change.added & PAYLOAD_FIELDS & ~classes[i].defaults;
+            if (foreign)
+                return error_new("events of the type '%s' do not have the field '%s'", classes[i].prefix,
+                                 fields[__builtin_ctzll(foreign)].name);
             apply(&choices->by_class[i], &change);
             return NULL;
         }
     }
     if (strchr(text, ':'))
         return error_hint(error_new("'%s' starts with an unknown type of event", text),
-                          "The types are hw, sw, trace, raw and break.");
+                          "The types are hw, sw, trace, raw, break and synth.");
     TRY(parse_list(text, &change));
     if (!change.added && !change.removed)
         return error_new("the list of fields is empty");
@@ -162,7 +184,10 @@ struct error *fields_check(const struct field_choices *choices, const struct eve
     if (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY)
         return NULL;
     field_set asked = choices->by_class[class_of(event)].added;
-    if (asked & FIELD(SYMOFF) && !(fields_of_event(choices, event, true) & FIELD(SYM)))
+    field_set printed = fields_of_event(choices, event, true);
+    if (asked & (FIELD(SRCLINE) | FIELD(SRCCODE)) && !(printed & FIELD(IP)))
+        return error_hint(error_new("the fields 'srcline' and 'srccode' describe an address"), "Add the field 'ip'.");
+    if (asked & FIELD(SYMOFF) && !(printed & FIELD(SYM)))
         return error_hint(error_new("the field 'symoff' is an offset from a symbol"), "Add the field 'sym'.");
     field_set missing = asked & absent_fields(event);
     if (!missing)
@@ -172,11 +197,21 @@ struct error *fields_check(const struct field_choices *choices, const struct eve
     return fields[first].record_flag ? error_hint(error, "Record with %s.", fields[first].record_flag) : error;
 }
 
+static field_set foreign_fields(const struct event *event)
+{
+    if (event->attr.type == PERF_TYPE_TRACEPOINT)
+        return FIELD(BPF_OUTPUT);
+    bool is_from_bpf = event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
+    return is_from_bpf ? FIELD(TRACE) : PAYLOAD_FIELDS;
+}
+
 field_set fields_of_event(const struct field_choices *choices, const struct event *event, bool with_call_chain)
 {
     enum event_class class = class_of(event);
     const struct field_choice *choice = &choices->by_class[class];
     field_set defaults = classes[class].defaults | (with_call_chain ? LOCATION_FIELDS : 0);
     field_set chosen = choice->added | (choice->replaces_defaults ? 0 : defaults);
-    return chosen & ~choice->removed & ~absent_fields(event);
+    chosen &= ~(choice->removed | absent_fields(event) | foreign_fields(event));
+    field_set branches = chosen & BRANCH_FIELDS;
+    return chosen & ~(branches & (branches - 1));
 }

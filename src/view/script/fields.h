@@ -6,14 +6,19 @@
 
 /* In the order in which they are printed. */
 enum field {
+    FIELD_MACHINE_PID,
+    FIELD_VCPU,
     FIELD_COMM,
     FIELD_PID,
     FIELD_TID,
     FIELD_CPU,
     FIELD_MISC,
+    FIELD_TOD,
     FIELD_TIME,
     FIELD_PERIOD, /* this and the later ones are for samples only */
     FIELD_EVENT,
+    FIELD_FLAGS,
+    FIELD_TRACE,
     FIELD_ADDR,
     FIELD_DATA_SRC,
     FIELD_WEIGHT,
@@ -25,9 +30,16 @@ enum field {
     FIELD_DSO,
     FIELD_DSOFF,
     FIELD_SRCLINE,
+    FIELD_IREGS,
+    FIELD_UREGS,
+    FIELD_BRSTACK, /* of these three, only the first that is chosen is printed */
+    FIELD_BRSTACKSYM,
+    FIELD_BRSTACKOFF,
+    FIELD_BPF_OUTPUT,
     FIELD_PHYS_ADDR,
     FIELD_DATA_PAGE_SIZE,
     FIELD_CODE_PAGE_SIZE,
+    FIELD_SRCCODE, /* on a line of its own */
     FIELD_COUNT
 };
 
@@ -41,6 +53,7 @@ enum event_class {
     EVENT_CLASS_TRACEPOINT,
     EVENT_CLASS_RAW,
     EVENT_CLASS_BREAKPOINT,
+    EVENT_CLASS_SYNTHESIZED,
     EVENT_CLASS_OTHER,
     EVENT_CLASS_COUNT
 };

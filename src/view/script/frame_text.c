@@ -13,37 +13,81 @@ struct frame_text {
     uint64_t address;
 };
 
+void frame_write_symbol(struct profile *profile, const struct frame *frame, const struct function *function,
+                        bool with_offset, struct output *out)
+{
+    output_text(out, function ? function->name : "[unknown]");
+    if (function && with_offset) {
+        output_text(out, "+0x");
+        output_hex(out, frame_address(profile, frame) - function->start, 0);
+    }
+}
+
 static void write_symbol(struct profile *profile, const struct frame *frame, const struct function *function,
                          field_set fields, struct output *out)
 {
     if (!(fields & FIELD(SYM)))
         return;
     output_char(out, ' ');
-    output_text(out, function ? function->name : "[unknown]");
-    if (function && fields & FIELD(SYMOFF)) {
-        output_text(out, "+0x");
-        output_hex(out, frame_address(profile, frame) - function->start, 0);
-    }
+    frame_write_symbol(profile, frame, function, fields & FIELD(SYMOFF), out);
 }
 
-static void write_module(const struct frame *frame, field_set fields, struct output *out)
+/* In a kernel module it counts from the module's start. */
+static uint64_t file_offset(const struct profile *profile, const struct frame *frame)
 {
-    if (!(fields & (FIELD(DSO) | FIELD(DSOFF))))
+    if (frame->module->kind != MODULE_KERNEL_MODULE)
+        return frame->offset;
+    const struct space *kernel = timeline_thread(profile_timeline(profile), 0, 0, UINT64_MAX - 1).kernel_space;
+    const struct mapping *mapping = space_find(kernel, frame->offset);
+    return frame->offset - (mapping && mapping->module == frame->module ? mapping->start : 0);
+}
+
+static void write_path(const struct module *module, const struct frame_style *style, struct output *out)
+{
+    const struct path_options *paths = style->paths;
+    const char *file = NULL;
+    if ((paths->of_kernel || style->fields & FIELD(DSOFF)) && module->kind == MODULE_KERNEL_MODULE)
+        file = module->identity.path;
+    else if (paths->of_kernel && module->kind == MODULE_KERNEL && !module->is_guest)
+        file = paths->kernel_image;
+    AUTO_FREE char *copy = file ? xstrdup(file) : NULL;
+    if (copy)
+        text_disarm(copy);
+    output_text(out, copy ? copy : module->path);
+}
+
+/* perf has no offset for what it names from kallsyms, which is no object file. */
+static bool has_offset(struct profile *profile, const struct frame *frame)
+{
+    enum module_kind kind = frame->module->kind;
+    return kind == MODULE_FILE || kind == MODULE_KERNEL_MODULE ||
+           (kind == MODULE_KERNEL && !frame_function(profile, frame));
+}
+
+void frame_write_module(struct profile *profile, const struct frame *frame, const struct frame_style *style,
+                        struct output *out)
+{
+    if (!(style->fields & (FIELD(DSO) | FIELD(DSOFF))))
         return;
-    const struct module *module = frame->module;
+    if (!frame->module) {
+        output_text(out, " ([unknown])");
+        return;
+    }
     output_text(out, " (");
-    output_text(out, module ? module->path : "[unknown]");
-    if (fields & FIELD(DSOFF) && module && module->kind == MODULE_FILE) {
+    write_path(frame->module, style, out);
+    if (style->fields & FIELD(DSOFF) && has_offset(profile, frame)) {
         output_text(out, "+0x");
-        output_hex(out, frame->offset, 0);
+        output_hex(out, file_offset(profile, frame), 0);
     }
     output_char(out, ')');
 }
 
-void frame_write_names(struct profile *profile, const struct frame *frame, field_set fields, struct output *out)
+void frame_write_names(struct profile *profile, const struct frame *frame, const struct frame_style *style,
+                       struct output *out)
 {
-    write_symbol(profile, frame, fields & FIELD(SYM) ? frame_function(profile, frame) : NULL, fields, out);
-    write_module(frame, fields, out);
+    if (style->fields & FIELD(SYM))
+        write_symbol(profile, frame, frame_function(profile, frame), style->fields, out);
+    frame_write_module(profile, frame, style, out);
 }
 
 /* Without a source line, the place in the binary stands in. */
@@ -54,7 +98,7 @@ static void write_source_line(const struct frame_texts *texts, const struct fram
         return;
     output_text(out, "\n  ");
     if (scope->file) {
-        AUTO_FREE char *file = xstrdup(texts->style.full_source_path ? scope->file : text_base_name(scope->file));
+        AUTO_FREE char *file = xstrdup(texts->style.paths->full_source ? scope->file : text_base_name(scope->file));
         text_disarm(file);
         output_printf(out, "%s:%u", file, scope->line);
     } else {
@@ -84,7 +128,7 @@ static void render(const struct frame_texts *texts, const struct frame *frame, u
     }
     output_char(out, style->in_call_chain ? '\t' : ' ');
     output_hex(out, address, ADDRESS_WIDTH);
-    frame_write_names(texts->profile, frame, style->fields, out);
+    frame_write_names(texts->profile, frame, style, out);
     if (scope)
         write_source_line(texts, frame, scope, out);
     if (style->in_call_chain)

@@ -3,13 +3,13 @@
 
 #include "base/output.h"
 #include "profile/frame.h"
-#include "view/script/fields.h"
+#include "view/script/script.h"
 
 struct frame_style {
     field_set fields;
     bool in_call_chain; /* on lines of its own */
     bool with_inlined;
-    bool full_source_path;
+    const struct path_options *paths;
 };
 
 /* One worker's texts in one style. Set the first two members, and zero the rest. */
@@ -26,5 +26,12 @@ void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uin
 
 void frame_texts_free(struct frame_texts *texts);
 
-/* " symbol+0x12 (file)", or as much of it as the fields ask for. */
-void frame_write_names(struct profile *profile, const struct frame *frame, field_set fields, struct output *out);
+/* " symbol+0x12 (file)", or as much of it as the style asks for. */
+void frame_write_names(struct profile *profile, const struct frame *frame, const struct frame_style *style,
+                       struct output *out);
+
+/* Its two parts: "symbol+0x12", where the function may be NULL, and " (file)" if the style asks for that. */
+void frame_write_symbol(struct profile *profile, const struct frame *frame, const struct function *function,
+                        bool with_offset, struct output *out);
+void frame_write_module(struct profile *profile, const struct frame *frame, const struct frame_style *style,
+                        struct output *out);

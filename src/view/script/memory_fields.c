@@ -17,8 +17,8 @@ void print_data_address(const struct line *line)
 {
     output_hex(line->out, line->fields->addr, COLUMN_WIDTH);
     if (is_page_fault(&line->sample->event->attr))
-        frame_write_names(line->profile, sample_frame_at(line->sample, line->fields->addr), line->layout->fields,
-                          line->out);
+        frame_write_names(line->profile, sample_frame_at(line->sample, line->fields->addr),
+                          &line->layout->plain_frames->style, line->out);
 }
 
 /* The column is as wide as its widest entry so far. */
@@ -53,26 +53,14 @@ void print_physical_address(const struct line *line)
     output_hex(line->out, line->fields->physical_address, COLUMN_WIDTH);
 }
 
-static void write_page_size(struct output *out, uint64_t size)
-{
-    if (!size) {
-        output_text(out, " N/A");
-        return;
-    }
-    const char *unit = "BKMG";
-    for (; size >= 1024 && unit[1]; unit++)
-        size /= 1024;
-    output_char(out, ' ');
-    output_unsigned(out, size, 0);
-    output_char(out, *unit);
-}
-
 void print_data_page_size(const struct line *line)
 {
-    write_page_size(line->out, line->fields->data_page_size);
+    output_char(line->out, ' ');
+    page_size_write(line->out, line->fields->data_page_size);
 }
 
 void print_code_page_size(const struct line *line)
 {
-    write_page_size(line->out, line->fields->code_page_size);
+    output_char(line->out, ' ');
+    page_size_write(line->out, line->fields->code_page_size);
 }

@@ -1,22 +1,24 @@
 #include "view/script/script.h"
 
-#include "base/cursor.h"
+#include <stdio.h>
+
 #include "base/text.h"
-#include "profile/render.h"
+#include "perfdata/features.h"
 #include "view/record_text.h"
-#include "view/script/line.h"
+#include "view/script/sideband.h"
 
 struct worker {
     VEC(struct layout *) layouts; /* by event, made on first use: a pipe may bring events late */
     VEC(struct frame_texts *) styles;
     struct history history;
-    uint64_t samples;
     char keep_cache_lines_apart[64];
 };
 
 struct script {
     struct profile *profile;
     const struct script_options *options;
+    struct tracepoint_formats *tracepoints;
+    field_set all_fields; /* of the events that are known at the start */
     struct worker *workers;
 };
 
@@ -33,8 +35,7 @@ static field_set fields_of(const struct script_options *options, const struct ev
 static struct frame_texts *texts_for(const struct script *script, struct worker *worker, const struct layout *layout,
                                      bool with_inlined)
 {
-    struct frame_style style = {layout->fields, layout->has_call_chain, with_inlined,
-                                script->options->full_source_path};
+    struct frame_style style = {layout->fields, layout->has_call_chain, with_inlined, &script->options->paths};
     vec_foreach (known, &worker->styles) {
         const struct frame_style *other = &(*known)->style;
         if (other->fields == style.fields && other->in_call_chain == style.in_call_chain &&
@@ -68,108 +69,71 @@ static struct layout *new_layout(const struct script *script, struct worker *wor
         if (layout->fields >> field & 1 && field_printer_of(field))
             layout->printers[layout->printer_count++] = field_printer_of(field);
     }
+    if (layout->fields & FIELD(TRACE))
+        layout->tracepoint = tracepoint_format_of(script->tracepoints, event);
+    if (layout->fields & (FIELD(IREGS) | FIELD(UREGS)))
+        register_names_of(profile_recording(script->profile), &layout->registers);
     write_event_label(profile_recording(script->profile), event, &layout->event_label);
     layout->plain_frames = texts_for(script, worker, layout, false);
     layout->expanded_frames = texts_for(script, worker, layout, true);
     return layout;
 }
 
-static struct line start_line(const struct script *script, struct worker *worker, const struct event *event,
+static struct line start_line(const struct script *script, unsigned worker_number, const struct event *event,
                               struct output *out)
 {
+    struct worker *worker = &script->workers[worker_number];
     if (UNLIKELY(event->index >= worker->layouts.count))
         vec_resize(&worker->layouts, (size_t)event->index + 1);
     struct layout **layout = &worker->layouts.items[event->index];
     if (UNLIKELY(!*layout))
         *layout = new_layout(script, worker, event);
-    return (struct line){out, script->profile, script->options, *layout, &worker->history};
+    return (struct line){out, script->profile, script->options, *layout, &worker->history, worker_number};
 }
 
-static void write_sample(void *context, unsigned worker_number, const struct sample *sample, struct output *out)
+static bool is_from_guest(const struct sample *sample)
+{
+    uint8_t cpumode = sample->fields.cpumode;
+    return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static void write_sample(void *context, unsigned worker, const struct sample *sample, struct output *out)
 {
     const struct script *script = context;
-    struct worker *worker = &script->workers[worker_number];
+    if (UNLIKELY(script->options->dump))
+        dump_until(script->options->dump, sample->fields.time, sample->position, out);
     struct line line = start_line(script, worker, sample->event, out);
     if (!line.layout->fields)
         return;
     line.record = &sample->record;
     line.fields = &sample->fields;
-    line.comm = sample->thread.comm;
     line.sample = sample;
+    /* A guest's thread ids are not the host's. */
+    char nameless[sizeof ":-2147483648"];
+    line.comm = sample->thread.comm;
+    if (UNLIKELY(is_from_guest(sample))) {
+        snprintf(nameless, sizeof nameless, ":%d", sample->fields.tid);
+        line.comm = nameless;
+    }
     for (size_t i = 0; i < line.layout->printer_count; i++)
         line.layout->printers[i](&line);
     output_char(out, '\n');
-    worker->samples++;
-}
-
-static bool shows_type(const struct script_options *options, uint32_t type)
-{
-    switch (type) {
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-        return options->show_mmap;
-    case PERF_RECORD_COMM:
-    case PERF_RECORD_FORK:
-    case PERF_RECORD_EXIT:
-        return options->show_task;
-    case PERF_RECORD_SWITCH:
-    case PERF_RECORD_SWITCH_CPU_WIDE:
-        return options->show_switch;
-    case PERF_RECORD_LOST:
-        return options->show_lost;
-    case PERF_RECORD_KSYMBOL:
-    case PERF_RECORD_BPF_EVENT:
-        return options->show_bpf;
-    default:
-        return false;
-    }
-}
-
-struct task_id {
-    int32_t pid, tid;
-};
-
-/* The thread that a record tells of. Its trailer may name another: the parent, or the tool that wrote it. */
-static struct task_id subject_of(const struct other_record *other)
-{
-    struct cursor in = cursor_over(other->record.bytes, other->record.size);
-    cursor_bytes(&in, sizeof(struct perf_event_header));
-    int32_t pid = (int32_t)cursor_u32(&in);
-    switch (other->record.type) {
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-    case PERF_RECORD_COMM:
-        return (struct task_id){pid, (int32_t)cursor_u32(&in)};
-    case PERF_RECORD_FORK:
-    case PERF_RECORD_EXIT:
-        cursor_u32(&in); /* the parent's pid */
-        return (struct task_id){pid, (int32_t)cursor_u32(&in)};
-    default:
-        return (struct task_id){other->fields.pid, other->fields.tid};
-    }
+    if (line.layout->fields & FIELD(SRCCODE))
+        print_source_code(&line);
+    line.history->tally.samples++;
 }
 
 static void write_other(void *context, unsigned worker, const struct other_record *other, struct output *out)
 {
     const struct script *script = context;
-    if (!other->event || !shows_type(script->options, other->record.type))
+    if (!sideband_is_shown(script->options, other, script->profile))
         return;
-    struct task_id subject = subject_of(other);
-    struct sample_fields fields = other->fields;
-    if (!other->event->attr.sample_id_all)
-        fields = (struct sample_fields){.pid = subject.pid, .tid = subject.tid};
-    const char *comm = timeline_thread(profile_timeline(script->profile), subject.pid, subject.tid,
-                                       other->moment - (other->record.type == PERF_RECORD_EXIT))
-                           .comm;
-    AUTO_FREE char *nameless = comm ? NULL : xasprintf(":%d", subject.tid);
-
-    struct line line = start_line(script, &script->workers[worker], other->event, out);
-    line.record = &other->record;
-    line.fields = &fields;
-    line.comm = comm ? comm : nameless;
-    for (size_t i = 0; i < line.layout->context_printer_count; i++)
-        line.layout->printers[i](&line);
-    record_text(out, &other->record);
+    if (script->options->dump)
+        dump_until(script->options->dump, other->fields.time, other->position, out);
+    if (other->event)
+        sideband_print(start_line(script, worker, other->event, out), other);
+    else if (other->record.type >= RECORD_FIRST_TOOL_TYPE)
+        record_text(out, &other->record);
 }
 
 static bool accepts(void *context, UNUSED unsigned worker, const struct sample *sample)
@@ -178,25 +142,46 @@ static bool accepts(void *context, UNUSED unsigned worker, const struct sample *
     return filter_accepts(script->options->filter, script->profile, sample);
 }
 
-static struct error *plan(struct script *script, struct rendering *rendering)
+static struct error *check(struct script *script)
+{
+    const struct recording *recording = profile_recording(script->profile);
+    TRY(filter_check(script->options->filter, script->profile));
+    vec_foreach (event, &recording->events) {
+        TRY(fields_check(&script->options->fields, *event));
+        script->all_fields |= fields_of(script->options, *event);
+    }
+    if (script->all_fields & FIELD(TOD) && !features_has(recording->features, FEATURE_CLOCK_DATA))
+        return error_hint(error_new("the field 'tod' needs the time of day, which the recording does not hold"),
+                          "Record with -k monotonic.");
+    return NULL;
+}
+
+static struct rendering plan(struct script *script)
 {
     const struct script_options *options = script->options;
-    TRY(filter_check(options->filter, script->profile));
-    *rendering = (struct rendering){.sample = write_sample, .context = script};
-    rendering->selection = (struct selection){.max_depth = options->max_depth, .accept_context = script};
-    if (!filter_is_empty(options->filter))
-        rendering->selection.accept = accepts;
-    if (options->show_mmap || options->show_task || options->show_switch || options->show_lost || options->show_bpf)
-        rendering->other = write_other;
+    const struct shown_records none = {0};
+    field_set fields = script->all_fields;
+    bool shows_others = memcmp(&options->shown, &none, sizeof none) != 0;
+    return (struct rendering){
+        .selection = {.with_stacks = !options->hide_call_graph && fields & FIELD(IP),
+                      .max_depth = options->max_depth,
+                      .with_guests = fields & (FIELD(MACHINE_PID) | FIELD(VCPU)),
+                      .accept = filter_is_empty(options->filter) ? NULL : accepts,
+                      .accept_context = script},
+        .sample = write_sample,
+        .other = shows_others ? write_other : NULL,
+        .context = script,
+        .is_sequential =
+            options->dump || options->time_origin != TIME_FROM_BOOT || fields & (FIELD(DATA_SRC) | FIELD(SRCCODE)),
+        .in_file_order = options->in_file_order,
+    };
+}
 
-    field_set all_fields = 0;
-    vec_foreach (event, &profile_recording(script->profile)->events) {
-        TRY(fields_check(&options->fields, *event));
-        all_fields |= fields_of(options, *event);
-    }
-    rendering->selection.with_stacks = !options->hide_call_graph && all_fields & FIELD(IP);
-    rendering->is_sequential = options->time_origin != TIME_FROM_BOOT || all_fields & FIELD(DATA_SRC);
-    return NULL;
+static void history_free(struct history *history)
+{
+    map_free(&history->places);
+    map_free(&history->source_by_thread);
+    source_texts_free(&history->sources);
 }
 
 static void worker_free(struct worker *worker)
@@ -212,20 +197,24 @@ static void worker_free(struct worker *worker)
     }
     vec_free(&worker->layouts);
     vec_free(&worker->styles);
+    history_free(&worker->history);
 }
 
 struct error *script_write(struct profile *profile, const struct script_options *options, struct output *out,
-                           uint64_t *samples)
+                           struct script_tally *tally)
 {
     AUTO_FREE struct worker *workers = xcalloc(profile_workers(profile), sizeof *workers);
-    struct script script = {profile, options, workers};
-    struct rendering rendering;
-    TRY(plan(&script, &rendering));
+    CLEANUP(tracepoint_formats_freep)
+    struct tracepoint_formats *tracepoints = tracepoint_formats_new(profile_recording(profile));
+    struct script script = {profile, options, tracepoints, .workers = workers};
+    TRY(check(&script));
+    struct rendering rendering = plan(&script);
     struct error *error = profile_render(profile, &rendering, out);
-    *samples = 0;
+    *tally = (struct script_tally){0};
     for (unsigned i = 0; i < profile_workers(profile); i++) {
-        *samples += workers[i].samples;
+        tally->samples += workers[i].history.tally.samples;
+        tally->cut_stacks += workers[i].history.tally.cut_stacks;
         worker_free(&workers[i]);
     }
-    return error;
+    return error || !options->dump ? error : dump_finish(options->dump, out);
 }
