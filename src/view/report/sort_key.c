@@ -120,8 +120,8 @@ struct error *sort_order_add(struct sort_order *order, const char *word, size_t 
 
 struct error *sort_order_complete(struct sort_order *order, const char *text)
 {
-    if (text && strstr(text, "symbol") && !order->options.counts_branches)
-        TRY(sort_order_add(order, "ipc_null", NULL));
+    if (text && strstr(text, "symbol"))
+        TRY(sort_order_add(order, order->options.counts_branches ? "ipc_lbr" : "ipc_null", NULL));
     return order->options.parent ? sort_order_add(order, "parent", NULL) : NULL;
 }
 

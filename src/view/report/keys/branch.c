@@ -47,6 +47,12 @@ static struct cell identify_symbol(const struct key_source *source)
     return cell;
 }
 
+static int compare_ends(const struct cell *a, const struct cell *b)
+{
+    const struct function *first = a->detail.object, *second = b->detail.object;
+    return first && second ? compare_u64(first->start, second->start) : compare_symbols(a, b);
+}
+
 static struct cell identify_address(const struct key_source *source)
 {
     const struct frame *frame = source->captured.object;
@@ -103,24 +109,33 @@ static void print_cycles(const struct cell *cell, size_t width, struct output *o
         print_fitted("-", width, out);
 }
 
+/* Instructions per cycle would take a disassembly of each block. */
+static void print_unknown_ipc(UNUSED const struct cell *cell, size_t width, struct output *out)
+{
+    print_fitted("-", width, out);
+}
+
+static const struct cell_format symbol_format = {compare_ends, symbol_width, print_symbol};
+static const struct cell_format line_format = {compare_texts, text_width, print_text};
+static const struct cell_format ipc_format = {compare_numbers, NULL, print_unknown_ipc};
 static const struct cell_format address_format = {compare_addresses, symbol_width, print_address};
 static const struct cell_format flag_format = {compare_texts, NULL, print_text};
-static const struct cell_format cycles_format = {compare_numbers, NULL, print_cycles};
+static const struct cell_format cycles_format = {compare_numbers_downward, NULL, print_cycles};
 
 const struct sort_key branch_keys[] = {
-    {"dso_from", "Source Shared Object", capture_source, identify_module, &module_format, KEY_NEEDS_BRANCHES},
-    {"dso_to", "Target Shared Object", capture_target, identify_module, &module_format, KEY_NEEDS_BRANCHES},
+    {"dso_from", "Source Shared Object", capture_source, identify_module, &other_module_format, KEY_NEEDS_BRANCHES},
+    {"dso_to", "Target Shared Object", capture_target, identify_module, &other_module_format, KEY_NEEDS_BRANCHES},
     {"symbol_from", "Source Symbol", capture_source, identify_symbol, &symbol_format, KEY_NEEDS_BRANCHES},
     {"symbol_to", "Target Symbol", capture_target, identify_symbol, &symbol_format, KEY_NEEDS_BRANCHES},
     {"mispredict", "Branch Mispredicted", capture_prediction, identify_captured, &flag_format, KEY_NEEDS_BRANCHES},
     {"abort", "Transaction abort", capture_abort, identify_captured, &flag_format, KEY_NEEDS_BRANCHES},
     {"in_tx", "Branch in transaction", capture_transaction, identify_captured, &flag_format, KEY_NEEDS_BRANCHES},
     {"cycles", "Basic Block Cycles", capture_cycles, identify_captured, &cycles_format, KEY_NEEDS_BRANCHES},
-    {"srcline_from", "From Source:Line", capture_source, identify_line, &unpadded_format,
+    {"srcline_from", "From Source:Line", capture_source, identify_line, &line_format,
      KEY_NEEDS_BRANCHES | KEY_NEEDS_LINES},
-    {"srcline_to", "To Source:Line", capture_target, identify_line, &unpadded_format,
-     KEY_NEEDS_BRANCHES | KEY_NEEDS_LINES},
+    {"srcline_to", "To Source:Line", capture_target, identify_line, &line_format, KEY_NEEDS_BRANCHES | KEY_NEEDS_LINES},
     {"addr_from", "Source Address", capture_source, identify_address, &address_format, KEY_NEEDS_BRANCHES},
     {"addr_to", "Target Address", capture_target, identify_address, &address_format, KEY_NEEDS_BRANCHES},
+    {"ipc_lbr", "IPC   [IPC Coverage]", NULL, identify_nothing, &ipc_format, KEY_NEEDS_BRANCHES},
     {0},
 };

@@ -1,9 +1,9 @@
 #include "view/report/keys/cells.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/text.h"
+#include "view/sample_words.h"
 
 struct cell identify_captured(const struct key_source *source)
 {
@@ -45,6 +45,11 @@ static int compare_names(const char *a, const char *b)
 int compare_texts(const struct cell *a, const struct cell *b)
 {
     return compare_names(a->identity.object, b->identity.object);
+}
+
+static int compare_texts_downward(const struct cell *a, const struct cell *b)
+{
+    return -compare_texts(a, b);
 }
 
 size_t text_width(const struct cell *cell)
@@ -173,16 +178,10 @@ struct cell line_cell(const struct key_source *source, const struct frame *frame
 
 void print_page_size(const struct cell *cell, size_t width, struct output *out)
 {
-    uint64_t size = cell->identity.number;
-    const char *unit = "BKMG";
-    for (; size / 1024 > 1 && unit[1]; unit++)
-        size /= 1024;
-    char text[sizeof "18446744073709551615B"] = "N/A";
-    if (size)
-        snprintf(text, sizeof text, "%" PRIu64 "%c", size, *unit);
-    output_padded(out, text, -(int)width);
+    size_t start = out->size;
+    page_size_write(out, cell->identity.number);
+    pad_from(start, width, out);
 }
 
-const struct cell_format module_format = {compare_texts, module_width, print_text};
-const struct cell_format symbol_format = {compare_symbols, symbol_width, print_symbol};
+const struct cell_format other_module_format = {compare_texts_downward, module_width, print_text};
 const struct cell_format unpadded_format = {compare_texts, text_width, print_unpadded};

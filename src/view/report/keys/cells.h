@@ -44,6 +44,12 @@ int compare_numbers_downward(const struct cell *a, const struct cell *b);
 int compare_texts(const struct cell *a, const struct cell *b);
 size_t text_width(const struct cell *cell);
 
+/* Pads what an output in memory has gained since it had that size. */
+static inline void pad_from(size_t start, size_t width, struct output *out)
+{
+    output_repeat(out, ' ', (long)(start + width - out->size));
+}
+
 /* Exactly that wide, cut or padded. */
 void print_fitted(const char *text, size_t width, struct output *out);
 
@@ -54,7 +60,7 @@ void print_unpadded(const struct cell *cell, size_t width, struct output *out);
 /* Modules: identity.object is the name, and detail.number the width. */
 struct cell module_cell(const struct site *site, size_t width_if_unnamed);
 size_t module_width(const struct cell *cell);
-extern const struct cell_format module_format;
+extern const struct cell_format other_module_format; /* of data and of branches, which perf orders in reverse */
 
 /* Places: detail.object is the function, if it is known, and detail.number the address to show otherwise. */
 char level_letter(uint32_t cpumode);
@@ -63,7 +69,6 @@ int compare_symbols(const struct cell *a, const struct cell *b);
 size_t symbol_width(const struct cell *cell);
 void print_level(const struct cell *cell, struct output *out);
 void print_symbol(const struct cell *cell, size_t width, struct output *out);
-extern const struct cell_format symbol_format;
 
 /* Makes detail.number of a place with a function the distance of the frame from that function's start. */
 struct cell with_offset(struct cell cell, struct profile *profile, const struct frame *frame);

@@ -151,6 +151,8 @@ static void print_absent_ipc(UNUSED const struct cell *cell, size_t width, struc
     print_fitted("-      -", width, out);
 }
 
+static const struct cell_format module_format = {compare_texts, module_width, print_text};
+static const struct cell_format symbol_format = {compare_symbols, symbol_width, print_symbol};
 static const struct cell_format instruction_format = {compare_instructions, NULL, print_instruction};
 static const struct cell_format address_format = {compare_numbers, address_width, print_address};
 static const struct cell_format size_format = {compare_numbers, NULL, print_size};

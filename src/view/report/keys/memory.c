@@ -58,11 +58,6 @@ static struct cell identify_module(const struct key_source *source)
     return cell;
 }
 
-static int compare_texts_downward(const struct cell *a, const struct cell *b)
-{
-    return -compare_texts(a, b);
-}
-
 /* The number is the process: equal addresses in two of them are not one line. */
 static struct key_value capture_line(const struct observation *observation)
 {
@@ -111,9 +106,9 @@ static struct cell identify_physical(const struct key_source *source)
 
 static void print_physical(const struct cell *cell, size_t width, struct output *out)
 {
-    size_t end = out->size + width;
+    size_t start = out->size;
     print_symbol(cell, width, out);
-    output_repeat(out, ' ', (long)(end - out->size));
+    pad_from(start, width, out);
 }
 
 static struct key_value capture_page_size(const struct observation *observation)
@@ -147,10 +142,10 @@ static size_t part_width(const struct cell *cell)
 static void print_part(const struct cell *cell, size_t width, struct output *out)
 {
     const struct source_part *part = cell->identity.object;
-    size_t end = out->size + width;
+    size_t start = out->size;
     part->write(out, cell->identity.number);
     if (part->is_padded)
-        output_repeat(out, ' ', (long)(end - out->size));
+        pad_from(start, width, out);
 }
 
 #define PART_FORMAT                                                                                                    \
@@ -171,14 +166,13 @@ static const struct source_part block = {PART_FORMAT, BITS(PERF_MEM_BLK_SHIFT, 3
 
 static const struct cell_format data_format = {compare_numbers, place_width, print_data};
 static const struct cell_format code_format = {compare_numbers, place_width, print_symbol};
-static const struct cell_format object_format = {compare_texts_downward, module_width, print_text};
 static const struct cell_format line_format = {compare_lines, line_width, print_data};
 static const struct cell_format physical_format = {compare_numbers, place_width, print_physical};
 static const struct cell_format page_format = {compare_numbers, page_width, print_page_size};
 
 const struct sort_key memory_keys[] = {
     {"symbol_daddr", "Data Symbol", capture_data, identify_place, &data_format, KEY_NEEDS_MEMORY_MODE},
-    {"dso_daddr", "Data Object", capture_data, identify_module, &object_format, KEY_NEEDS_MEMORY_MODE},
+    {"dso_daddr", "Data Object", capture_data, identify_module, &other_module_format, KEY_NEEDS_MEMORY_MODE},
     {"locked", "Locked", capture_part, identify_captured, &lock.format, KEY_NEEDS_MEMORY_MODE},
     {"tlb", "TLB access", capture_part, identify_captured, &tlb.format, KEY_NEEDS_MEMORY_MODE},
     {"mem", "Memory access", capture_part, identify_captured, &level.format, KEY_NEEDS_MEMORY_MODE},

@@ -96,7 +96,7 @@ static void print_transaction(const struct cell *cell, size_t width, struct outp
 {
     static const char *const names[] = {"EL", "TX", "SYNC", "ASYNC", "RETRY", "CON", "CAP-WRITE", "CAP-READ"};
     uint64_t flags = cell->identity.number;
-    size_t end = out->size + width;
+    size_t start = out->size;
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         if (flags >> i & 1)
             output_printf(out, "%s ", names[i]);
@@ -104,7 +104,7 @@ static void print_transaction(const struct cell *cell, size_t width, struct outp
         output_text(out, "NEITHER ");
     if (flags >> PERF_TXN_ABORT_SHIFT)
         output_printf(out, ":%" PRIx64, flags >> PERF_TXN_ABORT_SHIFT);
-    output_repeat(out, ' ', (long)(end - out->size));
+    pad_from(start, width, out);
 }
 
 static struct key_value capture_code_page_size(const struct observation *observation)
