@@ -132,7 +132,7 @@ const char *sort_default_keys(const struct sort_order *order)
     if (order->options.is_memory_mode)
         return "local_weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat,"
                "local_p_stage_cyc";
-    if (has_only_tracepoints(order))
+    if (!profile_recording(order->profile)->is_pipe_format && has_only_tracepoints(order))
         return order->options.is_raw_trace ? "trace_fields" : "trace";
     return "comm,dso,symbol";
 }

@@ -29,7 +29,8 @@ struct cell text_cell(const struct key_source *source)
 
 int compare_numbers(const struct cell *a, const struct cell *b)
 {
-    return compare_u64(a->identity.number, b->identity.number);
+    int64_t first = (int64_t)a->identity.number, second = (int64_t)b->identity.number;
+    return (first > second) - (first < second);
 }
 
 int compare_numbers_downward(const struct cell *a, const struct cell *b)

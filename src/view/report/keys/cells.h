@@ -36,7 +36,7 @@ struct cell identify_nothing(const struct key_source *source);
 struct output *begin_text(const struct key_source *source);
 struct cell text_cell(const struct key_source *source);
 
-/* By identity.number. */
+/* By identity.number, taken as signed: perf puts the kernel's addresses below all others. */
 int compare_numbers(const struct cell *a, const struct cell *b);
 int compare_numbers_downward(const struct cell *a, const struct cell *b);
 
