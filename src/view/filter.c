@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "perfdata/features.h"
 
 #define BILLION UINT64_C(1000000000)
 #define NAME_FILE_PREFIX "file://"
@@ -158,7 +159,7 @@ bool filter_is_empty(const struct filter *filter)
 {
     return !filter->comms.names.count && !filter->modules.names.count && !filter->symbols.names.count &&
            !filter->pids.ranges.count && !filter->tids.ranges.count && !filter->cpus.ranges.count &&
-           !filter->times.windows.ranges.count;
+           !filter->times.windows.ranges.count && !filter->symbol_part && !filter->has_socket;
 }
 
 struct error *filter_check(const struct filter *filter, const struct profile *profile)
@@ -168,8 +169,9 @@ struct error *filter_check(const struct filter *filter, const struct profile *pr
     vec_foreach (event, &recording->events)
         fields |= (*event)->attr.sample_type;
 
-    if (filter->cpus.ranges.count && !(fields & PERF_SAMPLE_CPU))
-        return error_hint(error_new("cannot filter by CPU: the samples do not say where they were taken"),
+    if ((filter->cpus.ranges.count || filter->has_socket) && !(fields & PERF_SAMPLE_CPU))
+        return error_hint(error_new("cannot filter by %s: the samples do not say where they were taken",
+                                    filter->has_socket ? "socket" : "CPU"),
                           "Record with -a or -C.");
     if (filter->times.windows.ranges.count && !(fields & PERF_SAMPLE_TIME))
         return error_new("cannot filter by time: the samples have no time stamps");
@@ -219,6 +221,14 @@ bool filter_accepts_moment(const struct filter *filter, const struct profile *pr
     return accepts_number(&filter->times.windows, sample->fields.time);
 }
 
+bool filter_accepts_socket(const struct filter *filter, const struct profile *profile, const struct sample *sample)
+{
+    const struct features *features = profile_recording(profile)->features;
+    size_t cpu = (uint32_t)sample->fields.cpu;
+    return !filter->has_socket ||
+           (cpu < features->cpu_places.count && (uint64_t)features->cpu_places.items[cpu].socket == filter->socket);
+}
+
 bool filter_accepts_thread(const struct filter *filter, const struct sample *sample)
 {
     return accepts_number(&filter->pids, (uint64_t)sample->fields.pid) &&
@@ -236,12 +246,15 @@ static bool accepts_module(const struct name_list *list, const struct module *mo
 bool filter_accepts_place(const struct filter *filter, const struct module *module, const struct function *function)
 {
     return accepts_module(&filter->modules, module) &&
-           (!filter->symbols.names.count || (function && has_name(&filter->symbols, function->name)));
+           (!filter->symbols.names.count || (function && has_name(&filter->symbols, function->name))) &&
+           (!filter->symbol_part || (function && strstr(function->name, filter->symbol_part)));
 }
 
 bool filter_accepts(const struct filter *filter, struct profile *profile, const struct sample *sample)
 {
-    return filter_accepts_moment(filter, profile, sample) && filter_accepts_thread(filter, sample) &&
-           filter_accepts_place(filter, sample->leaf->module,
-                                filter->symbols.names.count ? frame_function(profile, sample->leaf) : NULL);
+    return filter_accepts_moment(filter, profile, sample) && filter_accepts_socket(filter, profile, sample) &&
+           filter_accepts_thread(filter, sample) &&
+           filter_accepts_place(
+               filter, sample->leaf->module,
+               filter->symbols.names.count || filter->symbol_part ? frame_function(profile, sample->leaf) : NULL);
 }

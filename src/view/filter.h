@@ -28,6 +28,9 @@ struct filter {
     struct name_list comms, modules, symbols;
     struct number_list pids, tids, cpus;
     struct time_list times;
+    const char *symbol_part; /* what the name of the function must contain, or NULL */
+    bool has_socket;
+    uint64_t socket;
 };
 
 /* Adds "NAME,NAME,...". An item "file://PATH" stands for the lines of that file. */
@@ -51,7 +54,8 @@ MUST_USE struct error *filter_check(const struct filter *filter, const struct pr
 /* The whole filter, with the sample's leaf as its place. It suits selection.accept. */
 bool filter_accepts(const struct filter *filter, struct profile *profile, const struct sample *sample);
 
-/* Its three parts: processor and time; command, process and thread; module and function, which may be NULL. */
+/* Its parts: processor and time; socket; command, process and thread; module and function, which may be NULL. */
 bool filter_accepts_moment(const struct filter *filter, const struct profile *profile, const struct sample *sample);
+bool filter_accepts_socket(const struct filter *filter, const struct profile *profile, const struct sample *sample);
 bool filter_accepts_thread(const struct filter *filter, const struct sample *sample);
 bool filter_accepts_place(const struct filter *filter, const struct module *module, const struct function *function);

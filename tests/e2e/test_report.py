@@ -1,13 +1,16 @@
 """sear report, on made-up recordings whose every figure is known, and beside perf."""
 
 import os
+import pty
 import re
+import shutil
 import struct
 import subprocess
 from collections import namedtuple
 
 import pytest
 
+from perfdata import CONTEXT_KERNEL, CONTEXT_USER, GUEST_KERNEL, KERNEL, RAW, Recording
 from support import PROGRAMS, build, need
 
 Sample = namedtuple("Sample", "stack period tid cpu event", defaults=(100, 0, 0))
@@ -24,6 +27,7 @@ SAMPLES = [
     Sample("main host", 4),
 ]
 BASE = 0x400000
+KERNEL_BASE = 0xFFFFFFFF81000000
 SECOND = 10**9
 USER_CONTEXT = 2**64 - 512
 IP, TID, TIME, CALLCHAIN, ID, CPU, PERIOD = 1, 2, 4, 32, 64, 128, 256
@@ -90,6 +94,14 @@ def without_tip(text):
     return re.sub(r"# \(.*\)\n", "", text)
 
 
+def assert_equals_perf(sear, perf, *options):
+    """Returns the text."""
+    arguments = ["report", "--stdio", "-i", "perf.data", *options]
+    text = sear(*arguments)
+    assert without_tip(text) == without_tip(perf(*arguments))
+    return text
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -122,21 +134,224 @@ def without_tip(text):
         "--tid 101 --no-children",
         "--pid 100",
         "--time 2,4.5 --no-children",
+        "--max-stack 2",
+        "--max-stack 3 -g callee",
+        "-C 0-1 --percentage absolute",
+        "--no-inline -f",
+        "-g none -F overhead,sym",
+        "-g none -F sym,overhead_children",
+        "-F +period,sample",
+        "--no-children -F +period,cpu",
+        "--no-children -F sample,period,sym",
+        "--no-children -F sym,overhead -s dso",
+        "--no-children -F comm,overhead_sys,overhead_us,overhead_guest_sys,overhead_guest_us,overhead_children",
+        "--no-children -F sym,comm -c app",
+        "-g none -F sample,sym -s sym --percent-limit 10",
+        "-F overhead -g none",
+        "--no-children -s sample,sym",
+        "--no-children -s sym,overhead",
+        "-g none -t , -n",
+        "-t a -s pid,cpu,sym --no-children",
+        "-g none -w 12,5,3,20,6 -n",
+        "-g none -w 4,20,2,2,7",
+        "--show-cpu-utilization -n --show-total-period",
+        "--stdio-color always -g graph,0",
+        "--stdio-color never",
+        "-p pars -g none",
+        "-p pars -x --no-children",
+        "--symbol-filter sc",
+        "--no-children --percentage relative sc",
+        "--no-children --ignore-callees parse",
+        "--no-children -s time,sym --time-quantum 2s",
+        "--no-children -s time --ns",
+        "-H -g none",
+        "--hierarchy -g none -q -n --show-total-period -s sym,comm,cpu",
+        "-H -g none -s pid,sym --stdio-color always",
+        "-H -g none -s {comm,dso},sym",
+        "-H -g none -s comm",
+        "-H -g none -t , -n",
+        "-H -g none --percent-limit 25",
+        "-H -g none --percent-limit 50",
     ],
 )
 def test_text_equals_that_of_perf(sear, perf, recording, options):
-    arguments = ["report", "--stdio", "-i", "perf.data", *options.split()]
-    assert without_tip(sear(*arguments)) == without_tip(perf(*arguments))
+    assert_equals_perf(sear, perf, *options.split())
 
 
-@pytest.mark.parametrize("options", ["", "-n", "--group", "--group -n --children -g none"])
+@pytest.mark.parametrize("options", ["", "-n", "--group", "--group -n --children -g none", "-U", "-U --children",
+                                     "--group -t ; -n", "--group -H -g none", "--group --group-sort-idx 1 -s dso,cpu"])
 def test_two_events_unknown_code_and_lost_samples_equal_perf(sear, perf, program, options):
     others = [Sample("main 7f0000001234", 70), Sample("main dead0000", 9), Sample("main parse", 5, event=1)]
     write_recording(program, SAMPLES + others, lost=3)
-    arguments = ["report", "--stdio", "-i", "perf.data", "--no-children", *options.split()]
-    text = sear(*arguments)
-    assert "# Total Lost Samples: 3\n" in text
-    assert without_tip(text) == without_tip(perf(*arguments))
+    assert "# Total Lost Samples: 3\n" in assert_equals_perf(sear, perf, "--no-children", *options.split())
+
+
+def machine(sample_type="ip tid time cpu period", **attr):
+    """A recording from two sockets, with a kernel and a process, and its one event."""
+    made = Recording()
+    event = made.event("cycles", sample_type, **attr)
+    made.feature("nrcpus", 2, 2)
+    made.feature("cpu_topology", ["0", "1"], ["0", "1"], (0, 0, 0, 1))
+    made.mmap(-1, KERNEL_BASE, 0x100000, "[kernel.kallsyms]_text", KERNEL_BASE, misc=KERNEL, kind="mmap")
+    made.comm(7, "worker")
+    made.mmap(7, BASE, 0x10000, "/bin/worker")
+    return made, event
+
+
+@pytest.mark.parametrize("options", ["--show-cpu-utilization -s comm", "--socket-filter 1", "--header", "--header -I",
+                                     "--header-only", "--stats", "--stats --no-skip-empty", "-D"])
+def test_kernel_guest_and_user_samples_equal_perf(sear, perf, options):
+    made, event = machine()
+    made.sample(event, pid=7, ip=BASE + 16, time=1, period=50)
+    made.sample(event, KERNEL, pid=7, ip=KERNEL_BASE + 16, time=2, period=30, cpu=1)
+    made.sample(event, GUEST_KERNEL, pid=7, ip=KERNEL_BASE + 32, time=3, period=20)
+    made.write()
+    assert_equals_perf(sear, perf, *options.split())
+
+
+def test_kernel_names_from_kallsyms_equal_perf(sear, perf, scratch):
+    made, event = machine()
+    made.sample(event, KERNEL, pid=7, ip=KERNEL_BASE + 0x110, time=1)
+    made.write()
+    names = {0: "_text", 0x100: "busy", 0x200: "idle"}
+    (scratch / "names").write_text("".join(f"{KERNEL_BASE + at:x} T {name}\n" for at, name in names.items()))
+    assert "[k] busy" in assert_equals_perf(sear, perf, "--kallsyms", "names")
+
+
+@pytest.mark.parametrize("option", ["-k", "--vmlinux"])
+def test_kernel_names_from_an_image_equal_perf(sear, perf, scratch, option):
+    (scratch / "kernel.s").write_text(
+        ".text\n" + "".join(f".globl {name}\n.type {name},%function\n{name}: .skip 256\n.size {name},256\n"
+                            for name in ("_text", "busy", "idle")))
+    build("vmlinux", "kernel.s", "-nostdlib", "-static", f"-Wl,-Ttext={KERNEL_BASE:#x},-e,_text,--build-id=none")
+    made, event = machine()
+    made.sample(event, KERNEL, pid=7, ip=KERNEL_BASE + 0x110, time=1)
+    made.write()
+    assert "[k] busy" in assert_equals_perf(sear, perf, option, "vmlinux")
+
+
+def test_symfs_equals_perf(sear, perf, program, scratch):
+    (scratch / "root/bin").mkdir(parents=True)
+    shutil.copy(program[0], scratch / "root/bin/worker")
+    made, event = machine()
+    made.sample(event, pid=7, ip=program[1]["scan"], time=1)
+    made.write()
+    assert "[.] scan" in assert_equals_perf(sear, perf, "--symfs", "root")
+
+
+def test_stream_equals_perf(sear, perf):
+    made, event = machine()
+    made.sample(event, pid=7, ip=BASE + 16, time=1)
+    stream = made.pipe_bytes()
+    text, expected = (tool("report", "--stdio", "-i", "-", input=stream, text=False).decode() for tool in (sear, perf))
+    assert rows(text) and without_tip(text) == without_tip(expected)
+
+
+@pytest.mark.parametrize("options", ["-b", "--no-branch-stack", "-H", "-F overhead,symbol_to"])
+def test_branches_equal_perf(sear, perf, options):
+    made, event = machine("ip tid time cpu period branch_stack", branch_sample_type="any")
+    near, far = (BASE + 16, BASE + 32, {"cycles": 3}), (BASE + 48, BASE + 64, {"cycles": 9})
+    made.sample(event, pid=7, ip=BASE + 16, time=1, branch_stack=[near, far, near])
+    made.feature("branch_stack")
+    made.write()
+    assert_equals_perf(sear, perf, *options.split())
+
+
+@pytest.mark.parametrize("options", ["", "-s mem,sym", "-n -s tlb"])
+def test_memory_mode_equals_perf(sear, perf, options):
+    made, event = machine("ip tid time addr cpu period weight data_src", type=RAW)
+    for time, (weight, source) in enumerate([(40, 0x68100142), (300, 0x68100842)], 1):
+        made.sample(event, pid=7, ip=BASE + time, addr=0x5000 + time, time=time, weight=weight, data_src=source)
+    made.write()
+    assert "# Total weight : 340" in assert_equals_perf(sear, perf, "--mem-mode", *options.split())
+
+
+def test_unmapped_caller_takes_the_mark_of_the_frame_before_it_as_in_perf(sear, perf):
+    made, event = machine("ip tid time period callchain")
+    chain = [CONTEXT_KERNEL, KERNEL_BASE + 16, CONTEXT_USER, 0x99, BASE + 16, 0x77]
+    made.sample(event, KERNEL, pid=7, ip=KERNEL_BASE + 16, time=1, callchain=chain)
+    made.write()
+    assert_equals_perf(sear, perf, "-g", "none")
+
+
+def test_event_without_samples_is_shown_on_request(sear, perf, recording):
+    assert "task-clock" in assert_equals_perf(sear, perf, "--no-skip-empty", "-g", "none")
+
+
+@pytest.mark.parametrize("options", ["", "-g fractal,callee", "--no-children", "-g folded", "--percent-limit 30"])
+def test_call_trees_of_a_hierarchy_equal_perf(sear, perf, program, options):
+    """perf loses the names of these trees' functions, so the code has none."""
+    stacks = ["7f0000000010 7f0000000020", "7f0000000010 7f0000000030", "7f0000000010"]
+    write_recording(program, [Sample(stack, 7**i, tid=100 + i // 2) for i, stack in enumerate(stacks)])
+    assert_equals_perf(sear, perf, "-H", "-s", "comm,dso", *options.split())
+
+
+def test_hierarchy_names_its_call_trees_and_sums_what_the_filter_shows(sear, recording):
+    text = sear("report", "-H", "-s", "comm,sym", "-S", "scan", "-g", "folded")
+    assert rows(text)[:2] == [["41.00%", "app"], ["41.00%", "[.]", "scan"]]
+    assert "41.00% main;parse;scan\n" in text
+
+
+@pytest.mark.parametrize("options", ["", "--no-children"])
+def test_deep_chain_is_cut_as_in_perf_with_a_warning(sear, perf, program, options):
+    write_recording(program, [Sample("main " + "descend " * 140 + "scan", 1)])
+    assert_equals_perf(sear, perf, *options.split())
+    assert "cut to 127 frames" in sear.run("report").stderr
+    whole = sear.run("report", "--max-stack", 200, "-g", "folded", "-s", "comm")
+    assert whole.stdout.count("descend") == 140 and "cut" not in whole.stderr
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "[report]\nchildren = false\nsort_order = sym,cpu\npercent-limit = 10",
+        "[call-graph]\nprint-type = fractal\norder = callee\nthreshold = 20\nprint-limit = 9",
+        "[call-graph]\nsort-key = address\n[report]\nchildren = no",
+        "[hist]\npercentage = relative\n[report]\nchildren = off",
+        "[report]\nskip-empty = false",
+    ],
+)
+def test_configuration_equals_that_of_perf(sear, perf, recording, scratch, config):
+    plain = sear("report", "--tid", "100")
+    (scratch / ".perfconfig").write_text(config + "\n")
+    assert assert_equals_perf(sear, perf, "--tid", "100") != plain
+
+
+def test_command_line_overrides_the_configuration(sear, recording, scratch):
+    plain = sear("report")
+    (scratch / ".perfconfig").write_text("[report]\nchildren = false\n[call-graph]\nprint-type = flat\n")
+    assert sear("report", "--children", "-g", "graph") == plain
+
+
+def test_bad_configuration_is_located(sear, recording, scratch):
+    (scratch / ".perfconfig").write_text("[call-graph]\norder = sideways\n")
+    message = sear.fails("report")
+    assert ".perfconfig" in message and "'sideways'" in message
+
+
+def test_terminal_gets_colours(sear, recording):
+    screen, terminal = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    subprocess.run([sear.path, "report", "-q", "-g", "none", "-s", "dso", "-i", "perf.data"], stdout=terminal,
+                   env=environment, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        text = b""
+        while b"app" not in text:
+            text += shown.read(4096)
+    assert b"\033[31m 100.00%\033[m" in text
+
+
+@pytest.mark.parametrize("option, word, meant", [("-d", "libgone", "libgone.so"), ("-S", "parsee", "parse"),
+                                                 ("-c", "work", "worker")])
+def test_name_that_matches_nothing_gets_a_suggestion(sear, program, option, word, meant):
+    write_recording(program, SAMPLES + [Sample("main 7f0000001234", 70)])
+    assert f"did you mean '{meant}'" in sear.run("report", option, word).stderr
+
+
+def test_lost_samples_are_stated_though_none_is_left(sear, program):
+    write_recording(program, [], lost=3)
+    assert re.search(r"lost 3 |3 samples", sear.run("report").stderr)
 
 
 def test_children_count_a_recursion_once(sear, recording):
@@ -233,6 +448,17 @@ def test_filter_that_matches_nothing_says_so(sear, recording):
         ("--time 50%/3", "'50%/3'"),
         ("-S file://absent", "absent"),
         ("-b", "no branch stacks"),
+        ("--mem-mode", "no data sources"),
+        ("-H -F overhead", "together"),
+        ("-F ,", "empty"),
+        ("-t .", "'.'"),
+        ("-w 8,wide", "'wide'"),
+        ("-x", "-p"),
+        ("--ignore-callees (", "'('"),
+        ("--time-quantum 0ms", "'0ms'"),
+        ("--stdio-color blue", "'blue'"),
+        ("--socket-filter left", "'left'"),
+        ("perf.data", "-i FILE"),
         ("--total-cycles", "total-cycles"),
     ],
 )

@@ -1,38 +1,55 @@
 #include "view/report/columns.h"
 
 #include "base/text.h"
+#include "view/report/color.h"
 
-#define GAP "  "
-
-enum {
-    PERCENT_WIDTH = 8,
-    COUNT_WIDTH = 12,
-};
-
-struct figure {
-    size_t offset; /* of its number in a struct charge */
-    bool is_percent;
-};
-
-static const struct figure children_figure = {offsetof(struct charge, with_children), true};
-static const struct figure self_figure = {offsetof(struct charge, self.weight), true};
-static const struct figure samples_figure = {offsetof(struct charge, self.samples), false};
-static const struct figure period_figure = {offsetof(struct charge, self.weight), false};
-
-static void add_figure(struct columns *columns, const char *heading, const struct figure *figure)
+struct error *column_style_parse_widths(struct column_style *style, const char *text)
 {
-    size_t width = columns->section->members.count * (figure->is_percent ? PERCENT_WIDTH : COUNT_WIDTH);
-    vec_push(&columns->list, (struct column){heading, width, figure});
+    AUTO_FREE char *copy = xstrdup(text);
+    char *rest = copy;
+    for (size_t i = 0; rest && i < ARRAY_SIZE(style->widths); i++) {
+        const char *word = strsep(&rest, ",");
+        uint64_t width = 0;
+        if (*word && (!text_to_u64(word, &width) || width > UINT16_MAX))
+            return error_new("'%s' is not the width of a column", word);
+        style->widths[i] = (uint16_t)width;
+    }
+    return NULL;
 }
 
-static void add_key(struct columns *columns, size_t index)
+static struct column figure_column(const struct columns *columns, struct field field, size_t chosen_width)
 {
-    const struct sort_key *key = columns->report->plan->order.keys[index];
-    struct column column = {key->heading, strlen(key->heading), .key = index};
-    if (key->format->width)
-        vec_foreach (entry, &columns->section->entries)
-            column.width = max_u64(column.width, key->format->width(&(*entry)->cells[index]));
-    vec_push(&columns->list, column);
+    const struct report_plan *plan = columns->report->plan;
+    bool is_self = field.figure == &figures[FIGURE_OVERHEAD] && plan->sums_children && !plan->arrangement.is_dictated;
+    return (struct column){
+        .field = field,
+        .heading = is_self ? "Self" : field.figure->heading,
+        .width = max_u64(chosen_width, columns->section->members.count * field.figure->width),
+        .figure_width = chosen_width ? chosen_width : field.figure->width,
+        .is_right_aligned = true,
+    };
+}
+
+static size_t widest_cell(const struct cell_format *format, size_t key, struct entry *const *entries, size_t count)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *entry = entries[i];
+        size_t needed = entry->children.count ? widest_cell(format, key, entry->children.items, entry->children.count)
+                                              : format->width(&entry->cells[key]);
+        width = max_u64(width, needed);
+    }
+    return width;
+}
+
+static struct column key_column(const struct columns *columns, struct field field, size_t chosen_width)
+{
+    const struct sort_key *key = columns->report->plan->order.keys[field.key];
+    size_t width = chosen_width ? chosen_width : strlen(key->heading);
+    if (!chosen_width && key->format->width)
+        width = max_u64(width, widest_cell(key->format, field.key, columns->section->entries.items,
+                                           columns->section->entries.count));
+    return (struct column){field, key->heading, width, .is_right_aligned = key->format->is_right_aligned};
 }
 
 const char *columns_sole_value(const struct report_plan *plan, size_t key)
@@ -45,25 +62,38 @@ const char *columns_sole_value(const struct report_plan *plan, size_t key)
     return list && list->names.count == 1 ? list->names.items[0] : NULL;
 }
 
+/* Not if no key would be left. */
+static bool omits_sole_values(const struct report_plan *plan)
+{
+    for (size_t i = 0; !plan->arrangement.level_count && i < plan->order.count; i++)
+        if (!columns_sole_value(plan, i))
+            return true;
+    return false;
+}
+
+static bool applies_to_section(const struct sort_key *key, const struct report_section *section)
+{
+    vec_foreach (member, &section->members)
+        if (sort_key_applies(key, member->event))
+            return true;
+    return false;
+}
+
 struct columns columns_lay_out(const struct report *report, const struct report_section *section,
-                               struct column_choice choice)
+                               const struct column_style *style)
 {
     const struct report_plan *plan = report->plan;
-    struct columns columns = {report, section};
-    if (plan->sums_children)
-        add_figure(&columns, "Children", &children_figure);
-    add_figure(&columns, plan->sums_children ? "Self" : "Overhead", &self_figure);
-    if (choice.samples)
-        add_figure(&columns, "Samples", &samples_figure);
-    if (choice.period)
-        add_figure(&columns, "Period", &period_figure);
-
-    bool all_are_sole = true;
-    for (size_t i = 0; i < plan->order.count; i++)
-        all_are_sole &= columns_sole_value(plan, i) != NULL;
-    for (size_t i = 0; i < plan->order.count; i++)
-        if (all_are_sole || !columns_sole_value(plan, i))
-            add_key(&columns, i);
+    const struct field_list *shown = &plan->arrangement.shown;
+    struct columns columns = {report, section, style};
+    for (size_t i = 0; i < shown->count; i++) {
+        struct field field = shown->items[i];
+        if (!field.figure && (!applies_to_section(plan->order.keys[field.key], section) ||
+                              (columns_sole_value(plan, field.key) && omits_sole_values(plan))))
+            continue;
+        struct column column = (field.figure ? figure_column : key_column)(&columns, field, style->widths[i]);
+        column.is_padded = field.figure ? i + 1 < shown->count : !plan->arrangement.level_count && i + 1 < shown->count;
+        vec_push(&columns.list, column);
+    }
     return columns;
 }
 
@@ -72,48 +102,82 @@ void columns_free(struct columns *columns)
     vec_free(&columns->list);
 }
 
+void column_print_heading(const struct column *column, struct output *out)
+{
+    output_printf(out, column->is_right_aligned ? "%*.*s" : "%-*.*s", (int)column->width, (int)column->width,
+                  column->heading);
+}
+
+/* How many columns of the screen it takes. */
+static size_t print_number(const struct columns *columns, const struct column *column, uint64_t number, uint64_t total,
+                           struct output *out)
+{
+    const struct column_style *style = columns->style;
+    int width = style->separator ? 0 : (int)column->figure_width;
+    size_t start = out->size;
+    if (column->field.figure == &figures[FIGURE_CHILDREN] && !columns->report->plan->sums_children) {
+        output_padded(out, " N/A", width);
+    } else if (!column->field.figure->is_percent) {
+        output_char(out, ' ');
+        output_unsigned(out, number, width ? width - 1 : 0);
+    } else {
+        return color_print_percent(percent_of(number, total), " ", width, style->is_colored && !style->separator, out);
+    }
+    return out->size - start;
+}
+
+static size_t print_figure(const struct columns *columns, const struct column *column, const struct entry *entry,
+                           struct output *out)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < columns->section->members.count; i++)
+        used += print_number(columns, column, figure_value(column->field.figure, &entry->charges[i]),
+                             columns->section->members.items[i].total.weight, out);
+    return used;
+}
+
+static size_t print_key(const struct columns *columns, const struct column *column, const struct entry *entry,
+                        struct output *out)
+{
+    size_t start = out->size, key = column->field.key;
+    columns->report->plan->order.keys[key]->format->print(&entry->cells[key], column->width, out);
+    const char *separator = columns->style->separator;
+    for (size_t i = start; separator && i < out->size; i++)
+        if (out->data[i] == *separator)
+            out->data[i] = '.';
+    return out->size - start;
+}
+
+void column_print_cell(const struct columns *columns, const struct column *column, const struct entry *entry,
+                       struct output *out)
+{
+    size_t used = (column->field.figure ? print_figure : print_key)(columns, column, entry, out);
+    if (column->is_padded)
+        output_repeat(out, ' ', (long)column->width - (long)used);
+}
+
 void columns_print_headings(const struct columns *columns, struct output *out)
 {
     vec_foreach (column, &columns->list) {
-        output_text(out, column == columns->list.items ? "# " : GAP);
-        output_padded(out, column->heading, column->figure ? (int)column->width : -(int)column->width);
+        output_text(out, column == columns->list.items ? "# " : columns_gap(columns));
+        column_print_heading(column, out);
     }
-}
-
-void columns_print_rule(const struct columns *columns, struct output *out)
-{
+    output_char(out, '\n');
+    if (columns->style->separator)
+        return;
     vec_foreach (column, &columns->list) {
-        output_text(out, column == columns->list.items ? "# " : GAP);
+        output_text(out, column == columns->list.items ? "# " : columns_gap(columns));
         output_repeat(out, '.', (long)column->width);
     }
-}
-
-static void print_figure(const struct figure *figure, const struct report_section *section, const struct entry *entry,
-                         struct output *out)
-{
-    for (size_t i = 0; i < section->members.count; i++) {
-        uint64_t number;
-        memcpy(&number, (const char *)&entry->charges[i] + figure->offset, sizeof number);
-        output_char(out, ' ');
-        if (figure->is_percent)
-            output_printf(out, "%*.2f%%", PERCENT_WIDTH - 2,
-                          percent_of(number, section->members.items[i].total.weight));
-        else
-            output_unsigned(out, number, COUNT_WIDTH - 1);
-    }
+    output_text(out, "\n#\n");
 }
 
 void columns_print_entry(const struct columns *columns, const struct entry *entry, struct output *out)
 {
     vec_foreach (column, &columns->list) {
-        output_text(out, GAP);
-        size_t end = out->size + column->width;
-        if (column->figure)
-            print_figure(column->figure, columns->section, entry, out);
-        else
-            columns->report->plan->order.keys[column->key]->format->print(&entry->cells[column->key], column->width,
-                                                                          out);
-        if (column != vec_last(&columns->list))
-            output_repeat(out, ' ', (long)(end - out->size));
+        if (column != columns->list.items || !columns->style->separator)
+            output_text(out, columns_gap(columns));
+        column_print_cell(columns, column, entry, out);
     }
+    output_char(out, '\n');
 }

@@ -1,7 +1,7 @@
 #include "view/report/paths.h"
 
 #include "base/parallel.h"
-#include "profile/aggregate.h"
+#include "view/report/trim.h"
 
 enum {
     BRANCH_WORDS = 3,
@@ -48,10 +48,18 @@ static size_t context_size(const struct collector *collector)
     return offsetof(struct context, captured) + collector->capture_count * sizeof(struct key_value);
 }
 
-static bool accept_moment(void *context, UNUSED unsigned worker, const struct sample *sample)
+static bool accept_sample(void *context, UNUSED unsigned worker, const struct sample *sample)
 {
     const struct collector *collector = context;
-    return filter_accepts_moment(collector->plan->filter, collector->profile, sample);
+    return filter_accepts_moment(collector->plan->filter, collector->profile, sample) &&
+           (!collector->plan->hides_unresolved || frame_function(collector->profile, sample->leaf));
+}
+
+static bool accepts_branch(const struct collector *collector, const struct sample *sample, const packed_u64 *branch)
+{
+    return !collector->plan->hides_unresolved ||
+           (frame_function(collector->profile, sample_frame_at(sample, branch[0])) &&
+            frame_function(collector->profile, sample_frame_at(sample, branch[1])));
 }
 
 static uint32_t number_situation(struct collector *collector, struct situation_cache *cache)
@@ -65,6 +73,14 @@ static uint32_t number_situation(struct collector *collector, struct situation_c
     return cache->numbers.items[seen];
 }
 
+static inline bool is_sample_hidden(const struct collector *collector, const struct sample *sample)
+{
+    const struct filter *filter = collector->plan->filter;
+    return is_guest_mode(sample->fields.cpumode) ||
+           (collector->is_filtered &&
+            !(filter_accepts_thread(filter, sample) && filter_accepts_socket(filter, collector->profile, sample)));
+}
+
 /* Whether it has changed. */
 static inline bool update_situation(const struct collector *collector, struct observation *observation,
                                     struct situation *situation)
@@ -72,7 +88,7 @@ static inline bool update_situation(const struct collector *collector, struct ob
     const struct sample *sample = observation->sample;
     const struct space *space = sample->depth ? sample->thread.space : NULL;
     const char *last_comm = sample->thread.last_comm ? sample->thread.last_comm : sample->thread.comm;
-    bool is_hidden = collector->is_filtered && !filter_accepts_thread(collector->plan->filter, sample);
+    bool is_hidden = is_sample_hidden(collector, sample);
 
     struct context *context = &situation->context;
     bool has_changed = situation->space != space || context->last_comm != last_comm ||
@@ -114,17 +130,12 @@ static void count_branches(void *context, unsigned worker, const struct sample *
 {
     for (size_t i = 0; i < sample->fields.branch_count; i++) {
         const packed_u64 *branch = sample->fields.branches + i * BRANCH_WORDS;
+        if (!accepts_branch(context, sample, branch))
+            continue;
         uint64_t key =
             row_key(context, worker, (struct observation){sample, branch}, sample_frame_at(sample, branch[1])->id);
         tally_add(tally, &key, 1);
     }
-}
-
-static uint32_t first_inlined_frame(const struct report_plan *plan, const struct row *row)
-{
-    if (plan->inlining == INLINE_WHERE_UNWOUND)
-        return row->unwound_from;
-    return plan->inlining == INLINE_EVERYWHERE ? 0 : row->depth;
 }
 
 static bool needs_debug_information(const struct report_plan *plan, const struct table *table)
@@ -147,7 +158,7 @@ static void reverse(uint32_t *ids, size_t count)
 }
 
 static void add_row(struct path_set *set, const struct collector *collector, const struct table *table,
-                    const struct row *row, struct site_list *words)
+                    const struct row *row, struct trimmer *trimmer, struct site_list *words)
 {
     uint64_t key = *(const uint64_t *)row->key;
     const struct situation *situation = collector->situations.values.items[key >> 32].bytes;
@@ -159,8 +170,8 @@ static void add_row(struct path_set *set, const struct collector *collector, con
     vec_push(&words->ids, path.context);
     vec_push(&words->ids, path.leaf);
     if (!situation->context.is_hidden)
-        sites_of_stack(&set->sites, table->frames.items, row->stack, row->depth,
-                       first_inlined_frame(collector->plan, row), situation->space, words);
+        trimmer_add_sites(trimmer, table, row, situation->space, &path.leaf, words);
+    words->ids.items[PATH_HEAD_WORDS - 1] = path.leaf;
     path.depth = (uint32_t)words->ids.count - PATH_HEAD_WORDS;
     if (collector->plan->graph.order == ORDER_CALLER)
         reverse(words->ids.items + PATH_HEAD_WORDS, path.depth);
@@ -183,8 +194,8 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
 
     struct aggregation aggregation = {
         .selection = {.with_stacks = plan_needs_stacks(plan),
-                      .max_depth = plan->max_depth,
-                      .accept = collector.is_filtered ? accept_moment : NULL,
+                      .with_guests = true,
+                      .accept = collector.is_filtered || plan->hides_unresolved ? accept_sample : NULL,
                       .accept_context = &collector},
         .key_size = sizeof(uint64_t),
         .classify = plan->counts_branches ? count_branches : count_sample,
@@ -195,9 +206,11 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
     profile_name_frames(profile, needs_debug_information(plan, &table));
 
     set->sites = (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES};
+    CLEANUP(trimmer_free) struct trimmer trimmer = {plan, &set->sites};
     struct site_list words = {0};
     vec_foreach (row, &table.rows)
-        add_row(set, &collector, &table, row, &words);
+        add_row(set, &collector, &table, row, &trimmer, &words);
+    set->cut_samples = trimmer.cut_samples;
     vec_free(&words.ids);
     return NULL;
 }

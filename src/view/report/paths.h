@@ -4,23 +4,19 @@
 
 #include "view/report/plan.h"
 
-struct amount {
-    uint64_t weight, samples;
-};
-
-static inline void amount_add(struct amount *sum, struct amount more)
-{
-    sum->weight += more.weight;
-    sum->samples += more.samples;
-}
-
 /* What is known of an observation apart from its place. */
 struct context {
-    uint32_t event;     /* its index */
-    uint32_t is_hidden; /* the filter refuses its thread, so it counts towards the totals only */
+    uint32_t event; /* its index */
+    uint32_t
+        is_hidden; /* it is a guest's, or the filter refuses its thread or socket: it counts towards the totals only */
     const char *last_comm;
     struct key_value captured[MAX_SORT_KEYS]; /* by the keys that capture, in their order; the rest is not stored */
 };
+
+static inline bool is_guest_mode(uint32_t cpumode)
+{
+    return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
+}
 
 struct path {
     const uint32_t *sites; /* the call chain, in the order of the call trees */
@@ -33,6 +29,7 @@ struct path {
 struct path_set {
     VEC(struct path) paths; /* in the order of their earliest samples */
     struct site_table sites;
+    uint64_t cut_samples; /* whose stacks were deeper than the plan allows */
 
     /* Private. */
     struct intern_table contexts, distinct_paths;

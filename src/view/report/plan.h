@@ -1,8 +1,14 @@
 /* What a report is to count and show, once the user's wishes have met the recording. */
 #pragma once
 
+#include <regex.h>
+
+#include "base/text.h"
 #include "view/filter.h"
-#include "view/report/sort_key.h"
+#include "view/report/arrangement.h"
+
+/* perf's default, which holds for the chains that the kernel walked. */
+#define DEFAULT_MAX_DEPTH 127
 
 enum inlining {
     INLINE_WHERE_UNWOUND,
@@ -18,11 +24,18 @@ enum grouping {
 
 struct report_plan {
     struct sort_order order;
+    struct arrangement arrangement;
+    const char *sort_text;    /* as the user gave it, or the default */
     struct graph_style graph; /* its order is not ORDER_DEFAULT; its shape is GRAPH_NONE without call chains */
     const struct filter *filter;
     enum inlining inlining;
     enum grouping grouping;
-    uint32_t max_depth;   /* 0 for whole stacks */
+    const regex_t *ignored_callees; /* functions that stand for all that they call; or NULL */
+    uint32_t max_depth;             /* 0 for the default */
+    size_t ranking_member;          /* of a group */
+    bool hides_unresolved;          /* samples and frames without a function are dropped */
+    bool hides_orphans;             /* only entries with a parent are shown */
+    bool keeps_empty_events;
     bool sums_children;   /* an entry is also charged for all that it called */
     bool counts_branches; /* in place of samples */
     bool is_relative;     /* percentages are of what the filter lets through */
@@ -31,6 +44,15 @@ struct report_plan {
 static inline bool plan_needs_stacks(const struct report_plan *plan)
 {
     return plan->sums_children || plan->graph.shape != GRAPH_NONE || plan->order.traits & KEY_NEEDS_STACKS;
+}
+
+/* Its place in the order, or the order's count if it is absent. */
+static inline size_t plan_find_key(const struct report_plan *plan, const char *name)
+{
+    size_t key = 0;
+    while (key < plan->order.count && !text_equals(plan->order.keys[key]->name, name))
+        key++;
+    return key;
 }
 
 /* Fit for CLEANUP(plan_free) on a zeroed plan. */

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/parallel.h"
+#include "view/report/color.h"
+#include "view/report/print_levels.h"
 #include "view/report/print_tree.h"
 
 /* The work in one job, counted in call chains. A line of the table costs as much as a few of those. */
@@ -16,9 +18,16 @@ struct print_worker {
     struct output text;
 };
 
+struct line {
+    const struct entry *entry; /* NULL for the note that a whole level is below the limit */
+    uint32_t level;
+};
+
 struct printing {
     const struct columns *columns;
-    VEC(size_t) job_ends; /* in the section's entries */
+    double percent_limit;
+    VEC(struct line) lines;
+    VEC(size_t) job_ends; /* in the lines */
     struct output *out;
     struct print_worker workers[MAX_WORKERS];
 };
@@ -47,76 +56,108 @@ static void print_event_names(const struct report_section *section, struct outpu
     output_text(out, section->leader ? " }'" : "'");
 }
 
-static void print_title(const struct columns *columns, struct output *out)
+static void print_title(const struct report_plan *plan, const struct report_section *section, struct output *out)
 {
     struct amount total = {0};
-    vec_foreach (member, &columns->section->members)
+    vec_foreach (member, &section->members)
         amount_add(&total, member->total);
     const char *unit = " KMG";
     for (; total.samples > 1000 && unit[1]; unit++)
         total.samples /= 1000;
 
     output_printf(out, "# Samples: %" PRIu64 "%c", total.samples, *unit);
-    print_event_names(columns->section, out);
-    if (columns->report->plan->filter->times.text)
-        output_printf(out, " (time slices: %s)", columns->report->plan->filter->times.text);
-    output_printf(out, "\n# Event count (approx.): %" PRIu64 "\n#\n", total.weight);
-    columns_print_headings(columns, out);
-    output_char(out, '\n');
-    columns_print_rule(columns, out);
-    output_text(out, "\n#\n");
+    print_event_names(section, out);
+    if (plan->filter->times.text)
+        output_printf(out, " (time slices: %s)", plan->filter->times.text);
+    if (plan->order.options.is_memory_mode)
+        output_printf(out, "\n# Total weight : %" PRIu64 "\n# Sort order   : %s\n", total.weight, plan->sort_text);
+    else
+        output_printf(out, "\n# Event count (approx.): %" PRIu64 "\n", total.weight);
+    if (plan->filter->has_socket)
+        output_printf(out, "# Processor Socket: %" PRIu64 "\n", plan->filter->socket);
+    output_text(out, "#\n");
 }
 
-static void plan_jobs(struct printing *printing, double percent_limit)
+static void print_headings(const struct columns *columns, struct output *out)
 {
-    const struct report_section *section = printing->columns->section;
-    size_t end = 0, cost = 0;
-    vec_foreach (entry, &section->entries) {
-        uint64_t weight = report_weight(printing->columns->report, (*entry)->charges);
-        if (percent_of(weight, section->members.items[0].total.weight) < percent_limit)
-            break;
+    CLEANUP(output_free) struct output text = {0};
+    print_title(columns->report->plan, columns->section, &text);
+    (columns->report->plan->arrangement.level_count ? levels_print_headings : columns_print_headings)(columns, &text);
+    output_bytes(out, text.data, text.size);
+}
+
+static void add_lines(struct printing *printing, struct entry *const *entries, size_t count, uint32_t level)
+{
+    const struct columns *columns = printing->columns;
+    size_t lines_before = printing->lines.count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t weight = report_weight(columns->report, entries[i]->charges);
+        if (percent_of(weight, columns->section->members.items[0].total.weight) < printing->percent_limit)
+            continue;
+        vec_push(&printing->lines, (struct line){entries[i], level});
+        if (entries[i]->children.count)
+            add_lines(printing, entries[i]->children.items, entries[i]->children.count, level + 1);
+    }
+    if (level && printing->lines.count == lines_before)
+        vec_push(&printing->lines, (struct line){NULL, level});
+}
+
+static void plan_jobs(struct printing *printing)
+{
+    size_t cost = 0;
+    for (size_t i = 0; i < printing->lines.count; i++) {
         if (cost >= JOB_COST) {
-            vec_push(&printing->job_ends, end);
+            vec_push(&printing->job_ends, i);
             cost = 0;
         }
-        cost += LINE_COST + (*entry)->chains.count;
-        end++;
+        const struct entry *entry = printing->lines.items[i].entry;
+        cost += LINE_COST + (entry ? entry->chains.count : 0);
     }
-    vec_push(&printing->job_ends, end);
+    vec_push(&printing->job_ends, printing->lines.count);
 }
 
-static void render_job(void *context, unsigned worker_number, size_t job)
+static void render_line(const struct printing *printing, struct print_worker *worker, struct line line)
+{
+    const struct columns *columns = printing->columns;
+    if (!line.entry) {
+        levels_print_omission(columns, line.level, printing->percent_limit, &worker->text);
+        return;
+    }
+    if (columns->report->plan->arrangement.level_count)
+        levels_print_entry(columns, line.entry, line.level, &worker->text);
+    else
+        columns_print_entry(columns, line.entry, &worker->text);
+    call_tree_print(call_tree_build(&worker->trees, columns->report, columns->section, line.entry), columns, line.entry,
+                    &worker->text);
+}
+
+static void render_job(void *context, unsigned worker, size_t job)
 {
     struct printing *printing = context;
-    struct print_worker *worker = &printing->workers[worker_number];
-    const struct report *report = printing->columns->report;
-    const struct report_section *section = printing->columns->section;
-    worker->text.size = 0;
-    for (size_t i = job ? printing->job_ends.items[job - 1] : 0; i < printing->job_ends.items[job]; i++) {
-        const struct entry *entry = section->entries.items[i];
-        columns_print_entry(printing->columns, entry, &worker->text);
-        output_char(&worker->text, '\n');
-        call_tree_print(call_tree_build(&worker->trees, report, section, entry), report, section, entry, &worker->text);
-    }
+    printing->workers[worker].text.size = 0;
+    for (size_t i = job ? printing->job_ends.items[job - 1] : 0; i < printing->job_ends.items[job]; i++)
+        render_line(printing, &printing->workers[worker], printing->lines.items[i]);
 }
 
 static bool deliver_job(void *context, unsigned worker, UNUSED size_t job)
 {
     struct printing *printing = context;
-    output_bytes(printing->out, printing->workers[worker].text.data, printing->workers[worker].text.size);
+    color_deliver(printing->workers[worker].text.data, printing->workers[worker].text.size, printing->out);
     return !printing->out->failure;
 }
 
 static void print_entries(const struct columns *columns, double percent_limit, struct output *out)
 {
-    struct printing printing = {columns, .out = out};
+    struct printing printing = {columns, percent_limit, .out = out};
     unsigned workers = profile_workers(columns->report->paths->sites.profile);
-    plan_jobs(&printing, percent_limit);
+    add_lines(&printing, columns->section->entries.items, columns->section->entries.count, 0);
+    plan_jobs(&printing);
     parallel_in_order(workers, printing.job_ends.count, render_job, deliver_job, &printing);
     for (unsigned i = 0; i < workers; i++) {
         call_tree_builder_free(&printing.workers[i].trees);
         output_free(&printing.workers[i].text);
     }
+    vec_free(&printing.lines);
     vec_free(&printing.job_ends);
 }
 
@@ -125,9 +166,9 @@ void report_print(const struct report *report, const struct print_options *optio
     if (!options->is_quiet)
         print_preamble(report, out);
     vec_foreach (section, &report->sections) {
-        CLEANUP(columns_free) struct columns columns = columns_lay_out(report, section, options->columns);
+        CLEANUP(columns_free) struct columns columns = columns_lay_out(report, section, &options->columns);
         if (!options->is_quiet)
-            print_title(&columns, out);
+            print_headings(&columns, out);
         print_entries(&columns, options->percent_limit, out);
         output_text(out, "\n\n");
     }

@@ -4,7 +4,7 @@
 #include "view/report/columns.h"
 
 struct print_options {
-    struct column_choice columns;
+    struct column_style columns;
     double percent_limit; /* lighter entries are left out */
     bool is_quiet;        /* entries only, with no comment lines */
 };

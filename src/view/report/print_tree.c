@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "view/report/color.h"
 
 enum {
     MARGIN = 12,
@@ -15,6 +16,7 @@ struct tree_printer {
     const struct graph_style *style;
     const struct site_table *sites;
     uint64_t event_total;
+    bool is_colored;
     struct output *out;
     struct output prefix; /* what each line at this level starts with */
 };
@@ -47,7 +49,7 @@ static void print_site(const struct tree_printer *printer, uint32_t id)
 static void print_value(const struct tree_printer *printer, struct amount amount, uint64_t whole)
 {
     if (printer->style->value == VALUE_PERCENT)
-        output_printf(printer->out, "%.2f%%", percent_of(amount.weight, whole));
+        color_print_percent(percent_of(amount.weight, whole), "", 0, printer->is_colored, printer->out);
     else
         output_unsigned(printer->out, printer->style->value == VALUE_COUNT ? amount.samples : amount.weight, 0);
 }
@@ -107,6 +109,11 @@ static void print_branches(struct tree_printer *printer, const struct call_node 
     }
 }
 
+static bool starts_with_symbol(const struct report_plan *plan)
+{
+    return !plan->arrangement.is_dictated && plan->order.count && text_equals(plan->order.keys[0]->name, "symbol");
+}
+
 /* A trunk that carries the whole entry needs no figure. Under an entry that starts with a function's name,
  * it does not repeat that name. */
 static void print_graph(struct tree_printer *printer, const struct call_node *node, const struct report *report,
@@ -119,8 +126,8 @@ static void print_graph(struct tree_printer *printer, const struct call_node *no
         node = node->children;
         const struct site *first = site_by_id(printer->sites, *node->sites);
         const struct site *own = site_by_id(printer->sites, entry->site);
-        size_t skipped = text_equals(report->plan->order.keys[0]->name, "symbol") && first->function == own->function &&
-                         first->module == own->module;
+        size_t skipped =
+            starts_with_symbol(report->plan) && first->function == own->function && first->module == own->module;
         if (node->length > skipped) {
             start_line(printer, "|\n");
             start_line(printer, "---");
@@ -194,13 +201,14 @@ static void print_chains(const struct tree_printer *printer, const struct call_n
     vec_free(&list.endings);
 }
 
-void call_tree_print(const struct call_node *root, const struct report *report, const struct report_section *section,
-                     const struct entry *entry, struct output *out)
+void call_tree_print(const struct call_node *root, const struct columns *columns, const struct entry *entry,
+                     struct output *out)
 {
     if (!root->child_count)
         return;
-    struct tree_printer printer = {&report->plan->graph, &report->paths->sites, section->members.items[0].total.weight,
-                                   out};
+    const struct report *report = columns->report;
+    struct tree_printer printer = {&report->plan->graph, &report->paths->sites,
+                                   columns->section->members.items[0].total.weight, columns->style->is_colored, out};
     if (printer.style->shape == GRAPH_FLAT || printer.style->shape == GRAPH_FOLDED)
         print_chains(&printer, root);
     else

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "view/report/call_tree.h"
+#include "view/report/columns.h"
 
 /* Appends to an output in memory. Prints nothing for a tree in which no branch reaches the threshold. */
-void call_tree_print(const struct call_node *root, const struct report *report, const struct report_section *section,
-                     const struct entry *entry, struct output *out);
+void call_tree_print(const struct call_node *root, const struct columns *columns, const struct entry *entry,
+                     struct output *out);

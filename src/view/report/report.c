@@ -1,5 +1,8 @@
 #include "view/report/report.h"
 
+#include "view/report/hierarchy.h"
+#include "view/report/rank.h"
+
 /* Where the samples of an event go. */
 struct seat {
     bool has_samples;
@@ -41,7 +44,7 @@ static struct seat *seat_events(struct report *report)
 
     vec_foreach (event, &recording->events) {
         struct seat *seat = &seats[(*event)->index];
-        if (!seat->has_samples)
+        if (!seat->has_samples && !report->plan->keeps_empty_events)
             continue;
         seat->section = find_section(report, *event);
         struct report_section *section = &report->sections.items[seat->section];
@@ -76,14 +79,31 @@ static struct entry *add_entry(struct builder *builder, struct report_section *s
     return entry;
 }
 
-static struct entry *identify_entry(struct builder *builder, const struct path *path, uint32_t site)
+/* As in perf, a caller that no mapping holds is shown at the level of the last frame before it that one does. */
+static struct site site_as_shown(const struct path_set *paths, struct chain chain, uint32_t id)
+{
+    struct site site = *site_by_id(&paths->sites, id);
+    if (site.module)
+        return site;
+    const struct path *path = &paths->paths.items[chain.path];
+    uint32_t before = chain.start;
+    while (before && !site_by_id(&paths->sites, path->sites[before - 1])->module)
+        before--;
+    site.cpumode = site_by_id(&paths->sites, before ? path->sites[before - 1] : path->leaf)->cpumode;
+    return site;
+}
+
+/* NULL for one that lacks the parent which the plan asks for. */
+static struct entry *identify_entry(struct builder *builder, struct chain chain, uint32_t site)
 {
     const struct path_set *paths = builder->report->paths;
+    const struct path *path = &paths->paths.items[chain.path];
     const struct sort_order *order = &builder->report->plan->order;
     const struct context *context = path_context(paths, path);
     uint32_t section = builder->seats[context->event].section;
 
-    struct key_source source = {order, NULL, site_by_id(&paths->sites, site), context->last_comm};
+    struct site shown = site_as_shown(paths, chain, site);
+    struct key_source source = {order, NULL, &shown, context->last_comm};
     const struct key_value *captured = context->captured;
     struct cell cells[MAX_SORT_KEYS];
     struct key_value identity[1 + MAX_SORT_KEYS];
@@ -95,6 +115,8 @@ static struct entry *identify_entry(struct builder *builder, const struct path *
         cells[i] = order->keys[i]->identify(&source);
         identity[1 + i] = cells[i].identity;
     }
+    if (builder->report->plan->hides_orphans && !cells[plan_find_key(builder->report->plan, "parent")].identity.object)
+        return NULL;
 
     uint32_t id = intern(&builder->identities, identity, (1 + order->count) * sizeof *identity);
     if (id < builder->entries.count)
@@ -112,11 +134,11 @@ static inline struct entry *charge_site(struct builder *builder, struct chain ch
         return NULL;
     if (memo->context_plus_one != path->context + 1) {
         memo->context_plus_one = path->context + 1;
-        memo->entry = identify_entry(builder, path, site);
+        memo->entry = identify_entry(builder, chain, site);
     }
 
     struct entry *entry = memo->entry;
-    if (entry->last_path_plus_one == chain.path + 1)
+    if (!entry || entry->last_path_plus_one == chain.path + 1)
         return entry;
     entry->last_path_plus_one = chain.path + 1;
     entry->charges[member].with_children += path->amount.weight;
@@ -146,7 +168,8 @@ static bool charge_path(struct builder *builder, uint32_t index, uint32_t member
     const struct path *path = &builder->report->paths->paths.items[index];
     struct entry *own = charge_site(builder, (struct chain){index, 0}, path->leaf, member);
     if (own)
-        amount_add(&own->charges[member].self, path->amount);
+        charge_add_own(&own->charges[member], path->amount,
+                       site_by_id(&builder->report->paths->sites, path->leaf)->cpumode);
     if (own && builder->report->plan->order.traits & KEY_SUMS)
         sum_captured(builder->report, path, own);
 
@@ -172,31 +195,6 @@ static void charge_paths(struct builder *builder)
     }
 }
 
-struct ranking {
-    const struct report *report;
-    size_t member_count;
-};
-
-static int compare_entries(const void *first, const void *second, void *context)
-{
-    const struct entry *a = *(struct entry *const *)first, *b = *(struct entry *const *)second;
-    const struct ranking *ranking = context;
-    const struct report_plan *plan = ranking->report->plan;
-    int order = 0;
-    for (size_t i = 0; !order && i < ranking->member_count; i++)
-        order =
-            compare_u64(report_weight(ranking->report, &b->charges[i]), report_weight(ranking->report, &a->charges[i]));
-
-    /* Of two with equal weight, the caller comes first. */
-    if (!order && plan->sums_children)
-        order = compare_u64(a->longest_chain, b->longest_chain) * (plan->graph.order == ORDER_CALLER ? -1 : 1);
-    for (size_t i = 0; !order && i < ranking->member_count; i++)
-        order = compare_u64(b->charges[i].self.weight, a->charges[i].self.weight);
-    for (size_t i = 0; !order && i < plan->order.count; i++)
-        order = plan->order.keys[i]->format->compare(&a->cells[i], &b->cells[i]);
-    return order ? order : compare_u64(a->ordinal, b->ordinal);
-}
-
 struct report report_build(const struct path_set *paths, const struct report_plan *plan)
 {
     struct report report = {plan, paths};
@@ -207,18 +205,26 @@ struct report report_build(const struct path_set *paths, const struct report_pla
     intern_free(&builder.identities);
     vec_free(&builder.entries);
 
-    vec_foreach (section, &report.sections)
-        if (section->entries.count)
-            qsort_r(section->entries.items, section->entries.count, vec_item_size(&section->entries), compare_entries,
-                    &(struct ranking){&report, section->members.count});
+    vec_foreach (section, &report.sections) {
+        hierarchy_build(&report, section);
+        rank_entries(plan, section, 0, section->entries.items, section->entries.count);
+    }
     return report;
+}
+
+static void free_entry(struct entry *entry)
+{
+    vec_foreach (child, &entry->children)
+        free_entry(*child);
+    vec_free(&entry->children);
+    vec_free(&entry->chains);
 }
 
 void report_free(struct report *report)
 {
     vec_foreach (section, &report->sections) {
         vec_foreach (entry, &section->entries)
-            vec_free(&(*entry)->chains);
+            free_entry(*entry);
         vec_free(&section->entries);
         vec_free(&section->members);
     }

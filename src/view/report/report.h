@@ -3,23 +3,18 @@
 
 #include "view/report/paths.h"
 
-/* What one event charged to one entry. */
-struct charge {
-    struct amount self;
-    uint64_t with_children;
-};
-
 /* The part of a path's call chain that belongs in an entry's call tree. */
 struct chain {
     uint32_t path, start;
 };
 
 struct entry {
-    struct cell *cells;       /* by sort key */
-    struct charge *charges;   /* by member of its section */
-    uint32_t site;            /* of its earliest sample */
-    uint32_t longest_chain;   /* in sites */
-    VEC(struct chain) chains; /* of the first member; none unless the plan has call trees */
+    struct cell *cells;           /* by sort key */
+    struct charge *charges;       /* by member of its section */
+    uint32_t site;                /* of its earliest sample */
+    uint32_t longest_chain;       /* in sites */
+    VEC(struct chain) chains;     /* of the first member; none unless the plan has call trees */
+    VEC(struct entry *) children; /* in a hierarchy, the next level, ranked. Only leaves have chains */
 
     /* Private. */
     uint32_t ordinal, last_path_plus_one;
@@ -30,11 +25,11 @@ struct member {
     struct amount total; /* what percentages are of */
 };
 
-/* One table: an event, or a group of events side by side. Events without samples are left out. */
+/* One table: an event, or a group of events side by side. */
 struct report_section {
     const struct event *leader; /* of a recorded group, which need not be a member; or NULL */
     VEC(struct member) members;
-    VEC(struct entry *) entries; /* the heaviest first */
+    VEC(struct entry *) entries; /* ranked; in a hierarchy, those of the first level */
 };
 
 struct report {
@@ -54,9 +49,4 @@ void report_free(struct report *report);
 static inline uint64_t report_weight(const struct report *report, const struct charge *charge)
 {
     return report->plan->sums_children ? charge->with_children : charge->self.weight;
-}
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
 }

@@ -136,20 +136,3 @@ const char *sort_default_keys(const struct sort_order *order)
         return order->options.is_raw_trace ? "trace_fields" : "trace";
     return "comm,dso,symbol";
 }
-
-static struct error *add_keys(struct sort_order *order, const char *text)
-{
-    AUTO_FREE char *copy = xstrdup(text);
-    char *rest = NULL;
-    for (char *word = strtok_r(copy, "+, ", &rest); word; word = strtok_r(NULL, ", ", &rest))
-        TRY(sort_order_add(order, word, NULL));
-    return NULL;
-}
-
-struct error *sort_order_parse(struct sort_order *order, const char *text)
-{
-    if (!text || *text == '+')
-        TRY(add_keys(order, sort_default_keys(order)));
-    TRY(add_keys(order, text ? text : ""));
-    return order->count ? sort_order_complete(order, text) : error_new("the list of sort keys is empty");
-}

@@ -106,9 +106,6 @@ MUST_USE struct error *sort_order_add(struct sort_order *order, const char *word
 /* Appends the keys that perf adds unasked. `text` is the argument of --sort, or NULL. */
 MUST_USE struct error *sort_order_complete(struct sort_order *order, const char *text);
 
-/* From a list such as "comm,sym". NULL gives the default order, and a leading '+' adds to that. */
-MUST_USE struct error *sort_order_parse(struct sort_order *order, const char *text);
-
 /* The list that suits the options and the recording. */
 const char *sort_default_keys(const struct sort_order *order);
 

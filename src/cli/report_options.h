@@ -1,0 +1,37 @@
+/* What the user asked of `sear report`, on the command line and in the configuration files. */
+#pragma once
+
+#include "cli/config.h"
+#include "cli/input.h"
+#include "view/report/print.h"
+
+struct report_settings {
+    struct input_settings input;
+    struct filter filter;
+    struct print_options print;
+    struct graph_style graph;
+    struct arrangement_request arrangement; /* default_sort is NULL unless it is configured */
+    struct key_options keys;
+    regex_t *ignored_callees;
+    uint64_t max_stack, group_sort_index;
+    enum choice inlined, group, branch_stack, color;
+    bool children, is_relative, inverted, hide_unresolved, exclude_other, skip_empty;
+    bool stdio; /* the only interface, so it changes nothing */
+    bool header, header_only, show_info;
+    bool stats, dump, disable_order;
+};
+
+#define MAX_STACK_UNSET UINT64_MAX
+
+#define REPORT_SETTINGS_DEFAULT                                                                                        \
+    {                                                                                                                  \
+        .graph = GRAPH_STYLE_DEFAULT, .max_stack = MAX_STACK_UNSET, .children = true, .skip_empty = true               \
+    }
+
+extern const struct option_group report_option_groups[];
+
+/* Call it before the command line is parsed. The config must outlive the settings. */
+MUST_USE struct error *report_settings_configure(struct report_settings *settings, const struct config *config);
+
+/* Fit for CLEANUP(report_settings_free). */
+void report_settings_free(struct report_settings *settings);

@@ -1,0 +1,95 @@
+#include "cli/report_warnings.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/losses.h"
+
+/* The name that a path has under one filter, or NULL. */
+typedef const char *name_reader(const struct path_set *set, const struct path *path, const struct site *site);
+
+static const char *comm_name(const struct path_set *set, const struct path *path, UNUSED const struct site *site)
+{
+    return path_context(set, path)->last_comm;
+}
+
+static const char *module_name(UNUSED const struct path_set *set, UNUSED const struct path *path,
+                               const struct site *site)
+{
+    return site->module ? site->module->name : NULL;
+}
+
+static const char *function_name(UNUSED const struct path_set *set, UNUSED const struct path *path,
+                                 const struct site *site)
+{
+    return site->function ? site->function->name : NULL;
+}
+
+/* The shortest sampled name that contains the word, or else one that is spelled nearly like it. May be NULL. */
+static const char *nearest_name(const struct path_set *set, name_reader *read_name, const char *word)
+{
+    CLEANUP(map_free) struct map seen = {0};
+    struct nearest nearest = {.word = word};
+    const char *container = NULL;
+    vec_foreach (path, &set->paths) {
+        const char *name = read_name(set, path, site_by_id(&set->sites, path->leaf));
+        if (!name || map_get(&seen, (uintptr_t)name).number)
+            continue;
+        map_set_number(&seen, (uintptr_t)name, 1);
+        nearest_consider(&nearest, name);
+        if (strstr(name, word) && (!container || strlen(name) < strlen(container)))
+            container = name;
+    }
+    return container ? container : nearest.best;
+}
+
+static void suggest_names(const struct path_set *set, const struct name_list *list, name_reader *read_name)
+{
+    vec_foreach (word, &list->names) {
+        const char *name = nearest_name(set, read_name, *word);
+        if (name && !text_equals(name, *word)) {
+            console_say("did you mean '%s' for '%s'?", name, *word);
+            return;
+        }
+    }
+}
+
+static void warn_if_empty(const struct report *report, const char *path)
+{
+    vec_foreach (section, &report->sections)
+        if (section->entries.count)
+            return;
+    const struct report_plan *plan = report->plan;
+    if (filter_is_empty(plan->filter) && !plan->hides_orphans && !plan->hides_unresolved) {
+        console_say("'%s' holds no %s", path, plan->counts_branches ? "branches" : "samples");
+        return;
+    }
+    console_say("no sample in '%s' matches the filter", path);
+    suggest_names(report->paths, &plan->filter->comms, comm_name);
+    suggest_names(report->paths, &plan->filter->modules, module_name);
+    suggest_names(report->paths, &plan->filter->symbols, function_name);
+}
+
+static uint64_t count_guest_samples(const struct path_set *set)
+{
+    uint64_t count = 0;
+    vec_foreach (path, &set->paths)
+        if (path_context(set, path)->is_hidden && is_guest_mode(site_by_id(&set->sites, path->leaf)->cpumode))
+            count += path->amount.samples;
+    return count;
+}
+
+void report_warn_of_gaps(const struct report *report, const char *path)
+{
+    const struct path_set *paths = report->paths;
+    warn_of_losses(paths->sites.profile);
+    uint64_t guest_samples = count_guest_samples(paths);
+    if (guest_samples)
+        console_say("%" PRIu64 " samples from inside virtual machines count towards the totals only", guest_samples);
+    if (paths->cut_samples && !report->plan->max_depth)
+        console_say("the stacks of %" PRIu64
+                    " samples are cut to %d frames, as in perf; --max-stack %d shows them whole",
+                    paths->cut_samples, DEFAULT_MAX_DEPTH, MAX_STACK_DEPTH);
+    warn_if_empty(report, path);
+}

@@ -1,0 +1,37 @@
+#include "view/report/figure.h"
+
+#include <linux/perf_event.h>
+
+#define AT(member) offsetof(struct charge, member)
+
+const struct figure figures[FIGURE_COUNT] = {
+    [FIGURE_OVERHEAD] = {"overhead", "Overhead", AT(self.weight), 8, true},
+    [FIGURE_KERNEL] = {"overhead_sys", "sys", AT(by_privilege[PRIVILEGE_KERNEL]), 8, true},
+    [FIGURE_USER] = {"overhead_us", "usr", AT(by_privilege[PRIVILEGE_USER]), 8, true},
+    [FIGURE_GUEST_KERNEL] = {"overhead_guest_sys", "guest sys", AT(by_privilege[PRIVILEGE_GUEST_KERNEL]), 9, true},
+    [FIGURE_GUEST_USER] = {"overhead_guest_us", "guest usr", AT(by_privilege[PRIVILEGE_GUEST_USER]), 9, true},
+    [FIGURE_CHILDREN] = {"overhead_children", "Children", AT(with_children), 8, true},
+    [FIGURE_SAMPLES] = {"sample", "Samples", AT(self.samples), 12, false},
+    [FIGURE_PERIOD] = {"period", "Period", AT(self.weight), 12, false},
+};
+
+void charge_add_own(struct charge *charge, struct amount amount, uint32_t cpumode)
+{
+    static const uint32_t cpumodes[PRIVILEGE_COUNT] = {
+        [PRIVILEGE_KERNEL] = PERF_RECORD_MISC_KERNEL,
+        [PRIVILEGE_USER] = PERF_RECORD_MISC_USER,
+        [PRIVILEGE_GUEST_KERNEL] = PERF_RECORD_MISC_GUEST_KERNEL,
+        [PRIVILEGE_GUEST_USER] = PERF_RECORD_MISC_GUEST_USER,
+    };
+    amount_add(&charge->self, amount);
+    for (size_t i = 0; i < PRIVILEGE_COUNT; i++)
+        charge->by_privilege[i] += cpumodes[i] == cpumode ? amount.weight : 0;
+}
+
+void charge_add(struct charge *sum, const struct charge *more)
+{
+    amount_add(&sum->self, more->self);
+    sum->with_children += more->with_children;
+    for (size_t i = 0; i < PRIVILEGE_COUNT; i++)
+        sum->by_privilege[i] += more->by_privilege[i];
+}

@@ -1,0 +1,53 @@
+#include "view/report/hierarchy.h"
+
+#include "view/report/rank.h"
+
+/* Equal numbers mean equal values in the keys of that level and of all above it. */
+static uint32_t number_ancestor(const struct arrangement *arrangement, const struct entry *entry, uint32_t level,
+                                struct intern_table *seen)
+{
+    struct key_value identity[MAX_SORT_KEYS];
+    size_t count = 0;
+    for (size_t i = 0; i < arrangement->shown.count; i++) {
+        const struct field *field = &arrangement->shown.items[i];
+        if (!field->figure && field->level <= level)
+            identity[count++] = entry->cells[field->key].identity;
+    }
+    return intern(seen, identity, count * sizeof *identity);
+}
+
+static struct entry *new_parent(struct arena *arena, const struct entry *child, size_t member_count)
+{
+    struct entry *parent = arena_new(arena, struct entry);
+    parent->cells = child->cells;
+    parent->charges = arena_alloc(arena, member_count * sizeof *parent->charges);
+    parent->site = child->site;
+    parent->ordinal = child->ordinal;
+    return parent;
+}
+
+/* Replaces the section's entries by their parents, which are of that level. */
+static void gather(struct report *report, struct report_section *section, uint32_t level)
+{
+    CLEANUP(intern_free) struct intern_table seen = {0};
+    size_t parent_count = 0;
+    for (size_t i = 0; i < section->entries.count; i++) {
+        struct entry *child = section->entries.items[i];
+        uint32_t number = number_ancestor(&report->plan->arrangement, child, level, &seen);
+        if (number == parent_count)
+            section->entries.items[parent_count++] = new_parent(&report->arena, child, section->members.count);
+        struct entry *parent = section->entries.items[number];
+        for (size_t member = 0; member < section->members.count; member++)
+            charge_add(&parent->charges[member], &child->charges[member]);
+        vec_push(&parent->children, child);
+    }
+    section->entries.count = parent_count;
+    vec_foreach (parent, &section->entries)
+        rank_entries(report->plan, section, level + 1, (*parent)->children.items, (*parent)->children.count);
+}
+
+void hierarchy_build(struct report *report, struct report_section *section)
+{
+    for (uint32_t level = report->plan->arrangement.level_count; level > 1; level--)
+        gather(report, section, level - 2);
+}
