@@ -72,7 +72,7 @@ void page_size_write(struct output *out, uint64_t size)
         return;
     }
     const char *unit = "BKMG";
-    for (; size >= 1024 && unit[1]; unit++)
+    for (; size >= 2048 && unit[1]; unit++)
         size /= 1024;
     output_unsigned(out, size, 0);
     output_char(out, *unit);

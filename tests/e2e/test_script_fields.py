@@ -7,7 +7,7 @@ import pytest
 from perfdata import CONTEXT_KERNEL, CONTEXT_USER, GUEST_KERNEL, KERNEL, RAW, SOFTWARE, TRACEPOINT, U64, padded, text
 from script_support import agreed, started
 
-BPF_OUTPUT = 10
+BRANCH_INSTRUCTIONS, BPF_OUTPUT = 4, 10
 KERNEL_TEXT, MODULE_TEXT, BPF_TEXT = 0xffffffff81000000, 0xffffffffc0100000, 0xffffffffc0000000
 
 
@@ -15,9 +15,9 @@ KERNEL_TEXT, MODULE_TEXT, BPF_TEXT = 0xffffffff81000000, 0xffffffffc0100000, 0xf
                                    "-F +flags", "-F data_page_size,code_page_size"])
 def test_a_memory_access_has_its_latencies(sear, perf, flags):
     recording, event = started("addr weight_struct data_src phys_addr data_page_size code_page_size", type=RAW)
-    for source in (0x68100142, 0x1a68101042, 0x5080144):
+    for source, page_size in ((0x68100142, 2 << 20), (0x1a68101042, 1 << 30), (0x5080144, 0)):
         recording.sample(event, pid=7, ip=0x1100, time=10, addr=0x7000, weight_struct=(310, 27, 5), data_src=source,
-                         phys_addr=0x9000, data_page_size=2 << 20, code_page_size=4096)
+                         phys_addr=0x9000, data_page_size=page_size, code_page_size=4096)
     printed = agreed(sear, perf, recording, flags)
     assert flags != "-F ins_lat" or printed.split() == ["27"] * 3
 
@@ -40,6 +40,13 @@ def test_branches_have_their_ends_and_their_outcome(sear, perf, fields, order):
     recording.sample(event, pid=7, ip=0x1100, time=10, branch_stack=[(0x1100, 0x9000, flags) for flags in outcomes])
     recording.sample(event, pid=7, ip=0x1100, time=11)
     assert "/M/X/A/13/SERROR/" in agreed(sear, perf, recording, f"-F {fields}")
+
+
+@pytest.mark.parametrize("flags", ["", "-G", "-F addr", "-F +addr", "-F tid,flags,ip,sym,addr", "-F +pid"])
+def test_a_sample_of_every_branch_has_its_target(sear, perf, flags):
+    recording, event = started("addr callchain", config=BRANCH_INSTRUCTIONS)
+    recording.sample(event, pid=7, ip=0x1100, addr=0x1200, time=10, callchain=[CONTEXT_USER, 0x1100, 0x1300])
+    assert ("=>" in agreed(sear, perf, recording, flags)) == (flags != "-F +pid")
 
 
 def with_kernel(recording):
@@ -178,13 +185,14 @@ def tracing_data():
             + sized(FORMAT) + struct.pack("<IIQ", 0, 0, 0))
 
 
-@pytest.mark.parametrize("flags", ["", "-F trace", "-F trace:tid,trace,ip,sym", "-F +flags,+period"])
+@pytest.mark.parametrize("flags", ["", "-F trace", "-F trace:tid,trace,ip,sym", "-F +flags,+period", "-G"])
 def test_a_tracepoint_is_printed_through_its_format(sear, perf, flags):
-    recording, event = started("raw", type=TRACEPOINT, config=42)
+    recording, event = started("raw callchain", type=TRACEPOINT, config=42)
     with_kernel(recording)
     recording.feature("tracing_data", tracing_data())
     raw = struct.pack("<HBBi8sQi", 42, 0, 0, 7, b"worker", KERNEL_TEXT + 0x108, 20)
-    recording.sample(event, KERNEL, pid=7, ip=KERNEL_TEXT + 0x110, time=10, raw=raw)
+    recording.sample(event, KERNEL, pid=7, ip=KERNEL_TEXT + 0x110, time=10, raw=raw,
+                     callchain=[CONTEXT_KERNEL, KERNEL_TEXT + 0x110])
     assert "comm=worker prio=020 caller=schedule+0x8" in agreed(sear, perf, recording, f"--kallsyms kallsyms {flags}")
 
 

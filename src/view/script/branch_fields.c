@@ -58,6 +58,14 @@ void print_branches(const struct line *line)
     }
 }
 
+void print_branch_target(const struct line *line)
+{
+    output_text(line->out, " => ");
+    output_hex(line->out, line->fields->addr, ADDRESS_WIDTH);
+    frame_write_names(line->profile, sample_frame_at(line->sample, line->fields->addr),
+                      &line->layout->plain_frames->style, line->out);
+}
+
 /* Only a sample that was made from a hardware trace has a kind of branch to put in this column. */
 void print_flags(const struct line *line)
 {

@@ -42,6 +42,7 @@ static const struct {
     [FIELD_DSO] = {"dso"},
     [FIELD_DSOFF] = {"dsoff"},
     [FIELD_SRCLINE] = {"srcline"},
+    [FIELD_BRANCH_TARGET] = {NULL, print_branch_target},
     [FIELD_IREGS] = {"iregs", print_interrupt_registers, PERF_SAMPLE_REGS_INTR, "-I"},
     [FIELD_UREGS] = {"uregs", print_user_registers, PERF_SAMPLE_REGS_USER, "--user-regs"},
     [FIELD_BRSTACK] = {"brstack", print_branches},
@@ -57,7 +58,7 @@ static const struct {
 /* perf has these and sear does not. */
 static const char *const lacking_fields[] = {
     "brcntr", "brstackinsn", "brstackinsnlen", "brstackdisasm", "callindent", "insn",
-    "disasm", "insnlen",     "synth",          "metric",        "ipc", "cgroup",
+    "disasm", "insnlen",     "synth",          "metric",        "ipc",        "cgroup",
 };
 
 static const struct {
@@ -82,6 +83,8 @@ static struct error *find_field(const char *name, field_set *found)
 {
     struct nearest nearest = {.word = name};
     for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (!fields[i].name)
+            continue;
         if (text_equals(name, fields[i].name)) {
             *found = UINT64_C(1) << i;
             return NULL;
@@ -205,13 +208,29 @@ static field_set foreign_fields(const struct event *event)
     return is_from_bpf ? FIELD(TRACE) : PAYLOAD_FIELDS;
 }
 
+/* Intel's Branch Trace Store takes a sample of every branch, with its target as the address. */
+static bool samples_every_branch(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS && !attr->freq &&
+           attr->sample_period == 1;
+}
+
+/* What perf adds to the defaults only as long as -F has not touched them. */
+static field_set implied_fields(const struct event *event, bool with_call_chain)
+{
+    return (with_call_chain ? LOCATION_FIELDS : 0) | (samples_every_branch(&event->attr) ? FIELD(ADDR) : 0);
+}
+
 field_set fields_of_event(const struct field_choices *choices, const struct event *event, bool with_call_chain)
 {
     enum event_class class = class_of(event);
     const struct field_choice *choice = &choices->by_class[class];
-    field_set defaults = classes[class].defaults | (with_call_chain ? LOCATION_FIELDS : 0);
+    bool is_untouched = !choice->added && !choice->removed;
+    field_set defaults = classes[class].defaults | (is_untouched ? implied_fields(event, with_call_chain) : 0);
     field_set chosen = choice->added | (choice->replaces_defaults ? 0 : defaults);
     chosen &= ~(choice->removed | absent_fields(event) | foreign_fields(event));
+    if (chosen & FIELD(ADDR) && samples_every_branch(&event->attr))
+        chosen ^= FIELD(ADDR) | FIELD(BRANCH_TARGET);
     field_set branches = chosen & BRANCH_FIELDS;
     return chosen & ~(branches & (branches - 1));
 }

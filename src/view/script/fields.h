@@ -30,6 +30,7 @@ enum field {
     FIELD_DSO,
     FIELD_DSOFF,
     FIELD_SRCLINE,
+    FIELD_BRANCH_TARGET, /* what addr becomes where each sample is a branch */
     FIELD_IREGS,
     FIELD_UREGS,
     FIELD_BRSTACK, /* of these three, only the first that is chosen is printed */

@@ -2,10 +2,6 @@
 
 #include "base/text.h"
 
-enum {
-    ADDRESS_WIDTH = 16
-};
-
 /* Each address in the text follows either its first character or a tab that starts a line. */
 struct frame_text {
     char *bytes; /* NULL until rendered */

@@ -5,6 +5,10 @@
 #include "profile/frame.h"
 #include "view/script/script.h"
 
+enum {
+    ADDRESS_WIDTH = 16
+};
+
 struct frame_style {
     field_set fields;
     bool in_call_chain; /* on lines of its own */

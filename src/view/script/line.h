@@ -55,7 +55,7 @@ field_printer print_machine, print_virtual_cpu, print_comm, print_pid, print_tid
 field_printer print_location, print_source_code;
 
 /* branch_fields.c */
-field_printer print_flags, print_branches;
+field_printer print_flags, print_branches, print_branch_target;
 
 /* payload_fields.c */
 field_printer print_trace, print_bpf_output;
