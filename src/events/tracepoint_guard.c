@@ -36,7 +36,7 @@ struct guard {
 };
 
 /* With no payload, it is a value that every check accepts. */
-static uint64_t value_of(struct guard guard, const struct tep_print_arg *expression)
+static uint64_t value_of(struct guard guard, struct tep_print_arg *expression)
 {
     return guard.payload ? guard.payload->evaluate(guard.payload->context, expression) : 1;
 }
@@ -65,17 +65,17 @@ static const struct tep_format_field *array_field(struct guard guard, const stru
 }
 
 /* NOLINTBEGIN(misc-no-recursion): DEPTH_LIMIT bounds it. */
-static bool is_safe(struct guard guard, const struct tep_print_arg *expression);
+static bool is_safe(struct guard guard, struct tep_print_arg *expression);
 
-static bool is_safe_array(struct guard guard, const struct tep_print_arg *array, const struct tep_print_arg *count,
-                          const struct tep_print_arg *item_size)
+static bool is_safe_array(struct guard guard, struct tep_print_arg *array, struct tep_print_arg *count,
+                          struct tep_print_arg *item_size)
 {
     return is_safe(guard, array) && array_field(guard, array) && is_safe(guard, count) &&
            (!item_size || is_safe(guard, item_size)) &&
            fits(guard, value_of(guard, count), item_size ? value_of(guard, item_size) : 1);
 }
 
-static bool is_safe_index(struct guard guard, const struct tep_print_arg *array, const struct tep_print_arg *index)
+static bool is_safe_index(struct guard guard, const struct tep_print_arg *array, struct tep_print_arg *index)
 {
     while (array->type == TEP_PRINT_TYPE)
         array = array->typecast.item;
@@ -108,7 +108,7 @@ static bool is_safe_operation(struct guard guard, const struct tep_print_arg_op 
     return operation->op[0] != '[' || is_safe_index(guard, operation->left, operation->right);
 }
 
-static bool are_safe(struct guard guard, const struct tep_print_arg *list)
+static bool are_safe(struct guard guard, struct tep_print_arg *list)
 {
     while (list && is_safe(guard, list))
         list = list->next;
@@ -122,7 +122,7 @@ static bool are_named(const struct tep_print_flag_sym *symbol)
     return !symbol;
 }
 
-static bool is_safe(struct guard guard, const struct tep_print_arg *expression)
+static bool is_safe(struct guard guard, struct tep_print_arg *expression)
 {
     if (!expression || ++guard.depth > DEPTH_LIMIT)
         return false;
@@ -186,12 +186,12 @@ static struct conversion read_conversion(const char **text)
     return conversion;
 }
 
-static bool is_safe_width(struct guard guard, const struct tep_print_arg *width)
+static bool is_safe_width(struct guard guard, struct tep_print_arg *width)
 {
     return width && labs((int32_t)value_of(guard, width)) <= PAYLOAD_LIMIT;
 }
 
-static bool are_safe_conversions(struct guard guard, const char *text, const struct tep_print_arg *argument)
+static bool are_safe_conversions(struct guard guard, const char *text, struct tep_print_arg *argument)
 {
     if (strstr(text, "\\%"))
         return false;

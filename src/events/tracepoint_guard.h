@@ -15,7 +15,7 @@ enum {
 /* One payload, and the way to learn what an expression comes to with it. */
 struct guarded_payload {
     size_t size;
-    uint64_t (*evaluate)(void *context, const struct tep_print_arg *expression);
+    uint64_t (*evaluate)(void *context, struct tep_print_arg *expression);
     void *context;
 };
 

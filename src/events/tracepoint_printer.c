@@ -113,7 +113,7 @@ static char *finish_text(struct tracepoint_printer *printer)
 }
 
 /* Only the library's own arithmetic tells what it will do, and printing is the only way to reach that. */
-static uint64_t evaluate(void *context, const struct tep_print_arg *expression)
+static uint64_t evaluate(void *context, struct tep_print_arg *expression)
 {
     struct tracepoint_printer *printer = context;
     struct tep_event *event = printer->request->event;
@@ -128,6 +128,9 @@ static uint64_t evaluate(void *context, const struct tep_print_arg *expression)
     trace_seq_reset(&printer->text);
     tep_print_event(printer->library, &printer->text, &printer->record, "%s", TEP_PRINT_INFO);
     *event = saved_event;
+    /* The library may have reallocated a part of it. */
+    operand->next = expression->next;
+    *expression = *operand;
     *operand = saved_operand;
     return strtoull(finish_text(printer), NULL, 10);
 }
