@@ -113,8 +113,7 @@ static const char *read_value(struct parser *parser, struct ini_variable *variab
             blank_due = value.size > 0;
             continue;
         }
-        bool continues_line = parser->at[0] == '\\' && strchr(LINE_BREAKS, parser->at[1]);
-        if (blank_due && !continues_line) {
+        if (blank_due) {
             output_char(&value, ' ');
             blank_due = false;
         }

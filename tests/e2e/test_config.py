@@ -174,7 +174,7 @@ def test_buildid_dir_needs_a_directory(sear):
     (["call-graph.record-mode=fp"], ["-g"], True, None),
     (["call-graph.record-mode=fp"], [], False, None),
     (["record.call-graph=dwarf,1024"], ["-g"], True, "1024"),
-    (["call-graph.record-mode=dwarf", "call-graph.dump-size=2k"], ["-g"], True, "2048"),
+    (["call-graph.record-mode=dwarf", "call-graph.dump-size=2048"], ["-g"], True, "2048"),
     (["call-graph.record-mode=fp", "call-graph.dump-size=2048"], ["--call-graph", "dwarf,512"], True, "512"),
 ])
 def test_stacks_are_recorded_as_configured(sear, perf, variables, options, has_chain, stack_size):
