@@ -1,5 +1,6 @@
 #include "events/tracepoint_vetting.h"
 
+#include "base/text.h"
 #include "base/trial.h"
 
 #define FORMAT_SIZE_LIMIT (128 << 10)
@@ -15,6 +16,28 @@ static bool is_shallow(const char *text)
             return false;
     }
     return true;
+}
+
+/* Whether each use of the function goes on as `arguments` does, and then with an array of the payload alone. */
+static bool is_given_only_arrays(const char *text, const char *function, const char *arguments)
+{
+    AUTO_FREE char *call = xasprintf("%s%s__get_dynamic_array(", function, arguments);
+    while ((text = strstr(text, function))) {
+        if (!text_starts_with(text, call))
+            return false;
+        text += strlen(call);
+        text += strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        if (!text_starts_with(text, "),") && !text_starts_with(text, "))"))
+            return false;
+    }
+    return true;
+}
+
+/* Two functions of the library's plugins take any number for a pointer, and a parsed call does not tell its name. */
+static bool may_be_parsed(const char *text)
+{
+    return is_shallow(text) && is_given_only_arrays(text, "scsi_trace_parse_cdb", "(p, ") &&
+           is_given_only_arrays(text, "__le16_to_cpup", "((__le16 *)");
 }
 
 static struct format_source make_source(const struct stored_format *stored, enum verdict verdict)
@@ -35,7 +58,7 @@ static bool deserves(struct tracepoint_printer *printer, const struct stored_for
 {
     struct format_source source = make_source(stored, verdict);
     struct tep_event *event =
-        stored->id <= UINT16_MAX && is_shallow(source.text) ? printer_add(printer, &source) : NULL;
+        stored->id <= UINT16_MAX && may_be_parsed(source.text) ? printer_add(printer, &source) : NULL;
     free(source.text);
     return event && (uint64_t)event->id == stored->id && guard_accepts_fields(event) &&
            (!source.has_print_format || guard_accepts_print_format(event, NULL));

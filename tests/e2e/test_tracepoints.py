@@ -41,6 +41,8 @@ HOSTILE_PRINT_FORMATS = [
     '"%*d", 2000000000, 1',
     '"%2000000000d", 1',
     '"%ls", REC->comm',
+    '"%s", scsi_trace_parse_cdb(p, 8, 10)',
+    '"%d", __le16_to_cpup((__le16 *)__get_dynamic_array(path) + REC->big)',
     '"%d", ' + "(" * 50000 + "1" + ")" * 50000,
     '"%d", ' + "-~" * 50000 + "1",
     '"%s", __print_flags(REC->flags, "|", {',
