@@ -116,7 +116,7 @@ static const struct option_spec table_options[] = {
     {'F', "fields", OPTION_STRING, FIELD(arrangement.fields), "FIELDS",
      "the columns: overhead, overhead_children, overhead_sys, overhead_us, sample, period and sort keys"},
     {'H', "hierarchy", OPTION_FLAG, FIELD(arrangement.is_hierarchy), NULL, "nest the rows, a level for each sort key"},
-    {0, "children", OPTION_FLAG, FIELD(children), NULL, "also charge each function for what it calls (default)"},
+    {0, "children", OPTION_SWITCH, FIELD(children), NULL, "also charge each function for what it calls (default)"},
     {'n', "show-nr-samples", OPTION_FLAG, FIELD(arrangement.with_samples), NULL, "add a column with sample counts"},
     {0, "show-total-period", OPTION_FLAG, FIELD(arrangement.with_period), NULL, "add a column with summed periods"},
     {0, "show-cpu-utilization", OPTION_FLAG, FIELD(arrangement.with_privileges), NULL,
@@ -216,6 +216,15 @@ static const struct option_spec variables[] = {
     {.name = "color.ui", .offset = FIELD(color), .parse = parse_color},
 };
 
+/* For a variable whose true value means the default. */
+static struct error *configure_refusal(const struct config *config, const char *name, enum choice *choice)
+{
+    bool is_wanted = true;
+    TRY(config_get_bool(config, name, &is_wanted));
+    *choice = is_wanted ? CHOICE_UNSET : CHOICE_NO;
+    return NULL;
+}
+
 struct error *report_settings_configure(struct report_settings *settings, const struct config *config)
 {
     for (const struct option_spec *spec = variables; spec < variables + ARRAY_SIZE(variables); spec++) {
@@ -224,10 +233,8 @@ struct error *report_settings_configure(struct report_settings *settings, const 
         if (use.value)
             TRY(config_blame(config, spec->name, spec->parse((char *)settings + spec->offset, &use)));
     }
-    bool shows_groups = true;
-    TRY(config_get_bool(config, "report.group", &shows_groups));
-    settings->group = shows_groups ? CHOICE_UNSET : CHOICE_NO;
-    TRY(config_get_bool(config, "report.children", &settings->children));
+    TRY(configure_refusal(config, "report.group", &settings->group));
+    TRY(configure_refusal(config, "report.children", &settings->children));
     TRY(config_get_bool(config, "report.skip-empty", &settings->skip_empty));
     TRY(config_get_string(config, "report.sort_order", &settings->arrangement.default_sort));
     return config_get_number(config, "call-graph.print-limit", &settings->graph.print_limit);

@@ -14,8 +14,8 @@ struct report_settings {
     struct key_options keys;
     regex_t *ignored_callees;
     uint64_t max_stack, group_sort_index;
-    enum choice inlined, group, branch_stack, color;
-    bool children, is_relative, inverted, hide_unresolved, exclude_other, skip_empty;
+    enum choice children, inlined, group, branch_stack, color;
+    bool is_relative, inverted, hide_unresolved, exclude_other, skip_empty;
     bool stdio; /* the only interface, so it changes nothing */
     bool header, header_only, show_info;
     bool stats, dump, disable_order;
@@ -25,7 +25,7 @@ struct report_settings {
 
 #define REPORT_SETTINGS_DEFAULT                                                                                        \
     {                                                                                                                  \
-        .graph = GRAPH_STYLE_DEFAULT, .max_stack = MAX_STACK_UNSET, .children = true, .skip_empty = true               \
+        .graph = GRAPH_STYLE_DEFAULT, .max_stack = MAX_STACK_UNSET, .skip_empty = true                                 \
     }
 
 extern const struct option_group report_option_groups[];

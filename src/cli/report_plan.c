@@ -3,11 +3,12 @@
 /* What any event of a recording holds. */
 struct contents {
     bool has_call_chains, has_branches, has_memory_accesses;
+    bool is_stream;
 };
 
 static struct contents survey(const struct recording *recording)
 {
-    struct contents contents = {0};
+    struct contents contents = {.is_stream = recording->is_pipe_format};
     vec_foreach (event, &recording->events) {
         const struct perf_event_attr *attr = &(*event)->attr;
         contents.has_call_chains |= (attr->sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
@@ -48,6 +49,7 @@ static struct error *plan_columns(const struct report_settings *settings, struct
     if (!request.default_sort || keys.counts_branches || keys.is_memory_mode)
         request.default_sort = sort_default_keys(&plan->order);
     plan->sort_text = request.sort ? request.sort : request.default_sort;
+    plan->starts_with_symbol = request.sort && text_starts_with(request.sort, "sym") && !request.fields;
     return arrange(&request, &plan->order, &plan->arrangement);
 }
 
@@ -64,23 +66,25 @@ static struct error *plan_parents(const struct report_settings *settings, bool h
     return NULL;
 }
 
-static void plan_stacks(const struct report_settings *settings, bool has_call_chains, struct report_plan *plan)
+static void plan_stacks(const struct report_settings *settings, struct contents contents, struct report_plan *plan)
 {
     static const enum inlining inlinings[] = {
         [CHOICE_UNSET] = INLINE_WHERE_UNWOUND, [CHOICE_NO] = INLINE_NOWHERE, [CHOICE_YES] = INLINE_EVERYWHERE};
 
-    bool has_stacks = has_call_chains && !plan->counts_branches && settings->max_stack;
+    bool has_stacks = contents.has_call_chains && !plan->counts_branches && settings->max_stack;
     plan->inlining = inlinings[settings->inlined];
     plan->ignored_callees = settings->ignored_callees;
     if (settings->max_stack != MAX_STACK_UNSET)
         plan->max_depth = (uint32_t)min_u64(settings->max_stack, MAX_STACK_DEPTH);
+    /* perf sums no children in a stream, so sear does only on request. */
+    bool wants_children = settings->children == CHOICE_UNSET ? !contents.is_stream : settings->children == CHOICE_YES;
     plan->sums_children =
-        has_stacks && settings->children && !settings->arrangement.is_hierarchy && !settings->keys.is_memory_mode;
+        has_stacks && wants_children && !settings->arrangement.is_hierarchy && !settings->keys.is_memory_mode;
     plan->graph = settings->graph;
     if (!has_stacks)
         plan->graph.shape = GRAPH_NONE;
     if (settings->inverted || plan->graph.order == ORDER_DEFAULT)
-        plan->graph.order = settings->inverted || settings->children ? ORDER_CALLER : ORDER_CALLEE;
+        plan->graph.order = settings->inverted || settings->children != CHOICE_NO ? ORDER_CALLER : ORDER_CALLEE;
 }
 
 struct error *report_plan_make(const struct report_settings *settings, struct profile *profile,
@@ -89,11 +93,10 @@ struct error *report_plan_make(const struct report_settings *settings, struct pr
     static const enum grouping groupings[] = {
         [CHOICE_UNSET] = GROUP_AS_RECORDED, [CHOICE_NO] = GROUP_NOTHING, [CHOICE_YES] = GROUP_EVERYTHING};
 
-    const struct recording *recording = profile_recording(profile);
-    struct contents contents = survey(recording);
+    struct contents contents = survey(profile_recording(profile));
     TRY(check_wishes(settings, contents));
     TRY(filter_check(&settings->filter, profile));
-    bool suggests_branches = contents.has_branches && !recording->is_pipe_format && !settings->keys.is_memory_mode;
+    bool suggests_branches = contents.has_branches && !contents.is_stream && !settings->keys.is_memory_mode;
     *plan = (struct report_plan){
         .filter = &settings->filter,
         .grouping = groupings[settings->group],
@@ -104,7 +107,7 @@ struct error *report_plan_make(const struct report_settings *settings, struct pr
             settings->branch_stack == CHOICE_UNSET ? suggests_branches : settings->branch_stack == CHOICE_YES,
         .is_relative = settings->is_relative,
     };
-    plan_stacks(settings, contents.has_call_chains, plan);
+    plan_stacks(settings, contents, plan);
     TRY(plan_columns(settings, profile, plan));
     return plan_parents(settings, contents.has_call_chains, plan);
 }

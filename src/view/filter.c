@@ -250,11 +250,29 @@ bool filter_accepts_place(const struct filter *filter, const struct module *modu
            (!filter->symbol_part || (function && strstr(function->name, filter->symbol_part)));
 }
 
+/* A name such as 0x4007a0 stands for the instruction, or the function, at that address of the process. */
+static bool lists_address(const struct name_list *list, struct profile *profile, const struct sample *sample)
+{
+    vec_foreach (name, &list->names) {
+        uint64_t address;
+        if (!text_starts_with(*name, "0x") || !text_to_u64(*name, &address))
+            continue;
+        const struct function *function = frame_function(profile, sample->leaf);
+        uint64_t offset = function ? frame_address(profile, sample->leaf) - function->start : 0;
+        if (address == sample->fields.ip || address == sample->fields.ip - offset)
+            return true;
+    }
+    return false;
+}
+
 bool filter_accepts(const struct filter *filter, struct profile *profile, const struct sample *sample)
 {
-    return filter_accepts_moment(filter, profile, sample) && filter_accepts_socket(filter, profile, sample) &&
-           filter_accepts_thread(filter, sample) &&
-           filter_accepts_place(
-               filter, sample->leaf->module,
-               filter->symbols.names.count || filter->symbol_part ? frame_function(profile, sample->leaf) : NULL);
+    if (!filter_accepts_moment(filter, profile, sample) || !filter_accepts_socket(filter, profile, sample) ||
+        !filter_accepts_thread(filter, sample))
+        return false;
+    if (lists_address(&filter->symbols, profile, sample))
+        return accepts_module(&filter->modules, sample->leaf->module);
+    bool needs_function = filter->symbols.names.count || filter->symbol_part;
+    return filter_accepts_place(filter, sample->leaf->module,
+                                needs_function ? frame_function(profile, sample->leaf) : NULL);
 }

@@ -136,7 +136,6 @@ def assert_equals_perf(sear, perf, *options):
         "--time 2,4.5 --no-children",
         "--max-stack 2",
         "--max-stack 3 -g callee",
-        "-C 0-1 --percentage absolute",
         "--no-inline -f",
         "-g none -F overhead,sym",
         "-g none -F sym,overhead_children",
@@ -160,7 +159,7 @@ def assert_equals_perf(sear, perf, *options):
         "-p pars -g none",
         "-p pars -x --no-children",
         "--symbol-filter sc",
-        "--no-children --percentage relative sc",
+        "--no-children --percentage relative -q sc",
         "--no-children --ignore-callees parse",
         "--no-children -s time,sym --time-quantum 2s",
         "--no-children -s time --ns",
@@ -199,14 +198,14 @@ def machine(sample_type="ip tid time cpu period", **attr):
 
 
 @pytest.mark.parametrize("options", ["--show-cpu-utilization -s comm", "--socket-filter 1", "--header", "--header -I",
-                                     "--header-only", "--stats", "--stats --no-skip-empty", "-D"])
+                                     "-C 1 --percentage absolute", "--header-only", "--stats", "--stats --no-skip-empty", "-D"])
 def test_kernel_guest_and_user_samples_equal_perf(sear, perf, options):
     made, event = machine()
     made.sample(event, pid=7, ip=BASE + 16, time=1, period=50)
     made.sample(event, KERNEL, pid=7, ip=KERNEL_BASE + 16, time=2, period=30, cpu=1)
-    made.sample(event, GUEST_KERNEL, pid=7, ip=KERNEL_BASE + 32, time=3, period=20)
+    made.sample(event, GUEST_KERNEL, pid=8, ip=KERNEL_BASE + 32, time=3, period=20)
     made.write()
-    assert_equals_perf(sear, perf, *options.split())
+    assert_equals_perf(sear, perf, "--symfs", ".", *options.split())
 
 
 def test_kernel_names_from_kallsyms_equal_perf(sear, perf, scratch):
@@ -240,8 +239,8 @@ def test_symfs_equals_perf(sear, perf, program, scratch):
 
 
 def test_stream_equals_perf(sear, perf):
-    made, event = machine()
-    made.sample(event, pid=7, ip=BASE + 16, time=1)
+    made, event = machine("ip tid time period callchain")
+    made.sample(event, pid=7, ip=BASE + 16, time=1, callchain=[CONTEXT_USER, BASE + 16, BASE + 32])
     stream = made.pipe_bytes()
     text, expected = (tool("report", "--stdio", "-i", "-", input=stream, text=False).decode() for tool in (sear, perf))
     assert rows(text) and without_tip(text) == without_tip(expected)
@@ -271,7 +270,21 @@ def test_unmapped_caller_takes_the_mark_of_the_frame_before_it_as_in_perf(sear, 
     chain = [CONTEXT_KERNEL, KERNEL_BASE + 16, CONTEXT_USER, 0x99, BASE + 16, 0x77]
     made.sample(event, KERNEL, pid=7, ip=KERNEL_BASE + 16, time=1, callchain=chain)
     made.write()
-    assert_equals_perf(sear, perf, "-g", "none")
+    assert_equals_perf(sear, perf, "--symfs", ".", "-g", "none")
+
+
+def test_caller_is_shown_at_its_address_in_the_latest_mapping(sear, perf):
+    made, event = machine("ip tid time period callchain")
+    made.sample(event, pid=7, ip=BASE + 16, time=1, period=3, callchain=[CONTEXT_USER, BASE + 16, BASE + 32])
+    made.mmap(7, 2 * BASE, 0x10000, "/bin/worker", time=2)
+    made.sample(event, pid=7, ip=2 * BASE + 48, time=3, callchain=[CONTEXT_USER, 2 * BASE + 48, 2 * BASE + 64])
+    made.write()
+    assert f"{2 * BASE + 64:#x}" in assert_equals_perf(sear, perf, "--no-children")
+
+
+def test_script_finds_an_instruction_by_its_address(sear, perf, program, recording):
+    arguments = ["script", "-i", "perf.data", "-F", "tid,ip,sym", "-G", "-S", hex(program[1]["parse"])]
+    assert "parse" in sear(*arguments) and sear(*arguments) == perf(*arguments)
 
 
 def test_event_without_samples_is_shown_on_request(sear, perf, recording):
@@ -304,7 +317,7 @@ def test_deep_chain_is_cut_as_in_perf_with_a_warning(sear, perf, program, option
 @pytest.mark.parametrize(
     "config",
     [
-        "[report]\nchildren = false\nsort_order = sym,cpu\npercent-limit = 10",
+        "[report]\nchildren = false\nsort_order = sym,pid\npercent-limit = 10",
         "[call-graph]\nprint-type = fractal\norder = callee\nthreshold = 20\nprint-limit = 9",
         "[call-graph]\nsort-key = address\n[report]\nchildren = no",
         "[hist]\npercentage = relative\n[report]\nchildren = off",

@@ -36,9 +36,10 @@ struct report_plan {
     bool hides_unresolved;          /* samples and frames without a function are dropped */
     bool hides_orphans;             /* only entries with a parent are shown */
     bool keeps_empty_events;
-    bool sums_children;   /* an entry is also charged for all that it called */
-    bool counts_branches; /* in place of samples */
-    bool is_relative;     /* percentages are of what the filter lets through */
+    bool starts_with_symbol; /* by the order of --sort alone */
+    bool sums_children;      /* an entry is also charged for all that it called */
+    bool counts_branches;    /* in place of samples */
+    bool is_relative;        /* percentages are of what the filter lets through */
 };
 
 static inline bool plan_needs_stacks(const struct report_plan *plan)

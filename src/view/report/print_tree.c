@@ -109,11 +109,6 @@ static void print_branches(struct tree_printer *printer, const struct call_node 
     }
 }
 
-static bool starts_with_symbol(const struct report_plan *plan)
-{
-    return !plan->arrangement.is_dictated && plan->order.count && text_equals(plan->order.keys[0]->name, "symbol");
-}
-
 /* A trunk that carries the whole entry needs no figure. Under an entry that starts with a function's name,
  * it does not repeat that name. */
 static void print_graph(struct tree_printer *printer, const struct call_node *node, const struct report *report,
@@ -127,7 +122,7 @@ static void print_graph(struct tree_printer *printer, const struct call_node *no
         const struct site *first = site_by_id(printer->sites, *node->sites);
         const struct site *own = site_by_id(printer->sites, entry->site);
         size_t skipped =
-            starts_with_symbol(report->plan) && first->function == own->function && first->module == own->module;
+            report->plan->starts_with_symbol && first->function == own->function && first->module == own->module;
         if (node->length > skipped) {
             start_line(printer, "|\n");
             start_line(printer, "---");

@@ -76,14 +76,14 @@ static bool is_placed_by_offset(const struct frame *frame)
     return frame->module && frame->module->kind == MODULE_FILE;
 }
 
-/* The search takes a walk over the space, so the module's last answer is tried first. */
+/* The search takes a walk over the space, so the last answer for that space and module is tried first. */
 static uint64_t address_in_process(struct site_table *table, const struct frame *frame, const struct space *space)
 {
-    const struct mapping *mapping = map_get(&table->last_mappings, frame->module->index).pointer;
-    if (!mapping || frame->offset - mapping->file_offset >= mapping->end - mapping->start ||
-        space_find(space, mapping->start) != mapping) {
+    uint64_t key = hash_u64((uintptr_t)space) + frame->module->index;
+    const struct mapping *mapping = map_get(&table->last_mappings, key).pointer;
+    if (!mapping || frame->offset - mapping->file_offset >= mapping->end - mapping->start) {
         mapping = space_find_offset(space, frame->module, frame->offset);
-        map_set_pointer(&table->last_mappings, frame->module->index, mapping);
+        map_set_pointer(&table->last_mappings, key, mapping);
     }
     return mapping ? mapping->start + (frame->offset - mapping->file_offset) : frame->offset;
 }
