@@ -168,6 +168,8 @@ struct cell line_cell(const struct key_source *source, const struct frame *frame
     struct output *text = begin_text(source);
     if (scope->file)
         output_printf(text, "%s:%" PRIu32, shown_path(source, scope->file), scope->line);
+    else if (frame_is_truncation(frame))
+        output_text(text, function->name);
     else if (function)
         output_printf(text, "%s+%" PRIu64, function->name, frame_address(profile, frame) - function->start);
     else if (frame->module)
