@@ -16,10 +16,11 @@ struct situation {
 };
 
 struct situation_cache {
-    _Alignas(64) struct situation last;
+    struct observation observation;
     uint32_t last_number;
     struct intern_table seen;
     VEC(uint32_t) numbers; /* by the order of `seen` */
+    struct situation last; /* its unused end keeps the next worker off these cache lines */
 };
 
 struct collector {
@@ -31,7 +32,7 @@ struct collector {
 
     pthread_mutex_t lock;
     struct intern_table situations;
-    struct situation_cache caches[MAX_WORKERS];
+    struct situation_cache *caches; /* by worker */
 };
 
 static void collector_free(struct collector *collector)
@@ -41,6 +42,7 @@ static void collector_free(struct collector *collector)
         intern_free(&collector->caches[i].seen);
         vec_free(&collector->caches[i].numbers);
     }
+    free(collector->caches);
 }
 
 static size_t context_size(const struct collector *collector)
@@ -106,14 +108,13 @@ static inline bool update_situation(const struct collector *collector, struct ob
     return has_changed;
 }
 
-static inline uint64_t row_key(struct collector *collector, unsigned worker, struct observation observation,
-                               uint32_t leaf_id)
+static inline uint64_t row_key(struct collector *collector, unsigned worker, const struct sample *sample,
+                               const packed_u64 *branch, uint32_t leaf_id)
 {
     struct situation_cache *cache = &collector->caches[worker];
-    observation.order = &collector->plan->order;
-    observation.worker = worker;
-    observation.callers_come_first = collector->plan->graph.order == ORDER_CALLER;
-    if (update_situation(collector, &observation, &cache->last))
+    cache->observation.sample = sample;
+    cache->observation.branch = branch;
+    if (update_situation(collector, &cache->observation, &cache->last))
         cache->last_number = number_situation(collector, cache);
     return (uint64_t)cache->last_number << 32 | leaf_id;
 }
@@ -121,7 +122,7 @@ static inline uint64_t row_key(struct collector *collector, unsigned worker, str
 static void count_sample(void *context, unsigned worker, const struct sample *sample, struct tally *tally)
 {
     const struct collector *collector = context;
-    uint64_t key = row_key(context, worker, (struct observation){sample}, sample->leaf_id);
+    uint64_t key = row_key(context, worker, sample, NULL, sample->leaf_id);
     bool is_by_cost = collector->plan->order.options.is_memory_mode;
     tally_add(tally, &key, is_by_cost ? max_u64(sample->fields.weight, 1) : sample->fields.period);
 }
@@ -132,8 +133,7 @@ static void count_branches(void *context, unsigned worker, const struct sample *
         const packed_u64 *branch = sample->fields.branches + i * BRANCH_WORDS;
         if (!accepts_branch(context, sample, branch))
             continue;
-        uint64_t key =
-            row_key(context, worker, (struct observation){sample, branch}, sample_frame_at(sample, branch[1])->id);
+        uint64_t key = row_key(context, worker, sample, branch, sample_frame_at(sample, branch[1])->id);
         tally_add(tally, &key, 1);
     }
 }
@@ -191,6 +191,10 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
     for (size_t i = 0; i < plan->order.count; i++)
         if (plan->order.keys[i]->capture)
             collector.capturing_keys[collector.capture_count++] = plan->order.keys[i];
+    collector.caches = xcalloc(profile_workers(profile), sizeof *collector.caches);
+    for (unsigned i = 0; i < profile_workers(profile); i++)
+        collector.caches[i].observation = (struct observation){
+            .order = &plan->order, .worker = i, .callers_come_first = plan->graph.order == ORDER_CALLER};
 
     struct aggregation aggregation = {
         .selection = {.with_stacks = plan_needs_stacks(plan),
