@@ -66,6 +66,12 @@ static struct key_value capture_line(const struct observation *observation)
     return (struct key_value){frame, is_private ? (uint32_t)observation->sample->fields.pid : 0};
 }
 
+/* Where cache lines are counted. It is compared as bytes. */
+struct memory {
+    const struct module *module;
+    uint32_t pid, cpumode;
+};
+
 static struct cell identify_line(const struct key_source *source)
 {
     const struct frame *frame = source->captured.object;
@@ -74,7 +80,7 @@ static struct cell identify_line(const struct key_source *source)
     struct cell cell = with_offset(symbol_cell(&site), profile, frame);
     cell.detail.number -= frame->offset % CACHE_LINE_SIZE;
 
-    struct key_value memory = {frame->module, source->captured.number};
+    struct memory memory = {frame->module, (uint32_t)source->captured.number, frame->cpumode};
     struct intern_table *memories = &source->order->state->texts;
     uint32_t id = intern(memories, &memory, sizeof memory);
     cell.identity = (struct key_value){memories->values.items[id].bytes, frame->offset / CACHE_LINE_SIZE};
@@ -85,7 +91,10 @@ static struct cell identify_line(const struct key_source *source)
 
 static int compare_lines(const struct cell *a, const struct cell *b)
 {
-    int order = (a->level == 'X') - (b->level == 'X');
+    const struct memory *first = a->identity.object, *second = b->identity.object;
+    int order = compare_u64(first->cpumode, second->cpumode);
+    if (!order)
+        order = !first->module - !second->module;
     return order ? order : compare_numbers(a, b);
 }
 

@@ -92,8 +92,9 @@ static bool keep_labelled_word(struct output *text, const char *label)
     const char *word = output_string(text);
     while (!text_starts_with(word, label)) {
         word = strchr(word, ' ');
-        if (!word++)
+        if (!word)
             return false;
+        word++;
     }
     word += strlen(label);
     text->size = strcspn(word, " ");
