@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
-#include <math.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -11,7 +10,7 @@
 #include "base/output.h"
 #include "base/text.h"
 
-#define FILE_SIZE_LIMIT (1 << 20)
+#define FILE_SIZE_LIMIT (128 << 10)
 #define FAULTS_SHOWN 10
 
 static struct error *convert_from_utf16(char **text, size_t *size)
@@ -202,19 +201,6 @@ struct error *config_get_number(const struct config *config, const char *name, u
 {
     const struct config_variable *variable = config_find(config, name);
     return !variable || parse_number(variable->value, value) ? NULL : refuse(config, variable, "a whole number");
-}
-
-struct error *config_get_real(const struct config *config, const char *name, double *value)
-{
-    const struct config_variable *variable = config_find(config, name);
-    if (!variable)
-        return NULL;
-    char *end;
-    double number = strtod(variable->value, &end);
-    if (end == variable->value || *end || !isfinite(number))
-        return refuse(config, variable, "a number such as 0.5");
-    *value = number;
-    return NULL;
 }
 
 struct error *config_get_choice(const struct config *config, const char *name, const char *const *choices, int *value)

@@ -47,7 +47,6 @@ const struct config_variable *config_find(const struct config *config, const cha
 MUST_USE struct error *config_get_string(const struct config *config, const char *name, const char **value);
 MUST_USE struct error *config_get_bool(const struct config *config, const char *name, bool *value);
 MUST_USE struct error *config_get_number(const struct config *config, const char *name, uint64_t *value); /* 8k too */
-MUST_USE struct error *config_get_real(const struct config *config, const char *name, double *value);
 
 /* Gives the index of the value among the choices, which end with NULL. Letter case does not matter. */
 MUST_USE struct error *config_get_choice(const struct config *config, const char *name, const char *const *choices,

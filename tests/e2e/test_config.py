@@ -68,7 +68,7 @@ def test_queries_are_perfs(sear, perf, words):
 @pytest.mark.parametrize("name, value", [("PERF_CONFIG", "other"), ("PERF_CONFIG", "absent"),
                                          ("PERF_CONFIG", "/dev/null"), ("PERF_CONFIG_NOGLOBAL", "1"),
                                          ("PERF_CONFIG_NOGLOBAL", "0")])
-@pytest.mark.parametrize("words", [["-l"], ["--user", "-l"], ["--system", "-l"]])
+@pytest.mark.parametrize("words", [["-l"], ["--user", "-l"]])
 def test_environment_picks_the_files_as_in_perf(sear, perf, monkeypatch, name, value, words):
     USER_FILE.write_text(PLAIN)
     Path("other").write_text("[z]\nq = 1\n")

@@ -2,10 +2,11 @@
 
 import random
 import re
+from pathlib import Path
 
 import pytest
 
-from perfdata import Recording
+from perfdata import KERNEL, Recording
 from tracing import add_tracepoint, format_text, payload, store_formats
 
 FIELDS = [("char comm[8]", 8, 8, 0), ("int count", 16, 4, 1), ("unsigned short flags", 20, 2, 0),
@@ -84,6 +85,22 @@ def test_payloads_print_as_in_perf(sear, perf, order, long_size, pipe):
     write(recording, formats(recording, PRINT_FORMATS), [body(recording)], pipe)
     assert traces(sear)[:2] == ["comm=worker count=-5 big=1122334455667788", "/etc hi"]
     assert sear("script", "-F", "event,trace") == perf("script", "-F", "event,trace")
+
+
+def test_kernel_addresses_get_their_functions_names(sear, perf):
+    start = 0xffffffff81000000
+    Path("kallsyms").write_text(f"{start:x} T _text\n{start + 0x100:x} T first\n{start + 0x200:x} T second\n"
+                                f"{start + 0x1000:x} T _etext\n")
+    recording = Recording()
+    event = add_tracepoint(recording, "test:call", 1)
+    recording.mmap(-1, start, 0x1000, "[kernel.kallsyms]_text", offset=start, misc=KERNEL, kind="mmap")
+    for time, address in enumerate([start + 0x123, 0x1234], 1):
+        recording.sample(event, pid=7, time=time, raw=payload(recording, 1, recording.words(address)))
+    store_formats(recording, {"test": [format_text("call", 1, [("unsigned long site", 8, 8, 0)],
+                                                   '"%ps %pS", (void *)REC->site, (void *)REC->site')]})
+    recording.write()
+    words = ["script", "--kallsyms", "kallsyms", "-F", "trace"]
+    assert sear(*words) == perf(*words) == "first first+0x23\n0x1234 0x1234\n"
 
 
 def test_output_does_not_depend_on_the_number_of_threads(sear, perf, monkeypatch):
