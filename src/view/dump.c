@@ -32,7 +32,8 @@ struct dump *dump_new(struct reader *reader, const struct dump_options *options)
 {
     struct dump *dump = xcalloc(1, sizeof *dump);
     dump->options = *options;
-    dump->recording = dump->stats.recording = reader_recording(reader);
+    dump->recording = reader_recording(reader);
+    dump->stats = (struct stats){.recording = dump->recording, .is_for_dump = true};
     dump->source = xstrdup(dump->recording->is_pipe_format ? "pipe" : options->path);
     text_disarm(dump->source);
     dump->order = (struct record_order){.reader = reader, .in_file_order = options->in_file_order};

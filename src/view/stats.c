@@ -14,21 +14,39 @@ static struct event_stats *stats_of(struct stats *stats, const struct event *eve
     return &stats->events.items[event->index];
 }
 
-static size_t add_counters(struct stats *stats, const struct event *event, const struct record *record)
+static size_t add_counters(struct stats *stats, const struct event *event, const struct sample_fields *sample,
+                           uint64_t weight)
 {
-    struct sample_fields sample;
-    CLEANUP(error_freep) struct error *damage = sample_decode(event, record, &sample);
     size_t advanced = 0;
-    for (size_t i = 0; !damage && i < sample.counter_count; i++) {
-        struct counter_value counter = sample_counter(event, &sample, i);
+    for (size_t i = 0; i < sample->counter_count; i++) {
+        struct counter_value counter = sample_counter(event, sample, i);
         const struct event *member = recording_event_by_id(stats->recording, counter.id);
         if (!member || map_get(&stats->counter_values, counter.id).number == counter.value)
             continue;
         map_set_number(&stats->counter_values, counter.id, counter.value);
-        stats_of(stats, member)->samples++;
+        stats_of(stats, member)->samples += weight;
         advanced++;
     }
     return advanced;
+}
+
+static size_t add_sample(struct stats *stats, const struct event *event, const struct record *record)
+{
+    bool has_counters = event->attr.sample_type & PERF_SAMPLE_READ && event->attr.read_format & PERF_FORMAT_ID;
+    bool counts_branches = stats->is_for_dump && features_has(stats->recording->features, FEATURE_BRANCH_STACK);
+    uint64_t weight = 1;
+    if (has_counters || counts_branches) {
+        struct sample_fields sample;
+        CLEANUP(error_freep) struct error *damage = sample_decode(event, record, &sample);
+        if (damage)
+            return 0;
+        if (counts_branches)
+            weight = sample.branch_count;
+        if (has_counters)
+            return add_counters(stats, event, &sample, weight);
+    }
+    stats_of(stats, event)->samples += weight;
+    return 1;
 }
 
 static void add_lost_samples(struct event_stats *counts, const struct record *record)
@@ -46,26 +64,17 @@ size_t stats_add(struct stats *stats, const struct record *record)
     if (!is_sample && record->type != PERF_RECORD_LOST_SAMPLES)
         return 0;
     const struct event *event = record_event(stats->recording, record);
-    if (!event)
-        return 0;
-    if (!is_sample) {
+    if (event && is_sample)
+        return add_sample(stats, event, record);
+    if (event && !stats->is_for_dump)
         add_lost_samples(stats_of(stats, event), record);
-        return 0;
-    }
-    if (event->attr.sample_type & PERF_SAMPLE_READ && event->attr.read_format & PERF_FORMAT_ID)
-        return add_counters(stats, event, record);
-    stats_of(stats, event)->samples++;
-    return 1;
+    return 0;
 }
 
-static void print_count(struct output *out, const char *name, uint64_t count)
+/* With its share, unless the total is 0. */
+static void print_count(struct output *out, const char *name, uint64_t count, uint64_t total)
 {
     output_printf(out, "%20s events: %10" PRIu64, name, count);
-}
-
-static void print_share(struct output *out, const char *name, uint64_t count, uint64_t total)
-{
-    print_count(out, name, count);
     if (total)
         output_printf(out, "  (%4.1f%%)", 100.0 * (double)count / (double)total);
     output_char(out, '\n');
@@ -78,11 +87,11 @@ static void print_event(struct output *out, const struct event *event, struct ev
     output_disarmed(out, event->name);
     output_text(out, " stats:\n");
     if (counts.samples)
-        print_share(out, "SAMPLE", counts.samples, 0);
+        print_count(out, "SAMPLE", counts.samples, 0);
     if (counts.lost_samples)
-        print_share(out, "LOST_SAMPLES", counts.lost_samples, 0);
+        print_count(out, "LOST_SAMPLES", counts.lost_samples, 0);
     if (counts.filtered_samples)
-        print_share(out, "LOST_SAMPLES (BPF)", counts.filtered_samples, 0);
+        print_count(out, "LOST_SAMPLES (BPF)", counts.filtered_samples, 0);
 }
 
 static bool is_newer_than_perf(uint32_t type)
@@ -100,12 +109,12 @@ void stats_print(const struct stats *stats, bool skip_empty, struct output *out)
         output_text(out, " (excludes AUX area (e.g. instruction trace) decoded / synthesized events)");
     output_char(out, '\n');
     if (total || !skip_empty)
-        print_share(out, "TOTAL", total, 0);
+        print_count(out, "TOTAL", total, 0);
     for (uint32_t type = 1; type < RECORD_TYPE_LIMIT; type++)
         if (stats->records[type] || (!skip_empty && record_type_name(type) && !is_newer_than_perf(type)))
-            print_share(out, record_type_name(type), stats->records[type], total);
+            print_count(out, record_type_name(type), stats->records[type], total);
     if (stats->records[0])
-        print_share(out, "UNKNOWN", stats->records[0], total);
+        print_count(out, "UNKNOWN", stats->records[0], total);
     vec_foreach (event, &stats->recording->events) {
         size_t index = (*event)->index;
         print_event(out, *event, index < stats->events.count ? stats->events.items[index] : (struct event_stats){0},

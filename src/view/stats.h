@@ -16,9 +16,11 @@ struct event_stats {
     uint64_t samples, lost_samples, filtered_samples;
 };
 
-/* Start it as {.recording = ...}. */
+/* Start it as {.recording = ..., .is_for_dump = ...}. */
 struct stats {
     const struct recording *recording;
+    bool is_for_dump; /* there, an event's counts are its report's: a sample for each branch, and no losses */
+
     uint64_t records[RECORD_TYPE_LIMIT]; /* by type; those of an unknown type are at 0 */
     VEC(struct event_stats) events;
     struct map counter_values; /* the latest for each id */
