@@ -131,6 +131,10 @@ static struct error *write_content(struct output *out, const struct dumped_recor
     case PERF_RECORD_UNTHROTTLE:
     case PERF_RECORD_BPF_EVENT:
         return NULL;
+    case RECORD_STAT_CONFIG:
+    case RECORD_STAT:
+    case RECORD_STAT_ROUND:
+        return dumped->is_for_report ? dump_tool_record(out, record) : NULL;
     case RECORD_AUXTRACE_ERROR:
         if (!dumped->is_for_report)
             trace_error_text(out, record);
