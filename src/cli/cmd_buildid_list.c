@@ -38,9 +38,11 @@ static struct error *list_kernel(struct output *out)
 static void tell_of_entries(const struct recording *recording)
 {
     char text[BUILD_ID_TEXT_SIZE];
-    vec_foreach (entry, &recording->build_ids)
-        console_say("build id event received for %s: %s [%u]", entry->path, build_id_format(&entry->id, text),
-                    entry->id.size);
+    vec_foreach (entry, &recording->build_ids) {
+        AUTO_FREE char *path = xstrdup(entry->path);
+        text_disarm(path);
+        console_say("build id event received for %s: %s [%u]", path, build_id_format(&entry->id, text), entry->id.size);
+    }
 }
 
 static struct error *list_recording(struct buildid_list_settings *settings, struct output *out)

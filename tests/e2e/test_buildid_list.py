@@ -46,9 +46,9 @@ def test_recording_is_listed_as_perf_lists_it(sear, perf, options, flags):
     assert sear("buildid-list", *flags, "-i", "some.data") == perf("buildid-list", *flags, "-i", "some.data")
 
 
-def test_pipe_is_listed_as_perf_lists_it(sear, perf):
-    options = dict(input=recorded(with_table=False, in_mappings=True).pipe_bytes(), text=False)
-    assert sear("buildid-list", **options) == perf("buildid-list", **options)
+def test_pipe_lists_the_files_that_were_hit(sear):
+    listed = sear("buildid-list", input=recorded(with_table=False, in_mappings=True).pipe_bytes(), text=False)
+    assert listed.decode().splitlines() == ["68" * 20 + " /no/hot", " " * 41 + MODULE, " " * 41 + "/no/nameless"]
 
 
 def test_verbose_tells_of_each_entry_as_perf_does(sear, perf):
@@ -58,8 +58,8 @@ def test_verbose_tells_of_each_entry_as_perf_does(sear, perf):
 
 
 def test_elf_file_gives_the_id_that_it_was_linked_with(sear, perf):
-    path = program("-Wl,--build-id=0x0123456789abcdef")
-    assert sear("buildid-list", "-i", path) == perf("buildid-list", "-i", path) == "0123456789abcdef\n"
+    path = program("-Wl,--build-id=0x" + "0123456789" * 4)
+    assert sear("buildid-list", "-i", path) == perf("buildid-list", "-i", path) == "0123456789" * 4 + "\n"
 
 
 def test_elf_file_without_an_id_is_an_error(sear):

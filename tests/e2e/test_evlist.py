@@ -62,10 +62,10 @@ def test_prints_what_perf_prints(sear, perf, builder, flags):
 
 @pytest.mark.parametrize("flags", [[], ["-v"], ["-F"]], ids=" ".join)
 def test_pipe_is_listed_as_perf_lists_it(sear, perf, flags):
-    recording = Recording()
-    recording.event("cycles:u", "ip tid id", freq=1, sample_period=4000, exclude_kernel=1, exclude_hv=1)
-    recording.event("cpu-clock", "ip tid id", type=SOFTWARE)
-    options = dict(input=recording.pipe_bytes(), text=False)
+    recorder = perf.run("record", "-e", "cpu-clock:u,page-faults:u", "-o", "-", "true", text=False)
+    if recorder.returncode:
+        pytest.skip("perf cannot record here")
+    options = dict(input=recorder.stdout, text=False)
     assert sear("evlist", *flags, **options) == perf("evlist", *flags, **options)
 
 
