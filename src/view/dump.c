@@ -1,6 +1,7 @@
 #include "view/dump.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/disarmed.h"
 #include "perfdata/file_header.h"
@@ -10,10 +11,15 @@
 #include "view/dump_sample.h"
 #include "view/stats.h"
 
+struct stored_file {
+    char *name;
+    uint64_t start; /* within all the files of the recording, end to end */
+};
+
 struct dump {
     struct dump_options options;
     const struct recording *recording;
-    char *source; /* what each record is said to be from */
+    VEC(struct stored_file) files;
     struct record_order order;
     const struct ordered_record *next; /* taken from the order, and not yet printed */
     size_t described_events;           /* by the ATTR records of a pipe, so far */
@@ -28,14 +34,36 @@ struct dump {
     size_t places_owed;
 };
 
+static void add_file(struct dump *dump, const char *name, uint64_t start)
+{
+    vec_push(&dump->files, (struct stored_file){xstrdup(name), start});
+    text_disarm(vec_last(&dump->files)->name);
+}
+
+/* A directory holds data, and then data.0, data.1 and so on. */
+static void list_files(struct dump *dump)
+{
+    const char *path = dump->options.path;
+    uint64_t start = 0;
+    for (int number = -1; !dump->recording->is_pipe_format; number++) {
+        AUTO_FREE char *name = number < 0 ? xasprintf("%s/data", path) : xasprintf("%s/data.%d", path, number);
+        struct stat status;
+        if (stat(name, &status) != 0)
+            break;
+        add_file(dump, name, start);
+        start += (uint64_t)status.st_size;
+    }
+    if (!dump->files.count)
+        add_file(dump, dump->recording->is_pipe_format ? "pipe" : path, 0);
+}
+
 struct dump *dump_new(struct reader *reader, const struct dump_options *options)
 {
     struct dump *dump = xcalloc(1, sizeof *dump);
     dump->options = *options;
     dump->recording = reader_recording(reader);
     dump->stats = (struct stats){.recording = dump->recording, .is_for_dump = true};
-    dump->source = xstrdup(dump->recording->is_pipe_format ? "pipe" : options->path);
-    text_disarm(dump->source);
+    list_files(dump);
     dump->order = (struct record_order){.reader = reader, .in_file_order = options->in_file_order};
     dump->timeline = timeline_new(dump->recording, options->search, false);
     if (!options->with_stats)
@@ -51,7 +79,9 @@ void dump_free(struct dump *dump)
     stats_free(&dump->stats);
     record_order_free(&dump->order);
     output_free(&dump->sample_place);
-    free(dump->source);
+    vec_foreach (file, &dump->files)
+        free(file->name);
+    vec_free(&dump->files);
     free(dump);
 }
 
@@ -130,8 +160,11 @@ static void write_stamp(const struct dump *dump, const struct dumped_record *dum
 static void write_heading(const struct dump *dump, const struct dumped_record *dumped, struct output *out)
 {
     const struct record *record = dumped->record;
-    uint64_t offset = dump->next->file_offset - (dump->recording->is_pipe_format ? PREAMBLE_SIZE : 0);
-    output_printf(out, "\n%#" PRIx64 "@%s [%#x]: event: %u\n", offset, dump->source, record->size, record->type);
+    const struct stored_file *file = vec_last(&dump->files);
+    while (file->start > dump->next->file_offset)
+        file--;
+    uint64_t offset = dump->next->file_offset - file->start - (dump->recording->is_pipe_format ? PREAMBLE_SIZE : 0);
+    output_printf(out, "\n%#" PRIx64 "@%s [%#x]: event: %u\n", offset, file->name, record->size, record->type);
     dump_bytes(out, record);
     write_stamp(dump, dumped, out);
     output_printf(out, "%#" PRIx64 " [%#x]: ", offset, record->size);
@@ -168,10 +201,10 @@ static void write_next(struct dump *dump, struct output *out)
 {
     const struct record *record = &dump->next->record;
     struct dumped_record dumped = {
-        .recording = dump->recording,
         .record = record,
         .event = record->type < RECORD_FIRST_TOOL_TYPE ? record_event(dump->recording, record) : NULL,
         .is_for_report = dump->options.with_stats,
+        .in_file_order = dump->options.in_file_order,
         .namer = {find_kernel_function, dump},
     };
     write_places(dump, SIZE_MAX, out);

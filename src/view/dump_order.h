@@ -6,9 +6,9 @@
 
 struct ordered_record {
     struct record record;
-    uint64_t time;     /* 0 for one that did not wait */
-    uint64_t position; /* as in struct block */
-    uint64_t file_offset;
+    uint64_t time;             /* 0 for one that did not wait */
+    uint64_t position;         /* as in struct block */
+    uint64_t file_offset;      /* as reader_progress counts; of its compressed record, if it has one */
     struct held_block *holder; /* private */
 };
 

@@ -8,8 +8,6 @@
 #include "view/dump_tool_record.h"
 #include "view/stats.h"
 
-#define UNHANDLED ": unhandled!\n"
-
 enum {
     BYTES_IN_A_LINE = 16,
     HEX_COLUMN = sizeof ".  0000: " - 1,
@@ -96,9 +94,9 @@ static struct error *write_deferred_chain(struct output *out, const struct recor
     return NULL;
 }
 
-static bool is_unhandled(uint32_t type, bool by_report)
+static bool is_unhandled(const struct dumped_record *dumped)
 {
-    switch (type) {
+    switch (dumped->record->type) {
     case RECORD_TIME_CONV:
     case RECORD_FINISHED_INIT:
         return true;
@@ -110,9 +108,13 @@ static bool is_unhandled(uint32_t type, bool by_report)
     case RECORD_STAT_CONFIG:
     case RECORD_STAT:
     case RECORD_STAT_ROUND:
-        return by_report;
+        return dumped->is_for_report;
+    case PERF_RECORD_READ:
+        return !dumped->is_for_report;
+    case RECORD_FINISHED_ROUND:
+        return dumped->in_file_order;
     default:
-        return !by_report && type == PERF_RECORD_READ;
+        return false;
     }
 }
 
@@ -131,6 +133,9 @@ static struct error *write_content(struct output *out, const struct dumped_recor
     case PERF_RECORD_UNTHROTTLE:
     case PERF_RECORD_BPF_EVENT:
         return NULL;
+    case RECORD_FINISHED_ROUND:
+        output_text(out, dumped->in_file_order ? "" : "\n");
+        return NULL;
     case RECORD_STAT_CONFIG:
     case RECORD_STAT:
     case RECORD_STAT_ROUND:
@@ -140,7 +145,7 @@ static struct error *write_content(struct output *out, const struct dumped_recor
             trace_error_text(out, record);
         return NULL;
     default:
-        if (record->type >= RECORD_FIRST_TOOL_TYPE && record->type != RECORD_FINISHED_ROUND)
+        if (record->type >= RECORD_FIRST_TOOL_TYPE)
             return dump_tool_record(out, record);
         TRY(record_text_details(out, record, &dumped->namer));
         output_char(out, '\n');
@@ -151,7 +156,7 @@ static struct error *write_content(struct output *out, const struct dumped_recor
 struct error *dump_details(struct output *out, const struct dumped_record *dumped)
 {
     TRY(write_content(out, dumped));
-    if (is_unhandled(dumped->record->type, dumped->is_for_report))
-        output_text(out, UNHANDLED);
+    if (is_unhandled(dumped))
+        output_text(out, ": unhandled!\n");
     return NULL;
 }

@@ -7,11 +7,11 @@
 void dump_bytes(struct output *out, const struct record *record);
 
 struct dumped_record {
-    const struct recording *recording;
     const struct record *record;
     const struct event *event;   /* NULL for a tool's record, and for one with the id of no event */
     struct sample_fields fields; /* of a sample, or from the trailer */
     bool is_for_report;          /* `report` and `script` differ in what they call "unhandled" */
+    bool in_file_order;
     struct kernel_namer namer;
 };
 

@@ -175,7 +175,7 @@ def test_branch_counters_are_dumped_with_their_width(sear, perf):
 @pytest.mark.parametrize("flags", [["-g"], ["--call-graph", "dwarf,64"], ["-z"], ["-s"], ["--threads"]], ids=" ".join)
 def test_recording_of_perf_is_dumped_as_perf_dumps_it(sear, perf, flags):
     loop = "i=0; while [ $i -lt 9000 ]; do i=$((i+1)); done"
-    if perf.run("record", "-e", "cpu-clock:u", *flags, "sh", "-c", loop).returncode:
+    if perf.run("record", "-e", "cpu-clock:u", "-o", "perf.data", *flags, "sh", "-c", loop).returncode:
         pytest.skip("perf cannot record here")
     for flag in ("--stats", "-D"):
         assert sear("report", flag) == re.sub(r"/tmp/perf-vdso\.so-\w+", "[vdso]", perf("report", flag))

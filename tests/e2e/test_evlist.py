@@ -66,7 +66,7 @@ def test_pipe_is_listed_as_perf_lists_it(sear, perf, flags):
     if recorder.returncode:
         pytest.skip("perf cannot record here")
     options = dict(input=recorder.stdout, text=False)
-    assert sear("evlist", *flags, **options) == perf("evlist", *flags, **options)
+    assert sear("evlist", *flags, **options) == perf("evlist", *flags, "-i", "-", **options)
 
 
 def test_tracepoints_of_a_pipe_have_names_and_fields(sear):
