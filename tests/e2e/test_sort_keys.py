@@ -127,14 +127,13 @@ def orders(keys):
 
 @pytest.mark.parametrize("order", orders("""comm pid dso symoff dso_size socket srcline srcfile time addr
     weight local_weight weight1 weight2 weight3 ins_lat local_ins_lat p_stage_cyc local_p_stage_cyc retire_lat
-    local_retire_lat transaction code_page_size trace""") + ["sym", "symbol", "symbol_size,dso",
-                                                                                   "cpu,sample,period"])
+    local_retire_lat transaction code_page_size trace""") + ["sym", "symbol", "symbol_size,dso"])
 def test_key_is_as_in_perf(sear, perf, plain, order):
     assert table(sear, "-s", order) == table(perf, "-s", order)
 
 
 @pytest.mark.parametrize("options", ["-s time --ns", "-s time --time-quantum 250ms", "-s srcline --full-source-path",
-                                     "-s srcfile --full-source-path", "--mem-mode"])
+                                     "-s srcfile --full-source-path", "--mem-mode", "-s cpu,sample,period"])
 def test_option_changes_keys_as_in_perf(sear, perf, plain, options):
     assert table(sear, *options.split()) == table(perf, *options.split())
 
