@@ -96,7 +96,7 @@ void help_for_command(const struct command *command, struct output *out)
 void help_overview(struct output *out)
 {
     output_text(out, "sear: a fast profiler with the commands, flags and files of Linux perf\n\n"
-                     "Usage: sear COMMAND [OPTIONS]\n\nCommands:\n");
+                     "Usage: sear [--buildid-dir DIR] COMMAND [OPTIONS]\n\nCommands:\n");
     for (const struct command *const *command = all_commands; *command; command++)
         output_printf(out, "  %-15s%s\n", (*command)->name, (*command)->summary);
     output_text(out, "\nFor a first flame graph: sear flame -- ./program\n"

@@ -139,6 +139,11 @@ const struct frame *sample_frame_at(const struct sample *sample, uint64_t addres
     return frame_table_frame(sample->resolver->frames, id);
 }
 
+uint64_t sample_moment(const struct sample *sample)
+{
+    return sample->resolver->moment.number;
+}
+
 static void look_up_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid)
 {
     *slot =

@@ -33,3 +33,6 @@ struct sample {
 
 /* The frame at another address of the sample's process or of the kernel, whichever maps it. */
 const struct frame *sample_frame_at(const struct sample *sample, uint64_t address);
+
+/* For questions to the timeline. */
+uint64_t sample_moment(const struct sample *sample);

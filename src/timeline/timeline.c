@@ -43,6 +43,7 @@ struct timeline {
     VEC(struct process *) processes;
     struct process kernel, guest_kernel;
     struct kernel_identity kernel_identity;
+    struct containers containers;
     struct module *truncation;
     uint64_t now;
     uint32_t mapping_count;
@@ -300,9 +301,16 @@ static struct error *add_ksymbol(struct timeline *timeline, const struct record 
     return NULL;
 }
 
+static struct error *add_container(struct timeline *timeline, const struct record *record)
+{
+    return containers_add(&timeline->containers, record, timeline->now);
+}
+
 static struct error *(*const handlers[])(struct timeline *, const struct record *) = {
-    [PERF_RECORD_MMAP] = add_mmap, [PERF_RECORD_MMAP2] = add_mmap, [PERF_RECORD_COMM] = add_comm,
-    [PERF_RECORD_FORK] = add_fork, [PERF_RECORD_EXIT] = add_exit,  [PERF_RECORD_KSYMBOL] = add_ksymbol,
+    [PERF_RECORD_MMAP] = add_mmap,        [PERF_RECORD_MMAP2] = add_mmap,
+    [PERF_RECORD_COMM] = add_comm,        [PERF_RECORD_FORK] = add_fork,
+    [PERF_RECORD_EXIT] = add_exit,        [PERF_RECORD_KSYMBOL] = add_ksymbol,
+    [PERF_RECORD_CGROUP] = add_container, [PERF_RECORD_NAMESPACES] = add_container,
 };
 
 void timeline_forgo_hindsight(struct timeline *timeline)
@@ -348,6 +356,7 @@ void timeline_free(struct timeline *timeline)
     vec_free(&timeline->processes);
     vec_free(&timeline->kernel.versions);
     vec_free(&timeline->guest_kernel.versions);
+    containers_free(&timeline->containers);
     module_set_free(&timeline->modules);
     arena_free(&timeline->arena);
     free(timeline);
@@ -366,6 +375,11 @@ struct module *timeline_module(const struct timeline *timeline, size_t index)
 const struct kernel_identity *timeline_kernel(const struct timeline *timeline)
 {
     return &timeline->kernel_identity;
+}
+
+const struct containers *timeline_containers(const struct timeline *timeline)
+{
+    return &timeline->containers;
 }
 
 struct module *timeline_truncation(const struct timeline *timeline)

@@ -76,10 +76,46 @@ static void print_socket(const struct cell *cell, size_t width, struct output *o
     output_printf(out, "%*.*d", (int)width, (int)width - 3, (int32_t)cell->identity.number);
 }
 
+static const struct containers *containers_of(const struct sort_order *order)
+{
+    return timeline_containers(profile_timeline(order->profile));
+}
+
+static struct key_value capture_cgroup(const struct observation *observation)
+{
+    return number_value(observation->sample->fields.cgroup);
+}
+
+static struct cell identify_cgroup(const struct key_source *source)
+{
+    uint64_t id = source->captured.number;
+    const char *path = containers_cgroup_path(containers_of(source->order), id);
+    return (struct cell){{!id ? "N/A" : path ? path : "unknown", id}};
+}
+
+static struct key_value capture_namespace(const struct observation *observation)
+{
+    const struct sample *sample = observation->sample;
+    return (struct key_value){
+        containers_cgroup_namespace(containers_of(observation->order), sample->fields.tid, sample_moment(sample))};
+}
+
+static struct cell identify_namespace(const struct key_source *source)
+{
+    const struct namespace_id *known = source->captured.object;
+    struct namespace_id id = known ? *known : (struct namespace_id){0};
+    output_printf(begin_text(source), "%" PRIu64 "/0x%" PRIx64, id.device, id.inode);
+    struct cell cell = text_cell(source);
+    cell.identity.number = id.inode;
+    return cell;
+}
+
 static const struct cell_format comm_format = {compare_texts, comm_width, print_text};
 static const struct cell_format thread_format = {compare_numbers, thread_width, print_thread};
 static const struct cell_format cpu_format = {compare_numbers, NULL, print_cpu};
 static const struct cell_format socket_format = {compare_numbers, NULL, print_socket};
+static const struct cell_format cgroup_format = {compare_numbers, text_width, print_unpadded};
+static const struct cell_format namespace_format = {compare_numbers_downward, text_width, print_unpadded};
 
 const struct sort_key thread_keys[] = {
     {"pid", "    Pid:Command", capture_tid, identify_with_comm, &thread_format},
@@ -88,5 +124,7 @@ const struct sort_key thread_keys[] = {
     {"tgid", "   Tgid:Command", capture_pid, identify_process, &thread_format},
     {"cpu", "CPU", capture_cpu, identify_captured, &cpu_format},
     {"socket", "Socket", capture_cpu, identify_socket, &socket_format},
+    {"cgroup", "Cgroup", capture_cgroup, identify_cgroup, &cgroup_format},
+    {"cgroup_id", "cgroup id (dev/inode)", capture_namespace, identify_namespace, &namespace_format},
     {0},
 };
