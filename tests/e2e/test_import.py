@@ -136,6 +136,7 @@ def test_any_name_of_a_thread_keeps_its_samples(sear, request, which, with_chain
     ("\n\t      10 leaf\n\t      20 main\n\n" * 2, "main;leaf 2"),
     ("           401010 leaf\n" * 2, "leaf 2"),
     ("              dd            401010 add\n", "dd;add 1"),
+    ("# memory nodes\n#    0 [24G]: 0-23\napp 7 1.5: 3 cycles:                0\n\n", "app 3"),
     ("app 15294 cpu-clock:\n\t 10 f (/a)\n", "app;f 1"),
     ("app      15294 cpu-clock:\n\t 10 f (/a)\n", "app;f 15294"),
     ("app 7 [000] 1.5: sched:sched_switch: prev_comm=a 1 2.0: b ==> next_pid=0\n", "app 1"),

@@ -279,7 +279,8 @@ struct script_line script_line_parse(struct piece line)
         find_place(&reading.line, reading.rest);
     if (*line.start != '#' && is_sideband(line, &reading))
         return (struct script_line){LINE_SIDEBAND};
-    bool is_comment = *line.start == '#' && reading.line.comm.size > COMM_COLUMNS;
+    bool is_comment = *line.start == '#' && (reading.line.comm.size > COMM_COLUMNS ||
+                                             (piece_starts_with(line, "# ") && !reading.line.time.size));
     enum line_kind kind = is_comment                ? LINE_COMMENT
                           : reading.line.is_certain ? LINE_SAMPLE
                                                     : kind_of_other(line, &reading);

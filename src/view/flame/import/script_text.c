@@ -289,12 +289,21 @@ static void read_other(struct importer *importer, struct piece text)
         read_stray(importer);
 }
 
+static void read_blank(struct importer *importer)
+{
+    const struct open_sample *sample = &importer->sample;
+    /* This ends an empty call chain, so a bare address on the sample's line was that of its data. */
+    if (!sample->has_chain && sample->line.is_certain && !sample->line.place.size)
+        importer->sums.key.count = 0;
+    if (sample->has_chain || !sample->line.is_certain)
+        close_sample(importer);
+}
+
 static void read_line(struct importer *importer, struct piece text)
 {
     struct piece address, place;
     if (!piece_size(text)) {
-        if (importer->sample.has_chain || !importer->sample.line.is_certain)
-            close_sample(importer);
+        read_blank(importer);
     } else if (*text.start == '\t' && script_line_split_frame(text, &address, &place)) {
         read_frame(importer, address, place);
     } else {

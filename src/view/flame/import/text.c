@@ -34,7 +34,7 @@ const char *text_source_unmet_option(const struct text_source *source, unsigned 
 static bool only_script_has(const struct script_line *line)
 {
     if (line->kind == LINE_SAMPLE)
-        return line->is_certain || line->has_address || (line->is_aligned && line->tid.size);
+        return line->is_certain || line->has_address || (line->tid.size && (line->is_aligned || line->period.size));
     return line->kind == LINE_FRAME || line->kind == LINE_SIDEBAND;
 }
 
