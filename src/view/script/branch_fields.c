@@ -6,8 +6,9 @@ enum {
     FLAGS_COLUMN_WIDTH = 24
 };
 
-static uint64_t offset_of(const struct sample *sample, const struct frame *frame)
+static uint64_t offset_of(const struct sample *sample, uint64_t address)
 {
+    const struct frame *frame = sample_frame_at(sample, address);
     bool is_kernel = frame->cpumode == PERF_RECORD_MISC_KERNEL;
     const struct mapping *mapping = is_kernel ? space_find(sample->thread.kernel_space, frame->offset) : NULL;
     return frame->offset - (mapping ? mapping->start : 0);
@@ -16,18 +17,16 @@ static uint64_t offset_of(const struct sample *sample, const struct frame *frame
 static void write_end(const struct line *line, uint64_t address)
 {
     field_set fields = line->layout->fields;
-    const struct frame_style *style = &line->layout->plain_frames->style;
-    const struct frame *frame = NULL;
-    if (fields & (FIELD(BRSTACKSYM) | FIELD(BRSTACKOFF) | FIELD(DSO) | FIELD(DSOFF)))
-        frame = sample_frame_at(line->sample, address);
     if (fields & FIELD(BRSTACKSYM)) {
+        const struct frame *frame = sample_frame_at(line->sample, address);
         frame_write_symbol(line->profile, frame, frame_function(line->profile, frame), true, line->out);
     } else {
         output_text(line->out, "0x");
-        output_hex(line->out, fields & FIELD(BRSTACKOFF) ? offset_of(line->sample, frame) : address, 0);
+        output_hex(line->out, fields & FIELD(BRSTACKOFF) ? offset_of(line->sample, address) : address, 0);
     }
-    if (frame)
-        frame_write_module(line->profile, frame, style, line->out);
+    if (fields & (FIELD(DSO) | FIELD(DSOFF)))
+        frame_write_module(line->profile, sample_frame_at(line->sample, address), &line->layout->plain_frames->style,
+                           line->out);
     output_char(line->out, '/');
 }
 
