@@ -180,3 +180,11 @@ void print_event(const struct line *line)
 {
     output_bytes(line->out, line->layout->event_label.data, line->layout->event_label.size);
 }
+
+void print_cgroup(const struct line *line)
+{
+    const struct containers *containers = timeline_containers(profile_timeline(line->profile));
+    const char *path = containers_cgroup_path(containers, line->fields->cgroup);
+    output_char(line->out, ' ');
+    output_text(line->out, path ? path : "unknown");
+}

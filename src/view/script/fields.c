@@ -36,6 +36,7 @@ static const struct {
     [FIELD_WEIGHT] = {"weight", print_weight, PERF_SAMPLE_WEIGHT_TYPE, "-W"},
     [FIELD_INS_LAT] = {"ins_lat", print_instruction_latency, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
     [FIELD_RETIRE_LAT] = {"retire_lat", print_retire_latency, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+    [FIELD_CGROUP] = {"cgroup", print_cgroup, PERF_SAMPLE_CGROUP, "--all-cgroups"},
     [FIELD_IP] = {"ip", print_location, PERF_SAMPLE_IP},
     [FIELD_SYM] = {"sym"},
     [FIELD_SYMOFF] = {"symoff"},
@@ -58,7 +59,7 @@ static const struct {
 /* perf has these and sear does not. */
 static const char *const lacking_fields[] = {
     "brcntr", "brstackinsn", "brstackinsnlen", "brstackdisasm", "callindent", "insn",
-    "disasm", "insnlen",     "synth",          "metric",        "ipc",        "cgroup",
+    "disasm", "insnlen",     "synth",          "metric",        "ipc",
 };
 
 static const struct {

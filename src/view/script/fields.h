@@ -24,6 +24,7 @@ enum field {
     FIELD_WEIGHT,
     FIELD_INS_LAT,
     FIELD_RETIRE_LAT,
+    FIELD_CGROUP,
     FIELD_IP,
     FIELD_SYM,
     FIELD_SYMOFF,
