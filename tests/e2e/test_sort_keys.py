@@ -127,12 +127,7 @@ def orders(keys):
 
 @pytest.mark.parametrize("order", orders("""comm pid dso symoff dso_size socket srcline srcfile time addr
     weight local_weight weight1 weight2 weight3 ins_lat local_ins_lat p_stage_cyc local_p_stage_cyc retire_lat
-<<<<<<< ours
-    local_retire_lat transaction code_page_size trace""") + ["sym", "symbol", "symbol_size,dso"])
-=======
-    local_retire_lat transaction cgroup cgroup_id code_page_size trace""") + ["sym", "symbol", "symbol_size,dso",
-                                                                                   "cpu,sample,period"])
->>>>>>> theirs
+    local_retire_lat transaction cgroup cgroup_id code_page_size trace""") + ["sym", "symbol", "symbol_size,dso"])
 def test_key_is_as_in_perf(sear, perf, plain, order):
     assert table(sear, "-s", order) == table(perf, "-s", order)
 
