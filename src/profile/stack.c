@@ -14,6 +14,7 @@ struct builder {
     uint32_t depth, limit;
     uint32_t user_from; /* where the last run of user frames begins */
     bool has_user_part;
+    bool is_garbled; /* the kernel's walk picked up a number that looks like a context marker, and is none */
 };
 
 static inline void push(struct builder *builder, const struct realm *realm, uint64_t address, bool is_return)
@@ -58,6 +59,10 @@ static void add_chain(struct builder *shared, const packed_u64 *chain, size_t si
             continue;
         }
         uint8_t cpumode = cpumode_of_context(address);
+        if (UNLIKELY(cpumode == PERF_RECORD_MISC_CPUMODE_UNKNOWN && address != (uint64_t)PERF_CONTEXT_GUEST)) {
+            builder.is_garbled = true;
+            break;
+        }
         realm = resolver_realm(builder.resolver, cpumode);
         is_return = false;
         holds_returns = !is_unwound || cpumode != PERF_RECORD_MISC_USER;
@@ -124,6 +129,15 @@ static bool add_unwound(struct builder *builder, bool marks_every_stack)
     return true;
 }
 
+/* perf drops such a chain whole. */
+static void end_garbled_chain(struct builder *builder, bool marks_every_stack)
+{
+    if (!marks_every_stack)
+        builder->depth = builder->user_from = 0;
+    else if (builder->depth < builder->limit)
+        push(builder, &builder->resolver->thread->kernel, MARK_TRUNCATED + TRUNCATION_BAD_FRAME, false);
+}
+
 void resolver_find_stack(struct resolver *resolver, const struct selection *selection)
 {
     uint32_t max_depth = selection->max_depth;
@@ -140,6 +154,8 @@ void resolver_find_stack(struct resolver *resolver, const struct selection *sele
         if (fields->user_stack_size || builder.depth == builder.user_from)
             is_unwound = add_unwound(&builder, selection->marks_every_stack);
     }
+    if (UNLIKELY(builder.is_garbled && !is_unwound))
+        end_garbled_chain(&builder, selection->marks_every_stack);
     sample->depth = builder.depth;
     sample->unwound_from = is_unwound ? builder.user_from : builder.depth;
 }
