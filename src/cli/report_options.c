@@ -140,6 +140,8 @@ static const struct option_spec table_options[] = {
      .parse = parse_widths},
     {0, "stdio-color", OPTION_CUSTOM, FIELD(color), "WHEN", "colour large shares: always, never or auto (default)",
      OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE, parse_color},
+    {'v', "verbose", OPTION_COUNT, FIELD(verbosity), NULL,
+     "show the paths of libraries, and an address in each function"},
     {'q', "quiet", OPTION_FLAG, FIELD(print.is_quiet), NULL, "print no comment lines and no warnings"},
     {0},
 };
@@ -184,7 +186,7 @@ static const struct option_spec file_options[] = {
 /* clang-format off */
 static const struct option_spec lacking_options[] = {
     {0, "tui", OPTION_LACKING, .help = "Use --stdio."},
-    LACKING('M', "disassembler-style"), LACKING('m', "modules"), LACKING('T', "threads"), LACKING('v', "verbose"),
+    LACKING('M', "disassembler-style"), LACKING('m', "modules"), LACKING('T', "threads"),
     LACKING(0, "addr2line"), LACKING(0, "asm-raw"), LACKING(0, "branch-history"), LACKING(0, "demangle-kernel"),
     LACKING(0, "gtk"), LACKING(0, "itrace"), LACKING(0, "mmaps"), LACKING(0, "objdump"), LACKING(0, "percent-type"),
     LACKING(0, "prefix"), LACKING(0, "prefix-strip"), LACKING(0, "pretty"), LACKING(0, "samples"),

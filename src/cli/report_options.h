@@ -14,6 +14,7 @@ struct report_settings {
     struct key_options keys;
     regex_t *ignored_callees;
     uint64_t max_stack, group_sort_index;
+    int verbosity;
     enum choice children, inlined, group, branch_stack, color;
     bool is_relative, inverted, hide_unresolved, exclude_other, skip_empty;
     bool stdio; /* the only interface, so it changes nothing */

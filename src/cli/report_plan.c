@@ -1,5 +1,7 @@
 #include "cli/report_plan.h"
 
+#include "view/report/verbose.h"
+
 /* What any event of a recording holds. */
 struct contents {
     bool has_call_chains, has_branches, has_memory_accesses;
@@ -50,7 +52,10 @@ static struct error *plan_columns(const struct report_settings *settings, struct
         request.default_sort = sort_default_keys(&plan->order);
     plan->sort_text = request.sort ? request.sort : request.default_sort;
     plan->starts_with_symbol = request.sort && text_starts_with(request.sort, "sym") && !request.fields;
-    return arrange(&request, &plan->order, &plan->arrangement);
+    TRY(arrange(&request, &plan->order, &plan->arrangement));
+    if (settings->verbosity && !settings->print.is_quiet)
+        sort_order_make_verbose(&plan->order);
+    return NULL;
 }
 
 static struct error *plan_parents(const struct report_settings *settings, bool has_call_chains,

@@ -177,8 +177,22 @@ def test_text_equals_that_of_perf(sear, perf, recording, options):
     assert_equals_perf(sear, perf, *options.split())
 
 
-@pytest.mark.parametrize("options", ["", "-n", "--group", "--group -n --children -g none", "-U", "-U --children",
-                                     "--group -t ; -n", "--group -H -g none", "--group --group-sort-idx 1 -s dso,cpu"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "-n",
+        "--group",
+        "--group -n --children -g none",
+        "-U",
+        "-U --children",
+        "-v",
+        "-v -H -g none",
+        "--group -t ; -n",
+        "--group -H -g none",
+        "--group --group-sort-idx 1 -s dso,cpu",
+    ],
+)
 def test_two_events_unknown_code_and_lost_samples_equal_perf(sear, perf, program, options):
     others = [Sample("main 7f0000001234", 70), Sample("main dead0000", 9), Sample("main parse", 5, event=1)]
     write_recording(program, SAMPLES + others, lost=3)
@@ -197,8 +211,20 @@ def machine(sample_type="ip tid time cpu period", **attr):
     return made, event
 
 
-@pytest.mark.parametrize("options", ["--show-cpu-utilization -s comm", "--socket-filter 1", "--header", "--header -I",
-                                     "-C 1 --percentage absolute", "--header-only", "--stats", "--stats --no-skip-empty", "-D"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--show-cpu-utilization -s comm",
+        "--socket-filter 1",
+        "--header",
+        "--header -I",
+        "-C 1 --percentage absolute",
+        "--header-only",
+        "--stats",
+        "--stats --no-skip-empty",
+        "-D",
+    ],
+)
 def test_kernel_guest_and_user_samples_equal_perf(sear, perf, options):
     made, event = machine()
     made.sample(event, pid=7, ip=BASE + 16, time=1, period=50)
@@ -285,6 +311,23 @@ def test_caller_is_shown_at_its_address_in_the_latest_mapping(sear, perf):
 def test_script_finds_an_instruction_by_its_address(sear, perf, program, recording):
     arguments = ["script", "-i", "perf.data", "-F", "tid,ip,sym", "-G", "-S", hex(program[1]["parse"])]
     assert "parse" in sear(*arguments) and sear(*arguments) == perf(*arguments)
+
+
+@pytest.mark.parametrize("option, count", [("--inline", 1), ("--no-inline", 0)])
+def test_inlined_function_in_an_unwound_stack_equals_perf(sear, perf, program, option, count):
+    if os.uname().machine != "x86_64":
+        pytest.skip("the registers are those of x86-64")
+    made = Recording()
+    frame_stack_and_instruction = 0b111 << 6
+    event = made.event("cycles", "ip tid time period callchain regs_user stack_user", exclude_callchain_user=1,
+                       sample_regs_user=frame_stack_and_instruction, sample_stack_user=64)
+    made.feature("arch", "x86_64")
+    made.comm(7, "app")
+    made.mmap(7, BASE, 0x10000, str(program[0]))
+    ip = program[1]["host"]
+    made.sample(event, pid=7, ip=ip, time=1, regs_user=[0, 0x7000, ip], stack_user=bytes(64))
+    made.write()
+    assert assert_equals_perf(sear, perf, option, "--no-children", "--max-stack", 1).count("helper (inlined)") == count
 
 
 def test_event_without_samples_is_shown_on_request(sear, perf, recording):

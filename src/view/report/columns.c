@@ -71,24 +71,16 @@ static bool omits_sole_values(const struct report_plan *plan)
     return false;
 }
 
-static bool applies_to_section(const struct sort_key *key, const struct report_section *section)
-{
-    vec_foreach (member, &section->members)
-        if (sort_key_applies(key, member->event))
-            return true;
-    return false;
-}
-
 struct columns columns_lay_out(const struct report *report, const struct report_section *section,
                                const struct column_style *style)
 {
     const struct report_plan *plan = report->plan;
-    const struct field_list *shown = &plan->arrangement.shown;
+    const struct field_list *shown = &section->arrangement.shown;
     struct columns columns = {report, section, style};
     for (size_t i = 0; i < shown->count; i++) {
         struct field field = shown->items[i];
-        if (!field.figure && (!applies_to_section(plan->order.keys[field.key], section) ||
-                              (columns_sole_value(plan, field.key) && omits_sole_values(plan))))
+        if (!section_has_field(report, section, field) ||
+            (!field.figure && columns_sole_value(plan, field.key) && omits_sole_values(plan)))
             continue;
         struct column column = (field.figure ? figure_column : key_column)(&columns, field, style->widths[i]);
         column.is_padded = field.figure ? i + 1 < shown->count : !plan->arrangement.level_count && i + 1 < shown->count;

@@ -33,7 +33,7 @@ static void gather(struct report *report, struct report_section *section, uint32
     size_t parent_count = 0;
     for (size_t i = 0; i < section->entries.count; i++) {
         struct entry *child = section->entries.items[i];
-        uint32_t number = number_ancestor(&report->plan->arrangement, child, level, &seen);
+        uint32_t number = number_ancestor(&section->arrangement, child, level, &seen);
         if (number == parent_count)
             section->entries.items[parent_count++] = new_parent(&report->arena, child, section->members.count);
         struct entry *parent = section->entries.items[number];
@@ -46,8 +46,34 @@ static void gather(struct report *report, struct report_section *section, uint32
         rank_entries(report->plan, section, level + 1, (*parent)->children.items, (*parent)->children.count);
 }
 
+/* Drops the keys that the section lacks, and numbers the levels that are left. Returns how many those are. */
+static uint32_t keep_own_levels(const struct report *report, const struct report_section *section,
+                                struct field_list *fields)
+{
+    size_t kept = 0;
+    uint32_t level_count = 0, last_level = UINT32_MAX;
+    for (size_t i = 0; i < fields->count; i++) {
+        struct field field = fields->items[i];
+        if (!section_has_field(report, section, field))
+            continue;
+        if (!field.figure) {
+            level_count += field.level != last_level;
+            last_level = field.level;
+            field.level = level_count - 1;
+        }
+        fields->items[kept++] = field;
+    }
+    fields->count = kept;
+    return level_count;
+}
+
 void hierarchy_build(struct report *report, struct report_section *section)
 {
-    for (uint32_t level = report->plan->arrangement.level_count; level > 1; level--)
+    struct arrangement *arrangement = &section->arrangement;
+    if (!arrangement->level_count)
+        return;
+    keep_own_levels(report, section, &arrangement->shown);
+    arrangement->level_count = keep_own_levels(report, section, &arrangement->ranking);
+    for (uint32_t level = arrangement->level_count; level > 1; level--)
         gather(report, section, level - 2);
 }

@@ -82,7 +82,7 @@ static void print_headings(const struct columns *columns, struct output *out)
 {
     CLEANUP(output_free) struct output text = {0};
     print_title(columns->report->plan, columns->section, &text);
-    (columns->report->plan->arrangement.level_count ? levels_print_headings : columns_print_headings)(columns, &text);
+    (columns->section->arrangement.level_count ? levels_print_headings : columns_print_headings)(columns, &text);
     output_bytes(out, text.data, text.size);
 }
 
@@ -123,7 +123,7 @@ static void render_line(const struct printing *printing, struct print_worker *wo
         levels_print_omission(columns, line.level, printing->percent_limit, &worker->text);
         return;
     }
-    if (columns->report->plan->arrangement.level_count)
+    if (columns->section->arrangement.level_count)
         levels_print_entry(columns, line.entry, line.level, &worker->text);
     else
         columns_print_entry(columns, line.entry, &worker->text);

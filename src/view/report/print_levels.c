@@ -2,7 +2,7 @@
 
 static uint32_t level_count(const struct columns *columns)
 {
-    return columns->report->plan->arrangement.level_count;
+    return columns->section->arrangement.level_count;
 }
 
 /* The room that the figures of the deepest level need beyond those of the first. */

@@ -2,6 +2,7 @@
 
 struct ranking {
     const struct report_plan *plan;
+    const struct field_list *fields;
     size_t member_count, first_member;
     uint32_t level;
 };
@@ -24,7 +25,7 @@ static int compare_entries(const void *first, const void *second, void *context)
 {
     const struct entry *a = *(struct entry *const *)first, *b = *(struct entry *const *)second;
     const struct ranking *ranking = context;
-    const struct field_list *fields = &ranking->plan->arrangement.ranking;
+    const struct field_list *fields = ranking->fields;
     int order = 0;
     for (const struct field *field = fields->items; !order && field < fields->items + fields->count; field++) {
         if (field->figure)
@@ -40,7 +41,8 @@ void rank_entries(const struct report_plan *plan, const struct report_section *s
                   struct entry **entries, size_t count)
 {
     size_t members = section->members.count;
-    struct ranking ranking = {plan, members, plan->ranking_member < members ? plan->ranking_member : 0, level};
+    struct ranking ranking = {plan, &section->arrangement.ranking, members,
+                              plan->ranking_member < members ? plan->ranking_member : 0, level};
     if (count > 1)
         qsort_r((void *)entries, count, sizeof(struct entry *), compare_entries, &ranking);
 }

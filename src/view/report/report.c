@@ -31,7 +31,7 @@ static uint32_t find_section(struct report *report, const struct event *event)
     for (uint32_t i = 0; (leader || grouping == GROUP_EVERYTHING) && i < report->sections.count; i++)
         if (report->sections.items[i].leader == leader)
             return i;
-    vec_push(&report->sections, (struct report_section){leader});
+    vec_push(&report->sections, (struct report_section){leader, .arrangement = report->plan->arrangement});
     return (uint32_t)report->sections.count - 1;
 }
 
@@ -210,6 +210,14 @@ struct report report_build(const struct path_set *paths, const struct report_pla
         rank_entries(plan, section, 0, section->entries.items, section->entries.count);
     }
     return report;
+}
+
+bool section_has_field(const struct report *report, const struct report_section *section, struct field field)
+{
+    vec_foreach (member, &section->members)
+        if (field.figure || sort_key_applies(report->plan->order.keys[field.key], member->event))
+            return true;
+    return false;
 }
 
 static void free_entry(struct entry *entry)

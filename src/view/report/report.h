@@ -29,7 +29,8 @@ struct member {
 struct report_section {
     const struct event *leader; /* of a recorded group, which need not be a member; or NULL */
     VEC(struct member) members;
-    VEC(struct entry *) entries; /* ranked; in a hierarchy, those of the first level */
+    struct arrangement arrangement; /* the plan's; a hierarchy has only the levels that apply to these events */
+    VEC(struct entry *) entries;    /* ranked; in a hierarchy, those of the first level */
 };
 
 struct report {
@@ -44,6 +45,9 @@ struct report {
 /* The plan and the paths must outlive the report. Once it is built, any number of threads may read it. */
 struct report report_build(const struct path_set *paths, const struct report_plan *plan);
 void report_free(struct report *report);
+
+/* Whether the field has a column in the section: the fields of a tracepoint belong to that event alone. */
+bool section_has_field(const struct report *report, const struct report_section *section, struct field field);
 
 /* The weight by which the report ranks a charge. */
 static inline uint64_t report_weight(const struct report *report, const struct charge *charge)

@@ -52,6 +52,7 @@ struct cell {
     struct key_value detail;   /* for display only; the entry's earliest sample decides it */
     uint64_t sum, samples;     /* under KEY_SUMS: of the captured numbers of the entry's own samples */
     char level;                /* of a place: 'k' for the kernel, and so on */
+    char origin;               /* of a place under --verbose: where its name came from */
 };
 
 /* How the cells of a key are ordered and shown. Several keys may share it. */
