@@ -85,7 +85,7 @@ static struct error *convert_some(struct decoder *decoder, struct stream *in)
 static void make_room_for_step(struct stream *window)
 {
     size_t size = stream_size(window);
-    if (window->at != window->buffer && window->buffer)
+    if (window->buffer && window->at && window->at != window->buffer)
         memmove(window->buffer, window->at, size);
     if (size + STEP > window->capacity) {
         window->capacity = 2 * size + STEP;
