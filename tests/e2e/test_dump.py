@@ -79,7 +79,8 @@ def every_tool_record(with_counts=True):
         ("cpu_map", padded(pack("HHHHHH", 0, 4, 0, 1, 2, 5))), ("cpu_map", padded(pack("HHHI", 1, 1, 4, 0x1d))),
         ("cpu_map", padded(pack("HHH4xQ", 1, 1, 8, 0x1d << 40))), ("cpu_map", pack("HBBHH", 2, 1, 0, 2, 5)),
         ("event_update", words(0, 100) + text("J")), ("event_update", words(1, 100) + pack("d", 0.25)),
-        ("event_update", words(2, 100) + text("cycles")), ("event_update", words(3, 100) + pack("HBBHH", 2, 0, 0, 0, 3)),
+        ("event_update", words(2, 100) + text("cycles")),
+        ("event_update", words(3, 100) + pack("HBBHH", 2, 0, 0, 0, 3)),
         ("time_conv", words(1, 2, 3)), ("time_conv", words(1, 2, 3, 4, 5, 0x0101)), ("finished_init", b""),
         ("build_id", pack("i20sB3x", -1, b"abcd", 4) + text("/no/other")), ("finished_round", b""),
         ("stat_config", words(3, 0, 1, 1, 1000, 2, 1)),
@@ -207,7 +208,8 @@ def test_read_record_follows_the_events_format(sear):
     recording, _ = simple(read_format="time_enabled id lost")
     recording.record("read", recording.pack("ii", 7, 7) + recording.words(5, 8, 100, 2), time=3)
     recording.write()
-    assert ": 7 7 cycles 5\n... time enabled : 8\n... id           : 100\n... lost         : 2\n" in sear("report", "-D")
+    dump = sear("report", "-D")
+    assert ": 7 7 cycles 5\n... time enabled : 8\n... id           : 100\n... lost         : 2\n" in dump
 
 
 def test_deferred_call_chain_is_dumped(sear):
