@@ -10,7 +10,8 @@
 #include "binary/elf_file.h"
 
 enum {
-    LARGEST_LISTING = 1 << 20
+    LARGEST_LISTING = 1 << 20,
+    LARGEST_SYMBOL_LIST = 1 << 28
 };
 
 struct build_id running_kernel_build_id(void)
@@ -40,6 +41,16 @@ bool running_kernel_shows_addresses(void)
         if (strtoull(line, NULL, 16))
             return true;
     return false;
+}
+
+uint64_t running_kernel_data_end(void)
+{
+    AUTO_FREE char *symbols = NULL;
+    error_free(file_read("/proc/kallsyms", LARGEST_SYMBOL_LIST, &symbols, NULL));
+    const char *line = symbols ? strstr(symbols, " _edata\n") : NULL;
+    while (line && line != symbols && line[-1] != '\n')
+        line--;
+    return line ? strtoull(line, NULL, 16) : 0;
 }
 
 char *running_kernel_layout(void)

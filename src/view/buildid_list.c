@@ -4,6 +4,7 @@
 
 #include "base/disarmed.h"
 #include "binary/kernel_modules.h"
+#include "binary/running_kernel.h"
 #include "perfdata/features.h"
 
 struct listed_file {
@@ -98,7 +99,8 @@ void buildid_list_write_kernel_maps(struct output *out)
 {
     struct running_kernel kernel;
     kernel_describe_running(&kernel);
-    write_kernel_map(&kernel.build_id, kernel.text_start, kernel.text_end, "[kernel.kallsyms]", out);
+    uint64_t end = max_u64(kernel.text_end, running_kernel_data_end());
+    write_kernel_map(&kernel.build_id, kernel.text_start, end, "[kernel.kallsyms]", out);
     CLEANUP(kernel_modules_free) struct kernel_modules modules = kernel_modules_read();
     vec_foreach (module, &modules.list) {
         struct build_id id = kernel_module_build_id(module->name);

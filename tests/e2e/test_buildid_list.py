@@ -72,8 +72,9 @@ def test_running_kernel_is_listed_as_perf_lists_it(sear, perf, flags):
         pytest.skip("the kernel hides this from the user")
 
     def without_ends(listing):
-        """perf stretches some maps to the start of the next."""
-        return [line.split()[:2] + line.split()[3:] for line in listing.splitlines()]
+        """Those of modules, which sear keeps from overlapping."""
+        kernel, *modules = listing.splitlines()
+        return [kernel] + [line.split()[:2] + line.split()[3:] for line in modules]
 
     assert without_ends(sear("buildid-list", *flags)) == without_ends(perf("buildid-list", *flags))
 
