@@ -111,6 +111,7 @@ def assert_equals_perf(sear, perf, *options):
         "--no-children",
         "--no-children -G",
         "--no-children --sort sym",
+        "--sort sym",
         "--sort pid,dso -g callee",
         "--sort cpu,comm --no-children",
         "--sort +cpu -g none",
@@ -323,7 +324,7 @@ def test_inlined_function_in_an_unwound_stack_equals_perf(sear, perf, program, o
                        sample_regs_user=frame_stack_and_instruction, sample_stack_user=64)
     made.feature("arch", "x86_64")
     made.comm(7, "app")
-    made.mmap(7, BASE, 0x10000, str(program[0]))
+    made.mmap(7, BASE, 0x10000, str(program[0]), kind="mmap")
     ip = program[1]["host"]
     made.sample(event, pid=7, ip=ip, time=1, regs_user=[0, 0x7000, ip], stack_user=bytes(64))
     made.write()
@@ -452,11 +453,6 @@ def test_parts_of_the_time_share_no_sample(sear, program):
     write_recording(program, [Sample("main", 1)] * 11)
     counts = [rows(sear("report", "-n", "--time", part))[0][2] for part in ("50%/1", "50%-100%", "10%/1,10%/10")]
     assert counts == ["5", "6", "3"]
-
-
-def test_tree_under_a_symbol_keeps_its_root(sear, program):
-    write_recording(program, [Sample("main parse scan", 1)])
-    assert re.search(r"\[\.\] scan\n +\|\n +---main\n +parse\n +scan\n", sear("report", "--sort", "sym"))
 
 
 def test_frame_pointer_stacks_show_inlined_functions_on_request(sear, program):

@@ -21,7 +21,6 @@ static struct entry *new_parent(struct arena *arena, const struct entry *child, 
     struct entry *parent = arena_new(arena, struct entry);
     parent->cells = child->cells;
     parent->charges = arena_alloc(arena, member_count * sizeof *parent->charges);
-    parent->site = child->site;
     parent->ordinal = child->ordinal;
     return parent;
 }

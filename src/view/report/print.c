@@ -48,7 +48,8 @@ static void print_preamble(const struct report *report, struct output *out)
 
 static void print_event_names(const struct report_section *section, struct output *out)
 {
-    output_text(out, section->leader || section->members.count > 1 ? " of events '" : " of event '");
+    bool is_plural = section->leader || section->members.count > 1 || section->members.items[0].event->group_size > 1;
+    output_text(out, is_plural ? " of events '" : " of event '");
     if (section->leader)
         output_printf(out, "%s { ", section->leader->group_name ? section->leader->group_name : "anon group");
     vec_foreach (member, &section->members)

@@ -109,8 +109,8 @@ static void print_branches(struct tree_printer *printer, const struct call_node 
     }
 }
 
-/* A trunk that carries the whole entry needs no figure. Under an entry that starts with a function's name,
- * it does not repeat that name. */
+/* A trunk that carries the whole entry needs no figure. As in perf, its first site is left out under an entry
+ * that starts with a function's name, which is mostly the same. */
 static void print_graph(struct tree_printer *printer, const struct call_node *node, const struct report *report,
                         const struct entry *entry)
 {
@@ -119,10 +119,7 @@ static void print_graph(struct tree_printer *printer, const struct call_node *no
     output_repeat(&printer->prefix, ' ', MARGIN);
     if (node->child_count == 1 && node->children->total.weight == whole.weight) {
         node = node->children;
-        const struct site *first = site_by_id(printer->sites, *node->sites);
-        const struct site *own = site_by_id(printer->sites, entry->site);
-        size_t skipped =
-            report->plan->starts_with_symbol && first->function == own->function && first->module == own->module;
+        size_t skipped = report->plan->starts_with_symbol;
         if (node->length > skipped) {
             start_line(printer, "|\n");
             start_line(printer, "---");

@@ -65,14 +65,12 @@ static struct site_memo *judge_sites(const struct report *report)
     return memos;
 }
 
-static struct entry *add_entry(struct builder *builder, struct report_section *section, const struct cell *cells,
-                               uint32_t site)
+static struct entry *add_entry(struct builder *builder, struct report_section *section, const struct cell *cells)
 {
     struct arena *arena = &builder->report->arena;
     struct entry *entry = arena_new(arena, struct entry);
     entry->cells = arena_copy(arena, cells, builder->report->plan->order.count * sizeof *cells);
     entry->charges = arena_alloc(arena, section->members.count * sizeof *entry->charges);
-    entry->site = site;
     entry->ordinal = (uint32_t)builder->entries.count;
     vec_push(&builder->entries, entry);
     vec_push(&section->entries, entry);
@@ -121,7 +119,7 @@ static struct entry *identify_entry(struct builder *builder, struct chain chain,
     uint32_t id = intern(&builder->identities, identity, (1 + order->count) * sizeof *identity);
     if (id < builder->entries.count)
         return builder->entries.items[id];
-    return add_entry(builder, &builder->report->sections.items[section], cells, site);
+    return add_entry(builder, &builder->report->sections.items[section], cells);
 }
 
 /* Charges the path to the entry of one of its sites, unless that entry has it already, as in a recursion.

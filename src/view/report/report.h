@@ -11,7 +11,6 @@ struct chain {
 struct entry {
     struct cell *cells;           /* by sort key */
     struct charge *charges;       /* by member of its section */
-    uint32_t site;                /* of its earliest sample */
     uint32_t longest_chain;       /* in sites */
     VEC(struct chain) chains;     /* of the first member; none unless the plan has call trees */
     VEC(struct entry *) children; /* in a hierarchy, the next level, ranked. Only leaves have chains */
