@@ -331,6 +331,12 @@ def test_inlined_function_in_an_unwound_stack_equals_perf(sear, perf, program, o
     assert assert_equals_perf(sear, perf, option, "--no-children", "--max-stack", 1).count("helper (inlined)") == count
 
 
+@pytest.mark.parametrize("style", ["graph", "fractal", "folded"])
+def test_branches_of_equal_weight_come_in_the_order_of_perf(sear, perf, program, style):
+    write_recording(program, [Sample(f"main {name}", 1) for name in ("emit", "host", "parse", "descend", "scan")])
+    assert_equals_perf(sear, perf, "-s", "comm", "-g", style)
+
+
 def test_event_without_samples_is_shown_on_request(sear, perf, recording):
     assert "task-clock" in assert_equals_perf(sear, perf, "--no-skip-empty", "-g", "none")
 

@@ -10,7 +10,7 @@ struct strand {
 
 /* The strands of a node that go on with one label. */
 struct bundle {
-    uint32_t label;
+    uint32_t label, site; /* the first with that label */
     uint32_t ordinal;
     uint32_t count, filled;
     struct amount total;
@@ -19,6 +19,7 @@ struct bundle {
 struct growth {
     struct call_tree_builder *builder;
     const struct graph_style *style;
+    const struct site_table *sites;
     const uint32_t *labels;
     uint64_t event_total;
 };
@@ -39,7 +40,7 @@ static void bundle_strands(const struct growth *growth, struct call_node *node, 
         uint32_t *known = &builder->bundle_by_label.items[label];
         if (*known >= builder->bundles.count || builder->bundles.items[*known].label != label) {
             *known = (uint32_t)builder->bundles.count;
-            vec_push(&builder->bundles, (struct bundle){label, *known});
+            vec_push(&builder->bundles, (struct bundle){label, *strand->next, *known});
         }
         strand->bundle = *known;
         builder->bundles.items[*known].count++;
@@ -47,16 +48,29 @@ static void bundle_strands(const struct growth *growth, struct call_node *node, 
     }
 }
 
-static int compare_bundles(const void *first, const void *second)
+/* perf orders modules by where it happens to keep them, which mostly follows their first appearance. */
+static int compare_places(const struct site *a, const struct site *b)
+{
+    if (a->module != b->module)
+        return compare_u64(a->module ? a->module->index + 1 : 0, b->module ? b->module->index + 1 : 0);
+    return compare_u64(a->address + (a->function ? a->function->start : 0),
+                       b->address + (b->function ? b->function->start : 0));
+}
+
+/* Of two with equal weight, the later place comes first, as in perf. */
+static int compare_bundles(const void *first, const void *second, void *sites)
 {
     const struct bundle *a = first, *b = second;
     int order = compare_u64(b->total.weight, a->total.weight);
+    if (!order)
+        order = compare_places(site_by_id(sites, b->site), site_by_id(sites, a->site));
     return order ? order : compare_u64(a->ordinal, b->ordinal);
 }
 
 /* The bundles that reach the minimum, the heaviest first, in the tree's arena. */
-static struct bundle *choose_bundles(struct call_tree_builder *builder, uint64_t minimum, uint32_t *count)
+static struct bundle *choose_bundles(const struct growth *growth, uint64_t minimum, uint32_t *count)
 {
+    struct call_tree_builder *builder = growth->builder;
     *count = 0;
     vec_foreach (bundle, &builder->bundles)
         *count += bundle->total.weight >= minimum;
@@ -64,7 +78,7 @@ static struct bundle *choose_bundles(struct call_tree_builder *builder, uint64_t
     vec_foreach (bundle, &builder->bundles)
         if (bundle->total.weight >= minimum)
             *next++ = *bundle;
-    qsort(chosen, *count, sizeof *chosen, compare_bundles);
+    qsort_r(chosen, *count, sizeof *chosen, compare_bundles, (void *)growth->sites);
     return chosen;
 }
 
@@ -106,7 +120,7 @@ static void grow(const struct growth *growth, struct call_node *node, struct str
         return;
     uint64_t whole =
         growth->style->shape == GRAPH_FRACTAL ? node->total.weight - node->own.weight : growth->event_total;
-    const struct bundle *chosen = choose_bundles(builder, call_tree_minimum(growth->style, whole), &node->child_count);
+    const struct bundle *chosen = choose_bundles(growth, call_tree_minimum(growth->style, whole), &node->child_count);
     arrange_strands(builder, chosen, node->child_count, strands, count);
 
     node->children = arena_alloc(&builder->nodes, node->child_count * sizeof *node->children);
@@ -127,7 +141,7 @@ const struct call_node *call_tree_build(struct call_tree_builder *builder, const
 {
     static const struct call_node empty;
     const struct path_set *paths = report->paths;
-    struct growth growth = {builder, &report->plan->graph, paths->sites.labels.items,
+    struct growth growth = {builder, &report->plan->graph, &paths->sites, paths->sites.labels.items,
                             section->members.items[0].total.weight};
     bool is_too_light = growth.style->shape != GRAPH_FRACTAL &&
                         report_weight(report, entry->charges) < call_tree_minimum(growth.style, growth.event_total);
