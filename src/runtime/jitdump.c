@@ -1,0 +1,144 @@
+#include "runtime/jitdump.h"
+
+#include "base/text.h"
+
+enum {
+    MAGIC = 0x4a695444,
+    HEADER_SIZE = 40,
+    FLAG_COUNTS_CYCLES = 1,
+    RECORD_HEADER_SIZE = 16,
+    SMALLEST_LINE_SIZE = 17
+};
+
+bool jitdump_is_marker(const char *path, int32_t *pid)
+{
+    const char *name = text_base_name(path);
+    if (!text_starts_with(name, "jit-"))
+        return false;
+    const char *number = name + strlen("jit-");
+    size_t digits = strspn(number, "0123456789");
+    if (!digits || digits > 9 ||
+        !(text_equals(number + digits, ".dump") || text_equals(number + digits, ".dump (deleted)")))
+        return false;
+    if (pid)
+        *pid = (int32_t)strtol(number, NULL, 10);
+    return true;
+}
+
+struct error *jitdump_open(struct jitdump *dump, const void *bytes, size_t size)
+{
+    *dump = (struct jitdump){.in = cursor_over(bytes, size)};
+    struct cursor *in = &dump->in;
+    uint32_t magic = cursor_u32(in);
+    in->swapped = magic == __builtin_bswap32(MAGIC);
+    if (magic != MAGIC && !in->swapped)
+        return error_new("not a jitdump file");
+    cursor_u32(in); /* the version: later ones only add records */
+    uint32_t header_size = cursor_u32(in);
+    dump->machine = cursor_u32(in);
+    cursor_u32(in);
+    dump->pid = cursor_u32(in);
+    dump->time = cursor_u64(in);
+    dump->counts_cycles = cursor_u64(in) & FLAG_COUNTS_CYCLES;
+    if (header_size < HEADER_SIZE)
+        cursor_fail(in);
+    else
+        cursor_bytes(in, header_size - HEADER_SIZE);
+    return cursor_error(in, "jitdump header");
+}
+
+static void read_load(struct cursor *in, struct jit_load *load)
+{
+    load->pid = cursor_u32(in);
+    load->tid = cursor_u32(in);
+    cursor_u64(in); /* the address again */
+    load->address = cursor_u64(in);
+    load->size = cursor_u64(in);
+    load->index = cursor_u64(in);
+    load->name = cursor_string(in);
+    load->code = load->size <= cursor_left(in) ? cursor_bytes(in, load->size) : NULL;
+}
+
+static void read_move(struct cursor *in, struct jit_move *move)
+{
+    move->pid = cursor_u32(in);
+    move->tid = cursor_u32(in);
+    cursor_u64(in); /* the new address again */
+    move->old_address = cursor_u64(in);
+    move->address = cursor_u64(in);
+    move->size = cursor_u64(in);
+    move->index = cursor_u64(in);
+}
+
+static void read_debug_info(struct cursor *in, struct jit_debug_info *info)
+{
+    info->address = cursor_u64(in);
+    uint64_t count = cursor_u64(in);
+    info->count = min_u64(count, cursor_left(in) / SMALLEST_LINE_SIZE);
+    info->entries = cursor_slice(in, cursor_left(in));
+    info->last_file = "";
+}
+
+static void read_unwinding(struct cursor *in, struct jit_unwinding *unwinding)
+{
+    unwinding->size = cursor_u64(in);
+    unwinding->header_size = cursor_u64(in);
+    unwinding->mapped_size = cursor_u64(in);
+    if (unwinding->header_size > unwinding->size)
+        cursor_fail(in);
+    unwinding->bytes = cursor_bytes(in, unwinding->size);
+}
+
+/* Leaves the record as it is if the type is of no use. */
+static void read_body(struct cursor *in, uint32_t type, struct jit_record *record)
+{
+    if (type == JIT_LOAD)
+        read_load(in, &record->load);
+    else if (type == JIT_MOVE)
+        read_move(in, &record->move);
+    else if (type == JIT_DEBUG_INFO)
+        read_debug_info(in, &record->debug_info);
+    else if (type == JIT_UNWINDING)
+        read_unwinding(in, &record->unwinding);
+    else
+        return;
+    record->type = (enum jit_record_type)type;
+}
+
+struct error *jitdump_next(struct jitdump *dump, struct jit_record *record)
+{
+    struct cursor *in = &dump->in;
+    record->type = JIT_END;
+    while (record->type == JIT_END && cursor_left(in)) {
+        uint32_t type = cursor_u32(in), size = cursor_u32(in);
+        record->time = cursor_u64(in);
+        /* A writer that makes its file large in advance leaves zeros at the end. */
+        if (!in->failed && !type && !size)
+            return NULL;
+        if (!in->failed && size < RECORD_HEADER_SIZE)
+            return error_new("the jitdump record at offset %zu is smaller than its header",
+                             cursor_offset(in) - RECORD_HEADER_SIZE);
+        struct cursor body = cursor_slice(in, (uint64_t)size - RECORD_HEADER_SIZE);
+        dump->is_cut_short = in->failed;
+        if (dump->is_cut_short)
+            return NULL;
+        read_body(&body, type, record);
+        TRY(cursor_error(&body, "jitdump record"));
+    }
+    return NULL;
+}
+
+bool jitdump_next_line(struct jit_debug_info *info, struct jit_line *line)
+{
+    if (!info->count)
+        return false;
+    info->count--;
+    line->address = cursor_u64(&info->entries);
+    line->line = cursor_u32(&info->entries);
+    line->discriminator = cursor_u32(&info->entries);
+    const char *file = cursor_string(&info->entries);
+    if (!text_equals(file, "\xff")) /* which stands for the file before */
+        info->last_file = file;
+    line->file = info->last_file;
+    return !info->entries.failed;
+}

@@ -1,0 +1,79 @@
+/* Reads the jitdump format, in which a JIT compiler logs its code: jit-PID.dump. Bytes only, in either byte order.
+ * Every pointer that comes out points into the bytes that went in. */
+#pragma once
+
+#include "base/cursor.h"
+
+struct jitdump {
+    uint32_t machine; /* EM_X86_64 and so on */
+    uint32_t pid;     /* as the process saw it */
+    uint64_t time;
+    bool counts_cycles; /* times are the processor's own counter, such as the TSC, and not CLOCK_MONOTONIC */
+    bool is_cut_short;  /* the reading ended inside a record, as it does when the process was killed */
+    struct cursor in;   /* in.swapped: the file is in the other byte order */
+};
+
+enum jit_record_type {
+    JIT_LOAD = 0,
+    JIT_MOVE = 1,
+    JIT_DEBUG_INFO = 2, /* for the next load at its address */
+    JIT_UNWINDING = 4,  /* for the next load */
+    JIT_END = -1,       /* no record: there are no more */
+};
+
+struct jit_load {
+    uint32_t pid, tid;
+    uint64_t address, size;
+    uint64_t index; /* another for each load */
+    const char *name;
+    const uint8_t *code; /* `size` bytes, or NULL if the record does not hold them all */
+};
+
+struct jit_move {
+    uint32_t pid, tid;
+    uint64_t old_address, address, size;
+    uint64_t index; /* of the load */
+};
+
+struct jit_debug_info {
+    uint64_t address;
+    uint64_t count; /* entries that are left: no more than the record has room for */
+    struct cursor entries;
+    const char *last_file;
+};
+
+struct jit_line {
+    uint64_t address;
+    uint32_t line, discriminator;
+    const char *file;
+};
+
+struct jit_unwinding {
+    const uint8_t *bytes; /* .eh_frame, and then .eh_frame_hdr in the last header_size bytes */
+    uint64_t size, header_size;
+    uint64_t mapped_size; /* how much of it follows the code in the process's memory */
+};
+
+struct jit_record {
+    enum jit_record_type type;
+    uint64_t time;
+    union {
+        struct jit_load load;
+        struct jit_move move;
+        struct jit_debug_info debug_info;
+        struct jit_unwinding unwinding;
+    };
+};
+
+/* Whether the path ends in /jit-PID.dump. A compiler maps that file as code, to show a recording where it is.
+ * `pid` may be NULL. */
+bool jitdump_is_marker(const char *path, int32_t *pid);
+
+/* Reads the header. The bytes must outlive the dump, which needs no closing. */
+MUST_USE struct error *jitdump_open(struct jitdump *dump, const void *bytes, size_t size);
+
+/* The next record of a type named above. A file that is cut short is no error; a record that contradicts itself is. */
+MUST_USE struct error *jitdump_next(struct jitdump *dump, struct jit_record *record);
+
+/* Takes the next entry, which holds from its address up to that of the one after. False when none is left. */
+bool jitdump_next_line(struct jit_debug_info *info, struct jit_line *line);
