@@ -43,7 +43,7 @@ file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(sear_core STATIC ${CORE_SOURCES})
 target_include_directories(sear_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
-target_link_libraries(sear_core PUBLIC PkgConfig::DEPENDENCIES ${IBERTY} Threads::Threads m)
+target_link_libraries(sear_core PUBLIC PkgConfig::DEPENDENCIES ${IBERTY} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Each src/cli/cmd_NAME.c defines `const struct command NAME_command`.
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)

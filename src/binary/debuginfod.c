@@ -1,0 +1,150 @@
+#include "binary/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define LIBRARY_NAME "libdebuginfod.so.1"
+#define DEFAULT_PATIENCE_SECONDS "5"
+#define DEFAULT_DOWNLOAD_SECONDS "120"
+
+enum {
+    GRACE_MS = 3000,   /* lets the library's own limit strike first */
+    WASTE_ALLOWED = 3, /* times the patience, over all the requests that brought nothing */
+};
+
+struct library {
+    __typeof__(debuginfod_begin) *begin;
+    __typeof__(debuginfod_end) *end;
+    __typeof__(debuginfod_find_executable) *find;
+    __typeof__(debuginfod_set_progressfn) *set_progress;
+    __typeof__(debuginfod_set_user_data) *set_context;
+    __typeof__(debuginfod_get_user_data) *get_context;
+};
+
+struct request {
+    const struct debuginfod *servers;
+    const char *stage;
+    uint64_t started_ms;
+    bool was_abandoned;
+};
+
+void debuginfod_enable(struct debuginfod *servers, const char *urls, const struct notifier *notifier)
+{
+    if (!urls || text_equals(urls, "off"))
+        return;
+    if (!text_equals(urls, DEBUGINFOD_SYSTEM))
+        setenv(DEBUGINFOD_URLS_ENV_VAR, urls, true);
+    urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+    if (!urls || !urls[strspn(urls, " ")])
+        return;
+
+    /* The library's own defaults wait 90 seconds for a silent server, three times over. */
+    setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, DEFAULT_PATIENCE_SECONDS, false);
+    setenv("DEBUGINFOD_MAXTIME", DEFAULT_DOWNLOAD_SECONDS, false);
+    setenv("DEBUGINFOD_RETRY_LIMIT", "0", false);
+    const char *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
+    uint64_t seconds;
+    bool is_limited = timeout && text_to_u64(timeout, &seconds) && seconds && seconds < UINT32_MAX;
+    servers->patience_ms = (is_limited ? seconds : UINT32_MAX) * 1000;
+    servers->notifier = notifier;
+    servers->is_on = true;
+}
+
+/* The library stays loaded, so only the first call is slow. */
+static struct error *load_library(enum download_kind kind, struct library *library)
+{
+    void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY);
+    if (!handle)
+        return error_hint(error_new("%s", dlerror()), "Install libdebuginfod (libdebuginfod1 on Debian).");
+    *library = (struct library){
+        .begin = dlsym(handle, "debuginfod_begin"),
+        .end = dlsym(handle, "debuginfod_end"),
+        .find = dlsym(handle, kind == DOWNLOAD_EXECUTABLE ? "debuginfod_find_executable" : "debuginfod_find_debuginfo"),
+        .set_progress = dlsym(handle, "debuginfod_set_progressfn"),
+        .set_context = dlsym(handle, "debuginfod_set_user_data"),
+        .get_context = dlsym(handle, "debuginfod_get_user_data"),
+    };
+    if (library->begin && library->end && library->find && library->set_progress && library->set_context &&
+        library->get_context)
+        return NULL;
+    return error_hint(error_new("%s is too old", LIBRARY_NAME), "Install that of elfutils 0.179 or later.");
+}
+
+/* The library sets no limit on making a connection, so a host that drops packets is given up here. */
+static int on_progress(debuginfod_client *client, long done, long total)
+{
+    struct library library;
+    CLEANUP(error_freep) struct error *error = load_library(DOWNLOAD_EXECUTABLE, &library);
+    if (error)
+        return 1;
+    struct request *request = library.get_context(client);
+    /* With no total, `done` may count the library's rounds of waiting rather than bytes. */
+    bool is_waiting = total <= 0 && done < 4096;
+    notify_progress(request->servers->notifier, request->stage, is_waiting ? 0 : (uint64_t)done,
+                    total > 0 ? (uint64_t)total : 0);
+    request->was_abandoned =
+        is_waiting && monotonic_ms() - request->started_ms > request->servers->patience_ms + GRACE_MS;
+    return request->was_abandoned;
+}
+
+static struct error *too_slow(void)
+{
+    return error_hint(error_new("%s is too slow", getenv(DEBUGINFOD_URLS_ENV_VAR)),
+                      "To wait longer, set DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME, in seconds.");
+}
+
+/* Leaves the path NULL if no server has the file, or it is larger than the user allows. */
+static struct error *download(struct debuginfod *servers, enum download_kind kind, const struct build_id *id,
+                              const char *name, char **path)
+{
+    struct library library;
+    TRY(load_library(kind, &library));
+    debuginfod_client *client = library.begin();
+    if (!client)
+        return error_new("%s cannot start", LIBRARY_NAME);
+    AUTO_FREE char *stage =
+        xasprintf("downloading %s%s", kind == DOWNLOAD_DEBUG_FILE ? "the debug file of " : "", text_base_name(name));
+    text_disarm(stage);
+    struct request request = {.servers = servers, .stage = stage, .started_ms = monotonic_ms()};
+    library.set_context(client, &request);
+    library.set_progress(client, on_progress);
+    AUTO_CLOSE int result = library.find(client, id->bytes, id->size, path);
+    library.end(client);
+
+    if (result >= 0)
+        return NULL;
+    if (request.was_abandoned || result == -ETIME)
+        return too_slow();
+    if (result != -ENOENT && result != -EFBIG)
+        return error_system(-result, "cannot download from %s", getenv(DEBUGINFOD_URLS_ENV_VAR));
+    servers->wasted_ms += monotonic_ms() - request.started_ms;
+    return servers->wasted_ms > WASTE_ALLOWED * servers->patience_ms ? too_slow() : NULL;
+}
+
+struct elf_file *debuginfod_fetch(struct debuginfod *servers, enum download_kind kind, const struct build_id *id,
+                                  const char *name)
+{
+    if (!servers || !servers->is_on || !id->size)
+        return NULL;
+    AUTO_FREE char *path = NULL;
+    CLEANUP(error_freep) struct error *error = download(servers, kind, id, name, &path);
+    if (error && atomic_exchange(&servers->is_on, false))
+        notify_warning(servers->notifier, "going on without debuginfod: %s%s%s", error->message,
+                       error->hint ? ". " : "", error->hint ? error->hint : "");
+    if (!path)
+        return NULL;
+
+    CLEANUP(elf_file_closep) struct elf_file *file = NULL;
+    error_free(elf_file_open(path, &file));
+    if (file && build_id_equals(&file->build_id, id))
+        return TAKE(file);
+    notify_warning(servers->notifier, "not using what debuginfod sent for '%s': it has another build id", name);
+    /* The library would otherwise answer with it for a week. */
+    unlink(path);
+    return NULL;
+}

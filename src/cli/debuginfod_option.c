@@ -1,0 +1,26 @@
+#include "cli/debuginfod_option.h"
+
+#include "binary/debuginfod.h"
+
+static struct error *parse_urls(void *field, const struct option_use *use)
+{
+    struct debuginfod_settings *settings = field;
+    free(settings->urls);
+    settings->urls = use->negated ? NULL : xstrdup(use->value ? use->value : DEBUGINFOD_SYSTEM);
+    return NULL;
+}
+
+const struct option_spec debuginfod_options[] = {
+    {0, "debuginfod", OPTION_CUSTOM, 0, "URLS",
+     "download missing files into the build-id cache (default URLS: $DEBUGINFOD_URLS)",
+     OPTION_VALUE_ATTACHED | OPTION_NEGATABLE, parse_urls},
+    {0},
+};
+
+struct error *debuginfod_configure(struct debuginfod_settings *settings, const struct config *config,
+                                   const char *variable)
+{
+    struct option_use use = {0};
+    TRY(config_get_string(config, variable, &use.value));
+    return use.value ? parse_urls(settings, &use) : NULL;
+}
