@@ -21,6 +21,15 @@ char *buildid_cache_root(const char *directory)
     return home && home[0] ? xasprintf("%s/.debug", home) : NULL;
 }
 
+struct error *buildid_cache_require_root(char **root)
+{
+    *root = buildid_cache_root(NULL);
+    if (!*root)
+        return error_hint(error_new("there is no build-id cache, as HOME is not set"),
+                          "Name one with 'sear --buildid-dir DIR'.");
+    return NULL;
+}
+
 char *buildid_cache_path(const char *directory, const struct build_id *id, const char *member)
 {
     AUTO_FREE char *root = id->size ? buildid_cache_root(directory) : NULL;
@@ -83,15 +92,31 @@ static bool link_original(const struct elf_file *file, const char *destination)
            status.st_ino == file->status.st_ino && link(file->path, destination) == 0;
 }
 
+static struct error *add_member(const char *directory, const char *path, const struct build_id *id, const char *member,
+                                const struct elf_file *file)
+{
+    AUTO_FREE char *destination = buildid_cache_path(directory, id, member);
+    if (!destination || holds(destination, &file->build_id))
+        return NULL;
+    TRY(make_folder(directory, path, id));
+    return link_original(file, destination) ? NULL : write_member(destination, file->bytes, file->size);
+}
+
 struct error *buildid_cache_add_binary(const char *directory, const char *path, const struct binary *binary)
 {
     const struct elf_file *file = binary_image(binary);
-    const char *member = text_starts_with(path, "[vdso") ? "vdso" : "elf";
-    AUTO_FREE char *destination = buildid_cache_path(directory, &file->build_id, member);
-    if (!destination || holds(destination, &file->build_id))
+    return add_member(directory, path, &file->build_id, text_starts_with(path, "[vdso") ? "vdso" : "elf", file);
+}
+
+struct error *buildid_cache_add_debug_file(const char *directory, const char *path, const struct binary *binary,
+                                           const struct search_options *options)
+{
+    struct elf_file *file = (struct elf_file *)binary_image(binary);
+    if (elf_file_find_section(file, ".debug_info"))
         return NULL;
-    TRY(make_folder(directory, path, &file->build_id));
-    return link_original(file, destination) ? NULL : write_member(destination, file->bytes, file->size);
+    CLEANUP(elf_file_closep)
+    struct elf_file *debug_file = debug_file_find(file, (struct binary_home){"", path}, options);
+    return debug_file ? add_member(directory, path, &file->build_id, "debug", debug_file) : NULL;
 }
 
 struct error *buildid_cache_add_kallsyms(const char *directory)

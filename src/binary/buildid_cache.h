@@ -7,17 +7,24 @@
  * already there costs a few system calls. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/locate.h"
 
 /* Adds a binary under the path that the recording knows it by, or "[vdso]". Its file may have been deleted.
  * One without a build id is left out. */
 MUST_USE struct error *buildid_cache_add_binary(const char *directory, const char *path, const struct binary *binary);
+
+/* Adds its separate debug file, if the options find one. */
+MUST_USE struct error *buildid_cache_add_debug_file(const char *directory, const char *path,
+                                                    const struct binary *binary, const struct search_options *options);
 
 /* Adds the running kernel's kallsyms, unless its addresses are hidden from this user. */
 MUST_USE struct error *buildid_cache_add_kallsyms(const char *directory);
 
 /* The directory in use, for the caller to free. NULL if the user has no home. */
 char *buildid_cache_root(const char *directory);
+
+/* The default one, or an error that says how to name one. */
+MUST_USE struct error *buildid_cache_require_root(char **root);
 
 /* Where the member ("elf", "debug", "vdso", "kallsyms") would be, for the caller to free. NULL if the id is unknown
  * or the user has no home. */

@@ -1,0 +1,113 @@
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/output.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+#include "binary/buildid_cache.h"
+#include "binary/buildid_entries.h"
+#include "binary/running_kernel.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "profile/needed_modules.h"
+
+static const struct option_spec archive_options[] = {
+    {'f', "force", OPTION_FLAG, offsetof(struct input_settings, profile.input.force), NULL,
+     "read a recording that belongs to another user"},
+    {0, "all", OPTION_LACKING, .help = "Copy the recording along with the archive."},
+    {0, "unpack", OPTION_LACKING, .help = "Unpack it with: mkdir -p ~/.debug && tar xf ARCHIVE -C ~/.debug"},
+    {0},
+};
+
+/* A recording made with -N, or by another tool, has left nothing in the cache. Gives the module's id. */
+static struct error *fill_cache(const char *cache, struct module *module, struct build_id *id)
+{
+    *id = module->identity.build_id;
+    if (module->kind == MODULE_KERNEL) {
+        struct build_id running = running_kernel_build_id();
+        return id->size && build_id_equals(id, &running) ? buildid_cache_add_kallsyms(cache) : NULL;
+    }
+    struct binary *binary = module_binary(module);
+    if (!binary)
+        return NULL;
+    *id = *binary_build_id(binary);
+    TRY(buildid_cache_add_binary(cache, module->identity.path, binary));
+    return buildid_cache_add_debug_file(cache, module->identity.path, binary, module->search);
+}
+
+/* The names for tar, each ended by a zero byte. */
+static struct error *list_members(const char *cache, const module_list *modules, struct output *members)
+{
+    AUTO_FREE struct build_id *ids = xcalloc(modules->count, sizeof *ids);
+    for (size_t i = 0; i < modules->count; i++)
+        TRY(fill_cache(cache, modules->items[i], &ids[i]));
+    CLEANUP(buildid_entries_free) struct buildid_entries entries = {0};
+    buildid_entries_read(&entries, cache);
+    CLEANUP(map_free) struct map listed = {0};
+    for (size_t i = 0; i < modules->count; i++) {
+        const struct buildid_entry *entry = buildid_entries_find(&entries, &ids[i]);
+        if (!entry) {
+            console_say("the archive lacks %s: %s", modules->items[i]->path,
+                        ids[i].size ? "this machine has no file with its build id" : "it has no build id");
+        } else if (!map_get(&listed, (uintptr_t)entry).number) {
+            map_set_number(&listed, (uintptr_t)entry, true);
+            output_bytes(members, entry->link, strlen(entry->link) + 1);
+            output_bytes(members, entry->folder, strlen(entry->folder) + 1);
+        }
+    }
+    return NULL;
+}
+
+static struct error *pack(const char *cache, const struct output *members, const char *path)
+{
+    AUTO_CLOSE int list = memfd_create("members", MFD_CLOEXEC);
+    if (list < 0 || file_write_all(list, members->data, members->size) || lseek(list, 0, SEEK_SET) != 0)
+        return error_system(errno, "cannot list the archive's members");
+    CLEANUP(new_file_discard) struct new_file archive = {0};
+    TRY(new_file_open(&archive, path, 0600));
+    const char *const argv[] = {"tar", "-cjf", "-", "-C", cache, "--null", "-T", "-", NULL};
+    TRY(error_hint(error_wrap(subprocess_run(&(struct subprocess){argv, list, archive.fd}), "cannot write '%s'", path),
+                   "An archive needs room on the disk, and the programs tar and bzip2."));
+    return new_file_commit(&archive);
+}
+
+static struct error *run_archive(int argc, char **argv, UNUSED int *status)
+{
+    struct input_settings input = {0};
+    TRY(options_parse(&archive_command, &input, &argc, argv));
+    if (argc > 1 || (argc && text_equals(argv[0], "-")))
+        return error_new("sear archive takes the name of one recording");
+    input.profile.input.path = argc ? argv[0] : "perf.data";
+    AUTO_FREE char *cache = NULL;
+    TRY(buildid_cache_require_root(&cache));
+
+    CLEANUP(profile_closep) struct profile *profile = NULL;
+    TRY(input_open(&input, false, &profile));
+    AUTO_VEC module_list modules = {0};
+    TRY(profile_needed_modules(profile, &modules));
+    CLEANUP(output_free) struct output members = {0};
+    TRY(list_members(cache, &modules, &members));
+    if (!members.size)
+        return error_new("there is nothing to archive: no file that '%s' needs is here", input.profile.input.path);
+
+    AUTO_FREE char *path = xasprintf("%s.tar.bz2", input.profile.input.path);
+    TRY(pack(cache, &members, path));
+    console_end_progress();
+    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    output_printf(&out,
+                  "Wrote %s. Where the recording is to be read, run:\n\n  mkdir -p ~/.debug && tar xf %s -C ~/.debug\n",
+                  path, text_base_name(path));
+    return output_flush(&out);
+}
+
+const struct command archive_command = {
+    .name = "archive",
+    .summary = "Pack the binaries that a recording needs on another machine",
+    .usage = "[FILE]",
+    .description = "Writes FILE.tar.bz2 with every binary that has a frame in a stack, its debug file, and the "
+                   "kernel's symbols. FILE is perf.data by default.",
+    .groups = (const struct option_group[]){{archive_options, 0}, {0}},
+    .run = run_archive,
+};
