@@ -33,6 +33,7 @@ struct cfi_row {
     uint64_t function_start;
     uint8_t return_column; /* the register whose rule gives the return address; below CFI_REGISTERS */
     bool is_signal_frame;
+    bool is_system_stack;    /* Go's systemstack on x86-64, where it changes stacks without keeping a frame */
     bool keeps_frame_record; /* the frame pointer is known to point at its saved value, whatever the CFA's base */
 };
 

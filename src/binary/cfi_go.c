@@ -53,6 +53,7 @@ bool cfi_go_row(const struct go_table *table, const struct go_function *function
         describe_arm64_frame(size, out);
     else
         describe_x86_64_frame(size, out);
+    out->is_system_stack = arch == ARCH_X86_64 && !size && text_equals(function->name, "runtime.systemstack");
     if (is_root(function))
         out->registers[out->return_column].kind = CFI_UNDEFINED;
     else if (function->writes_stack_pointer && size)

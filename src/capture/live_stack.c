@@ -6,6 +6,18 @@
 /* PERF_CONTEXT_USER, and a mark with its context. */
 #define FRAMING_ENTRIES 3
 
+/* The kernel's chain as it stands, for a process whose code sear cannot read. */
+static size_t copy_user_chain(const struct sample_fields *sample, size_t context, uint64_t *addresses, size_t capacity)
+{
+    size_t depth = 0;
+    for (size_t i = context + 1; i < sample->callchain_size && depth < capacity; i++, depth++) {
+        if (sample->callchain[i] - 1 >= (uint64_t)PERF_CONTEXT_MAX - 1)
+            break;
+        addresses[depth] = sample->callchain[i] - (depth > 0);
+    }
+    return depth;
+}
+
 void live_stack_unwind(struct live_stack *stack, struct unwinder *unwinder, const struct sample_fields *sample,
                        const struct thread_state *thread, size_t capacity)
 {
@@ -14,8 +26,12 @@ void live_stack_unwind(struct live_stack *stack, struct unwinder *unwinder, cons
     for (; size < sample->callchain_size && size + 1 < room && sample->callchain[size] != PERF_CONTEXT_USER; size++)
         stack->chain[size] = sample->callchain[size];
 
-    struct unwind_result result =
-        thread_unwind(unwinder, ARCH_HOST, sample, thread, stack->chain + size + 1, room - size);
+    uint64_t *addresses = stack->chain + size + 1;
+    struct unwind_result result = stack->keeps_to_chain
+                                      ? thread_unwind_chain(unwinder, ARCH_HOST, sample, thread, addresses, room - size)
+                                      : thread_unwind(unwinder, ARCH_HOST, sample, thread, addresses, room - size);
+    if (stack->keeps_to_chain && result.truncation == TRUNCATION_UNSUPPORTED)
+        result.depth = copy_user_chain(sample, size, addresses, room - size);
     if (result.depth) {
         stack->chain[size] = PERF_CONTEXT_USER;
         size += 1 + result.depth;

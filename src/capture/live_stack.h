@@ -8,6 +8,7 @@
 #define CHAIN_LIMIT 8192
 
 struct live_stack {
+    bool keeps_to_chain;         /* set by the owner: see unwind_input */
     uint64_t chain[CHAIN_LIMIT]; /* the kernel's part, the user's part and any mark, each after its context */
     size_t size;
     enum truncation truncation;

@@ -9,6 +9,7 @@ enum {
     DEFAULT_FREQUENCY = 4000,
     USUAL_FREQUENCY_LIMIT = 100000,
     RAW_STACK_COPY = 8192,
+    LEAF_STACK_COPY = 512, /* to get from a function without a frame pointer to its caller */
     NANOSECONDS_PER_SECOND = 1000000000,
 };
 
@@ -72,12 +73,14 @@ static struct error *settle_call_graph(struct sampling *sampling)
     bool can_unwind = unwind_register_mask(ARCH_HOST) != 0;
     enum call_graph method = options->call_graph;
     if (options->raw_stacks && method == CALL_GRAPH_FRAME_POINTERS)
-        return error_new("--raw-stacks cannot be used with --call-graph fp, which copies no stacks");
+        return error_new("--raw-stacks cannot be used with --call-graph fp, which stores no stack copies");
     if (options->raw_stacks)
         method = CALL_GRAPH_DWARF;
     if (method == CALL_GRAPH_BEST)
         method = can_unwind && sampling->target->kind != TARGET_CPUS ? CALL_GRAPH_DWARF : CALL_GRAPH_FRAME_POINTERS;
     sampling->call_graph = method;
+    if (method == CALL_GRAPH_FRAME_POINTERS && can_unwind)
+        sampling->flow.stack_size = LEAF_STACK_COPY;
     if (method != CALL_GRAPH_DWARF)
         return NULL;
     if (!can_unwind)
@@ -110,7 +113,7 @@ struct error *sampling_settle(struct sampling *sampling, const struct sampling_o
 
 bool sampling_unwinds(const struct sampling *sampling)
 {
-    return sampling->call_graph == CALL_GRAPH_DWARF && !sampling->options->raw_stacks;
+    return sampling->flow.stack_size && !sampling->options->raw_stacks;
 }
 
 void sampling_fit(struct sampling *sampling, uint64_t ring_size, const struct notifier *notifier)
@@ -159,7 +162,7 @@ static void set_call_graph(const struct sampling *sampling, struct perf_event_at
         return;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->sample_max_stack = sampling->options->max_stack;
-    if (sampling->call_graph != CALL_GRAPH_DWARF)
+    if (!sampling->flow.stack_size)
         return;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr->sample_regs_user = unwind_register_mask(ARCH_HOST);

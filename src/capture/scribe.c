@@ -59,6 +59,7 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->in = *inputs;
     if (sampling_unwinds(inputs->sampling))
         scribe->unwinder = unwinder_new();
+    scribe->stack.keeps_to_chain = inputs->sampling->call_graph == CALL_GRAPH_FRAME_POINTERS;
     scribe->recording = stored_events(inputs->counters->recording, scribe->unwinder != NULL);
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);

@@ -103,17 +103,22 @@ static void add_branch_call_stack(struct builder *builder)
         push(builder, &builder->resolver->thread->user, branches[i * BRANCH_WORDS + BRANCH_FROM], false);
 }
 
+static struct unwinder *unwinder_of(struct resolver *resolver)
+{
+    if (!resolver->unwinder)
+        resolver->unwinder = unwinder_new();
+    return resolver->unwinder;
+}
+
 /* False if the call chain's own user part is better than what the stack copy gives, and so stays. */
 static bool add_unwound(struct builder *builder, bool marks_every_stack)
 {
     struct resolver *resolver = builder->resolver;
     const struct sample *sample = &resolver->sample;
-    if (!resolver->unwinder)
-        resolver->unwinder = unwinder_new();
     uint64_t addresses[MAX_STACK_DEPTH];
     size_t room = MAX_STACK_DEPTH - 1 - min_u64(builder->user_from, MAX_STACK_DEPTH - 2);
-    struct unwind_result result = thread_unwind(resolver->unwinder, resolver->index->recording->arch, &sample->fields,
-                                                &sample->thread, addresses, room);
+    struct unwind_result result = thread_unwind(unwinder_of(resolver), resolver->index->recording->arch,
+                                                &sample->fields, &sample->thread, addresses, room);
     bool could_not_start = result.truncation == TRUNCATION_NO_BINARY || result.truncation == TRUNCATION_UNSUPPORTED;
     if (could_not_start && result.depth < builder->depth - builder->user_from)
         return false;
@@ -127,6 +132,20 @@ static bool add_unwound(struct builder *builder, bool marks_every_stack)
     if (result.truncation && builder->depth < builder->limit)
         push(builder, &resolver->thread->kernel, MARK_TRUNCATED + result.truncation, false);
     return true;
+}
+
+/* Ends the kernel's frame-pointer chain at the last frame that the unwind tables bear out. */
+static void check_user_chain(struct builder *builder)
+{
+    struct resolver *resolver = builder->resolver;
+    struct unwind_result result =
+        thread_check_chain(unwinder_of(resolver), resolver->index->recording->arch, &resolver->sample.thread,
+                           resolver->addresses + builder->user_from, builder->depth - builder->user_from);
+    builder->depth = builder->user_from + (uint32_t)result.depth;
+    if (result.truncation && builder->depth < builder->limit) {
+        push(builder, &resolver->thread->kernel, MARK_TRUNCATED + result.truncation, false);
+        builder->is_garbled = false;
+    }
 }
 
 /* perf drops such a chain whole. */
@@ -153,6 +172,8 @@ void resolver_find_stack(struct resolver *resolver, const struct selection *sele
         /* A recorder that has unwound the stack itself leaves an empty copy beside its call chain. */
         if (fields->user_stack_size || builder.depth == builder.user_from)
             is_unwound = add_unwound(&builder, selection->marks_every_stack);
+    } else if (selection->marks_every_stack && !is_unwound && builder.has_user_part) {
+        check_user_chain(&builder);
     }
     if (UNLIKELY(builder.is_garbled && !is_unwound))
         end_garbled_chain(&builder, selection->marks_every_stack);

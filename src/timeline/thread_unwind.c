@@ -25,12 +25,13 @@ static bool is_between_programs(const struct sample_fields *sample, const struct
     return !mapping || mapping->number < thread->first_mapping_of_program;
 }
 
-struct unwind_result thread_unwind(struct unwinder *unwinder, enum arch arch, const struct sample_fields *sample,
-                                   const struct thread_state *thread, uint64_t *addresses, size_t capacity)
+static struct unwind_result unwind_thread(struct unwinder *unwinder, const struct unwind_input *input,
+                                          const struct thread_state *thread, uint64_t *addresses, size_t capacity)
 {
+    const struct sample_fields *sample = input->sample;
     struct unwind_result result = {0};
     if (thread->space) {
-        result = unwind(unwinder, &(struct unwind_input){arch, sample, thread->space, find_code}, addresses, capacity);
+        result = unwind(unwinder, input, addresses, capacity);
     } else if (sample->user_registers.abi != PERF_SAMPLE_REGS_ABI_NONE) {
         result.truncation = TRUNCATION_NO_BINARY;
         if (sample->cpumode == PERF_RECORD_MISC_USER && capacity)
@@ -39,4 +40,26 @@ struct unwind_result thread_unwind(struct unwinder *unwinder, enum arch arch, co
     if (result.truncation && is_between_programs(sample, thread, addresses, result.depth))
         return (struct unwind_result){0};
     return result;
+}
+
+struct unwind_result thread_unwind(struct unwinder *unwinder, enum arch arch, const struct sample_fields *sample,
+                                   const struct thread_state *thread, uint64_t *addresses, size_t capacity)
+{
+    const struct unwind_input input = {arch, sample, thread->space, find_code};
+    return unwind_thread(unwinder, &input, thread, addresses, capacity);
+}
+
+struct unwind_result thread_unwind_chain(struct unwinder *unwinder, enum arch arch, const struct sample_fields *sample,
+                                         const struct thread_state *thread, uint64_t *addresses, size_t capacity)
+{
+    const struct unwind_input input = {arch, sample, thread->space, find_code, .keeps_to_chain = true};
+    return unwind_thread(unwinder, &input, thread, addresses, capacity);
+}
+
+struct unwind_result thread_check_chain(struct unwinder *unwinder, enum arch arch, const struct thread_state *thread,
+                                        const uint64_t *chain, size_t size)
+{
+    if (!thread->space)
+        return (struct unwind_result){size, TRUNCATION_NONE};
+    return unwind_check_chain(unwinder, &(struct unwind_input){arch, NULL, thread->space, find_code}, chain, size);
 }

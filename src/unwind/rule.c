@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "unwind/infer.h"
+#include "unwind/system_stack.h"
 
 /* How far the start-up code of a program or a dynamic linker reaches past its entry point. */
 #define START_UP_CODE_SIZE 96
@@ -11,7 +12,7 @@ struct rulebook {
     const struct architecture *architecture;
     struct binary *binary;
     struct cfi *cfi;
-    struct map rules, rows; /* by site_key */
+    struct map rules, rows, system_stack_calls; /* by site_key */
     struct arena arena;
 };
 
@@ -35,6 +36,7 @@ void rulebook_free(struct rulebook *book)
     cfi_close(book->cfi);
     map_free(&book->rules);
     map_free(&book->rows);
+    map_free(&book->system_stack_calls);
     arena_free(&book->arena);
     free(book);
 }
@@ -132,6 +134,7 @@ static struct rule make_rule(const struct rulebook *book, const struct site *sit
         rule.kind = RULE_ROOT;
     } else if (find_row(book, site, &row, &is_inferred)) {
         rule.is_inferred = is_inferred;
+        rule.is_system_stack = row.is_system_stack;
         rule.kind = reduce_row(book->architecture, &row, &rule);
         rule.has_frame_record = has_frame_record(book, site, &row, rule);
     } else {
@@ -164,4 +167,20 @@ const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, 
         map_set_pointer(&book->rows, key, known);
     }
     return known;
+}
+
+bool rulebook_system_stack_call(struct rulebook *book, uint64_t file_offset, uint64_t *call_offset)
+{
+    const uint64_t none = UINT64_MAX;
+    uint64_t key = site_key(file_offset, true);
+    *call_offset = map_get(&book->system_stack_calls, key).number;
+    if (!*call_offset) {
+        struct site site;
+        uint64_t return_address;
+        bool is_found = find_site(book, file_offset, true, &site) &&
+                        system_stack_find_call(book->binary, book->cfi, site.pc, &return_address);
+        *call_offset = is_found ? file_offset + (return_address - 1 - site.pc) : none;
+        map_set_number(&book->system_stack_calls, key, *call_offset);
+    }
+    return *call_offset != none;
 }

@@ -14,12 +14,13 @@ enum rule_kind {
     RULE_NO_BINARY
 };
 
-#define RULE_CFA_BITS 24
+#define RULE_CFA_BITS 23
 
 struct rule {
     uint32_t kind : 3;
     uint32_t is_inferred : 1;      /* from the instructions, not from a table */
     uint32_t has_frame_record : 1; /* the frame pointer points at its saved value, with the return address after it */
+    uint32_t is_system_stack : 1;  /* see cfi_row */
 
     /* Of a return address. */
     uint32_t is_entry : 1;            /* no call left it on the stack: it is where some code starts */
@@ -41,3 +42,6 @@ struct rule rulebook_rule(struct rulebook *book, uint64_t file_offset, bool is_i
 
 /* The whole row behind a rule, or NULL. It lives as long as the book. */
 const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, bool is_interrupted);
+
+/* For an offset in a closure that Go runs on the system stack, that of the last byte of the call that put it there. */
+bool rulebook_system_stack_call(struct rulebook *book, uint64_t file_offset, uint64_t *call_offset);

@@ -100,26 +100,40 @@ static inline struct rule find_rule(const struct walk *walk, uint64_t pc, bool i
     return slot->rule;
 }
 
-/* Adds the caller that the callee's rule led to, if it can be true. */
-static inline enum truncation add_caller(struct walk *walk, struct rule callee, struct rule caller, uint64_t pc,
-                                         bool is_interrupted)
+/* Why the caller that the callee's rule led to cannot be true. */
+static inline enum truncation doubt_caller(struct rule callee, struct rule caller)
 {
     if (UNLIKELY(callee.kind == RULE_UNDESCRIBED || callee.is_inferred)) {
         /* If the call names a function with rules, the frame record is that function's, and it would be skipped. */
         if (!caller.may_follow_call || (callee.kind == RULE_UNDESCRIBED && caller.callee_is_described))
             return TRUNCATION_NO_RULES;
     }
-    if (UNLIKELY(caller.kind == RULE_UNMAPPED))
-        return TRUNCATION_BAD_FRAME;
+    return UNLIKELY(caller.kind == RULE_UNMAPPED) ? TRUNCATION_BAD_FRAME : TRUNCATION_NONE;
+}
+
+static inline enum truncation add_caller(struct walk *walk, struct rule callee, struct rule caller, uint64_t pc,
+                                         bool is_interrupted)
+{
+    enum truncation doubt = doubt_caller(callee, caller);
+    if (UNLIKELY(doubt))
+        return doubt;
     if (UNLIKELY(walk->depth == walk->capacity))
         return TRUNCATION_DEPTH;
     walk->addresses[walk->depth++] = pc - !(is_interrupted || caller.is_entry);
     return TRUNCATION_NONE;
 }
 
-/* Each link of the chain holds only if the function that it leaves keeps a frame record. */
-static enum truncation follow_chain(struct walk *walk, struct rule rule, struct chain chain)
+/* Whether the frame pointer leads to this frame's own caller. */
+static inline bool is_chained(struct rule rule)
 {
+    return rule.has_frame_record || rule.kind == RULE_UNDESCRIBED;
+}
+
+/* Each link of the chain holds only if the function that it leaves keeps a frame record. */
+static enum truncation join_chain(struct walk *walk, struct rule rule, uint64_t record)
+{
+    struct chain chain =
+        chain_from_record(walk->architecture, walk->input->sample, &walk->stack, walk->sampled_frame_pointer, record);
     for (size_t i = 0; i < chain.count; i++) {
         uint64_t pc = chain.return_addresses[i] & walk->architecture->address_mask;
         struct rule caller = find_rule(walk, pc, false);
@@ -127,7 +141,7 @@ static enum truncation follow_chain(struct walk *walk, struct rule rule, struct 
         if (truncation || caller.kind == RULE_ROOT)
             return truncation;
         rule = caller;
-        if (!rule.has_frame_record && rule.kind != RULE_UNDESCRIBED)
+        if (!is_chained(rule))
             break;
     }
     return TRUNCATION_STACK_COPY;
@@ -147,18 +161,35 @@ static bool find_frame_record(const struct architecture *architecture, struct ru
     return true;
 }
 
+/* Before Go 1.21, systemstack keeps no frame: the chain skips its caller, whose call is found in the code instead. */
+static enum truncation leave_system_stack(struct walk *walk, struct rule rule, const struct registers *registers)
+{
+    uint64_t record, call_offset;
+    if (walk->depth < 2 || register_get(registers, X86_RBP, &record) != OUTCOME_FOUND)
+        return TRUNCATION_NO_RULES;
+    struct location stack_switch = locate(walk, registers->pc, false);
+    struct location closure = locate(walk, walk->addresses[walk->depth - 2], true);
+    if (!closure.book || closure.book != stack_switch.book ||
+        !rulebook_system_stack_call(closure.book, closure.file_offset, &call_offset))
+        return TRUNCATION_NO_RULES;
+    uint64_t pc = registers->pc + call_offset - stack_switch.file_offset;
+    struct rule caller = find_rule(walk, pc, false);
+    enum truncation truncation = add_caller(walk, rule, caller, pc, false);
+    return truncation ? truncation : join_chain(walk, caller, record);
+}
+
 static enum truncation finish_after_failure(struct walk *walk, struct rule rule, const struct registers *registers,
                                             enum outcome outcome)
 {
+    if (rule.is_system_stack && !registers->is_interrupted)
+        return leave_system_stack(walk, rule, registers);
     walk->lacked_register = outcome == OUTCOME_UNKNOWN_REGISTER;
     if (outcome != OUTCOME_OUTSIDE_COPY)
         return rule.kind == RULE_UNDESCRIBED || rule.is_inferred ? TRUNCATION_NO_RULES : TRUNCATION_BAD_FRAME;
     uint64_t record;
     if (!find_frame_record(walk->architecture, rule, registers, &record))
         return TRUNCATION_STACK_COPY;
-    return follow_chain(
-        walk, rule,
-        chain_from_record(walk->architecture, walk->input->sample, &walk->stack, walk->sampled_frame_pointer, record));
+    return join_chain(walk, rule, record);
 }
 
 static enum outcome step_slowly(const struct walk *walk, struct rule rule, struct registers *registers)
@@ -211,6 +242,9 @@ static enum truncation walk_to_root(struct walk *walk, struct registers register
         if (UNLIKELY(rule.kind == RULE_UNDESCRIBED) && architecture->has_link_register &&
             !recover_stack_pointer(architecture, caller, &registers))
             return TRUNCATION_NO_RULES;
+        if (UNLIKELY(walk->input->keeps_to_chain) && is_chained(rule) && !is_chained(caller) &&
+            caller.kind != RULE_ROOT && !caller.is_system_stack)
+            return TRUNCATION_CHAIN;
         rule = caller;
     }
 }
@@ -265,5 +299,28 @@ struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input
         walk.tracks_all_registers = true;
         truncation = walk_to_root(&walk, registers);
     }
+    if (input->keeps_to_chain && truncation == TRUNCATION_STACK_COPY)
+        truncation = TRUNCATION_CHAIN;
     return (struct unwind_result){walk.depth, truncation};
+}
+
+struct unwind_result unwind_check_chain(struct unwinder *unwinder, const struct unwind_input *input,
+                                        const packed_u64 *chain, size_t size)
+{
+    const struct unwind_result passed = {size, TRUNCATION_NONE};
+    const struct walk walk = {.unwinder = unwinder, .input = input, .architecture = find_architecture(input->arch)};
+    if (!walk.architecture || !size)
+        return passed;
+    struct rule rule = find_rule(&walk, chain[0], true);
+    for (size_t depth = 1;; depth++) {
+        if (UNLIKELY(!is_chained(rule) || depth == size)) {
+            if (rule.kind == RULE_NO_BINARY || rule.kind == RULE_UNMAPPED)
+                return passed;
+            return (struct unwind_result){depth, rule.kind == RULE_ROOT ? TRUNCATION_NONE : TRUNCATION_CHAIN};
+        }
+        struct rule caller = find_rule(&walk, chain[depth] & walk.architecture->address_mask, false);
+        if (UNLIKELY(doubt_caller(rule, caller)))
+            return (struct unwind_result){depth, TRUNCATION_CHAIN};
+        rule = caller;
+    }
 }

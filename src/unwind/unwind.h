@@ -14,6 +14,7 @@ enum truncation {
     TRUNCATION_BAD_FRAME = 4,   /* the rules led to no caller that can be true */
     TRUNCATION_DEPTH = 5,       /* it has more frames than there is room for */
     TRUNCATION_UNSUPPORTED = 6, /* sear cannot unwind this architecture or ABI */
+    TRUNCATION_CHAIN = 7,       /* the frame-pointer chain ends, or runs into code that keeps no frame pointer */
     TRUNCATION_CAUSES
 };
 
@@ -31,6 +32,10 @@ struct unwind_input {
     /* Equal values promise equal answers from find_code, for the life of the unwinder. Never NULL. */
     const void *space;
     bool (*find_code)(const void *space, uint64_t address, struct code_region *out);
+
+    /* Ends the stack where a frame-pointer chain would, even within the copy, so that its root does not depend on its
+     * depth. The copy then serves only to get from the leaf to the first frame record. */
+    bool keeps_to_chain;
 };
 
 struct unwind_result {
@@ -49,6 +54,11 @@ void unwinder_free(struct unwinder *unwinder);
  * A sample with no user registers, as of a kernel thread, has depth 0 and is not truncated. */
 struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *addresses,
                             size_t capacity);
+
+/* How much of a frame-pointer chain is true: the sampled instruction, then return addresses. It needs no sample.
+ * From the first frame whose file is missing, nothing can be told, and the rest is passed with no truncation. */
+struct unwind_result unwind_check_chain(struct unwinder *unwinder, const struct unwind_input *input,
+                                        const packed_u64 *chain, size_t size);
 
 /* What to ask of the kernel in sample_regs_user. 0 for an architecture that sear cannot unwind. */
 uint64_t unwind_register_mask(enum arch arch);
