@@ -6,6 +6,7 @@
 #include "binary/binary_image.h"
 #include "binary/debuginfo.h"
 #include "binary/elf_symbols.h"
+#include "binary/go_table.h"
 #include "binary/once.h"
 #include "binary/plt.h"
 
@@ -25,6 +26,10 @@ struct binary {
     struct symbol_table stubs;
     struct arena stub_names;
 
+    struct once go_once;
+    bool is_go;
+    struct go_table go;
+
     struct once debuginfo_once;
     struct debuginfo *debuginfo;
 };
@@ -41,6 +46,7 @@ struct binary *binary_from_image(struct elf_file *file, struct binary_home home,
         .symbols.keep_mangled = options->keep_mangled,
         .stubs_once = ONCE_INITIALIZER,
         .stubs.keep_mangled = options->keep_mangled,
+        .go_once = ONCE_INITIALIZER,
         .debuginfo_once = ONCE_INITIALIZER,
     };
     return xmemdup(&binary, sizeof binary);
@@ -105,18 +111,7 @@ bool binary_address_of_offset(const struct binary *binary, uint64_t file_offset,
 
 bool binary_bytes_at(const struct binary *binary, uint64_t address, struct section *out)
 {
-    const struct elf_file *file = binary->file;
-    vec_foreach (segment, &file->segments) {
-        if (segment->type != PT_LOAD || segment->offset > file->size)
-            continue;
-        uint64_t size = min_u64(segment->file_size, file->size - segment->offset);
-        uint64_t skipped = address - segment->address;
-        if (skipped < size) {
-            *out = (struct section){file->bytes + segment->offset + skipped, size - skipped, address};
-            return true;
-        }
-    }
-    return false;
+    return elf_file_bytes_at(binary->file, address, out);
 }
 
 static void find_debug_file(void *object)
@@ -154,14 +149,39 @@ bool binary_section(struct binary *binary, const char *name, struct section *out
     return elf_file_section(file_for_section(binary, name), name, out);
 }
 
+static void open_go_table(void *object)
+{
+    struct binary *binary = object;
+    binary->is_go = go_table_open(binary, &binary->go);
+}
+
+static bool is_go(struct binary *binary)
+{
+    run_once(&binary->go_once, open_go_table, binary);
+    return binary->is_go;
+}
+
+static void collect_go_functions(const struct go_table *go, struct symbol_table *table)
+{
+    struct go_function function;
+    for (size_t i = 0; i < go->function_count; i++)
+        if (go_function_at(go, i, &function))
+            vec_push(&table->entries, (struct symbol_entry){function.start, function.name,
+                                                            (uint32_t)(function.end - function.start), BINDING_LOCAL});
+}
+
 static void load_symbols(void *object)
 {
     struct binary *binary = object;
-    if (!elf_symbols_collect(file_for_section(binary, ".symtab"), SHT_SYMTAB, &binary->symbols))
+    if (!elf_symbols_collect(file_for_section(binary, ".symtab"), SHT_SYMTAB, &binary->symbols)) {
         binary->embedded_file = debug_file_embedded(binary->file);
+        if (is_go(binary))
+            collect_go_functions(&binary->go, &binary->symbols);
+    }
     if (binary->embedded_file)
         elf_symbols_collect(binary->embedded_file, SHT_SYMTAB, &binary->symbols);
-    elf_symbols_collect(binary->file, SHT_DYNSYM, &binary->symbols);
+    if (!elf_symbols_collect(binary->file, SHT_DYNSYM, &binary->symbols))
+        elf_symbols_collect_exported(binary->file, &binary->symbols);
     symbol_table_sort(&binary->symbols);
 }
 
@@ -212,5 +232,6 @@ static void load_debuginfo(void *object)
 size_t binary_find_scopes(struct binary *binary, uint64_t address, struct source_scope *out, size_t capacity)
 {
     run_once(&binary->debuginfo_once, load_debuginfo, binary);
-    return binary->debuginfo ? debuginfo_find_scopes(binary->debuginfo, address, out, capacity) : 0;
+    size_t count = binary->debuginfo ? debuginfo_find_scopes(binary->debuginfo, address, out, capacity) : 0;
+    return !count && is_go(binary) ? go_find_scopes(&binary->go, address, out, capacity) : count;
 }

@@ -1,5 +1,6 @@
 #include "binary/cache.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -7,6 +8,13 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/vec.h"
+
+enum {
+    SIZE_LIMIT = 512 << 20,
+    BYTES_BETWEEN_TRIMS = 8 << 20,
+    DISK_BLOCK = 4096
+};
 
 /* A file is this header, the identity padded to eight bytes, and the content. */
 struct header {
@@ -100,13 +108,18 @@ static bool would_be_own(const char *directory)
     return status.st_uid == geteuid() || (status.st_mode & S_ISVTX);
 }
 
+static size_t size_of_parts(const struct iovec *parts, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    return size;
+}
+
 static struct error *write_entry(const char *directory, const struct cache_key *key, const struct iovec *parts,
                                  size_t count)
 {
-    size_t content_size = 0;
-    for (size_t i = 0; i < count; i++)
-        content_size += parts[i].iov_len;
-    struct header header = header_for(key, content_size);
+    struct header header = header_for(key, size_of_parts(parts, count));
     const uint64_t zeros = 0;
 
     TRY(file_make_directories(directory, 0700));
@@ -121,9 +134,47 @@ static struct error *write_entry(const char *directory, const struct cache_key *
     return failed ? error_new("cannot write '%s'", path) : new_file_commit(&file);
 }
 
+struct stored_file {
+    char *name;
+    uint64_t last_use, size;
+};
+
+static int compare_latest_first(const void *a, const void *b)
+{
+    return compare_u64(((const struct stored_file *)b)->last_use, ((const struct stored_file *)a)->last_use);
+}
+
+/* Whoever has an entry mapped keeps it after it is removed. */
+static void trim(const char *directory)
+{
+    DIR *folder = opendir(directory);
+    if (!folder)
+        return;
+    VEC(struct stored_file) files = {0};
+    struct stat status;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
+            vec_push(&files, (struct stored_file){xstrdup(entry->d_name), max_u64(status.st_atime, status.st_mtime),
+                                                  align_up(status.st_size, DISK_BLOCK)});
+    vec_sort(&files, compare_latest_first);
+    uint64_t total = 0;
+    vec_foreach (file, &files) {
+        total += file->size;
+        if (total > SIZE_LIMIT)
+            unlinkat(dirfd(folder), file->name, 0);
+        free(file->name);
+    }
+    vec_free(&files);
+    closedir(folder);
+}
+
 void cache_store(const struct cache_key *key, const struct iovec *parts, size_t count)
 {
     AUTO_FREE char *directory = cache_directory();
-    if (directory && would_be_own(directory))
-        error_free(write_entry(directory, key, parts, count));
+    if (!directory || !would_be_own(directory))
+        return;
+    error_free(write_entry(directory, key, parts, count));
+    /* Listing the folder is too slow for every entry. Drawing lots by size needs no count that processes share. */
+    if (hash_bytes(key->identity, key->identity_size) % BYTES_BETWEEN_TRIMS < size_of_parts(parts, count) + DISK_BLOCK)
+        trim(directory);
 }

@@ -1,5 +1,6 @@
 /* Data that sear derived from a binary or a kernel, kept for the next run under $XDG_CACHE_HOME/sear or
- * ~/.cache/sear. It is private to the user, and nothing fails without it. Any thread or process may use it. */
+ * ~/.cache/sear. It is private to the user, and nothing fails without it. Any thread or process may use it.
+ * Past 512 MiB, the entries that have gone unused for longest are removed. */
 #pragma once
 
 #include <sys/uio.h>

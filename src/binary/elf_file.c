@@ -136,6 +136,24 @@ static void read_build_id(struct elf_file *file)
             return;
 }
 
+/* The kernel puts a module's lasting code first, section after section. It resizes a PLT, so what follows one has no
+ * known place. A section without a place counts as not loaded. */
+static void lay_out_module(struct elf_file *file)
+{
+    uint64_t end = 0;
+    bool is_known = true;
+    vec_foreach (section, &file->sections) {
+        bool is_code = (section->flags & SHF_EXECINSTR) && !text_starts_with(section->name, ".init");
+        is_known &= !(is_code && text_starts_with(section->name, ".plt"));
+        if (is_code && is_known) {
+            section->address = align_up(end, max_u64(section->alignment, 1));
+            end = section->address + section->size;
+        } else {
+            section->flags &= ~(uint64_t)(SHF_ALLOC | SHF_EXECINSTR);
+        }
+    }
+}
+
 static struct error *not_elf(const char *path)
 {
     struct error *error = error_new("'%s' is not an ELF file", path);
@@ -184,6 +202,8 @@ static struct error *read_headers(struct elf_file *file)
     read_segments(file, &segments);
     read_sections(file, sections, names_index);
     read_build_id(file);
+    if (file->type == ET_REL)
+        lay_out_module(file);
     return NULL;
 }
 
@@ -194,6 +214,16 @@ static struct error *adopt(struct elf_file image, const char *path, struct elf_f
     TRY(read_headers(file));
     *out = TAKE(file);
     return NULL;
+}
+
+static void unpack_module(struct elf_file *image)
+{
+    size_t size;
+    uint8_t *bytes = inflate_file(image->bytes, image->size, &size);
+    if (bytes) {
+        munmap((void *)image->bytes, image->size);
+        *image = (struct elf_file){.bytes = bytes, .size = size};
+    }
 }
 
 struct error *elf_file_open(const char *path, struct elf_file **out)
@@ -210,6 +240,8 @@ struct error *elf_file_open(const char *path, struct elf_file **out)
     image.bytes = mmap(NULL, image.size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (image.bytes == MAP_FAILED)
         return error_system(errno, "cannot map '%s'", path);
+    if (strstr(text_base_name(path), ".ko."))
+        unpack_module(&image);
     return adopt(image, path, out);
 }
 
@@ -311,4 +343,19 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
 bool elf_file_section(struct elf_file *file, const char *name, struct section *out)
 {
     return elf_file_read_section(file, elf_file_find_section(file, name), out);
+}
+
+bool elf_file_bytes_at(const struct elf_file *file, uint64_t address, struct section *out)
+{
+    vec_foreach (segment, &file->segments) {
+        if (segment->type != PT_LOAD || segment->offset > file->size)
+            continue;
+        uint64_t size = min_u64(segment->file_size, file->size - segment->offset);
+        uint64_t skipped = address - segment->address;
+        if (skipped < size) {
+            *out = (struct section){file->bytes + segment->offset + skipped, size - skipped, address};
+            return true;
+        }
+    }
+    return false;
 }

@@ -36,7 +36,8 @@ struct elf_file {
     struct inflated_section *inflated; /* private; one for each section */
 };
 
-/* The error's number is ENOEXEC for a file that is not ELF. */
+/* The error's number is ENOEXEC for a file that is not ELF. A kernel module may be compressed; the addresses of its
+ * code are offsets from where it is loaded. */
 MUST_USE struct error *elf_file_open(const char *path, struct elf_file **out);
 
 /* Takes over bytes from malloc, even on failure. The name stands for the path. */
@@ -56,6 +57,9 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
 
 /* Both steps in one. */
 bool elf_file_section(struct elf_file *file, const char *name, struct section *out);
+
+/* As binary_bytes_at. */
+bool elf_file_bytes_at(const struct elf_file *file, uint64_t address, struct section *out);
 
 /* A cursor in the file's byte order. */
 static inline struct cursor elf_file_cursor(const struct elf_file *file, const void *bytes, size_t size)

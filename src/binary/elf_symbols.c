@@ -52,14 +52,19 @@ const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index)
     return index < symbols->count ? elf_string(&symbols->strings, read_symbol(symbols, index).name) : "";
 }
 
+static bool is_function_or_object(const struct raw_symbol *symbol)
+{
+    unsigned type = ELF64_ST_TYPE(symbol->info);
+    return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+}
+
 /* Names are read only for labels, so that the string table stays out of memory. */
 static bool is_wanted(const struct raw_symbol *symbol, const struct elf_section *section, const char *name)
 {
     if (!symbol->name || !(section->flags & SHF_ALLOC) || symbol->value - section->address >= section->size)
         return false;
-    unsigned type = ELF64_ST_TYPE(symbol->info);
-    if (type != STT_NOTYPE)
-        return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+    if (ELF64_ST_TYPE(symbol->info) != STT_NOTYPE)
+        return is_function_or_object(symbol);
     /* On Arm and RISC-V, "$x" and "$d" only tell code from data. */
     return (section->flags & SHF_EXECINSTR) && name[0] && name[0] != '$';
 }
@@ -70,6 +75,19 @@ static enum binding binding_of(const struct raw_symbol *symbol)
     if (binding == STB_GLOBAL)
         return BINDING_GLOBAL;
     return binding == STB_WEAK ? BINDING_WEAK : BINDING_LOCAL;
+}
+
+static void add_symbol(const struct elf_file *file, struct raw_symbol symbol, const char *name, uint64_t section_end,
+                       struct symbol_table *table)
+{
+    if (file->machine == EM_ARM && ELF64_ST_TYPE(symbol.info) == STT_FUNC)
+        symbol.value &= ~(uint64_t)1; /* the mark of Thumb code */
+    uint64_t size = symbol.size ? symbol.size : section_end - symbol.value;
+    vec_push(&table->entries, (struct symbol_entry){.start = symbol.value,
+                                                    .name = name,
+                                                    .size = (uint32_t)min_u64(size, UINT32_MAX),
+                                                    .binding = binding_of(&symbol),
+                                                    .is_label = !symbol.size});
 }
 
 static void collect(const struct elf_symbols *symbols, struct symbol_table *table)
@@ -83,16 +101,10 @@ static void collect(const struct elf_symbols *symbols, struct symbol_table *tabl
             continue;
         const struct elf_section *section = &file->sections.items[symbol.section];
         const char *name = elf_string(&symbols->strings, symbol.name);
-        if (!is_wanted(&symbol, section, name))
-            continue;
-        if (file->machine == EM_ARM && ELF64_ST_TYPE(symbol.info) == STT_FUNC)
-            symbol.value &= ~(uint64_t)1; /* the mark of Thumb code */
-        uint64_t size = symbol.size ? symbol.size : section->address + section->size - symbol.value;
-        vec_push(&table->entries, (struct symbol_entry){.start = symbol.value,
-                                                        .name = name,
-                                                        .size = (uint32_t)min_u64(size, UINT32_MAX),
-                                                        .binding = binding_of(&symbol),
-                                                        .is_label = !symbol.size});
+        if (file->type == ET_REL)
+            symbol.value += section->address;
+        if (is_wanted(&symbol, section, name))
+            add_symbol(file, symbol, name, section->address + section->size, table);
     }
 }
 
@@ -106,6 +118,57 @@ bool elf_symbols_collect(struct elf_file *file, uint32_t section_type, struct sy
         }
     }
     return false;
+}
+
+/* What an entry of the dynamic segment points at, up to the end of the segment that holds it. Empty if absent. */
+static struct section dynamic_part(const struct elf_file *file, uint64_t wanted_tag)
+{
+    struct section entries = {0}, part = {0};
+    vec_foreach (segment, &file->segments)
+        if (segment->type == PT_DYNAMIC)
+            elf_file_bytes_at(file, segment->address, &entries);
+    struct cursor in = elf_file_cursor(file, entries.bytes, entries.size);
+    for (uint64_t tag; (tag = elf_file_word(file, &in)) != DT_NULL;) {
+        uint64_t address = elf_file_word(file, &in);
+        if (tag == wanted_tag)
+            elf_file_bytes_at(file, address, &part);
+    }
+    return part;
+}
+
+/* Only the hash tables tell. In the GNU one, the chain that starts last ends at the last symbol. */
+static uint64_t count_exported(const struct elf_file *file)
+{
+    struct section table = dynamic_part(file, DT_GNU_HASH);
+    bool is_gnu = table.size;
+    if (!is_gnu)
+        table = dynamic_part(file, DT_HASH);
+    struct cursor in = elf_file_cursor(file, table.bytes, table.size);
+    uint32_t bucket_count = cursor_u32(&in);
+    if (!is_gnu)
+        return cursor_u32(&in);
+    uint32_t first_hashed = cursor_u32(&in);
+    uint32_t filter_words = cursor_u32(&in);
+    cursor_u32(&in); /* the filter's shift */
+    cursor_array(&in, filter_words, file->is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t));
+    uint64_t last = 0;
+    for (uint32_t i = 0; i < bucket_count && !in.failed; i++)
+        last = max_u64(last, cursor_u32(&in));
+    cursor_array(&in, last - first_hashed, sizeof(uint32_t));
+    while (!(cursor_u32(&in) & 1) && !in.failed)
+        last++;
+    return in.failed ? 0 : last + 1;
+}
+
+void elf_symbols_collect_exported(const struct elf_file *file, struct symbol_table *table)
+{
+    struct elf_symbols symbols = {file, dynamic_part(file, DT_SYMTAB), dynamic_part(file, DT_STRTAB)};
+    symbols.count = min_u64(count_exported(file), symbols.entries.size / symbol_size(file));
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct raw_symbol symbol = read_symbol(&symbols, i);
+        if (symbol.section != SHN_UNDEF && symbol.size && is_function_or_object(&symbol))
+            add_symbol(file, symbol, elf_string(&symbols.strings, symbol.name), 0, table);
+    }
 }
 
 uint64_t elf_next_function(struct elf_file *file, uint64_t address)

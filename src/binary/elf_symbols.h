@@ -20,5 +20,8 @@ const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index);
 /* Adds the functions, objects and code labels from the sections of that type. False if the file has none. */
 bool elf_symbols_collect(struct elf_file *file, uint32_t section_type, struct symbol_table *table);
 
+/* Adds the symbols that the loader sees, which needs no section headers. */
+void elf_symbols_collect_exported(const struct elf_file *file, struct symbol_table *table);
+
 /* The first address above that one where the index of unwind rules begins a function, or UINT64_MAX. */
 uint64_t elf_next_function(struct elf_file *file, uint64_t address);

@@ -9,13 +9,16 @@ struct go_table {
     uint64_t text_start;
     uint8_t instruction_unit;
     bool has_start_lines;
-    struct cursor names, programs, functions;
+    struct cursor names, units, files, programs, functions;
+    struct cursor function_data; /* lies outside the table; empty if it was not found */
 };
 
 struct go_function {
     uint64_t start, end;
     const char *name;
-    uint32_t frame_size_program;
+    uint32_t frame_size_program, file_program, line_program, inline_program; /* 0 for none */
+    uint32_t unit;                                                           /* where its numbers of files start */
+    uint32_t inline_tree;      /* an offset in the function data, or UINT32_MAX */
     bool is_top_frame;         /* a stack starts with it */
     bool writes_stack_pointer; /* in ways that its frame size does not tell */
 };
@@ -29,3 +32,6 @@ bool go_find_function(const struct go_table *table, uint64_t address, struct go_
 
 /* How far the function has moved the stack pointer down before the instruction at that address. */
 bool go_frame_size(const struct go_table *table, const struct go_function *function, uint64_t address, uint32_t *size);
+
+/* As binary_find_scopes. */
+size_t go_find_scopes(const struct go_table *table, uint64_t address, struct source_scope *out, size_t capacity);

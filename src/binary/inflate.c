@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "base/alloc.h"
+#include "base/cursor.h"
 
 enum {
     MAX_GROWTH = 1032, /* the most that deflate can reach */
@@ -43,5 +44,38 @@ uint8_t *inflate_xz(const uint8_t *stream, size_t stream_size, size_t *size)
             lzma_stream_buffer_decode(&memory_limit, 0, NULL, stream, &consumed, stream_size, bytes, size, capacity);
         if (result != LZMA_BUF_ERROR)
             return result == LZMA_OK ? TAKE(bytes) : NULL;
+    }
+}
+
+/* The file ends with the size. */
+static uint8_t *inflate_gzip(const uint8_t *stream, size_t stream_size, size_t *size)
+{
+    struct cursor in = cursor_over(stream, stream_size);
+    in.swapped = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+    cursor_seek(&in, stream_size - sizeof(uint32_t));
+    *size = cursor_u32(&in);
+    AUTO_FREE uint8_t *bytes = allocate_claimed(stream_size, *size);
+    z_stream state = {
+        .next_in = (uint8_t *)stream, .avail_in = (uInt)stream_size, .next_out = bytes, .avail_out = (uInt)*size};
+    const int with_gzip_header = 16;
+    if (!bytes || inflateInit2(&state, MAX_WBITS + with_gzip_header) != Z_OK)
+        return NULL;
+    bool is_whole = inflate(&state, Z_FINISH) == Z_STREAM_END && !state.avail_out;
+    inflateEnd(&state);
+    return is_whole ? TAKE(bytes) : NULL;
+}
+
+uint8_t *inflate_file(const uint8_t *stream, size_t stream_size, size_t *size)
+{
+    switch (stream_size ? stream[0] : 0) {
+    case 0xfd:
+        return inflate_xz(stream, stream_size, size);
+    case 0x28:
+        *size = ZSTD_getFrameContentSize(stream, stream_size);
+        return inflate_zstd(stream, stream_size, *size);
+    case 0x1f:
+        return inflate_gzip(stream, stream_size, size);
+    default:
+        return NULL;
     }
 }

@@ -9,3 +9,6 @@ uint8_t *inflate_zlib(const uint8_t *stream, size_t stream_size, size_t size);
 uint8_t *inflate_zstd(const uint8_t *stream, size_t stream_size, size_t size);
 
 uint8_t *inflate_xz(const uint8_t *stream, size_t stream_size, size_t *size);
+
+/* A whole file in the format of xz, zstd or gzip. */
+uint8_t *inflate_file(const uint8_t *stream, size_t stream_size, size_t *size);

@@ -1,6 +1,7 @@
 #include "binary/kallsyms.h"
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "binary/cache.h"
@@ -10,7 +11,7 @@
 #define RUNNING_PATH "/proc/kallsyms"
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     LARGEST_LIST = 1 << 30,
     PAGE = 4096
 };
@@ -23,9 +24,8 @@ struct index_header {
 
 struct index_entry {
     uint64_t start;
-    uint32_t name;
-    uint32_t size : 31;
-    uint32_t in_module : 1;
+    uint32_t name, size;
+    uint64_t module; /* from module_tag; 0 for the kernel's own image */
 };
 
 struct kallsyms {
@@ -40,6 +40,7 @@ struct line {
     uint64_t address;
     const char *name;
     const char *module; /* "" for the kernel's own image */
+    bool is_code;
 };
 
 struct list {
@@ -69,9 +70,11 @@ static bool parse_line(char *text, struct line *line)
     text += strcspn(text, "\t \r");
     if (*text)
         *text++ = 0;
-    line->module = text;
+    line->module = text + strspn(text, "\t ");
+    text[strcspn(text, "\r")] = 0;
+    line->is_code = strchr("tTwW", type);
     bool is_named = line->name[0] && line->name[0] != '$';
-    return line->address && is_named && (strchr("tTwWdDbB", type) || text_ends_with(line->name, "text"));
+    return line->address && is_named && (line->is_code || strchr("dDbB", type) || text_ends_with(line->name, "text"));
 }
 
 static void note_landmark(struct kallsyms_landmarks *landmarks, const struct line *line)
@@ -119,17 +122,35 @@ static uint32_t size_of(const struct line *line, const struct line *next)
     return (uint32_t)min_u64(size, INT32_MAX);
 }
 
+/* Stands for a module's name together with the page where its code starts. */
+static uint64_t module_tag(const char *name, uint64_t start)
+{
+    return hash_pair(hash_bytes(name, strlen(name)), start / PAGE) | 1;
+}
+
+/* The lines come in order of address, so the first with code tells where its module starts. */
+static uint64_t tag_of_line(const struct line *line, struct map *starts)
+{
+    if (!line->module[0])
+        return 0;
+    uint64_t key = hash_bytes(line->module, strlen(line->module));
+    if (line->is_code && !map_get(starts, key).number)
+        map_set_number(starts, key, line->address);
+    return module_tag(line->module, map_get(starts, key).number);
+}
+
 /* Of several names for one address perf shows the last. */
 static void write_index(const struct list *list, struct output *index)
 {
     struct index_header header = {.landmarks = list->landmarks};
     CLEANUP(output_free) struct output names = {0};
+    CLEANUP(map_free) struct map module_starts = {0};
     output_bytes(index, &header, sizeof header);
     vec_foreach (line, &list->lines) {
         struct index_entry entry = {.start = line->address,
                                     .name = (uint32_t)names.size,
                                     .size = size_of(line, line == vec_last(&list->lines) ? NULL : line + 1),
-                                    .in_module = line->module[0] != 0};
+                                    .module = tag_of_line(line, &module_starts)};
         if (!entry.size)
             continue;
         output_bytes(index, &entry, sizeof entry);
@@ -224,13 +245,28 @@ static int compare_address_with_entry(const void *key, const void *item)
     return address < entry->start ? -1 : address - entry->start >= entry->size;
 }
 
-bool kallsyms_find(const struct kallsyms *kallsyms, bool in_modules, uint64_t address, struct symbol *out)
+/* The tag of the entry's module is given too. */
+static bool find(const struct kallsyms *kallsyms, uint64_t address, struct symbol *out, uint64_t *module)
 {
     const struct index_entry *entry =
         bsearch(&address, kallsyms->entries, kallsyms->header->count, sizeof *entry, compare_address_with_entry);
-    if (!entry || entry->in_module != in_modules)
+    if (!entry)
         return false;
     const char *name = elf_string(&kallsyms->names, entry->name);
     *out = (struct symbol){.start = entry->start, .size = entry->size, .name = name, .mangled = name};
+    *module = entry->module;
     return true;
+}
+
+bool kallsyms_find(const struct kallsyms *kallsyms, bool in_modules, uint64_t address, struct symbol *out)
+{
+    uint64_t module;
+    return find(kallsyms, address, out, &module) && (module != 0) == in_modules;
+}
+
+bool kallsyms_find_in_module(const struct kallsyms *kallsyms, const char *name, uint64_t start, uint64_t address,
+                             struct symbol *out)
+{
+    uint64_t module;
+    return find(kallsyms, address, out, &module) && module == module_tag(name, start);
 }

@@ -25,3 +25,7 @@ const struct kallsyms_landmarks *kallsyms_landmarks(const struct kallsyms *kalls
 
 /* Among the symbols of the kernel's own image, or else among those of its modules. */
 bool kallsyms_find(const struct kallsyms *kallsyms, bool in_modules, uint64_t address, struct symbol *out);
+
+/* False unless the list has that module, named as in "[ext4]", loaded at that start. */
+bool kallsyms_find_in_module(const struct kallsyms *kallsyms, const char *name, uint64_t start, uint64_t address,
+                             struct symbol *out);

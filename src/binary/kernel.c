@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "binary/binary_image.h"
 #include "binary/kallsyms.h"
+#include "binary/kernel_modules.h"
 #include "binary/once.h"
 #include "binary/running_kernel.h"
 
@@ -13,6 +14,8 @@ struct kernel_symbols {
 
     struct kallsyms *list;
     uint64_t list_shift;
+    bool is_list_named; /* by the user, who vouches for it */
+    bool is_running;    /* the recorded build, though perhaps in another boot */
 
     /* A saved list may be older than the modules now loaded, so the running kernel is asked about those. */
     bool may_ask_running;
@@ -53,30 +56,33 @@ static void warn_and_free(const struct search_options *options, struct error *er
     error_free(error);
 }
 
-static void open_list(struct kernel_symbols *kernel, const struct search_options *options,
-                      const struct kernel_identity *identity)
+static struct error *open_named_list(struct kernel_symbols *kernel, const char *path,
+                                     const struct kernel_identity *identity)
 {
-    if (options->kallsyms) {
-        warn_and_free(options, kallsyms_open(options->kallsyms, &kernel->list));
-    } else {
-        /* The saved copy comes first, as it reads ten times faster than the kernel prints. */
-        AUTO_FREE char *saved = search_cached_path(options, &identity->build_id, "kallsyms");
-        if (saved)
-            error_free(kallsyms_open(saved, &kernel->list));
-        kernel->may_ask_running = !options->symfs && is_running(identity);
-        /* With no reference, the present boot is likelier to be the recorded one than the boot of the copy. */
-        struct kallsyms *running = NULL;
-        if (kernel->may_ask_running &&
-            (!kernel->list || shift_of_list(kernel->list, identity) || !has_reference(identity)))
-            running = kallsyms_open_running();
-        if (running) {
-            kallsyms_close(kernel->list);
-            kernel->list = running;
-            kernel->may_ask_running = false;
-        }
+    if (text_equals(path, "/proc/kallsyms") && identity->build_id.size && !is_running(identity))
+        return error_new("'%s' is not of the recorded kernel: the running one has another build id", path);
+    TRY(kallsyms_open(path, &kernel->list));
+    kernel->is_list_named = true;
+    return NULL;
+}
+
+static void search_list(struct kernel_symbols *kernel, const struct search_options *options,
+                        const struct kernel_identity *identity)
+{
+    /* The saved copy comes first, as it reads ten times faster than the kernel prints. It may be of any boot, so it
+     * serves only where the relocation is known. */
+    AUTO_FREE char *saved = search_cached_path(options, &identity->build_id, "kallsyms");
+    if (saved && has_reference(identity))
+        error_free(kallsyms_open(saved, &kernel->list));
+    kernel->is_running = kernel->may_ask_running = !options->symfs && is_running(identity);
+    if (!kernel->is_running || (kernel->list && !shift_of_list(kernel->list, identity)))
+        return;
+    struct kallsyms *running = kallsyms_open_running();
+    if (running) {
+        kallsyms_close(kernel->list);
+        kernel->list = running;
+        kernel->may_ask_running = false;
     }
-    if (kernel->list)
-        kernel->list_shift = shift_of_list(kernel->list, identity);
 }
 
 static struct error *open_vmlinux(struct kernel_symbols *kernel, const char *path, const struct search_options *options,
@@ -129,13 +135,18 @@ struct kernel_symbols *kernel_symbols_open(const struct search_options *options,
         warn_and_free(options, open_vmlinux(kernel, options->vmlinux, options, identity));
     else if (!options->ignore_vmlinux && !options->kallsyms && identity->build_id.size && has_reference(identity))
         search_vmlinux(kernel, options, identity);
-    open_list(kernel, options, identity);
+    if (options->kallsyms)
+        warn_and_free(options, open_named_list(kernel, options->kallsyms, identity));
+    else
+        search_list(kernel, options, identity);
+    if (kernel->list)
+        kernel->list_shift = shift_of_list(kernel->list, identity);
 
     if (!kernel->vmlinux && !kernel->list) {
         free(kernel);
         return NULL;
     }
-    if (identity->reference_symbol && !identity->reference_address)
+    if (!has_reference(identity) && !kernel->is_list_named)
         notify_warning(options->notifier, "the kernel's address was hidden while recording (kernel.kptr_restrict), so "
                                           "kernel names are right only if the machine has not restarted since");
     return kernel;
@@ -159,14 +170,41 @@ static void open_running(void *object)
         kallsyms_close(TAKE(kernel->running));
 }
 
-static bool find_in_modules(struct kernel_symbols *kernel, uint64_t address, struct symbol *out)
+/* NULL if the only list is of another boot, whose modules lay elsewhere. */
+static const struct kallsyms *list_for_modules(struct kernel_symbols *kernel)
 {
-    /* A shift means another boot, whose modules lay elsewhere. */
     if (!kernel->list || kernel->list_shift)
-        return false;
+        return NULL;
     if (kernel->may_ask_running)
         run_once(&kernel->running_once, open_running, kernel);
-    return kallsyms_find(kernel->running ? kernel->running : kernel->list, true, address, out);
+    return kernel->running ? kernel->running : kernel->list;
+}
+
+static bool find_in_modules(struct kernel_symbols *kernel, uint64_t address, struct symbol *out)
+{
+    const struct kallsyms *list = list_for_modules(kernel);
+    return list && kallsyms_find(list, true, address, out);
+}
+
+/* A module that is rebuilt and loaded again often gets its old address. */
+static bool has_been_replaced(const struct recorded_module *module)
+{
+    const char *name = module->name + (module->name[0] == '[');
+    AUTO_FREE char *bare_name = xstrndup(name, strcspn(name, "]/"));
+    struct build_id loaded = kernel_module_build_id(bare_name);
+    return module->build_id.size && loaded.size && !build_id_equals(&module->build_id, &loaded);
+}
+
+bool kernel_find_module_symbol(struct kernel_symbols *kernel, const struct recorded_module *module, uint64_t address,
+                               struct symbol *out)
+{
+    if (module->file && module->build_id.size && binary_find_symbol(module->file, address - module->start, out)) {
+        out->start += module->start;
+        return true;
+    }
+    const struct kallsyms *list = kernel ? list_for_modules(kernel) : NULL;
+    return list && kallsyms_find_in_module(list, module->name, module->start, address, out) &&
+           !(kernel->is_running && has_been_replaced(module));
 }
 
 bool kernel_find_symbol(struct kernel_symbols *kernel, uint64_t address, struct symbol *out)

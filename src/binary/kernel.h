@@ -22,6 +22,17 @@ void kernel_symbols_close(struct kernel_symbols *kernel);
 /* Addresses are those of the recording. */
 bool kernel_find_symbol(struct kernel_symbols *kernel, uint64_t address, struct symbol *out);
 
+struct recorded_module {
+    const char *name; /* as in "[ext4]" */
+    uint64_t start;
+    struct build_id build_id;
+    struct binary *file; /* its .ko, or NULL */
+};
+
+/* The same for an address that the recording places in a module. The kernel may be NULL. */
+bool kernel_find_module_symbol(struct kernel_symbols *kernel, const struct recorded_module *module, uint64_t address,
+                               struct symbol *out);
+
 /* As binary_find_scopes. It needs a vmlinux. */
 size_t kernel_find_scopes(struct kernel_symbols *kernel, uint64_t address, struct source_scope *out, size_t capacity);
 

@@ -59,8 +59,8 @@ static struct error *synthesize_modules(const struct synthesis *synthesis)
 {
     CLEANUP(kernel_modules_free) struct kernel_modules modules = kernel_modules_read();
     vec_foreach (module, &modules.list) {
-        AUTO_FREE char *name = xasprintf("[%s]", module->name);
-        TRY(deliver_kernel_mmap(synthesis, name, module->start, module->size, 0));
+        AUTO_FREE char *path = kernel_module_path(&modules, module->name);
+        TRY(deliver_kernel_mmap(synthesis, path, module->start, module->size, 0));
     }
     return NULL;
 }
