@@ -119,6 +119,16 @@ struct error *buildid_cache_add_debug_file(const char *directory, const char *pa
     return debug_file ? add_member(directory, path, &file->build_id, "debug", debug_file) : NULL;
 }
 
+struct error *buildid_cache_add_bytes(const char *directory, const char *path, const struct build_id *id,
+                                      const char *member, const void *bytes, size_t size)
+{
+    AUTO_FREE char *destination = buildid_cache_path(directory, id, member);
+    if (!destination)
+        return NULL;
+    TRY(make_folder(directory, path, id));
+    return write_member(destination, bytes, size);
+}
+
 struct error *buildid_cache_add_kallsyms(const char *directory)
 {
     struct build_id id = running_kernel_build_id();

@@ -17,6 +17,10 @@ MUST_USE struct error *buildid_cache_add_binary(const char *directory, const cha
 MUST_USE struct error *buildid_cache_add_debug_file(const char *directory, const char *path,
                                                     const struct binary *binary, const struct search_options *options);
 
+/* Adds anything else that a recording lists under that path and id. */
+MUST_USE struct error *buildid_cache_add_bytes(const char *directory, const char *path, const struct build_id *id,
+                                               const char *member, const void *bytes, size_t size);
+
 /* Adds the running kernel's kallsyms, unless its addresses are hidden from this user. */
 MUST_USE struct error *buildid_cache_add_kallsyms(const char *directory);
 

@@ -41,24 +41,30 @@ static uint32_t new_frame_id(struct frame_table *table)
     return id;
 }
 
-const struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t offset, uint8_t cpumode,
-                                  bool is_return)
+const struct frame *frame_table_intern(struct frame_table *table, const struct frame *wanted)
 {
-    struct frame_table *table = &profile->frames;
-    uint64_t key = hash_pair(offset, (uintptr_t)module + ((uint64_t)cpumode << 1 | is_return));
+    uint64_t role = (uint64_t)wanted->cpumode << 1 | wanted->is_return;
+    uint64_t key = hash_pair(wanted->offset, (uintptr_t)wanted->module + (uintptr_t)wanted->jit_code + role);
     struct frame_shard *shard = &table->shards[key % FRAME_SHARDS];
     SCOPED_LOCK(&shard->lock);
     for (uint64_t found; (found = map_get(&shard->ids, key).number); key++) {
         const struct frame *frame = frame_table_frame(table, (uint32_t)found - 1);
-        if (frame->module == module && frame->offset == offset && frame->cpumode == cpumode &&
-            frame->is_return == is_return)
+        if (frame->module == wanted->module && frame->offset == wanted->offset && frame->cpumode == wanted->cpumode &&
+            frame->is_return == wanted->is_return && frame->jit_code == wanted->jit_code)
             return frame;
     }
     uint32_t id = new_frame_id(table);
     struct frame *frame = frame_table_frame(table, id);
-    *frame = (struct frame){module, offset, id, cpumode, is_return};
+    *frame = *wanted;
+    frame->id = id;
     map_set_number(&shard->ids, key, id + 1);
     return frame;
+}
+
+const struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t offset, uint8_t cpumode,
+                                  bool is_return)
+{
+    return frame_table_intern(&profile->frames, &(struct frame){module, offset, 0, cpumode, is_return});
 }
 
 bool frame_is_truncation(const struct frame *frame)

@@ -8,6 +8,7 @@
 
 #include "timeline/module.h"
 
+struct jit_code;
 struct profile;
 
 struct function {
@@ -42,6 +43,7 @@ struct frame {
     atomic_bool is_named;
     const struct function *function;
     uint64_t address;
+    const struct jit_code *jit_code; /* what a jitdump file says lay there at the time, or NULL */
     _Atomic(const struct frame_scopes *) scopes;
 };
 

@@ -40,6 +40,9 @@ struct frame_table {
 void frame_table_init(struct frame_table *table);
 void frame_table_free(struct frame_table *table);
 
+/* The one frame of that place. The wanted one has no id and no names. */
+const struct frame *frame_table_intern(struct frame_table *table, const struct frame *wanted);
+
 static inline struct frame *frame_table_frame(const struct frame_table *table, uint32_t id)
 {
     struct frame *block = atomic_load_explicit(&table->blocks[id >> FRAME_BLOCK_BITS], memory_order_relaxed);

@@ -3,12 +3,14 @@
 
 #include "profile/frame_table.h"
 #include "profile/index.h"
+#include "runtime/jit_names.h"
 
 struct profile {
     struct profile_options options;
     struct profile_totals totals;
     struct index index; /* it holds the reader and the timeline */
     struct frame_table frames;
+    struct jit_names *jit_names;
     unsigned workers;
     struct resolver **resolvers; /* one for each worker, made on its first job */
     atomic_uint_fast64_t jobs_done;

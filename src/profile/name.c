@@ -63,6 +63,17 @@ static bool find_user_symbol(const struct frame *frame, uint64_t *address, struc
     return found;
 }
 
+static bool find_jit_symbol(struct profile *profile, const struct frame *frame, struct symbol *symbol)
+{
+    const struct jit_code *code = frame->jit_code;
+    if (!code)
+        code = jit_names_in_map(profile->jit_names, frame->module, frame->offset - frame->is_return);
+    if (!code || !code->name)
+        return false;
+    *symbol = (struct symbol){code->start, code->size, code->name, code->name};
+    return true;
+}
+
 static bool find_symbol(struct profile *profile, const struct frame *frame, uint64_t *address, struct symbol *symbol)
 {
     const struct module *module = frame->module;
@@ -71,6 +82,8 @@ static bool find_symbol(struct profile *profile, const struct frame *frame, uint
         return false;
     if (module->kind == MODULE_FILE)
         return find_user_symbol(frame, address, symbol);
+    if (module->kind == MODULE_ANONYMOUS)
+        return find_jit_symbol(profile, frame, symbol);
     if (module->kind == MODULE_MARK || module->kind == MODULE_KERNEL_SYMBOL) {
         *symbol = (struct symbol){module->symbol_start, module->symbol_size, module->name, module->name};
         return true;
@@ -78,6 +91,11 @@ static bool find_symbol(struct profile *profile, const struct frame *frame, uint
     /* A kernel chain mixes return addresses with interrupted ones, and padding follows the kernel's last calls.
      * So there an address is taken as it stands. */
     struct kernel_symbols *kernel = is_in_host_kernel(module) ? kernel_of(profile) : NULL;
+    if (module->kind == MODULE_KERNEL_MODULE) {
+        struct recorded_module recorded = {module->name, module->symbol_start, module->identity.build_id,
+                                           module_binary(frame->module)};
+        return kernel_find_module_symbol(kernel, &recorded, frame->offset, symbol);
+    }
     return kernel && kernel_find_symbol(kernel, frame->offset, symbol);
 }
 
@@ -95,15 +113,17 @@ const char *profile_intern_text(struct profile *profile, const char *text)
     return intern_text(&profile->frames, text);
 }
 
-/* The names are the binary's. Each of its symbols has one copy of its name, but an inlined function may have many. */
+/* The names are the binary's. Each of its symbols has one copy of its name, but an inlined function may have many,
+ * and JIT functions take turns at one address. */
 static const struct function *intern_function(struct frame_table *table, struct function wanted)
 {
-    const char *inlined_name = wanted.is_inlined ? intern_text(table, wanted.name) : NULL;
-    const uint64_t key[] = {(uintptr_t)wanted.module, wanted.start, (uintptr_t)inlined_name};
+    bool goes_by_name = wanted.is_inlined || wanted.module->kind == MODULE_ANONYMOUS;
+    const char *own_name = goes_by_name ? intern_text(table, wanted.name) : NULL;
+    const uint64_t key[] = {(uintptr_t)wanted.module, wanted.start, (uintptr_t)own_name};
     wanted.id = intern(&table->function_keys, key, sizeof key);
     if (wanted.id == table->functions.count) {
-        wanted.name = inlined_name ? inlined_name : intern_text(table, wanted.name);
-        wanted.mangled = inlined_name ? inlined_name : intern_text(table, wanted.mangled);
+        wanted.name = own_name ? own_name : intern_text(table, wanted.name);
+        wanted.mangled = own_name ? own_name : intern_text(table, wanted.mangled);
         vec_push(&table->functions, arena_copy(&table->name_memory, &wanted, sizeof wanted));
     }
     return table->functions.items[wanted.id];
@@ -142,6 +162,11 @@ static size_t find_scopes(struct profile *profile, const struct frame *frame, st
 {
     const struct function *host = frame_function(profile, frame);
     uint64_t address = frame->address - (frame->is_return && !(host && host->start == frame->address));
+    struct jit_line line;
+    if (frame->jit_code && jit_code_line(frame->jit_code, address, &line)) {
+        scopes[0] = (struct source_scope){.file = line.file, .line = line.line};
+        return 1;
+    }
     if (frame->module && frame->module->kind == MODULE_FILE) {
         struct binary *binary = module_binary(frame->module);
         return binary ? binary_find_scopes(binary, address, scopes, MAX_SCOPES) : 0;

@@ -24,6 +24,7 @@ struct error *profile_open(const struct profile_options *options, struct profile
         .notifier = options->input.notifier,
         .name = text_equals(options->input.path, "-") ? "standard input" : options->input.path,
     };
+    profile->jit_names = jit_names_new(profile->index.recording, &profile->options.search, options->input.path);
     if (options->without_hindsight)
         timeline_forgo_hindsight(profile->index.timeline);
     *out = profile;
@@ -38,6 +39,7 @@ void profile_close(struct profile *profile)
         resolver_free(profile->resolvers[i]);
     free(profile->resolvers);
     frame_table_free(&profile->frames);
+    jit_names_free(profile->jit_names);
     index_free(&profile->index);
     timeline_free(profile->index.timeline);
     reader_close(profile->index.reader);

@@ -9,7 +9,8 @@
 /* At the larger size a full table starts afresh: a recording of many processes leaves most of them behind. */
 enum {
     FEWEST_KNOWN_BITS = 12,
-    MOST_KNOWN_BITS = 19
+    MOST_KNOWN_BITS = 19,
+    TIMED_BITS = 15
 };
 
 static void set_known_frames(struct resolver *resolver, unsigned bits)
@@ -42,6 +43,7 @@ void resolver_free(struct resolver *resolver)
     vec_free(&resolver->totals);
     map_free(&resolver->realm_numbers);
     pages_free(resolver->known_frames, sizeof(struct known_frame) << resolver->known_bits);
+    free(resolver->timed_frames);
     error_free(resolver->error);
     if (resolver->unwinder)
         unwinder_free(resolver->unwinder);
@@ -88,13 +90,32 @@ static void make_room_for_frames(struct resolver *resolver)
     pages_free(old, old_count * sizeof *old);
 }
 
-static const struct frame *find_frame(struct resolver *resolver, const struct realm *realm, uint64_t address,
-                                      bool is_return)
+static uint32_t timed_frame_id(struct resolver *resolver, const struct realm *realm, struct module *module,
+                               uint64_t address, bool is_return)
+{
+    if (!resolver->timed_frames)
+        resolver->timed_frames = xcalloc((size_t)1 << TIMED_BITS, sizeof *resolver->timed_frames);
+    const struct sample *sample = &resolver->sample;
+    const struct jit_question question = {module, address - is_return, &sample->event->attr, sample->fields.pid,
+                                          sample->fields.time};
+    uint32_t role = realm->number + is_return;
+    struct timed_frame *slot = &resolver->timed_frames[known_frame_home(TIMED_BITS, address, role)];
+    if (slot->known.address == address && slot->known.role == role && slot->pid == question.pid &&
+        question.time >= slot->since && question.time < slot->until)
+        return slot->known.id;
+    struct jit_answer answer = jit_names_in_dump(resolver->profile->jit_names, &question);
+    const struct frame wanted = {module, address, 0, realm->cpumode, is_return, .jit_code = answer.code};
+    uint32_t id = frame_table_intern(&resolver->profile->frames, &wanted)->id;
+    *slot = (struct timed_frame){{address, role, id}, question.pid, answer.since, answer.until};
+    return id;
+}
+
+static const struct frame *find_frame(struct resolver *resolver, const struct realm *realm,
+                                      const struct mapping *mapping, uint64_t address, bool is_return)
 {
     if (realm->cpumode == PERF_RECORD_MISC_KERNEL && is_truncation_mark(address))
         return profile_frame(resolver->profile, timeline_truncation(resolver->index->timeline), address, realm->cpumode,
                              false);
-    const struct mapping *mapping = space_find(realm->space, address);
     if (!mapping)
         return profile_frame(resolver->profile, NULL, address, realm->cpumode, false);
     return profile_frame(resolver->profile, mapping->module, mapping_offset(mapping, address), realm->cpumode,
@@ -103,9 +124,12 @@ static const struct frame *find_frame(struct resolver *resolver, const struct re
 
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
 {
+    const struct mapping *mapping = space_find(realm->space, address);
+    if (mapping && mapping->module->jit_marker.path)
+        return timed_frame_id(resolver, realm, mapping->module, address, is_return);
     if (resolver->known_count * 3 >= (size_t)1 << resolver->known_bits)
         make_room_for_frames(resolver);
-    uint32_t id = find_frame(resolver, realm, address, is_return)->id;
+    uint32_t id = find_frame(resolver, realm, mapping, address, is_return)->id;
     remember_frame(resolver, (struct known_frame){address, realm->number + is_return, id});
     return id;
 }

@@ -30,6 +30,13 @@ struct known_frame {
     uint32_t id;
 };
 
+/* A frame in JIT code, which holds only for one process and for a time. */
+struct timed_frame {
+    struct known_frame known;
+    int32_t pid;
+    uint64_t since, until;
+};
+
 struct visitor {
     const struct selection *selection;
     void (*visit)(void *context, unsigned worker, const struct sample *sample);
@@ -56,7 +63,8 @@ struct resolver {
     struct map realm_numbers;
     struct known_frame *known_frames;
     size_t known_count;
-    unsigned known_bits; /* the table has two to this power slots */
+    unsigned known_bits;              /* the table has two to this power slots */
+    struct timed_frame *timed_frames; /* NULL until one is met; a newcomer replaces what was in its slot */
     const struct frame_table *frames;
 
     /* The sample's stack. */

@@ -10,21 +10,6 @@ enum {
     SMALLEST_LINE_SIZE = 17
 };
 
-bool jitdump_is_marker(const char *path, int32_t *pid)
-{
-    const char *name = text_base_name(path);
-    if (!text_starts_with(name, "jit-"))
-        return false;
-    const char *number = name + strlen("jit-");
-    size_t digits = strspn(number, "0123456789");
-    if (!digits || digits > 9 ||
-        !(text_equals(number + digits, ".dump") || text_equals(number + digits, ".dump (deleted)")))
-        return false;
-    if (pid)
-        *pid = (int32_t)strtol(number, NULL, 10);
-    return true;
-}
-
 struct error *jitdump_open(struct jitdump *dump, const void *bytes, size_t size)
 {
     *dump = (struct jitdump){.in = cursor_over(bytes, size)};

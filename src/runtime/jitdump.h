@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "timeline/jit_marker.h"
 
 struct jitdump {
     uint32_t machine; /* EM_X86_64 and so on */
@@ -64,10 +65,6 @@ struct jit_record {
         struct jit_unwinding unwinding;
     };
 };
-
-/* Whether the path ends in /jit-PID.dump. A compiler maps that file as code, to show a recording where it is.
- * `pid` may be NULL. */
-bool jitdump_is_marker(const char *path, int32_t *pid);
 
 /* Reads the header. The bytes must outlive the dump, which needs no closing. */
 MUST_USE struct error *jitdump_open(struct jitdump *dump, const void *bytes, size_t size);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "binary/locate.h"
+#include "timeline/jit_marker.h"
 
 enum module_kind {
     MODULE_FILE,      /* the vDSO too */
@@ -20,10 +21,11 @@ struct module {
     enum module_kind kind;
     const char *path; /* as `script` prints it; like the name, free of control characters and interned */
     const char *name; /* as `report` prints it */
-    int32_t pid;      /* of an anonymous module */
+    int32_t pid;      /* of anonymous code, and of a jitdump file */
     bool is_guest;
     struct binary_identity identity;
-    uint64_t symbol_start, symbol_size; /* of a kernel symbol or a mark */
+    uint64_t symbol_start, symbol_size; /* of a kernel symbol or a mark; a kernel module has the start */
+    struct jit_marker jit_marker;       /* of anonymous code */
 
     /* Private. */
     const struct search_options *search;

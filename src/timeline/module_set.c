@@ -86,22 +86,30 @@ static bool has_no_file(const char *path)
     return text_equals(path, "//anon") || text_equals(path, "[heap]");
 }
 
+struct module *module_for_jit_code(struct module_set *set, int32_t pid)
+{
+    AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", pid);
+    AUTO_FREE char *name = xasprintf("[JIT] tid %d", pid);
+    return find_or_add(set, &(struct module){.kind = MODULE_ANONYMOUS, .path = path, .name = name, .pid = pid}, 0);
+}
+
 static struct module *anonymous_module(struct module_set *set, const struct mmap_record *mmap)
 {
+    if (mmap->protection & PROT_EXEC)
+        return module_for_jit_code(set, mmap->pid);
     struct module wanted = {.kind = MODULE_ANONYMOUS, .path = mmap->path, .name = text_base_name(mmap->path)};
-    if (!(mmap->protection & PROT_EXEC))
-        return find_or_add(set, &wanted, 0);
-    AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", mmap->pid);
-    AUTO_FREE char *name = xasprintf("[JIT] tid %d", mmap->pid);
-    wanted.path = path;
-    wanted.name = name;
-    wanted.pid = mmap->pid;
     return find_or_add(set, &wanted, 0);
+}
+
+/* .NET maps its code twice, once to write and once to run, which takes a file in memory. */
+static bool is_double_mapped_jit_code(struct module_set *set, const struct mmap_record *mmap)
+{
+    return text_starts_with(mmap->path, "/memfd:doublemapper") && module_for_jit_code(set, mmap->pid)->jit_marker.path;
 }
 
 struct module *module_for_user_mapping(struct module_set *set, const struct mmap_record *mmap)
 {
-    if (has_no_file(mmap->path) || mmap->flags & MAP_HUGETLB)
+    if (has_no_file(mmap->path) || mmap->flags & MAP_HUGETLB || is_double_mapped_jit_code(set, mmap))
         return anonymous_module(set, mmap);
     struct module wanted = {
         .kind = MODULE_FILE,
@@ -114,7 +122,9 @@ struct module *module_for_user_mapping(struct module_set *set, const struct mmap
                      .inode = mmap->inode,
                      .inode_generation = mmap->inode_generation},
     };
-    return find_or_add(set, &wanted, 0);
+    if (jitdump_is_marker(mmap->path, NULL))
+        wanted.pid = mmap->pid;
+    return find_or_add(set, &wanted, (uint32_t)wanted.pid);
 }
 
 char *kernel_module_name(const char *path)
@@ -180,7 +190,8 @@ struct module *module_for_kernel_mapping(struct module_set *set, const struct mm
     wanted.identity.path = mmap->path;
     wanted.name = name;
     wanted.path = is_listed_as_kernel_code(set->recording, mmap->path) ? mmap->path : name;
-    return find_or_add(set, &wanted, 0);
+    wanted.symbol_start = mmap->start;
+    return find_or_add(set, &wanted, mmap->start);
 }
 
 struct module *module_for_kernel_symbol(struct module_set *set, const struct ksymbol_record *symbol)

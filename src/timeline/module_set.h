@@ -26,6 +26,9 @@ const char *module_set_text(struct module_set *set, const char *text);
 
 struct module *module_for_user_mapping(struct module_set *set, const struct mmap_record *mmap);
 
+/* All the anonymous code of a process. */
+struct module *module_for_jit_code(struct module_set *set, int32_t pid);
+
 /* The kernel or one of its modules; NULL for any other kernel mapping. */
 struct module *module_for_kernel_mapping(struct module_set *set, const struct mmap_record *mmap);
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "perfdata/marks.h"
+#include "perfdata/sample.h"
 #include "timeline/module_set.h"
 
 /* Both kinds of version begin with their moment, which is all that versions_until reads. */
@@ -257,7 +258,15 @@ static void take_hold(struct module *module, int32_t pid, const struct mapping *
     module_binary(module);
 }
 
-static void add_user_mmap(struct timeline *timeline, const struct mmap_record *mmap)
+static void add_jit_marker(struct timeline *timeline, const struct module *dump, const struct record *record)
+{
+    const struct event *event = record_event(timeline->modules.recording, record);
+    struct jit_marker *marker = &module_for_jit_code(&timeline->modules, dump->pid)->jit_marker;
+    if (marker->path != dump->identity.path)
+        *marker = (struct jit_marker){dump->identity.path, event ? record_time(event, record) : 0};
+}
+
+static void add_user_mmap(struct timeline *timeline, const struct mmap_record *mmap, const struct record *record)
 {
     struct module *module = module_for_user_mapping(&timeline->modules, mmap);
     struct mapping mapping = {mmap->start, end_of(mmap->start, mmap->size), mmap->file_offset, module,
@@ -267,7 +276,9 @@ static void add_user_mmap(struct timeline *timeline, const struct mmap_record *m
     else if (text_equals(mmap->path, "[vdso]"))
         mapping.file_offset = 0;
     add_mapping(timeline, known_thread(timeline, mmap->pid, mmap->tid).thread->process, &mapping);
-    if (timeline->is_live && mapping.is_executable)
+    if (module->kind == MODULE_FILE && module->pid)
+        add_jit_marker(timeline, module, record);
+    else if (timeline->is_live && mapping.is_executable)
         take_hold(module, mmap->pid, &mapping);
 }
 
@@ -278,7 +289,7 @@ static struct error *add_mmap(struct timeline *timeline, const struct record *re
     if (mmap.cpumode == PERF_RECORD_MISC_KERNEL || mmap.cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
         add_kernel_mmap(timeline, &mmap);
     else
-        add_user_mmap(timeline, &mmap);
+        add_user_mmap(timeline, &mmap, record);
     return NULL;
 }
 

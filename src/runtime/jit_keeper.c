@@ -1,0 +1,65 @@
+#include "runtime/jit_keeper.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "binary/buildid_cache.h"
+
+enum {
+    HOST_PID = -1,
+    START_TIME_SLACK_S = 2
+};
+
+static void watch(struct jit_keeper *keeper, int32_t pid, const char *dump_path)
+{
+    struct jit_place place = jit_place_open(&(struct jit_writer){pid, dump_path, geteuid()});
+    vec_push(&keeper->files,
+             (struct watched_jit_file){place, dump_path ? JIT_DUMP : JIT_PERF_MAP, pid, jit_process_start(pid)});
+}
+
+void jit_keeper_watch(struct jit_keeper *keeper, const struct timeline *timeline)
+{
+    for (; keeper->modules_seen < timeline_module_count(timeline); keeper->modules_seen++) {
+        const struct module *module = timeline_module(timeline, keeper->modules_seen);
+        if (module->pid)
+            watch(keeper, module->pid, module->kind == MODULE_ANONYMOUS ? NULL : module->identity.path);
+    }
+}
+
+static struct error *store(const struct watched_jit_file *watched, const char *cache_directory,
+                           struct recording *recording)
+{
+    struct jit_file file;
+    TRY(jit_place_read(&watched->place, &file));
+    AUTO_FREE char *bytes = file.bytes;
+    /* What an earlier process of that pid left behind is kept as empty, so that no reader falls back on it. */
+    if (file.changed_at + START_TIME_SLACK_S < watched->started_at)
+        file.size = 0;
+    AUTO_FREE char *name = jit_copy_name(watched->kind, watched->pid);
+    struct build_id id = jit_file_id(&file);
+    TRY(buildid_cache_add_bytes(cache_directory, name, &id, JIT_COPY_MEMBER, bytes, file.size));
+    vec_push(&recording->build_ids,
+             (struct build_id_entry){arena_strdup(&recording->arena, name), id, HOST_PID, PERF_RECORD_MISC_USER});
+    return NULL;
+}
+
+void jit_keeper_store(const struct jit_keeper *keeper, const char *cache_directory, struct recording *recording,
+                      const struct notifier *notifier)
+{
+    vec_foreach (watched, &keeper->files) {
+        CLEANUP(error_freep) struct error *error = store(watched, cache_directory, recording);
+        if (error && (error->number != ENOENT || watched->kind == JIT_DUMP)) {
+            text_disarm(error->message);
+            notify_warning(notifier, "the names of JIT code in process %d are not kept: %s", watched->pid,
+                           error->message);
+        }
+    }
+}
+
+void jit_keeper_free(struct jit_keeper *keeper)
+{
+    vec_foreach (watched, &keeper->files)
+        jit_place_close(&watched->place);
+    vec_free(&keeper->files);
+}

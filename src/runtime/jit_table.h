@@ -1,0 +1,43 @@
+/* The code that one process compiled, by address and time, as a perf map or a jitdump file tells it.
+ * It never changes, so any number of threads may query it. */
+#pragma once
+
+#include "runtime/jitdump.h"
+
+struct jit_code {
+    uint64_t start, size;
+    uint64_t time; /* from when it lay there; in a perf map, the number of its line */
+    const char *name;
+    struct jit_debug_info lines; /* in the addresses of before any move */
+};
+
+/* What lay at an address at the times from `since` up to, but without, `until`. */
+struct jit_answer {
+    const struct jit_code *code; /* NULL if nothing had been put there yet */
+    uint64_t since, until;
+    bool is_known;  /* some code lay there at some time */
+    bool is_reused; /* and not always under one name */
+};
+
+/* What a jitdump file says of its clock. */
+struct jit_clock {
+    uint64_t start; /* when the file was begun */
+    bool counts_cycles;
+};
+
+struct jit_table;
+
+/* Both take the bytes, which come from malloc and are followed by a zero byte.
+ * A line that is not "START SIZE NAME", with both numbers in hexadecimal, is passed over. */
+NEVER_NULL struct jit_table *jit_table_from_perf_map(char *bytes, size_t size);
+
+/* A damaged file gives both an error and a table. The table holds what precedes the damage. */
+MUST_USE struct error *jit_table_from_jitdump(char *bytes, size_t size, struct jit_table **out);
+
+void jit_table_free(struct jit_table *table);
+
+struct jit_clock jit_table_clock(const struct jit_table *table);
+struct jit_answer jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time);
+
+/* False if the compiler gave no line for that address of the code. */
+bool jit_code_line(const struct jit_code *code, uint64_t address, struct jit_line *line);
