@@ -44,16 +44,15 @@ static bool try_scheme(demangler *scheme, const char *mangled, int options, stru
     return scheme(mangled, options, collect, collector);
 }
 
-static char *demangle_with(const char *mangled, int options)
+char *demangle(const char *mangled)
 {
+    const int options = DMGL_PARAMS | DMGL_ANSI;
     if (mangled[0] != '_')
         return NULL;
     const char *suffix = strchrnul(mangled, '@');
     AUTO_FREE char *stem = xstrndup(mangled, (size_t)(suffix - mangled));
     if (stem[1] == 'D') {
         AUTO_FREE char *name = dlang_demangle(stem, options);
-        if (name && !(options & DMGL_PARAMS))
-            name[strcspn(name, "(")] = 0;
         return name ? xasprintf("%s%s", name, suffix) : NULL;
     }
 
@@ -67,14 +66,4 @@ static char *demangle_with(const char *mangled, int options)
     }
     output_free(&collector.text);
     return name;
-}
-
-char *demangle(const char *mangled)
-{
-    return demangle_with(mangled, DMGL_PARAMS | DMGL_ANSI);
-}
-
-char *demangle_plain(const char *mangled)
-{
-    return demangle_with(mangled, DMGL_NO_OPTS);
 }

@@ -4,6 +4,3 @@
 /* The name as perf prints it, with its parameters, for the caller to free. A suffix such as "@plt" or a version is
  * kept. NULL if the name is not mangled. */
 char *demangle(const char *mangled);
-
-/* The same without parameters, return type and "[clone]" notes. */
-char *demangle_plain(const char *mangled);

@@ -129,7 +129,7 @@ TEST(plain_names_lose_only_what_surrounds_the_name)
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         CLEANUP(output_free) struct output out = {0};
-        plain_name_write(&out, cases[i][0]);
+        plain_name_write(&out, cases[i][0], false);
         assert_string_equal(output_string(&out), cases[i][cases[i][1] != NULL]);
     }
 }

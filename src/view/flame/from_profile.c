@@ -3,7 +3,6 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "profile/aggregate.h"
-#include "view/flame/plain_name.h"
 
 struct key {
     const struct event *event;
@@ -71,10 +70,9 @@ static uint32_t name_of_function(struct builder *builder, const struct function 
     uint64_t known = map_get(&builder->name_by_function, function->id).number;
     if (known)
         return (uint32_t)(known - 1);
-    CLEANUP(output_free) struct output plain = {0};
-    if (function->module && function->module->kind == MODULE_FILE)
-        plain_name_write(&plain, function->name);
-    uint32_t name = name_of(builder->tree, plain.size ? output_string(&plain) : function->name);
+    bool is_native = function->module && function->module->kind == MODULE_FILE && *function->name;
+    uint32_t name =
+        is_native ? flame_tree_function(builder->tree, function->name) : name_of(builder->tree, function->name);
     map_set_number(&builder->name_by_function, function->id, (uint64_t)name + 1);
     return name;
 }

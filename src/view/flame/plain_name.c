@@ -52,7 +52,7 @@ static const char *after_return_type(const char *start, const char *end)
     return name;
 }
 
-void plain_name_write(struct output *out, const char *name)
+void plain_name_write(struct output *out, const char *name, bool with_parameters)
 {
     const char *suffix = strchrnul(name, '@');
     bool is_version = *suffix && (suffix[1] == '@' || isupper((unsigned char)suffix[1]));
@@ -60,8 +60,8 @@ void plain_name_write(struct output *out, const char *name)
     const char *end = clone ? clone : suffix;
     const char *parameters = find_parameters(name, end);
     if (parameters) {
-        end = parameters;
-        name = after_return_type(name, end);
+        name = after_return_type(name, parameters);
+        end = with_parameters ? end : parameters;
     }
     output_bytes(out, name, (size_t)(end - name));
     output_text(out, is_version ? "" : suffix);

@@ -3,6 +3,6 @@
 
 #include "base/output.h"
 
-/* Appends the name without return type, parameters, "[clone]" notes and symbol version. Template arguments and "@plt"
- * stay, and so does all of a name that does not look like C++. */
-void plain_name_write(struct output *out, const char *name);
+/* Appends the name without return type, "[clone]" notes and symbol version, and with or without parameters. Template
+ * arguments and "@plt" stay, and so does all of a name that does not look like C++. */
+void plain_name_write(struct output *out, const char *name, bool with_parameters);

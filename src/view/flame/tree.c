@@ -1,5 +1,7 @@
 #include "view/flame/tree.h"
 
+#include "view/flame/plain_name.h"
+
 void flame_write_fraction(const struct flame_measure *measure, uint64_t weight, struct output *out)
 {
     uint64_t fraction = weight % flame_scale(measure);
@@ -25,12 +27,30 @@ void flame_tree_free(struct flame_tree *tree)
     vec_free(&tree->nodes);
     intern_free(&tree->names);
     map_free(&tree->node_by_parent_and_name);
+    map_free(&tree->plain_by_signature);
     free(tree);
 }
 
 uint32_t flame_tree_name(struct flame_tree *tree, const char *bytes, size_t size)
 {
     return intern(&tree->names, bytes, size);
+}
+
+static uint32_t plain_name(struct flame_tree *tree, const char *demangled, bool with_parameters)
+{
+    CLEANUP(output_free) struct output name = {0};
+    plain_name_write(&name, demangled, with_parameters);
+    return name.size ? flame_tree_name(tree, name.data, name.size)
+                     : flame_tree_name(tree, demangled, strlen(demangled));
+}
+
+uint32_t flame_tree_function(struct flame_tree *tree, const char *demangled)
+{
+    uint32_t signature = plain_name(tree, demangled, true);
+    uint32_t plain = plain_name(tree, demangled, false);
+    if (plain != signature)
+        map_set_number(&tree->plain_by_signature, signature, (uint64_t)plain + 1);
+    return signature;
 }
 
 static uint64_t child_key(uint32_t parent, uint32_t name)
@@ -114,8 +134,43 @@ static void order_siblings(struct flame_tree *tree)
     }
 }
 
+/* What each name that is in use is to be shown as, for the caller to free. */
+static uint32_t *choose_names(const struct flame_tree *tree)
+{
+    size_t count = tree->names.values.count;
+    uint32_t *shown = xcalloc(count, sizeof *shown);
+    AUTO_FREE uint32_t *overloads = xcalloc(count, sizeof *overloads);
+    vec_foreach (node, &tree->nodes)
+        shown[node->name] = node->name;
+    map_foreach (entry, &tree->plain_by_signature)
+        overloads[entry->value.number - 1] += shown[entry->key] != 0;
+    map_foreach (entry, &tree->plain_by_signature)
+        if (overloads[entry->value.number - 1] == 1)
+            shown[entry->key] = (uint32_t)(entry->value.number - 1);
+    return shown;
+}
+
+/* The tree is grown again, since a sibling may have had the shorter name all along. */
+static void drop_needless_parameters(struct flame_tree *tree)
+{
+    AUTO_FREE uint32_t *shown = choose_names(tree);
+    size_t count = tree->nodes.count;
+    AUTO_FREE uint32_t *moved_to = xcalloc(count, sizeof *moved_to);
+    map_free(&tree->node_by_parent_and_name);
+    tree->nodes.items[FLAME_ROOT].first_child = FLAME_ROOT;
+    tree->nodes.count = 1;
+    /* No node moves to a later place, so each is read before it is overwritten. */
+    for (size_t i = 1; i < count; i++) {
+        struct flame_node old = tree->nodes.items[i];
+        moved_to[i] = flame_tree_child(tree, moved_to[old.parent], shown[old.name], old.kind);
+        flame_tree_add(tree, moved_to[i], old.self);
+    }
+}
+
 void flame_tree_finish(struct flame_tree *tree)
 {
+    if (tree->plain_by_signature.count)
+        drop_needless_parameters(tree);
     map_free(&tree->node_by_parent_and_name);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         struct flame_node *node = &tree->nodes.items[i];

@@ -58,6 +58,7 @@ struct flame_tree {
     struct intern_table names;
     struct flame_measure measure;
     struct map node_by_parent_and_name;
+    struct map plain_by_signature; /* numbers of names; the values plus one */
 };
 
 struct flame_tree *flame_tree_new(void);
@@ -66,6 +67,10 @@ DEFINE_CLEANUP(struct flame_tree *, flame_tree_free)
 
 /* The number of a name, which may hold any bytes. */
 uint32_t flame_tree_name(struct flame_tree *tree, const char *bytes, size_t size);
+
+/* The same for a demangled function. Once the tree is finished, it has its parameters only if another function in the
+ * tree differs from it by nothing else. */
+uint32_t flame_tree_function(struct flame_tree *tree, const char *demangled);
 
 /* The parent's child of that name, made if need be. */
 uint32_t flame_tree_child(struct flame_tree *tree, uint32_t parent, uint32_t name, enum flame_kind kind);

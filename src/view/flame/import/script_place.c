@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "timeline/module_set.h"
-#include "view/flame/plain_name.h"
 
 /* The parenthesis that opens the module, or NULL. Both a symbol and a path may hold others. */
 static char *find_module(char *text)
@@ -84,6 +83,14 @@ static enum flame_kind kind_of(const char *symbol, const char *path)
     return text_equals(path, "inlined") ? FLAME_INLINED : FLAME_NATIVE;
 }
 
+static uint32_t name_of(struct flame_tree *tree, const char *symbol, const char *module, enum flame_kind kind)
+{
+    if (symbol && kind != FLAME_JIT)
+        return flame_tree_function(tree, symbol);
+    AUTO_FREE char *name = symbol ? xstrdup(symbol) : xasprintf(module[0] == '[' ? "%s" : "[%s]", module);
+    return flame_tree_name(tree, name, strlen(name));
+}
+
 static struct script_place describe(const struct script_places *places, struct piece whole)
 {
     AUTO_FREE char *text = xstrndup(whole.start, piece_size(whole));
@@ -93,15 +100,8 @@ static struct script_place describe(const struct script_places *places, struct p
     AUTO_FREE char *module = module_name(path);
     enum flame_kind kind = kind_of(symbol, path);
 
-    CLEANUP(output_free) struct output name = {0};
-    if (!symbol)
-        output_printf(&name, module[0] == '[' ? "%s" : "[%s]", module);
-    else if (kind != FLAME_JIT)
-        plain_name_write(&name, symbol);
-    if (symbol && !name.size)
-        output_text(&name, symbol);
     return (struct script_place){
-        .name = flame_tree_name(places->tree, name.data, name.size),
+        .name = name_of(places->tree, symbol, module, kind),
         .kind = kind,
         .facts = (*text ? FACT_SYMBOL : 0) | (*path ? FACT_MODULE : 0),
         .is_accepted =
