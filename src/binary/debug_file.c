@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/buildid_cache.h"
+#include "binary/debuginfod.h"
 #include "binary/inflate.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -13,12 +14,20 @@ struct search {
     const char *link_name; /* NULL without a debug link */
     uint32_t link_checksum;
     struct elf_file *found;
+    char *refusal; /* which file was the first not to match, and how */
 };
+
+char *search_cache_directory(const struct search_options *options)
+{
+    if (options->symfs && !options->buildid_dir)
+        return xasprintf("%s/.debug", options->symfs);
+    return buildid_cache_root(options->buildid_dir);
+}
 
 char *search_cached_path(const struct search_options *options, const struct build_id *id, const char *member)
 {
-    AUTO_FREE char *under_symfs = options->symfs ? xasprintf("%s/.debug", options->symfs) : NULL;
-    return buildid_cache_path(options->buildid_dir ? options->buildid_dir : under_symfs, id, member);
+    AUTO_FREE char *directory = search_cache_directory(options);
+    return buildid_cache_path(directory, id, member);
 }
 
 static void read_link(struct elf_file *file, struct search *search)
@@ -33,29 +42,45 @@ static void read_link(struct elf_file *file, struct search *search)
     search->link_name = in.failed ? NULL : name;
 }
 
-static bool belongs(const struct search *search, const struct elf_file *candidate)
+/* What shows that the candidate belongs to another binary, or NULL. */
+static const char *difference_of(const struct search *search, const struct elf_file *candidate)
 {
     if (search->file->build_id.size && candidate->build_id.size)
-        return build_id_equals(&search->file->build_id, &candidate->build_id);
-    return search->link_name && crc32_z(0, candidate->bytes, candidate->size) == search->link_checksum;
+        return build_id_equals(&search->file->build_id, &candidate->build_id) ? NULL : "its build id is another";
+    if (!search->link_name)
+        return "it has no build id";
+    bool has_checksum = crc32_z(0, candidate->bytes, candidate->size) == search->link_checksum;
+    return has_checksum ? NULL : "its checksum is not that of the debug link";
 }
 
-/* Takes over the path. A file with only symbols is kept until one with DWARF turns up. */
+static bool has_dwarf(const struct elf_file *file)
+{
+    return file && elf_file_find_section(file, ".debug_info");
+}
+
+/* Takes over the file, which may be NULL. One with only symbols is kept until one with DWARF turns up. */
+static void consider_image(struct search *search, struct elf_file *file)
+{
+    CLEANUP(elf_file_closep) struct elf_file *candidate = file;
+    if (!has_dwarf(candidate) && (!candidate || search->found || !elf_file_find_section(candidate, ".symtab")))
+        return;
+    const char *difference = difference_of(search, candidate);
+    if (!difference) {
+        elf_file_close(search->found);
+        search->found = TAKE(candidate);
+    } else if (!search->refusal) {
+        search->refusal = xasprintf("'%s': %s", candidate->path, difference);
+    }
+}
+
+/* Takes over the path. */
 static void consider(struct search *search, char *new_path)
 {
     AUTO_FREE char *path = new_path;
-    if (!path || (search->found && elf_file_find_section(search->found, ".debug_info")))
-        return;
-    CLEANUP(elf_file_closep) struct elf_file *candidate = NULL;
-    error_free(elf_file_open(path, &candidate));
-    if (!candidate)
-        return;
-    bool adds_something = elf_file_find_section(candidate, ".debug_info") ||
-                          (!search->found && elf_file_find_section(candidate, ".symtab"));
-    if (adds_something && belongs(search, candidate)) {
-        elf_file_close(search->found);
-        search->found = TAKE(candidate);
-    }
+    struct elf_file *candidate = NULL;
+    if (path && !has_dwarf(search->found))
+        error_free(elf_file_open(path, &candidate));
+    consider_image(search, candidate);
 }
 
 static void search_under(struct search *search, const char *root, const char *path)
@@ -83,8 +108,14 @@ struct elf_file *debug_file_find(struct elf_file *file, struct binary_home home,
     if (home.root[0] && !options->symfs)
         search_under(&search, "", home.path);
     consider(&search, search_cached_path(options, &file->build_id, "debug"));
+    AUTO_FREE char *refusal = TAKE(search.refusal);
     /* The binary may have been stripped since it was cached. */
     consider(&search, search_cached_path(options, &file->build_id, "elf"));
+    if (!has_dwarf(search.found) && !has_dwarf(file))
+        consider_image(&search, debuginfod_fetch(options->debuginfod, DOWNLOAD_DEBUG_FILE, &file->build_id, home.path));
+    free(search.refusal);
+    if (refusal && !search.found)
+        notify_warning(options->notifier, "not using the debug file %s", refusal);
     return search.found;
 }
 

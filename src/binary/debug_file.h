@@ -10,12 +10,15 @@ struct binary_home {
     const char *path; /* under the root */
 };
 
-/* By build id, or by debug link. The match is verified by build id, or else by the link's checksum.
- * NULL if there is none. */
+/* By build id, by debug link or from debuginfod. The match is verified by build id, or else by the link's checksum.
+ * NULL if there is none, and then it warns of one that it refused. */
 struct elf_file *debug_file_find(struct elf_file *file, struct binary_home home, const struct search_options *options);
 
 /* The small symbol table that some distributions keep inside a binary (MiniDebugInfo), or NULL. */
 struct elf_file *debug_file_embedded(struct elf_file *file);
 
-/* That member of the build-id cache that the options choose, for the caller to free. May be NULL. */
+/* The build-id cache that the options choose, for the caller to free. May be NULL. */
+char *search_cache_directory(const struct search_options *options);
+
+/* That member of it, for the caller to free. May be NULL. */
 char *search_cached_path(const struct search_options *options, const struct build_id *id, const char *member);

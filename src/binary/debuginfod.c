@@ -129,7 +129,7 @@ static struct error *download(struct debuginfod *servers, enum download_kind kin
 struct elf_file *debuginfod_fetch(struct debuginfod *servers, enum download_kind kind, const struct build_id *id,
                                   const char *name)
 {
-    if (!servers || !servers->is_on || !id->size)
+    if (!debuginfod_is_on(servers) || !id->size)
         return NULL;
     AUTO_FREE char *path = NULL;
     CLEANUP(error_freep) struct error *error = download(servers, kind, id, name, &path);

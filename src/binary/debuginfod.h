@@ -27,6 +27,11 @@ enum download_kind {
  * and after starting any command of the user's. */
 void debuginfod_enable(struct debuginfod *servers, const char *urls, const struct notifier *notifier);
 
+static inline bool debuginfod_is_on(const struct debuginfod *servers)
+{
+    return servers && servers->is_on;
+}
+
 /* The file with that very build id, or NULL. Its path lies in the library's cache. The name is for messages.
  * Once the servers have failed or been too slow, it warns and asks no more. Accepts NULL, and any thread may call it.
  */

@@ -1,6 +1,7 @@
 #include "binary/dwarf_supplement.h"
 
 #include "base/text.h"
+#include "binary/debuginfod.h"
 
 struct supplement_link {
     const char *path;
@@ -75,5 +76,7 @@ bool dwarf_open_supplement(struct elf_file *file, const struct search_options *o
         *out = if_matching(dwarf_open_beside(file->path, text_base_name(link.path)), &link.identity);
     if (!*out)
         *out = if_matching(open_by_build_id(options, &link.identity), &link.identity);
+    if (!*out)
+        *out = debuginfod_fetch(options->debuginfod, DOWNLOAD_DEBUG_FILE, &link.identity, link.path);
     return *out != NULL;
 }

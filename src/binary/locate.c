@@ -1,13 +1,18 @@
 #include "binary/locate.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/auxv.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/binary_image.h"
+#include "binary/debuginfod.h"
+#include "binary/fingerprint.h"
 #include "binary/running_kernel.h"
 
 #define DELETED_MARK " (deleted)"
@@ -21,6 +26,7 @@ struct search {
     const struct binary_identity *identity;
     struct elf_file *found;
     enum absence why;
+    char *refusal; /* which file was the first not to match, and how */
 };
 
 /* Devices are not compared: overlay and btrfs report one to stat and another to the profiler. */
@@ -32,25 +38,50 @@ static bool has_same_inode(const struct binary_identity *identity, const struct 
     return !identity->inode || (identity->inode == file->status.st_ino && !is_reused);
 }
 
-static bool matches(const struct search *search, const struct elf_file *file)
+static char *build_id_difference(const struct build_id *recorded, const struct build_id *found)
+{
+    char recorded_text[BUILD_ID_TEXT_SIZE], found_text[BUILD_ID_TEXT_SIZE];
+    if (build_id_equals(recorded, found))
+        return NULL;
+    return xasprintf("its build id is %s, but %s was recorded",
+                     found->size ? build_id_format(found, found_text) : "missing",
+                     build_id_format(recorded, recorded_text));
+}
+
+/* What shows that a file is not the recorded one, which had no build id. NULL if nothing does. */
+static const char *other_difference(const struct search *search, const struct elf_file *file)
 {
     const struct binary_identity *identity = search->identity;
-    if (identity->build_id.size)
-        return build_id_equals(&identity->build_id, &file->build_id);
     if (identity->arch != ARCH_OTHER && file->arch != ARCH_OTHER && identity->arch != file->arch)
-        return false;
+        return "it is for another kind of processor";
     /* The files under a symfs are copies, for which the user vouches. */
-    return search->options->symfs || has_same_inode(identity, file);
+    if (search->options->symfs)
+        return NULL;
+    if (identity->inode_generation == FINGERPRINT_UNKNOWN)
+        return "the file that ran was gone before it could be identified";
+    if (is_fingerprint(identity->inode_generation))
+        return fingerprint_of(file) == identity->inode_generation ? NULL : "its content is not what was recorded";
+    if (!has_same_inode(identity, file))
+        return "another file had that path when it was recorded";
+    uint64_t recorded_by = search->options->recorded_by;
+    if (identity->inode && recorded_by && timespec_ns(file->status.st_mtim) > recorded_by)
+        return "it was written to after the recording";
+    return NULL;
 }
 
 /* Takes over the file. */
 static void consider_image(struct search *search, struct elf_file *file)
 {
-    if (matches(search, file)) {
+    const struct build_id *id = &search->identity->build_id;
+    AUTO_FREE char *of_ids = id->size ? build_id_difference(id, &file->build_id) : NULL;
+    const char *difference = id->size ? of_ids : other_difference(search, file);
+    if (!difference) {
         search->found = file;
         return;
     }
     search->why = ABSENCE_DIFFERENT_FILE;
+    if (!search->refusal)
+        search->refusal = xasprintf("'%s': %s", file->path, difference);
     elf_file_close(file);
 }
 
@@ -64,8 +95,11 @@ static void consider(struct search *search, char *new_path)
     CLEANUP(error_freep) struct error *error = elf_file_open(path, &file);
     if (!error)
         consider_image(search, file);
-    else if (error->number == ENOEXEC && search->why == ABSENCE_NOT_FOUND)
-        search->why = ABSENCE_NOT_ELF;
+    if (!error || error->number != ENOEXEC || search->why != ABSENCE_NOT_FOUND)
+        return;
+    search->why = ABSENCE_NOT_ELF;
+    if (search->identity->build_id.size || is_fingerprint(search->identity->inode_generation))
+        search->refusal = xasprintf("'%s': it is no longer an ELF file", path);
 }
 
 static struct elf_file *copy_image(const char *name, const void *bytes, size_t size)
@@ -99,6 +133,22 @@ static void search_vdso(struct search *search)
         consider_image(search, own);
 }
 
+/* An ordinary user may not open /proc/PID/map_files, but a memfd or a deleted file is often still open. */
+static void search_descriptors(struct search *search, const char *path)
+{
+    AUTO_FREE char *folder_path = xasprintf("/proc/%" PRId32 "/fd", search->identity->live_pid);
+    DIR *folder = search->found ? NULL : opendir(folder_path);
+    if (!folder)
+        return;
+    AUTO_FREE char *wanted = xasprintf("%s" DELETED_MARK, path);
+    for (const struct dirent *entry; !search->found && (entry = readdir(folder));) {
+        char target[PATH_MAX] = {0};
+        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 && text_equals(target, wanted))
+            consider(search, xasprintf("%s/%s", folder_path, entry->d_name));
+    }
+    closedir(folder);
+}
+
 static void search_process(struct search *search, const char *root, const char *path)
 {
     const struct binary_identity *identity = search->identity;
@@ -108,6 +158,7 @@ static void search_process(struct search *search, const char *root, const char *
         return;
     consider(search, xasprintf("/proc/%" PRId32 "/map_files/%" PRIx64 "-%" PRIx64, identity->live_pid,
                                identity->live_start, identity->live_end));
+    search_descriptors(search, path);
     enum absence why = search->why;
     consider(search, xasprintf("/proc/%" PRId32 "/exe", identity->live_pid));
     search->why = why;
@@ -115,54 +166,97 @@ static void search_process(struct search *search, const char *root, const char *
 
 /* Overwriting a file in place, as cp does, changes every mapping of it. Package managers never do, so only other files
  * are copied. */
-static void guard_against_overwriting(struct elf_file **file, const char *path)
+static void guard_against_overwriting(struct search *search)
 {
+    const char *path = search->identity->path;
+    const struct elf_file *file = search->found;
     bool is_packaged =
         text_starts_with(path, "/lib") || (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/"));
-    if (is_packaged || (*file)->size > LARGEST_PRIVATE_COPY)
+    if (is_packaged || !file->is_mapped || file->size > LARGEST_PRIVATE_COPY)
         return;
-    struct elf_file *copy = copy_image((*file)->path, (*file)->bytes, (*file)->size);
-    if (copy) {
-        elf_file_close(*file);
-        *file = copy;
-    }
+    struct elf_file *copy = copy_image(file->path, file->bytes, file->size);
+    /* It may be half overwritten already. */
+    bool is_faithful = copy && build_id_equals(&copy->build_id, &file->build_id);
+    elf_file_close(is_faithful ? search->found : copy);
+    if (is_faithful)
+        search->found = copy;
 }
 
-static void search_files(struct search *search, const char *root, const char *path)
+static bool is_live(const struct search *search)
+{
+    return search->identity->live_pid && !search->options->symfs;
+}
+
+static void search_files(struct search *search, struct binary_home home)
 {
     const struct binary_identity *identity = search->identity;
-    bool is_live = identity->live_pid && !search->options->symfs;
-    if (path[0] == '/') {
-        /* With nothing to verify, a namesake outside the process's container must not come first. */
-        if (is_live && !identity->build_id.size && !identity->inode)
-            search_process(search, root, path);
-        consider(search, xasprintf("%s%s", is_live ? "" : root, path));
-        if (is_live)
-            search_process(search, root, path);
+    if (home.path[0] == '/') {
+        /* A namesake outside the process's container may have the same inode number, on another device. */
+        if (is_live(search) && !identity->build_id.size && !is_fingerprint(identity->inode_generation))
+            search_process(search, home.root, home.path);
+        consider(search, xasprintf("%s%s", is_live(search) ? "" : home.root, home.path));
+        if (is_live(search))
+            search_process(search, home.root, home.path);
     }
     if (search->options->symfs)
-        consider(search, xasprintf("%s/%s", root, text_base_name(path)));
+        consider(search, xasprintf("%s/%s", home.root, text_base_name(home.path)));
     consider(search, search_cached_path(search->options, &identity->build_id, "elf"));
-    if (search->found && is_live)
-        guard_against_overwriting(&search->found, path);
+    AUTO_FREE char *cache = search_cache_directory(search->options);
+    consider(search, fingerprint_cached_path(cache, identity));
+}
+
+static char *path_of(const struct binary_identity *identity)
+{
+    bool is_marked = text_ends_with(identity->path, DELETED_MARK);
+    return xstrndup(identity->path, strlen(identity->path) - (is_marked ? strlen(DELETED_MARK) : 0));
+}
+
+static char *root_of(const struct search *search)
+{
+    if (is_live(search))
+        return xasprintf("/proc/%" PRId32 "/root", search->identity->live_pid);
+    return xstrdup(search->options->symfs ? search->options->symfs : "");
+}
+
+static void run_search(struct search *search, enum absence *why)
+{
+    const struct binary_identity *identity = search->identity;
+    AUTO_FREE char *path = path_of(identity);
+    AUTO_FREE char *root = root_of(search);
+    search->why = ABSENCE_NOT_FOUND;
+    if (text_starts_with(path, "[vdso"))
+        search_vdso(search);
+    else
+        search_files(search, (struct binary_home){root, path});
+    if (!search->found)
+        search->found = debuginfod_fetch(search->options->debuginfod, DOWNLOAD_EXECUTABLE, &identity->build_id, path);
+
+    /* A recorder looks for every file that is mapped, and most never get a sample. */
+    if (!search->found && search->refusal && !identity->live_pid)
+        notify_warning(search->options->notifier, "not using %s", search->refusal);
+    free(TAKE(search->refusal));
+    if (why)
+        *why = search->found ? ABSENCE_NONE : search->why;
+}
+
+struct elf_file *binary_locate_file(const struct search_options *options, const struct binary_identity *identity,
+                                    enum absence *why)
+{
+    struct search search = {.options = options, .identity = identity};
+    run_search(&search, why);
+    return search.found;
 }
 
 struct binary *binary_locate(const struct search_options *options, const struct binary_identity *identity,
                              enum absence *why)
 {
-    AUTO_FREE char *path = xstrdup(identity->path);
-    if (text_ends_with(path, DELETED_MARK))
-        path[strlen(path) - strlen(DELETED_MARK)] = 0;
-    AUTO_FREE char *root = identity->live_pid && !options->symfs
-                               ? xasprintf("/proc/%" PRId32 "/root", identity->live_pid)
-                               : xstrdup(options->symfs ? options->symfs : "");
-
-    struct search search = {.options = options, .identity = identity, .why = ABSENCE_NOT_FOUND};
-    if (text_starts_with(path, "[vdso"))
-        search_vdso(&search);
-    else
-        search_files(&search, root, path);
-    if (why)
-        *why = search.found ? ABSENCE_NONE : search.why;
-    return search.found ? binary_from_image(search.found, (struct binary_home){root, path}, options) : NULL;
+    struct search search = {.options = options, .identity = identity};
+    run_search(&search, why);
+    if (!search.found)
+        return NULL;
+    if (is_live(&search))
+        guard_against_overwriting(&search);
+    AUTO_FREE char *path = path_of(identity);
+    AUTO_FREE char *root = root_of(&search);
+    return binary_from_image(search.found, (struct binary_home){root, path}, options);
 }

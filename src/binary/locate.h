@@ -11,6 +11,8 @@ struct search_options {
     const char *vmlinux;
     bool ignore_vmlinux;
     bool keep_mangled;
+    uint64_t recorded_by;          /* the time of day in ns at which the recording had ended; 0 if unknown */
+    struct debuginfod *debuginfod; /* where to download what is not here; may be NULL */
     const struct notifier *notifier;
 };
 
@@ -19,7 +21,7 @@ struct binary_identity {
     struct build_id build_id;
     uint32_t major, minor; /* with the inode, zero when unknown */
     uint64_t inode;
-    uint64_t inode_generation;
+    uint64_t inode_generation; /* or a fingerprint: see binary/fingerprint.h */
     enum arch arch;
     const char *os_release; /* of the recording, or NULL; identifies a vDSO that has no build id */
 
@@ -35,6 +37,11 @@ enum absence {
     ABSENCE_NOT_ELF
 };
 
-/* NULL, with the reason, where there is no such file. The binary stays whole if its file is deleted later. */
+/* NULL, with the reason, where there is no such file; unless it is recording, it then warns of one that it refused.
+ * The binary stays whole if its file is deleted later. */
 struct binary *binary_locate(const struct search_options *options, const struct binary_identity *identity,
                              enum absence *why);
+
+/* The same search, for the bare file. */
+struct elf_file *binary_locate_file(const struct search_options *options, const struct binary_identity *identity,
+                                    enum absence *why);

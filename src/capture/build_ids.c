@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "binary/buildid_cache.h"
-#include "binary/elf_file.h"
+#include "binary/preserve.h"
 #include "perfdata/encode.h"
 
 enum {
@@ -52,27 +52,45 @@ void build_ids_announce(const struct timeline *timeline, size_t *announced, stru
     }
 }
 
-static struct error *keep_copy(const char *directory, struct module *module)
+static bool is_lost(const char *directory, struct binary_identity identity)
 {
-    if (module->kind == MODULE_KERNEL)
+    identity.live_pid = 0;
+    CLEANUP(elf_file_closep)
+    struct elf_file *file = binary_locate_file(&(struct search_options){.buildid_dir = directory}, &identity, NULL);
+    return !file;
+}
+
+static struct error *keep_copy(const struct build_ids_options *options, struct module *module,
+                               struct debuginfod *servers)
+{
+    const char *directory = options->cache_directory;
+    if (module->kind == MODULE_KERNEL && !options->only_lost)
         return buildid_cache_add_kallsyms(directory);
-    const struct binary *binary = module->kind == MODULE_FILE ? module_binary(module) : NULL;
-    return binary ? buildid_cache_add_binary(directory, module->identity.path, binary) : NULL;
+    if (module->kind != MODULE_FILE)
+        return NULL;
+    const struct binary *binary = module_binary(module);
+    if (binary && (!options->only_lost || is_lost(directory, module->identity)))
+        TRY(preserve_binary(directory, &module->identity, binary));
+    return debuginfod_is_on(servers) ? preserve_downloads(directory, &module->identity, servers) : NULL;
 }
 
 void build_ids_collect(const struct timeline *timeline, const struct build_ids_options *options,
                        struct recording *recording)
 {
+    struct debuginfod servers = {0};
+    debuginfod_enable(&servers, options->debuginfod_urls, options->notifier);
     CLEANUP(error_freep) struct error *first_failure = NULL;
     for (size_t i = 0; i < timeline_module_count(timeline); i++) {
         struct module *module = timeline_module(timeline, i);
-        struct build_id_entry entry;
-        if ((options->was_hit && !options->was_hit(options->context, module)) || !identify(module, &entry))
+        if (options->was_hit && !options->was_hit(options->context, module))
             continue;
-        entry.path = arena_strdup(&recording->arena, entry.path);
-        vec_push(&recording->build_ids, entry);
+        struct build_id_entry entry;
+        if (identify(module, &entry)) {
+            entry.path = arena_strdup(&recording->arena, entry.path);
+            vec_push(&recording->build_ids, entry);
+        }
 
-        struct error *failure = options->cache_directory ? keep_copy(options->cache_directory, module) : NULL;
+        struct error *failure = options->cache_directory ? keep_copy(options, module, &servers) : NULL;
         if (!first_failure)
             first_failure = failure;
         else if (failure)

@@ -13,6 +13,8 @@ struct build_ids_options {
     bool (*was_hit)(void *context, const struct module *module);
     void *context;
     const char *cache_directory; /* such as ~/.debug; NULL makes no copies */
+    bool only_lost;              /* no copy of what is still to be found where it was */
+    const char *debuginfod_urls; /* whence to download into the cache what is not here; may be NULL */
     const struct notifier *notifier;
 };
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "capture/relay.h"
 #include "capture/scribe.h"
+#include "capture/synthesize.h"
 #include "capture/urgency.h"
 #include "capture/workload.h"
 
@@ -36,7 +37,10 @@ static struct error *understand_options(struct recorder *recorder)
         TRY(event_list_parse(&recorder->events, *text));
     if (!recorder->events.events.count)
         TRY(event_list_parse(&recorder->events, "cycles"));
-    TRY(target_resolve(&recorder->target, &options->target, has_command(options), options->notifier));
+    const struct target_options *target = &options->target;
+    if (target->pids || target->tids || target->cpus || target->all_cpus)
+        TRY(synthesize_check_proc());
+    TRY(target_resolve(&recorder->target, target, has_command(options), options->notifier));
     return sampling_settle(&recorder->sampling, &options->sampling, &recorder->target, &recorder->events,
                            options->notifier);
 }

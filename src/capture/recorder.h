@@ -10,10 +10,12 @@ struct recorder_options {
     struct sampling_options sampling;
     int compression_level; /* of zstd; 0 for none */
     bool no_build_ids, all_build_ids;
-    const char *build_id_cache; /* the folder that gets a copy of each sampled binary, or NULL */
-    char *const *command;       /* ends with NULL; may be NULL or empty where there is a target */
-    char *const *command_line;  /* sear's own, for the file's header; ends with NULL */
-    const char *version;        /* sear's */
+    const char *build_id_cache;  /* the folder that gets a copy of each sampled binary, or NULL */
+    bool caches_only_lost;       /* no copy of what is still to be found where it was */
+    const char *debuginfod_urls; /* to complete that folder from, as binary/debuginfod.h takes them */
+    char *const *command;        /* ends with NULL; may be NULL or empty where there is a target */
+    char *const *command_line;   /* sear's own, for the file's header; ends with NULL */
+    const char *version;         /* sear's */
     const struct notifier *notifier;
 };
 

@@ -7,6 +7,7 @@
 #include "capture/describe.h"
 #include "capture/live_stack.h"
 #include "capture/overlap.h"
+#include "capture/stamp.h"
 #include "capture/synthesize.h"
 #include "perfdata/encode_sample.h"
 
@@ -22,6 +23,7 @@ struct scribe {
     struct timeline *timeline;
     struct unwinder *unwinder; /* NULL where samples are stored as they come */
     struct overlap_filter overlap;
+    struct stamper stamper;
     struct map hit_modules; /* keyed by index */
     size_t announced_modules;
     struct output records; /* on their way to the writer */
@@ -73,6 +75,7 @@ void scribe_free(struct scribe *scribe)
         unwinder_free(scribe->unwinder);
     timeline_free(scribe->timeline);
     overlap_filter_free(&scribe->overlap);
+    stamper_free(&scribe->stamper);
     map_free(&scribe->hit_modules);
     output_free(&scribe->records);
     recording_free(scribe->recording);
@@ -121,8 +124,10 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
         TRY(decode_task(record, &task));
         overlap_filter_forget(&scribe->overlap, task.tid);
     }
-    output_bytes(&scribe->records, record->bytes, record->size);
-    return timeline_wants(record->type) ? timeline_add(scribe->timeline, record, time) : NULL;
+    struct record stored =
+        scribe->in.options->sampling.no_mapping_build_ids ? *record : stamper_apply(&scribe->stamper, record, time);
+    output_bytes(&scribe->records, stored.bytes, stored.size);
+    return timeline_wants(stored.type) ? timeline_add(scribe->timeline, &stored, time) : NULL;
 }
 
 static struct error *add_synthesized(void *scribe, const struct record *record)
@@ -229,6 +234,8 @@ static struct error *add_sample(struct scribe *scribe, const struct event *event
 
 struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
 {
+    if (batch->entries.count)
+        stamper_note_time(&scribe->stamper, vec_last(&batch->entries)->time);
     vec_foreach (entry, &batch->entries) {
         struct record record = batch_record(batch, entry);
         TRY(record.type == PERF_RECORD_SAMPLE ? add_sample(scribe, entry->event, &record)
@@ -271,6 +278,8 @@ static void collect_build_ids(struct scribe *scribe)
         .was_hit = takes_all ? NULL : was_hit,
         .context = scribe,
         .cache_directory = options->build_id_cache,
+        .only_lost = options->caches_only_lost,
+        .debuginfod_urls = options->debuginfod_urls,
         .notifier = options->notifier,
     };
     build_ids_collect(scribe->timeline, &collection, scribe->recording);

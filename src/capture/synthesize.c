@@ -186,3 +186,16 @@ struct error *synthesize_all_processes(const struct synthesis *synthesis)
         TRY(synthesize_process(synthesis, pid));
     return NULL;
 }
+
+struct error *synthesize_check_proc(void)
+{
+    AUTO_FREE char *status = read_if_there("/proc/self/status", SMALL_FILE_LIMIT);
+    /* The line has a number for each namespace from that of /proc down to this process's own. */
+    const char *numbers = status ? strstr(status, "\nNSpid:\t") : NULL;
+    if (numbers)
+        numbers += strlen("\nNSpid:\t");
+    if (status && (!numbers || numbers[strcspn(numbers, "\t\n")] == '\n'))
+        return NULL;
+    return error_hint(error_new("cannot describe running processes: /proc is not that of sear's pid namespace"),
+                      "Mount a /proc there, as unshare --mount-proc does.");
+}

@@ -21,3 +21,6 @@ MUST_USE struct error *synthesize_process(const struct synthesis *synthesis, int
 
 /* The same for every process of the machine. */
 MUST_USE struct error *synthesize_all_processes(const struct synthesis *synthesis);
+
+/* Fails if /proc numbers tasks as another pid namespace does, and so would describe the wrong ones. */
+MUST_USE struct error *synthesize_check_proc(void);

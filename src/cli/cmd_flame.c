@@ -109,7 +109,7 @@ static struct error *record_and_open(struct flame_settings *settings, int result
         return error_hint(error_system(errno, "cannot make a folder in %s", parent), "Set TMPDIR to another place.");
     AUTO_FREE char *path = xasprintf("%s/perf.data", folder);
 
-    settings->record.no_build_id_cache = true;
+    settings->record.recorder.caches_only_lost = true;
     struct error *error = record_aside(settings, path, result_fd, status);
     if (!error) {
         settings->input.profile.input.path = arena_strdup(&settings->strings, path);

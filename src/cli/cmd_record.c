@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/config.h"
 #include "cli/console.h"
+#include "cli/debuginfod_option.h"
 #include "cli/record_options.h"
 #include "cli/record_slips.h"
 
@@ -11,6 +12,7 @@ struct settings {
     const char *output;
     bool with_cpu, with_identifier, with_period, with_time;
     enum choice mapping_build_ids;
+    struct debuginfod_settings debuginfod;
 };
 
 static struct error *parse_compression_level(void *field, const struct option_use *use)
@@ -65,7 +67,6 @@ static const struct option_spec lacking_options[] = {
     {0, "control", OPTION_LACKING},
     {'d', "data", OPTION_LACKING},
     {0, "data-page-size", OPTION_LACKING},
-    {0, "debuginfod", OPTION_LACKING},
     {'D', "delay", OPTION_LACKING},
     {0, "dry-run", OPTION_LACKING},
     {0, "exclude-perf", OPTION_LACKING},
@@ -118,7 +119,11 @@ const struct command record_command = {
              "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS [[--] COMMAND]",
     .description = "With -p, -t, -a or -C a command only sets the duration; without one, end with Ctrl-C. "
                    "What follows the command is the command's. sear exits with the command's status.",
-    .groups = (const struct option_group[]){{own_options}, {record_options, SETTING(record)}, {lacking_options}, {0}},
+    .groups = (const struct option_group[]){{own_options},
+                                            {record_options, SETTING(record)},
+                                            {debuginfod_options, SETTING(debuginfod)},
+                                            {lacking_options},
+                                            {0}},
     .stops_at_first_operand = true,
     .run = run,
 };
@@ -139,7 +144,7 @@ static struct error *configure(struct settings *settings)
     TRY(config_get_choice(&config, "record.build-id", choices, &build_ids));
     settings->record.no_build_id_cache = build_ids == NO_CACHE || build_ids == MMAP;
     settings->record.recorder.no_build_ids = build_ids == SKIP;
-    return NULL;
+    return debuginfod_configure(&settings->debuginfod, &config, "record.debuginfod");
 }
 
 static struct error *complete_settings(struct settings *settings)
@@ -147,6 +152,7 @@ static struct error *complete_settings(struct settings *settings)
     if (!settings->with_time)
         return error_new("--no-timestamp is not supported: sear orders the records of different CPUs by their times");
     struct recorder_options *recorder = &settings->record.recorder;
+    recorder->debuginfod_urls = settings->debuginfod.urls;
     recorder->sampling.extra_fields = (settings->with_cpu ? PERF_SAMPLE_CPU : 0) |
                                       (settings->with_identifier ? PERF_SAMPLE_IDENTIFIER : 0) |
                                       (settings->with_period ? PERF_SAMPLE_PERIOD : 0);
@@ -158,6 +164,7 @@ static struct error *complete_settings(struct settings *settings)
 static void settings_free(struct settings *settings)
 {
     record_settings_free(&settings->record);
+    free(settings->debuginfod.urls);
 }
 
 static struct error *run(int argc, char **argv, int *status)

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "cli/console.h"
 
 #define FIELD(member) offsetof(struct input_settings, member)
@@ -28,11 +30,22 @@ const char *input_path(const struct input_settings *settings)
     return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
 }
 
+/* 0 for a stream. */
+static uint64_t time_of_last_write(const char *path)
+{
+    struct stat status;
+    return !text_equals(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim)
+                                                                                          : 0;
+}
+
 struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out)
 {
     struct profile_options *options = &settings->profile;
     options->input.path = input_path(settings);
     options->input.notifier = options->search.notifier = console_notifier(quiet);
     options->search.keep_mangled = settings->demangle == CHOICE_NO;
+    options->search.recorded_by = time_of_last_write(options->input.path);
+    options->search.debuginfod = &settings->servers;
+    debuginfod_enable(&settings->servers, DEBUGINFOD_SYSTEM, options->search.notifier);
     return profile_open(options, out);
 }

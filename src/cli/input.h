@@ -1,12 +1,14 @@
 /* The options that every command which analyses a recording shares: -i, -f, --symfs and their like. */
 #pragma once
 
+#include "binary/debuginfod.h"
 #include "cli/options.h"
 #include "profile/profile.h"
 
 struct input_settings {
     struct profile_options profile; /* input.path is NULL unless -i was given */
     enum choice demangle;
+    struct debuginfod servers;
 };
 
 extern const struct option_spec input_options[];

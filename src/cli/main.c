@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/console.h"
+#include "cli/truncation_guard.h"
 
 #define BUILDID_DIR_OPTION "--buildid-dir"
 #define BUILDID_DIR_VARIABLE "PERF_BUILDID_DIR"
@@ -83,6 +84,7 @@ static struct error *run(int argc, char **argv, int *status)
 
 int main(int argc, char **argv)
 {
+    guard_against_truncation();
     int status = EXIT_SUCCESS;
     struct error *error = run(argc - 1, argv + 1, &status);
     return console_conclude(error, status);

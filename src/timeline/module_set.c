@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "binary/fingerprint.h"
 #include "perfdata/marks.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define GUEST_KERNEL_NAME "[guest.kernel.kallsyms]"
+#define AMBIGUOUS UINT64_MAX
 
 /* What tells two modules apart. It is compared as bytes. */
 struct module_key {
@@ -38,11 +40,17 @@ static struct build_id recorded_build_id(struct module_set *set, const char *int
 {
     const struct recording *recording = set->recording;
     while (set->build_ids_seen < recording->build_ids.count) {
-        const char *path = intern_string(&set->texts, recording->build_ids.items[set->build_ids_seen++].path);
-        map_set_number(&set->build_id_by_path, (uintptr_t)path, set->build_ids_seen);
+        const struct build_id_entry *entry = &recording->build_ids.items[set->build_ids_seen++];
+        uintptr_t path = (uintptr_t)intern_string(&set->texts, entry->path);
+        uint64_t earlier = map_get(&set->build_id_by_path, path).number;
+        /* The table does not tell which of two files with one path a mapping means. */
+        bool is_ambiguous =
+            earlier && entry->cpumode == PERF_RECORD_MISC_USER && entry->path[0] == '/' &&
+            (earlier == AMBIGUOUS || !build_id_equals(&recording->build_ids.items[earlier - 1].id, &entry->id));
+        map_set_number(&set->build_id_by_path, path, is_ambiguous ? AMBIGUOUS : set->build_ids_seen);
     }
     uint64_t place = map_get(&set->build_id_by_path, (uintptr_t)interned_path).number;
-    return place ? recording->build_ids.items[place - 1].id : (struct build_id){0};
+    return place && place != AMBIGUOUS ? recording->build_ids.items[place - 1].id : (struct build_id){0};
 }
 
 /* `place` tells apart modules that have one name and no identity. The wanted module's strings are copied. */
@@ -69,7 +77,7 @@ static struct module *find_or_add(struct module_set *set, const struct module *w
     module->identity.path = key.path;
     module->identity.arch = set->recording->arch;
     module->identity.os_release = set->recording->os_release;
-    if (!identity->build_id.size)
+    if (!identity->build_id.size && !is_fingerprint(identity->inode_generation))
         module->identity.build_id = recorded_build_id(set, key.path);
     module->search = set->search;
     pthread_mutex_init(&module->lock, NULL);
