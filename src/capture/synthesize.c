@@ -69,8 +69,6 @@ struct error *synthesize_kernel(const struct synthesis *synthesis)
 {
     struct running_kernel kernel;
     kernel_describe_running(&kernel);
-    if (!kernel.text_start)
-        return NULL;
     TRY(deliver_kernel_mmap(synthesis, "[kernel.kallsyms]_text", kernel.text_start, kernel.text_end - kernel.text_start,
                             kernel.text_start));
     return synthesize_modules(synthesis);

@@ -12,7 +12,7 @@ struct synthesis {
     void *context;
 };
 
-/* MMAP records for the kernel and its modules. None where their addresses are hidden from this user. */
+/* MMAP records for the kernel and its modules. Where addresses are hidden from this user, only one, of zeros. */
 MUST_USE struct error *synthesize_kernel(const struct synthesis *synthesis);
 
 /* FORK and COMM for each thread of the process that `tid` belongs to, and MMAP2 for its mappings.

@@ -1,13 +1,15 @@
 """Names of the kernel and its modules, and that they never come from another build, boot or module."""
 
+import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from perfdata import KERNEL, Recording
-from support import build, need
+from support import ROOT, build, need
 
 LINKED, SHIFT, MODULE = 0xffffffff81000000, 0x2400000, 0xffffffffc0010000
 KERNEL_ID, MODULE_ID, OTHER_ID = b"k" * 20, b"m" * 20, b"o" * 20
@@ -105,3 +107,36 @@ def test_module_is_named_from_its_file_as_the_kernel_lays_it_out(sear, packer, s
     assert re.search(r"\[snd_pcm\] +\[k\] rare", sear("report", "--stdio"))
     record(addresses, module=f"{path}{suffix}", module_id=OTHER_ID)
     assert names(sear) == [UNKNOWN] * 3
+
+
+GUEST_CACHE = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+GUEST_JOB = """
+export HOME=$PWD/guest_home
+cp /proc/kallsyms kallsyms && cp /boot/9pnet.ko .
+modules=/lib/modules/$(uname -r)
+rm /lib && /boot/busybox mkdir -p $modules && /boot/busybox ln -s /usr/lib/x86_64-linux-gnu /lib/
+echo $PWD/9pnet.ko: > $modules/modules.dep
+./sear record -o perf.data -- ls -lR /usr/include/linux > /dev/null
+./sear script -F ip,sym,dso > guest.txt
+echo 2 > /proc/sys/kernel/kptr_restrict
+./sear record -o hidden.data -- ls -lR /usr/include/linux > /dev/null
+"""
+
+
+@pytest.mark.skipif(not os.environ.get("SEAR_GUEST"), reason="boots a virtual machine; SEAR_GUEST=1 allows that")
+def test_recording_of_a_kernel_with_modules_is_read_on_another_machine(sear):
+    shutil.copy(sear.path, "sear")
+    subprocess.run([ROOT / "tools/guest", "--cpus", "1", "--", "sh", "-ec", GUEST_JOB], check=True,
+                   env={**os.environ, "XDG_CACHE_HOME": GUEST_CACHE})
+
+    def kernel_rows(text):
+        return [line.split()[1:] for line in text.splitlines() if line.split()[0].startswith("ffff")]
+
+    in_guest = kernel_rows(Path("guest.txt").read_text())
+    assert any(name.startswith("p9") and "9pnet" in place for name, place in in_guest)
+    assert kernel_rows(sear("script", "-F", "ip,sym,dso", "--kallsyms", "kallsyms")) == in_guest
+    only_from_file = [[name if "9pnet.ko" in place else UNKNOWN, place] for name, place in in_guest]
+    assert kernel_rows(sear("script", "-F", "ip,sym,dso")) == only_from_file
+    hidden = ["script", "-i", "hidden.data", "-F", "ip,sym"]
+    assert all(row == [UNKNOWN] for row in kernel_rows(sear(*hidden)))
+    assert any(row != [UNKNOWN] for row in kernel_rows(sear(*hidden, "--kallsyms", "kallsyms")))
