@@ -8,12 +8,6 @@ enum {
     BUILD_ID_HAS_SIZE = 1 << 15
 };
 
-enum event_update {
-    UPDATE_UNIT,
-    UPDATE_SCALE,
-    UPDATE_NAME
-};
-
 void read_attr(struct cursor *in, uint64_t size, union event_attr *out)
 {
     memset(out, 0, sizeof *out);

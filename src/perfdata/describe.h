@@ -4,6 +4,14 @@
 #include "perfdata/record.h"
 #include "perfdata/recording.h"
 
+/* The first word of an EVENT_UPDATE record. */
+enum event_update {
+    UPDATE_UNIT,
+    UPDATE_SCALE,
+    UPDATE_NAME,
+    UPDATE_CPUS
+};
+
 /* An attribute that is stored in that many bytes. Fields that it lacks are zero. */
 void read_attr(struct cursor *in, uint64_t size, union event_attr *out);
 

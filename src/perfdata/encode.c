@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "perfdata/describe.h"
 #include "perfdata/marks.h"
 
 enum {
@@ -186,6 +187,17 @@ void encode_build_id(struct output *out, const struct build_id_entry *entry)
 void encode_build_id_table_entry(struct output *out, const struct build_id_entry *entry)
 {
     encode_build_id_as(out, 0, entry);
+}
+
+void encode_event_name(struct output *out, const struct event *event)
+{
+    if (!event->ids.count)
+        return;
+    size_t start = encode_begin(out, RECORD_EVENT_UPDATE, 0);
+    encode_u64(out, UPDATE_NAME);
+    encode_u64(out, event->ids.items[0]);
+    encode_string(out, event->name, RECORD_ALIGNMENT);
+    encode_end(out, start);
 }
 
 void encode_finished_round(struct output *out)

@@ -30,6 +30,9 @@ void encode_build_id(struct output *out, const struct build_id_entry *entry);
 /* The same, as the build-id feature holds it. */
 void encode_build_id_table_entry(struct output *out, const struct build_id_entry *entry);
 
+/* An EVENT_UPDATE. Nothing for an event with no id. */
+void encode_event_name(struct output *out, const struct event *event);
+
 void encode_finished_round(struct output *out);
 void encode_finished_init(struct output *out);
 

@@ -13,7 +13,6 @@ enum {
     BUFFER_SIZE = 256 * 1024,
     PIPE_HEADER_SIZE = 16,
     LARGEST_RECORD = UINT16_MAX - 7,
-    EVENT_UPDATE_NAME = 2,
     COMPRESSION_ZSTD = 1,
 
     /* perf takes a whole attribute of its own size from a pipe, and would read the ids as a shorter one's fields. */
@@ -38,7 +37,8 @@ struct writer {
     struct output packed;  /* their compressed form */
     ZSTD_CCtx *compressor;
     int compression_level;
-    bool drop_old;
+    bool drop_old, is_copy;
+    VEC(struct auxtrace_place) auxtrace_index;
     int failure; /* the errno of the first failed write */
     struct writer_totals totals;
 };
@@ -48,6 +48,7 @@ struct error *writer_open(const struct writer_options *options, struct writer **
     CLEANUP(writer_closep) struct writer *writer = xcalloc(1, sizeof *writer);
     writer->compression_level = options->compression_level;
     writer->drop_old = options->drop_old;
+    writer->is_copy = options->is_copy;
     TRY(destination_open(&writer->destination, options->path));
     if (options->compression_level) {
         writer->compressor = ZSTD_createCCtx();
@@ -67,6 +68,7 @@ void writer_close(struct writer *writer)
     ZSTD_freeCCtx(writer->compressor);
     output_free(&writer->pending);
     output_free(&writer->packed);
+    vec_free(&writer->auxtrace_index);
     free(writer);
 }
 
@@ -134,13 +136,28 @@ struct error *writer_add_with_payload(struct writer *writer, const void *record,
                                       size_t payload_size)
 {
     TRY(writer_flush(writer));
-    output_bytes(&writer->pending, record, record_at(record).size);
+    struct record head = record_at(record);
+    if (head.type == RECORD_AUXTRACE && !writer->destination.is_pipe)
+        vec_push(&writer->auxtrace_index, (struct auxtrace_place){writer->totals.file_bytes, head.size});
+    output_bytes(&writer->pending, record, head.size);
     output_bytes(&writer->pending, payload, payload_size);
     return store(writer, &writer->pending, writer->pending.size);
 }
 
+static bool put_auxtrace_index(const struct writer *writer, struct output *out)
+{
+    const struct features *features = writer->recording->features;
+    if (!writer->auxtrace_index.count && !(features && features_has(features, FEATURE_AUXTRACE)))
+        return false;
+    encode_u64(out, writer->auxtrace_index.count);
+    output_bytes(out, writer->auxtrace_index.items, writer->auxtrace_index.count * sizeof(struct auxtrace_place));
+    return true;
+}
+
 static bool put_feature(const struct writer *writer, struct output *out, unsigned feature)
 {
+    if (feature == FEATURE_AUXTRACE)
+        return put_auxtrace_index(writer, out);
     if (feature != FEATURE_COMPRESSED || !writer->compressor)
         return encode_feature(out, writer->recording, feature);
     const struct writer_totals *totals = &writer->totals;
@@ -170,6 +187,19 @@ static void put_ids(struct output *out, const struct event *event)
     output_bytes(out, event->ids.items, event->ids.count * sizeof(uint64_t));
 }
 
+static void put_tracing_data(const struct writer *writer, struct output *out)
+{
+    CLEANUP(output_free) struct output data = {0};
+    if (!put_feature(writer, &data, FEATURE_TRACING_DATA))
+        return;
+    size_t padded = align_up(data.size, sizeof(uint64_t));
+    size_t start = encode_begin(out, RECORD_TRACING_DATA, 0);
+    encode_u32(out, (uint32_t)padded);
+    encode_end(out, start);
+    output_bytes(out, data.data, data.size);
+    output_repeat(out, 0, (long)(padded - data.size));
+}
+
 static struct error *put_pipe_header(const struct writer *writer, struct output *out)
 {
     encode_u64(out, MAGIC);
@@ -187,37 +217,35 @@ static struct error *put_pipe_header(const struct writer *writer, struct output 
     }
     for (unsigned feature = FEATURE_HOSTNAME; feature <= FEATURE_KNOWN_LIMIT; feature++)
         put_feature_record(writer, out, feature);
+    put_tracing_data(writer, out);
     return NULL;
 }
 
-static void put_file_header(struct writer *writer, struct output *out)
+/* The bytes are to follow all that the file holds. */
+static void put_event_table(struct writer *writer, struct output *out)
 {
     struct file_header *header = &writer->header;
     uint32_t attr_size = smallest_attr_size(writer->recording);
-    *header = (struct file_header){MAGIC, sizeof *header, attr_size + sizeof(struct file_section)};
-    output_bytes(out, header, sizeof *header);
+    uint64_t origin = writer->totals.file_bytes;
+    struct file_section ids = {origin + out->size, 0};
     vec_foreach (event, &writer->recording->events)
         put_ids(out, *event);
 
-    header->attrs = (struct file_section){out->size, header->attr_entry_size * writer->recording->events.count};
-    struct file_section ids = {sizeof *header, 0};
+    header->attr_entry_size = attr_size + sizeof(struct file_section);
+    header->attrs = (struct file_section){origin + out->size, header->attr_entry_size * writer->recording->events.count};
     vec_foreach (event, &writer->recording->events) {
         ids = (struct file_section){ids.offset + ids.size, (*event)->ids.count * sizeof(uint64_t)};
         encode_attr(out, *event, attr_size);
         output_bytes(out, &ids, sizeof ids);
     }
-    header->data.offset = out->size;
 }
 
-static void put_event_name(struct output *out, const struct event *event)
+static void put_file_header(struct writer *writer, struct output *out)
 {
-    if (!event->ids.count)
-        return;
-    size_t start = encode_begin(out, RECORD_EVENT_UPDATE, 0);
-    encode_u64(out, EVENT_UPDATE_NAME);
-    encode_u64(out, event->ids.items[0]);
-    encode_string(out, event->name, sizeof(uint64_t));
-    encode_end(out, start);
+    writer->header = (struct file_header){MAGIC, sizeof writer->header};
+    output_bytes(out, &writer->header, sizeof writer->header);
+    put_event_table(writer, out);
+    writer->header.data.offset = out->size;
 }
 
 struct error *writer_start(struct writer *writer, const struct recording *recording)
@@ -230,10 +258,12 @@ struct error *writer_start(struct writer *writer, const struct recording *record
         put_file_header(writer, &header);
     TRY(append(writer, header.data, header.size));
     TRY(update_header(writer));
+    if (writer->is_copy)
+        return NULL;
 
     /* What a reader needs if the features are never written. */
     vec_foreach (event, &recording->events)
-        put_event_name(&writer->pending, *event);
+        encode_event_name(&writer->pending, *event);
     if (!writer->destination.is_pipe)
         put_feature_record(writer, &writer->pending, FEATURE_COMPRESSED);
     TRY(writer_flush(writer));
@@ -258,19 +288,26 @@ static struct error *write_feature_sections(struct writer *writer)
     CLEANUP(output_free) struct output tail = {0};
     output_bytes(&tail, sections.items, table_size);
     output_bytes(&tail, bodies.data, bodies.size);
+    if (writer->header.attrs.size != writer->header.attr_entry_size * writer->recording->events.count)
+        put_event_table(writer, &tail);
     TRY(append(writer, tail.data, tail.size));
     return update_header(writer);
 }
 
 struct error *writer_finish(struct writer *writer)
 {
-    if (writer->destination.is_pipe) {
+    bool is_pipe = writer->destination.is_pipe;
+    if (is_pipe && !writer->is_copy) {
         vec_foreach (entry, &writer->recording->build_ids)
             encode_build_id(&writer->pending, entry);
-        return writer_flush(writer);
     }
+    /* perf takes a file with no records for one that was never finished. */
+    if (!is_pipe && !writer->header.data.size && !writer->pending.size)
+        encode_finished_round(&writer->pending);
     TRY(writer_flush(writer));
-    return write_feature_sections(writer);
+    if (!is_pipe)
+        TRY(write_feature_sections(writer));
+    return writer->is_copy ? destination_publish(&writer->destination, !writer->drop_old) : NULL;
 }
 
 bool writer_is_pipe_format(const struct writer *writer)

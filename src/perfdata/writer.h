@@ -10,6 +10,10 @@ struct writer_options {
     const char *path;      /* "-" is standard output. It and a FIFO get the pipe format; a terminal is refused */
     int compression_level; /* of zstd, from 1 to 22; 0 for none */
     bool drop_old;         /* an existing file is replaced, and not kept as PATH.old */
+
+    /* The records come from a finished recording. A file takes its name only in writer_finish, events may be added
+     * until then, and the writer adds no names or build ids to the stream. */
+    bool is_copy;
 };
 
 struct writer_totals {

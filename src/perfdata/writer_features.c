@@ -130,6 +130,56 @@ static void put_hybrid_topology(struct output *out, const struct features *featu
     }
 }
 
+static void put_caches(struct output *out, const struct features *features)
+{
+    encode_u32(out, LAYOUT_VERSION);
+    encode_u32(out, (uint32_t)features->caches.count);
+    vec_foreach (cache, &features->caches) {
+        const uint32_t numbers[] = {cache->level, cache->line_size, cache->sets, cache->ways};
+        output_bytes(out, numbers, sizeof numbers);
+        put_text(out, cache->type);
+        put_text(out, cache->size);
+        put_text(out, cache->cpus);
+    }
+}
+
+static void put_memory_topology(struct output *out, const struct features *features)
+{
+    encode_u64(out, LAYOUT_VERSION);
+    encode_u64(out, features->memory_block_size);
+    encode_u64(out, features->memory_nodes.count);
+    vec_foreach (node, &features->memory_nodes) {
+        const uint64_t numbers[] = {node->number, node->block_count, node->block_count};
+        output_bytes(out, numbers, sizeof numbers);
+        output_bytes(out, node->blocks, align_up(node->block_count, 64) / 8);
+    }
+}
+
+static void put_capabilities(struct output *out, const struct pmu_capability *capabilities, size_t count)
+{
+    encode_u32(out, (uint32_t)count);
+    for (size_t i = 0; i < count; i++) {
+        put_text(out, capabilities[i].name);
+        put_text(out, capabilities[i].value);
+    }
+}
+
+static void put_pmu_capabilities(struct output *out, const struct features *features)
+{
+    const struct pmu_capability *all = features->pmu_capabilities.items;
+    size_t count = features->pmu_capabilities.count;
+    CLEANUP(output_free) struct output pmus = {0};
+    uint32_t pmu_count = 0;
+    for (size_t first = 0, end = 0; first < count; first = end, pmu_count++) {
+        while (end < count && all[end].pmu == all[first].pmu)
+            end++;
+        put_capabilities(&pmus, all + first, end - first);
+        put_text(&pmus, all[first].pmu);
+    }
+    encode_u32(out, pmu_count);
+    output_bytes(out, pmus.data, pmus.size);
+}
+
 static bool put_parsed(struct output *out, const struct features *features, unsigned feature)
 {
     switch (feature) {
@@ -159,6 +209,18 @@ static bool put_parsed(struct output *out, const struct features *features, unsi
     case FEATURE_HYBRID_TOPOLOGY:
         put_hybrid_topology(out, features);
         return true;
+    case FEATURE_CACHE:
+        put_caches(out, features);
+        return true;
+    case FEATURE_MEMORY_TOPOLOGY:
+        put_memory_topology(out, features);
+        return true;
+    case FEATURE_CPU_PMU_CAPABILITIES:
+        put_capabilities(out, features->cpu_pmu_capabilities.items, features->cpu_pmu_capabilities.count);
+        return true;
+    case FEATURE_PMU_CAPABILITIES:
+        put_pmu_capabilities(out, features);
+        return true;
     case FEATURE_SAMPLE_TIME:
         encode_u64(out, features->first_sample_time);
         encode_u64(out, features->last_sample_time);
@@ -177,12 +239,14 @@ static bool put_parsed(struct output *out, const struct features *features, unsi
     }
 }
 
-static bool put_optional(struct output *out, const struct features *features, unsigned feature)
+static bool put_optional(struct output *out, const struct recording *recording, unsigned feature)
 {
+    const struct features *features = recording->features;
     if (!features || !features_has(features, feature))
         return false;
     const struct feature_section *stored = &features->sections[feature];
-    if (!stored->bytes || feature == FEATURE_COMMAND_LINE || feature == FEATURE_SAMPLE_TIME)
+    bool is_foreign = recording->is_swapped && feature != FEATURE_TRACING_DATA; /* which states its own order */
+    if (!stored->bytes || is_foreign || feature == FEATURE_COMMAND_LINE || feature == FEATURE_SAMPLE_TIME)
         return put_parsed(out, features, feature);
     output_bytes(out, stored->bytes, stored->size);
     return true;
@@ -206,10 +270,11 @@ bool encode_feature(struct output *out, const struct recording *recording, unsig
         return true;
     case FEATURE_GROUPS:
         return put_groups(out, recording);
+    case FEATURE_AUXTRACE:
     case FEATURE_COMPRESSED:
     case FEATURE_DIRECTORY_FORMAT:
         return false;
     default:
-        return put_optional(out, recording->features, feature);
+        return put_optional(out, recording, feature);
     }
 }

@@ -11,5 +11,6 @@ void encode_attr(struct output *out, const struct event *event, uint32_t size);
 
 /* Appends a feature's section, or returns false if the recording has none. Events, groups, build ids, the command line
  * and sample times always come from their parsed form. Any other feature that was read is copied as it was stored,
- * so such a recording must have the host's byte order. Those that describe how records are stored are left out. */
+ * or from the other byte order rebuilt, which leaves out BPF programs and unknown features.
+ * Those that describe how records are stored are left out too. */
 bool encode_feature(struct output *out, const struct recording *recording, unsigned feature);
