@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/input_spool.h"
+#include "cli/options.h"
 #include "view/inject/inject.h"
 
 struct inject_settings {
@@ -18,7 +19,8 @@ struct inject_settings {
 #define AT(member) offsetof(struct inject_settings, member)
 
 static const struct option_spec inject_options[] = {
-    {'i', "input", OPTION_STRING, AT(inject.profile.input.path), "FILE", "the recording to read (default: standard input)"},
+    {'i', "input", OPTION_STRING, AT(inject.profile.input.path), "FILE",
+     "the recording to read (default: standard input)"},
     {'o', "output", OPTION_STRING, AT(inject.output), "FILE", "the recording to write (default: standard output)"},
     {'f', "force", OPTION_FLAG, AT(inject.profile.input.force), NULL, "accept a recording that another user owns"},
     {'b', "build-ids", OPTION_FLAG, AT(build_ids), NULL, "add the build ids of the binaries that were hit"},
@@ -28,12 +30,14 @@ static const struct option_spec inject_options[] = {
     {0, "mmap2-buildid-all", OPTION_FLAG, AT(all_mmap2_build_ids), NULL, "put build ids into all mappings"},
     {0, "known-build-ids", OPTION_STRING, AT(known_build_ids), "'ID PATH,...'",
      "use these ids for these paths; file://NAME reads a list"},
-    {'j', "jit", OPTION_FLAG, AT(inject.jit), NULL, "turn the functions of jitdump files into ELF files, and map those"},
+    {'j', "jit", OPTION_FLAG, AT(inject.jit), NULL,
+     "turn the functions of jitdump files into ELF files, and map those"},
     {0, "unwind", OPTION_FLAG, AT(inject.unwind), NULL, "replace each stack copy by its call chain", OPTION_OWN},
     {'k', "vmlinux", OPTION_STRING, AT(inject.profile.search.vmlinux), "FILE", "the image of the recorded kernel"},
     {0, "ignore-vmlinux", OPTION_FLAG, AT(inject.profile.search.ignore_vmlinux), NULL, "use no kernel image"},
     {0, "kallsyms", OPTION_STRING, AT(inject.profile.search.kallsyms), "FILE", "the recorded kernel's /proc/kallsyms"},
-    {0, "symfs", OPTION_STRING, AT(inject.profile.search.symfs), "DIR", "find the binaries under this root", OPTION_OWN},
+    {0, "symfs", OPTION_STRING, AT(inject.profile.search.symfs), "DIR", "find the binaries under this root",
+     OPTION_OWN},
     {'v', "verbose", OPTION_COUNT, AT(verbosity), NULL, "tell of each build id and jitdump"},
     {'s', "sched-stat", OPTION_LACKING},
     {0, "guest-data", OPTION_LACKING, 0, "OPTIONS", NULL, OPTION_VALUE_ATTACHED},

@@ -232,7 +232,8 @@ static void put_event_table(struct writer *writer, struct output *out)
         put_ids(out, *event);
 
     header->attr_entry_size = attr_size + sizeof(struct file_section);
-    header->attrs = (struct file_section){origin + out->size, header->attr_entry_size * writer->recording->events.count};
+    header->attrs =
+        (struct file_section){origin + out->size, header->attr_entry_size * writer->recording->events.count};
     vec_foreach (event, &writer->recording->events) {
         ids = (struct file_section){ids.offset + ids.size, (*event)->ids.count * sizeof(uint64_t)};
         encode_attr(out, *event, attr_size);

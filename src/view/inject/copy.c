@@ -1,5 +1,6 @@
 #include "view/inject/copy.h"
 
+#include "base/intern.h"
 #include "perfdata/describe.h"
 #include "perfdata/encode.h"
 #include "perfdata/encode_sample.h"
@@ -14,7 +15,7 @@ struct copy {
 
     struct recording header; /* the input's, but for its own lists of events and build ids */
     struct arena events;
-    size_t attrs_to_skip;             /* ATTR records that the output's header stands for */
+    size_t attrs_to_skip;            /* ATTR records that the output's header stands for */
     bool is_announced[FEATURE_BITS]; /* likewise */
 };
 
@@ -209,7 +210,8 @@ static void warn_of_lost_features(const struct copy *copy, const struct notifier
     vec_foreach (feature, &features->order) {
         bool is_known = feature_name(*feature) != NULL;
         bool is_opaque = !is_known || *feature == FEATURE_BPF_PROGRAMS || *feature == FEATURE_BPF_BTF;
-        bool fits_pipe = is_known && (*feature < FEATURE_HOSTNAME || features->sections[*feature].size < UINT16_MAX - 23);
+        bool fits_pipe =
+            is_known && (*feature < FEATURE_HOSTNAME || features->sections[*feature].size < UINT16_MAX - 23);
         if ((is_swapped && is_opaque) || (is_pipe && !fits_pipe))
             notify_warning(notifier, "header section %u (%s) is left out: %s", *feature,
                            is_known ? feature_name(*feature) : "of another tool",

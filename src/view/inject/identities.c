@@ -7,6 +7,7 @@
 #include "binary/kernel_modules.h"
 #include "binary/running_kernel.h"
 #include "perfdata/encode.h"
+#include "timeline/jit_marker.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
@@ -190,7 +191,7 @@ bool identities_rewrite(const struct identities *identities, const struct event 
     const struct mapped_identity *file = &identities->files.items[number];
     /* The mapping of a jitdump is never hit, and is how a reader finds that file. */
     if (!file->is_wanted)
-        return mmap->cpumode == PERF_RECORD_MISC_USER && !text_ends_with(mmap->path, ".dump");
+        return mmap->cpumode == PERF_RECORD_MISC_USER && !jitdump_is_marker(mmap->path, NULL);
     if (!file->id.size || (mmap->build_id.size && !identities_override(identities, mmap->path)))
         return false;
 

@@ -75,9 +75,9 @@ static struct error *load_function(struct conversion *conversion, uint64_t time)
     if (function->lines.address != load->address)
         function->lines = (struct jit_debug_info){0};
     struct build_id id = jit_elf_build(function, &conversion->bytes);
-    const char *path = arena_printf(&jitted->arena, "%.*sjitted-%" PRIu32 "-%" PRIu64 ".so",
-                                    (int)(text_base_name(marker->path) - marker->path), marker->path, load->pid,
-                                    load->index);
+    const char *path =
+        arena_printf(&jitted->arena, "%.*sjitted-%" PRIu32 "-%" PRIu64 ".so",
+                     (int)(text_base_name(marker->path) - marker->path), marker->path, load->pid, load->index);
     struct stat status = {0};
     int failure = write_image(conversion->place.folder, text_base_name(path), &conversion->bytes, &status);
     if (failure)
@@ -168,7 +168,7 @@ struct search {
 
 static bool is_new_marker(struct jitted *jitted, const struct mmap_record *mmap)
 {
-    if (!is_jitdump_path(mmap->path))
+    if (!jitdump_is_marker(mmap->path, NULL))
         return false;
     AUTO_FREE char *key = xasprintf("%d %s", mmap->pid, mmap->path);
     size_t count = jitted->dumps_seen.values.count;
