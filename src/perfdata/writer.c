@@ -176,10 +176,12 @@ static void put_feature_record(const struct writer *writer, struct output *out, 
     size_t start = encode_begin(out, RECORD_FEATURE, 0);
     encode_u64(out, feature);
     bool is_end_mark = feature == FEATURE_KNOWN_LIMIT;
-    if (is_end_mark || (put_feature(writer, out, feature) && out->size - start <= LARGEST_RECORD))
-        encode_end(out, start);
-    else
+    if (!is_end_mark && (!put_feature(writer, out, feature) || out->size - start > LARGEST_RECORD))
         out->size = start;
+    else if (feature == FEATURE_CPU_TOPOLOGY)
+        encode_set_size(out, start); /* perf would take padding for the start of a newer part */
+    else
+        encode_end(out, start);
 }
 
 static void put_ids(struct output *out, const struct event *event)

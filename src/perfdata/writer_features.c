@@ -246,7 +246,9 @@ static bool put_optional(struct output *out, const struct recording *recording, 
         return false;
     const struct feature_section *stored = &features->sections[feature];
     bool is_foreign = recording->is_swapped && feature != FEATURE_TRACING_DATA; /* which states its own order */
-    if (!stored->bytes || is_foreign || feature == FEATURE_COMMAND_LINE || feature == FEATURE_SAMPLE_TIME)
+    bool may_be_padded = recording->is_pipe_format && feature == FEATURE_CPU_TOPOLOGY;
+    if (!stored->bytes || is_foreign || may_be_padded || feature == FEATURE_COMMAND_LINE ||
+        feature == FEATURE_SAMPLE_TIME)
         return put_parsed(out, features, feature);
     output_bytes(out, stored->bytes, stored->size);
     return true;

@@ -177,7 +177,8 @@ def test_build_ids_are_those_that_perf_adds(sear, perf, mapped, flag, names):
     expected = {mapped[name] for name in names}
     assert mapped["hit"][0] in sear.run("inject", "-v", flag, "-i", "in.data", "-o", "out.data").stderr
     perf("inject", flag, "-i", "in.data", "-o", "reference.data")
-    assert build_ids(perf, "out.data") == expected == {row for row in build_ids(perf, "reference.data") if "/" in row[1]}
+    assert build_ids(perf, "out.data") == expected
+    assert {row for row in build_ids(perf, "reference.data") if "/" in row[1]} == expected
     stream = piped(sear, "inject", flag, data=sear("inject", "-i", "in.data", text=False))
     assert " ".join(mapped["hit"]) in piped(perf, "buildid-list", "-i", "-", data=stream).decode()
 
@@ -214,7 +215,7 @@ def test_foreign_kernel_is_identified_by_vmlinux_only(sear, perf, mapped):
 
 
 def test_unwound_recording_is_small_and_has_the_same_stacks(sear, perf, system_perf, program):
-    perf("record", "-No", "perf.data", "-e", "cpu-clock:u", "-F", "999", "--call-graph", "dwarf", program)
+    perf("record", "-No", "perf.data", "-e", "cpu-clock:u", "-F", "999", "--call-graph", "dwarf", program, 20)
     sear("inject", "--unwind", "-i", "perf.data", "-o", "out.data")
     assert sear("script", "-i", "out.data") == sear("script", "-i", "perf.data")
     assert os.path.getsize("out.data") * 5 < os.path.getsize("perf.data")
