@@ -1,0 +1,103 @@
+"""Frame-pointer chains never skip a caller in silence, and the arm64 build records true stacks in a guest."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import PROGRAMS, ROOT, Tool, build, need
+
+# Read before a test's own home replaces the real one.
+GUEST_CACHE = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+
+# The C library's start-up code may or may not keep frame pointers.
+MAIN = r"(_start|\[truncated\]);.*main"
+WHOLE = {
+    "framed_leaf": "_start;.*;main;framed_caller;framed_leaf",
+    "frameless_leaf": "_start;.*;main;leaf_caller;frameless_leaf",
+    "callback": "_start;.*;main;middle_caller;frameless_middle;callback",
+}
+RECORDED_CHAINS = {
+    "framed_leaf": f"{MAIN};framed_caller;framed_leaf",
+    "frameless_leaf": f"{MAIN};leaf_caller;frameless_leaf",
+    "callback": r"\[truncated\];frameless_middle;callback",
+}
+PERFS_CHAINS = {**RECORDED_CHAINS, "frameless_leaf": r"\[truncated\];frameless_leaf"}
+
+
+def build_subject(*flags, compiler="gcc"):
+    return build("chains", PROGRAMS / "chain_shapes.c", "-O2", "-fno-omit-frame-pointer", *flags, compiler=compiler)
+
+
+def assert_stacks(folded, wanted):
+    """Only a sample in a prologue or an epilogue may differ, and it must then be marked."""
+    matching, total = Counter(), Counter()
+    for stack, weight in re.findall(r"^chains;(.*) (\d+)$", folded, re.MULTILINE):
+        leaf = stack.split(";")[-1]
+        if leaf not in wanted:
+            continue
+        total[leaf] += int(weight)
+        if re.fullmatch(wanted[leaf], stack):
+            matching[leaf] += int(weight)
+        else:
+            assert stack == f"[truncated];{leaf}"
+    assert all(matching[leaf] > 0.9 * total[leaf] for leaf in wanted), folded
+
+
+def test_own_chain_has_the_caller_of_a_leaf_and_ends_at_frameless_code(sear):
+    sear("record", "-q", "--call-graph", "fp", build_subject())
+    assert_stacks(sear("flame", "--folded", "-i", "perf.data"), RECORDED_CHAINS)
+
+
+def test_flame_ends_perfs_chain_where_it_would_skip_a_caller(sear, system_perf):
+    system_perf("record", "-q", "-g", "-e", "cpu-clock", "-o", "perf.data", build_subject())
+    assert_stacks(sear("flame", "--folded", "-i", "perf.data"), PERFS_CHAINS)
+
+
+def test_flame_keeps_a_chain_whose_program_is_gone(sear, system_perf):
+    program = build_subject()
+    system_perf("record", "-q", "-N", "-g", "-e", "cpu-clock:u", "-o", "perf.data", program)
+    program.unlink()
+    assert re.search(r"(;\[chains\]){3} \d+$", sear("flame", "--folded", "-i", "perf.data"), re.MULTILINE)
+
+
+IN_GUEST = """
+./sear record -q -e cpu-clock -F 500 -g -o unwound.data ./chains
+./sear flame --folded -i unwound.data >unwound.folded
+./sear record -q -e cpu-clock -F 500 -a -g -o system.data ./chains
+./sear flame --folded -i system.data >system.folded
+./sear record -q -e cpu-clock -F 500 --raw-stacks -o raw.data ./chains
+perf record -q -e cpu-clock -F 500 -g -o perfs.data ./chains
+"""
+
+
+def test_arm64_build_records_true_stacks_that_this_machine_reads(sear, monkeypatch):
+    need("qemu-system-aarch64", "aarch64-linux-gnu-gcc", "cmake", "cpio")
+    monkeypatch.setenv("XDG_CACHE_HOME", GUEST_CACHE)
+    guest = Tool(ROOT / "tools/guest")
+    fetched = guest.run("--sysroot", timeout=600)
+    if fetched.returncode:
+        pytest.skip(f"the arm64 guest cannot be fetched: {fetched.stderr}")
+    sysroot = fetched.stdout.strip()
+    folder = sear.path.parent / "arm64"
+    subprocess.run(["cmake", "-S", ROOT, "-B", folder, "--toolchain", ROOT / "cmake/arm64.cmake",
+                    "-DCMAKE_BUILD_TYPE=None"], check=True)
+    subprocess.run(["cmake", "--build", folder, "--target", "sear", "--parallel", str(os.cpu_count())], check=True)
+    shutil.copy(folder / "sear", "sear")
+    program = build_subject(f"--sysroot={sysroot}", compiler="aarch64-linux-gnu-gcc")
+    guest("--arch", "arm64", "--", "bash", "-ec", IN_GUEST)
+    monkeypatch.delenv("XDG_CACHE_HOME")
+
+    assert_stacks(Path("unwound.folded").read_text(), WHOLE)
+    assert_stacks(Path("system.folded").read_text(), RECORDED_CHAINS)
+
+    root = Path("root").resolve()
+    (root / program.parent.relative_to("/")).mkdir(parents=True)
+    shutil.copy(program, root / program.relative_to("/"))
+    (root / "usr").symlink_to(f"{sysroot}/usr")
+    assert_stacks(sear("flame", "--folded", "-i", "raw.data", "--symfs", root), WHOLE)
+    assert_stacks(sear("flame", "--folded", "-i", "perfs.data", "--symfs", root), PERFS_CHAINS)
