@@ -3,7 +3,9 @@
 enum {
     WANTED_HOLD_MS = 60,
     SAFE_HOLD_MS = 30,
+    MODEST_HOLD_MS = 20,
     LEAST_HOLD_MS = 14,
+    STACK_COPY_DEEP = 48 * 1024, /* 32 KiB is too little for one of the C++ compiler's stacks in 170 */
     STACK_COPY_MEAGRE = 8 * 1024,
     SAMPLE_SIZE_WITHOUT_COPY = 512, /* with registers and a call chain of usual depth */
     STACK_COPY_STEP = 1024,
@@ -46,11 +48,12 @@ static uint64_t copy_that_fits(const struct flow *flow, uint64_t ring_size, uint
     return (room - SAMPLE_SIZE_WITHOUT_COPY) / STACK_COPY_STEP * STACK_COPY_STEP;
 }
 
-/* Few stacks fit less than a meagre copy, so that much is worth a thinner margin. */
+/* The smaller the copy, the more stacks a little more of it saves, and the thinner a margin that is worth. */
 static uint64_t largest_copy(const struct flow *flow, uint64_t ring_size)
 {
-    return max_u64(copy_that_fits(flow, ring_size, SAFE_HOLD_MS),
-                   min_u64(copy_that_fits(flow, ring_size, LEAST_HOLD_MS), STACK_COPY_MEAGRE));
+    uint64_t meagre = min_u64(copy_that_fits(flow, ring_size, LEAST_HOLD_MS), STACK_COPY_MEAGRE);
+    uint64_t deep = min_u64(copy_that_fits(flow, ring_size, MODEST_HOLD_MS), STACK_COPY_DEEP);
+    return max_u64(copy_that_fits(flow, ring_size, SAFE_HOLD_MS), max_u64(meagre, deep));
 }
 
 struct flow budget_fit(const struct flow *wanted, uint64_t ring_size)

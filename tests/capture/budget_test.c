@@ -28,7 +28,7 @@ TEST(an_ample_copy_shrinks_before_the_frequency_does)
 {
     struct flow given = budget_fit(&usual, 4 * MIB);
     assert_int_equal(given.frequency, 4000);
-    assert_in_range(given.stack_size, STACK_COPY_ENOUGH, STACK_COPY_AMPLE - 1);
+    assert_in_range(given.stack_size, 48 * KIB, STACK_COPY_AMPLE - 1);
 }
 
 TEST(a_default_frequency_gives_way_to_keep_stacks_whole)
