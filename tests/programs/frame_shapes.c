@@ -1,4 +1,5 @@
-/* Calls functions with every shape of frame, for a test that steps through them. With BARE it needs no C library. */
+/* Calls functions with every shape of frame, for a test that steps through them. With BARE it needs no C library,
+ * and BRIEF is for a slow stepper, under which the vDSO's clock would retry for ever. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,8 +100,10 @@ FRAME void library_calls(void)
     char text[32];
     struct timespec now;
     qsort(numbers, 3, sizeof *numbers, compare);
+#ifndef BRIEF
     snprintf(text, sizeof text, "%g", numbers[0] / 3.0);
     clock_gettime(CLOCK_MONOTONIC, &now);
+#endif
     raise(SIGUSR1);
     USE(text);
 }
