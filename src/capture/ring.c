@@ -1,4 +1,5 @@
 #include "capture/ring.h"
+#include "capture/sample_clock.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -28,7 +29,7 @@ uint64_t rings_size_limit(size_t cpu_count, const struct permissions *permission
 
 static struct error *ring_open(struct ring *ring, const struct ring_request *request)
 {
-    const struct perf_event_attr attr = {
+    struct perf_event_attr attr = {
         .size = PERF_ATTR_SIZE_VER0,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
@@ -39,6 +40,7 @@ static struct error *ring_open(struct ring *ring, const struct ring_request *req
         .watermark = true,
         .wakeup_watermark = (uint32_t)min_u64(ring->size / request->wake_up_fraction, INT32_MAX),
     };
+    attr_use_sample_clock(&attr);
     struct event_scope scope = {THIS_TASK, ring->cpu};
     ring->fd = event_open(&attr, scope, NO_GROUP);
     if (ring->fd < 0) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "capture/sample_clock.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -153,6 +154,7 @@ static void set_fields(const struct sampling *sampling, size_t event_count, stru
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
     attr->sample_id_all = true;
+    attr_use_sample_clock(attr);
     attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
 }
 

@@ -10,6 +10,7 @@
 #include "capture/stamp.h"
 #include "capture/synthesize.h"
 #include "perfdata/encode_sample.h"
+#include "runtime/jit_keeper.h"
 
 enum {
     FLUSH_INTERVAL_MS = 240,
@@ -24,6 +25,7 @@ struct scribe {
     struct unwinder *unwinder; /* NULL where samples are stored as they come */
     struct overlap_filter overlap;
     struct stamper stamper;
+    struct jit_keeper jit_keeper;
     struct map hit_modules; /* keyed by index */
     size_t announced_modules;
     struct output records; /* on their way to the writer */
@@ -74,6 +76,7 @@ void scribe_free(struct scribe *scribe)
     if (scribe->unwinder)
         unwinder_free(scribe->unwinder);
     timeline_free(scribe->timeline);
+    jit_keeper_free(&scribe->jit_keeper);
     overlap_filter_free(&scribe->overlap);
     stamper_free(&scribe->stamper);
     map_free(&scribe->hit_modules);
@@ -127,7 +130,11 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
     struct record stored =
         scribe->in.options->sampling.no_mapping_build_ids ? *record : stamper_apply(&scribe->stamper, record, time);
     output_bytes(&scribe->records, stored.bytes, stored.size);
-    return timeline_wants(stored.type) ? timeline_add(scribe->timeline, &stored, time) : NULL;
+    if (!timeline_wants(stored.type))
+        return NULL;
+    TRY(timeline_add(scribe->timeline, &stored, time));
+    jit_keeper_watch(&scribe->jit_keeper, scribe->timeline);
+    return NULL;
 }
 
 static struct error *add_synthesized(void *scribe, const struct record *record)
@@ -283,6 +290,8 @@ static void collect_build_ids(struct scribe *scribe)
         .notifier = options->notifier,
     };
     build_ids_collect(scribe->timeline, &collection, scribe->recording);
+    if (options->build_id_cache)
+        jit_keeper_store(&scribe->jit_keeper, options->build_id_cache, scribe->recording, options->notifier);
 }
 
 struct error *scribe_finish(struct scribe *scribe)
