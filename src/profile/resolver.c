@@ -96,8 +96,12 @@ static uint32_t timed_frame_id(struct resolver *resolver, const struct realm *re
     if (!resolver->timed_frames)
         resolver->timed_frames = xcalloc((size_t)1 << TIMED_BITS, sizeof *resolver->timed_frames);
     const struct sample *sample = &resolver->sample;
-    const struct jit_question question = {module, address - is_return, &sample->event->attr, sample->fields.pid,
-                                          sample->fields.time};
+    const struct jit_question question = {module,
+                                          address - is_return,
+                                          &sample->event->attr,
+                                          sample->fields.pid,
+                                          sample->fields.time,
+                                          timeline_cycle_clock(resolver->index->timeline)};
     uint32_t role = realm->number + is_return;
     struct timed_frame *slot = &resolver->timed_frames[known_frame_home(TIMED_BITS, address, role)];
     if (slot->known.address == address && slot->known.role == role && slot->pid == question.pid &&

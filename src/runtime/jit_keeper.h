@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/jit_files.h"
+#include "runtime/jitdump.h"
 #include "timeline/timeline.h"
 
 struct watched_jit_file {
@@ -10,11 +11,13 @@ struct watched_jit_file {
     enum jit_file_kind kind;
     int32_t pid;
     time_t started_at; /* the process; 0 if unknown */
+    struct clock_reading seen_at;
 };
 
 /* A zeroed one has seen nothing. */
 struct jit_keeper {
     VEC(struct watched_jit_file) files;
+    struct map folders; /* descriptors plus one, by device and inode; the files' places borrow them */
     size_t modules_seen;
 };
 

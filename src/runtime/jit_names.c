@@ -179,6 +179,13 @@ static struct jit_answer by_same_clock(struct jit_names *names, const struct sou
     return answer;
 }
 
+static struct jit_answer by_cycles(const struct jit_table *table, const struct jit_question *question)
+{
+    uint64_t cycles = cycle_clock_at(question->cycle_clock, question->time);
+    struct jit_answer answer = jit_table_find(table, question->address, cycles);
+    return for_an_instant(answer.is_known && !answer.code ? &nameless : answer.code, question->time);
+}
+
 /* The file was begun at about the time at which it was mapped. */
 static struct jit_answer by_estimate(const struct jit_table *table, const struct jit_question *question)
 {
@@ -202,6 +209,8 @@ struct jit_answer jit_names_in_dump(struct jit_names *names, const struct jit_qu
     bool counts_cycles = jit_table_clock(source->table).counts_cycles;
     if (is_own && is_timed && !counts_cycles && attr->use_clockid && attr->clockid == CLOCK_MONOTONIC)
         return by_same_clock(names, source, question);
+    if (is_own && is_timed && counts_cycles && !attr->use_clockid && question->cycle_clock->multiplier)
+        return by_cycles(source->table, question);
 
     struct jit_answer last = jit_table_find(source->table, question->address, UINT64_MAX);
     if (!last.is_reused)

@@ -21,6 +21,7 @@ struct jit_question {
     const struct perf_event_attr *attr; /* of the sample, as are the rest */
     int32_t pid;
     uint64_t time;
+    const struct cycle_clock *cycle_clock;
 };
 
 /* From the module's jitdump file, with times by the recording's clock. The code is NULL where the file says nothing of

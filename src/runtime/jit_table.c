@@ -9,6 +9,10 @@
 
 #define LONGEST_WAIT_FOR_FIRST_CODE_NS UINT64_C(60000000000)
 
+enum {
+    LINE_BIAS = 0x40
+};
+
 /* The codes in order of their start are a search tree: the middle of each range is its root. */
 struct jit_table {
     char *bytes;
@@ -121,6 +125,22 @@ static struct error *replay_records(struct replay *replay, struct jitdump *dump)
     }
 }
 
+/* V8 and LLVM add the size of an ELF header to the address of each line, to suit the files that perf inject makes.
+ * It shows in that the first lines of functions begin there, and never before. */
+static void remove_line_bias(struct jit_table *table)
+{
+    uint64_t lowest = UINT64_MAX;
+    vec_foreach (code, &table->codes) {
+        struct jit_debug_info lines = code->lines;
+        struct jit_line first;
+        if (jitdump_next_line(&lines, &first))
+            lowest = min_u64(lowest, first.address - lines.address);
+    }
+    if (lowest == LINE_BIAS)
+        vec_foreach (code, &table->codes)
+            code->lines.address += LINE_BIAS;
+}
+
 /* V8 stamps its header by another clock than its records. */
 static struct jit_clock clock_of(const struct jit_table *table, const struct jitdump *dump)
 {
@@ -141,6 +161,7 @@ struct error *jit_table_from_jitdump(char *bytes, size_t size, struct jit_table 
     map_free(&replay.place_by_index);
     map_free(&replay.place_by_address);
     vec_free(&replay.waiting_lines);
+    remove_line_bias(table);
     table->clock = clock_of(table, &dump);
     build_tree(table);
     return error;
@@ -204,13 +225,17 @@ struct jit_answer jit_table_find(const struct jit_table *table, uint64_t address
     return search.answer;
 }
 
+/* Some versions of V8 write freed memory in place of a file's name. That puts the entries out of step. */
 bool jit_code_line(const struct jit_code *code, uint64_t address, struct jit_line *line)
 {
     struct jit_debug_info lines = code->lines;
     uint64_t original = address - code->start + lines.address;
     *line = (struct jit_line){0};
-    for (struct jit_line next; jitdump_next_line(&lines, &next);)
+    for (struct jit_line next; jitdump_next_line(&lines, &next);) {
+        if (next.address - lines.address + LINE_BIAS > code->size + 2 * (uint64_t)LINE_BIAS)
+            return false;
         if (next.address <= original && next.address >= line->address)
             *line = next;
-    return line->file && line->line;
+    }
+    return line->line && !lines.entries.failed && cursor_left(&lines.entries) <= sizeof(uint64_t);
 }

@@ -8,7 +8,7 @@ struct jit_code {
     uint64_t start, size;
     uint64_t time; /* from when it lay there; in a perf map, the number of its line */
     const char *name;
-    struct jit_debug_info lines; /* in the addresses of before any move */
+    struct jit_debug_info lines; /* their `address` stands for the code's start */
 };
 
 /* What lay at an address at the times from `since` up to, but without, `until`. */

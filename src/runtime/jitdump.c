@@ -5,6 +5,8 @@
 enum {
     MAGIC = 0x4a695444,
     HEADER_SIZE = 40,
+    HEADER_TIME_OFFSET = 24,
+    HEADER_FLAGS_OFFSET = 32,
     FLAG_COUNTS_CYCLES = 1,
     RECORD_HEADER_SIZE = 16,
     SMALLEST_LINE_SIZE = 17
@@ -111,6 +113,33 @@ struct error *jitdump_next(struct jitdump *dump, struct jit_record *record)
         TRY(cursor_error(&body, "jitdump record"));
     }
     return NULL;
+}
+
+static void restamp(uint8_t *stamp, struct clock_reading earlier, struct clock_reading later)
+{
+    uint64_t time;
+    memcpy(&time, stamp, sizeof time);
+    __int128 scaled = (__int128)(int64_t)(time - earlier.cycles) * (int64_t)(later.nanoseconds - earlier.nanoseconds);
+    time = earlier.nanoseconds + (uint64_t)(scaled / (later.cycles - earlier.cycles));
+    memcpy(stamp, &time, sizeof time);
+}
+
+void jitdump_restamp(void *bytes, size_t size, struct clock_reading earlier, struct clock_reading later)
+{
+    struct jitdump dump;
+    CLEANUP(error_freep) struct error *error = jitdump_open(&dump, bytes, size);
+    if (error || !dump.counts_cycles || dump.in.swapped || later.cycles <= earlier.cycles)
+        return;
+    uint8_t *file = bytes;
+    memset(file + HEADER_FLAGS_OFFSET, 0, sizeof(uint64_t));
+    restamp(file + HEADER_TIME_OFFSET, earlier, later);
+    while (cursor_left(&dump.in) >= RECORD_HEADER_SIZE) {
+        cursor_u32(&dump.in);
+        uint64_t record_size = cursor_u32(&dump.in);
+        restamp(file + cursor_offset(&dump.in), earlier, later);
+        cursor_u64(&dump.in);
+        cursor_bytes(&dump.in, record_size - RECORD_HEADER_SIZE);
+    }
 }
 
 bool jitdump_next_line(struct jit_debug_info *info, struct jit_line *line)

@@ -72,5 +72,13 @@ MUST_USE struct error *jitdump_open(struct jitdump *dump, const void *bytes, siz
 /* The next record of a type named above. A file that is cut short is no error; a record that contradicts itself is. */
 MUST_USE struct error *jitdump_next(struct jitdump *dump, struct jit_record *record);
 
+/* One moment by both clocks. */
+struct clock_reading {
+    uint64_t cycles, nanoseconds;
+};
+
+/* Turns the times of a file that counts cycles into nanoseconds, in place. Any other file stays as it is. */
+void jitdump_restamp(void *bytes, size_t size, struct clock_reading earlier, struct clock_reading later);
+
 /* Takes the next entry, which holds from its address up to that of the one after. False when none is left. */
 bool jitdump_next_line(struct jit_debug_info *info, struct jit_line *line);

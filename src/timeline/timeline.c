@@ -45,6 +45,7 @@ struct timeline {
     struct process kernel, guest_kernel;
     struct kernel_identity kernel_identity;
     struct containers containers;
+    struct cycle_clock cycle_clock;
     struct module *truncation;
     uint64_t now;
     uint32_t mapping_count;
@@ -317,11 +318,22 @@ static struct error *add_container(struct timeline *timeline, const struct recor
     return containers_add(&timeline->containers, record, timeline->now);
 }
 
+static struct error *add_time_conversion(struct timeline *timeline, const struct record *record)
+{
+    timeline->cycle_clock = cycle_clock_decode(record);
+    return NULL;
+}
+
 static struct error *(*const handlers[])(struct timeline *, const struct record *) = {
-    [PERF_RECORD_MMAP] = add_mmap,        [PERF_RECORD_MMAP2] = add_mmap,
-    [PERF_RECORD_COMM] = add_comm,        [PERF_RECORD_FORK] = add_fork,
-    [PERF_RECORD_EXIT] = add_exit,        [PERF_RECORD_KSYMBOL] = add_ksymbol,
-    [PERF_RECORD_CGROUP] = add_container, [PERF_RECORD_NAMESPACES] = add_container,
+    [PERF_RECORD_MMAP] = add_mmap,
+    [PERF_RECORD_MMAP2] = add_mmap,
+    [PERF_RECORD_COMM] = add_comm,
+    [PERF_RECORD_FORK] = add_fork,
+    [PERF_RECORD_EXIT] = add_exit,
+    [PERF_RECORD_KSYMBOL] = add_ksymbol,
+    [PERF_RECORD_CGROUP] = add_container,
+    [PERF_RECORD_NAMESPACES] = add_container,
+    [RECORD_TIME_CONV] = add_time_conversion,
 };
 
 void timeline_forgo_hindsight(struct timeline *timeline)
@@ -386,6 +398,11 @@ struct module *timeline_module(const struct timeline *timeline, size_t index)
 const struct kernel_identity *timeline_kernel(const struct timeline *timeline)
 {
     return &timeline->kernel_identity;
+}
+
+const struct cycle_clock *timeline_cycle_clock(const struct timeline *timeline)
+{
+    return &timeline->cycle_clock;
 }
 
 const struct containers *timeline_containers(const struct timeline *timeline)

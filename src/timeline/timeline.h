@@ -8,6 +8,7 @@
 #include "perfdata/record.h"
 #include "perfdata/recording.h"
 #include "timeline/containers.h"
+#include "timeline/cycle_clock.h"
 #include "timeline/space.h"
 
 struct timeline;
@@ -49,6 +50,7 @@ size_t timeline_module_count(const struct timeline *timeline);
 struct module *timeline_module(const struct timeline *timeline, size_t index);
 
 const struct kernel_identity *timeline_kernel(const struct timeline *timeline);
+const struct cycle_clock *timeline_cycle_clock(const struct timeline *timeline);
 const struct containers *timeline_containers(const struct timeline *timeline);
 
 /* The module of MARK_TRUNCATED, which every timeline has. */
