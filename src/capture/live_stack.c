@@ -26,6 +26,8 @@ void live_stack_unwind(struct live_stack *stack, struct unwinder *unwinder, cons
     for (; size < sample->callchain_size && size + 1 < room && sample->callchain[size] != PERF_CONTEXT_USER; size++)
         stack->chain[size] = sample->callchain[size];
 
+    if (stack->most_frames) /* the kernel's part starts with its context */
+        room = max_u64(size, min_u64(room, stack->most_frames + (size > 0)));
     uint64_t *addresses = stack->chain + size + 1;
     struct unwind_result result = stack->keeps_to_chain
                                       ? thread_unwind_chain(unwinder, ARCH_HOST, sample, thread, addresses, room - size)

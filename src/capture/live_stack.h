@@ -9,6 +9,7 @@
 
 struct live_stack {
     bool keeps_to_chain;         /* set by the owner: see unwind_input */
+    size_t most_frames;          /* set by the owner; 0 for no limit */
     uint64_t chain[CHAIN_LIMIT]; /* the kernel's part, the user's part and any mark, each after its context */
     size_t size;
     enum truncation truncation;

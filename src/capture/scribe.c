@@ -64,6 +64,7 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     if (sampling_unwinds(inputs->sampling))
         scribe->unwinder = unwinder_new();
     scribe->stack.keeps_to_chain = inputs->sampling->call_graph == CALL_GRAPH_FRAME_POINTERS;
+    scribe->stack.most_frames = scribe->stack.keeps_to_chain ? inputs->sampling->options->max_stack : 0;
     scribe->recording = stored_events(inputs->counters->recording, scribe->unwinder != NULL);
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);

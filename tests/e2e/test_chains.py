@@ -53,6 +53,12 @@ def test_own_chain_has_the_caller_of_a_leaf_and_ends_at_frameless_code(sear):
     assert_stacks(sear("flame", "--folded", "-i", "perf.data"), RECORDED_CHAINS)
 
 
+def test_own_chain_has_at_most_the_frames_asked_for(sear):
+    sear("record", "-q", "--call-graph", "fp,2", build_subject())
+    assert_stacks(sear("flame", "--folded", "-i", "perf.data"),
+                  {"framed_leaf": r"\[truncated\];framed_caller;framed_leaf"})
+
+
 def test_flame_ends_perfs_chain_where_it_would_skip_a_caller(sear, system_perf):
     system_perf("record", "-q", "-g", "-e", "cpu-clock", "-o", "perf.data", build_subject())
     assert_stacks(sear("flame", "--folded", "-i", "perf.data"), PERFS_CHAINS)
