@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/binary_image.h"
+#include "binary/fingerprint.h"
 #include "binary/running_kernel.h"
 
 enum {
@@ -106,6 +107,20 @@ struct error *buildid_cache_add_binary(const char *directory, const char *path, 
 {
     const struct elf_file *file = binary_image(binary);
     return add_member(directory, path, &file->build_id, text_starts_with(path, "[vdso") ? "vdso" : "elf", file);
+}
+
+struct error *buildid_cache_add_module(const char *directory, const struct binary_identity *identity,
+                                       const struct binary *binary)
+{
+    AUTO_FREE char *path = fingerprint_cached_path(directory, identity);
+    if (!path)
+        return buildid_cache_add_binary(directory, identity->path, binary);
+    const struct elf_file *file = binary_image(binary);
+    if (access(path, F_OK) == 0 || fingerprint_of(file) != identity->inode_generation)
+        return NULL;
+    AUTO_FREE char *folder = xstrndup(path, (size_t)(text_base_name(path) - path));
+    TRY(file_make_directories(folder, 0755));
+    return write_member(path, file->bytes, file->size);
 }
 
 struct error *buildid_cache_add_debug_file(const char *directory, const char *path, const struct binary *binary,

@@ -13,6 +13,10 @@
  * One without a build id is left out. */
 MUST_USE struct error *buildid_cache_add_binary(const char *directory, const char *path, const struct binary *binary);
 
+/* The same for a module of a recording, which may have a fingerprint in place of a build id. */
+MUST_USE struct error *buildid_cache_add_module(const char *directory, const struct binary_identity *identity,
+                                                const struct binary *binary);
+
 /* Adds its separate debug file, if the options find one. */
 MUST_USE struct error *buildid_cache_add_debug_file(const char *directory, const char *path,
                                                     const struct binary *binary, const struct search_options *options);

@@ -13,7 +13,8 @@
 #define DEFAULT_DOWNLOAD_SECONDS "120"
 
 enum {
-    GRACE_MS = 3000,   /* lets the library's own limit strike first */
+    GRACE_MS = 3000, /* lets the library's own limit strike first */
+    FEWEST_BYTES = 4096,
     WASTE_ALLOWED = 3, /* times the patience, over all the requests that brought nothing */
 };
 
@@ -23,7 +24,6 @@ struct library {
     __typeof__(debuginfod_find_executable) *find;
     __typeof__(debuginfod_set_progressfn) *set_progress;
     __typeof__(debuginfod_set_user_data) *set_context;
-    __typeof__(debuginfod_get_user_data) *get_context;
 };
 
 struct request {
@@ -58,7 +58,7 @@ void debuginfod_enable(struct debuginfod *servers, const char *urls, const struc
 /* The library stays loaded, so only the first call is slow. */
 static struct error *load_library(enum download_kind kind, struct library *library)
 {
-    void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY);
+    void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_GLOBAL);
     if (!handle)
         return error_hint(error_new("%s", dlerror()), "Install libdebuginfod (libdebuginfod1 on Debian).");
     *library = (struct library){
@@ -67,10 +67,8 @@ static struct error *load_library(enum download_kind kind, struct library *libra
         .find = dlsym(handle, kind == DOWNLOAD_EXECUTABLE ? "debuginfod_find_executable" : "debuginfod_find_debuginfo"),
         .set_progress = dlsym(handle, "debuginfod_set_progressfn"),
         .set_context = dlsym(handle, "debuginfod_set_user_data"),
-        .get_context = dlsym(handle, "debuginfod_get_user_data"),
     };
-    if (library->begin && library->end && library->find && library->set_progress && library->set_context &&
-        library->get_context)
+    if (library->begin && library->end && library->find && library->set_progress && library->set_context)
         return NULL;
     return error_hint(error_new("%s is too old", LIBRARY_NAME), "Install that of elfutils 0.179 or later.");
 }
@@ -78,13 +76,10 @@ static struct error *load_library(enum download_kind kind, struct library *libra
 /* The library sets no limit on making a connection, so a host that drops packets is given up here. */
 static int on_progress(debuginfod_client *client, long done, long total)
 {
-    struct library library;
-    CLEANUP(error_freep) struct error *error = load_library(DOWNLOAD_EXECUTABLE, &library);
-    if (error)
-        return 1;
-    struct request *request = library.get_context(client);
+    __typeof__(debuginfod_get_user_data) *get_context = dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
+    struct request *request = get_context(client);
     /* With no total, `done` may count the library's rounds of waiting rather than bytes. */
-    bool is_waiting = total <= 0 && done < 4096;
+    bool is_waiting = total <= 0 && done < FEWEST_BYTES;
     notify_progress(request->servers->notifier, request->stage, is_waiting ? 0 : (uint64_t)done,
                     total > 0 ? (uint64_t)total : 0);
     request->was_abandoned =
@@ -102,7 +97,7 @@ static struct error *too_slow(void)
 static struct error *download(struct debuginfod *servers, enum download_kind kind, const struct build_id *id,
                               const char *name, char **path)
 {
-    struct library library;
+    struct library library = {0};
     TRY(load_library(kind, &library));
     debuginfod_client *client = library.begin();
     if (!client)

@@ -19,3 +19,6 @@ uint64_t fingerprint_of(const struct elf_file *file);
 /* Where the build-id cache keeps a copy, for the caller to free. NULL if the identity has no fingerprint, or the user
  * no home. The directory is as in binary/buildid_cache.h. */
 char *fingerprint_cached_path(const char *directory, const struct binary_identity *identity);
+
+/* Removes every such copy from that directory. */
+MUST_USE struct error *fingerprint_purge_cache(const char *directory);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "binary/buildid_cache.h"
-#include "binary/preserve.h"
+#include "binary/debuginfod.h"
 #include "perfdata/encode.h"
 
 enum {
@@ -60,6 +60,17 @@ static bool is_lost(const char *directory, struct binary_identity identity)
     return !file;
 }
 
+static struct error *keep_downloads(const char *directory, struct binary_identity identity, struct debuginfod *servers)
+{
+    identity.live_pid = 0;
+    const struct search_options search = {.buildid_dir = directory, .debuginfod = servers};
+    CLEANUP(binary_closep) struct binary *binary = binary_locate(&search, &identity, NULL);
+    if (!binary)
+        return NULL;
+    TRY(buildid_cache_add_binary(directory, identity.path, binary));
+    return buildid_cache_add_debug_file(directory, identity.path, binary, &search);
+}
+
 static struct error *keep_copy(const struct build_ids_options *options, struct module *module,
                                struct debuginfod *servers)
 {
@@ -70,8 +81,8 @@ static struct error *keep_copy(const struct build_ids_options *options, struct m
         return NULL;
     const struct binary *binary = module_binary(module);
     if (binary && (!options->only_lost || is_lost(directory, module->identity)))
-        TRY(preserve_binary(directory, &module->identity, binary));
-    return debuginfod_is_on(servers) ? preserve_downloads(directory, &module->identity, servers) : NULL;
+        TRY(buildid_cache_add_module(directory, &module->identity, binary));
+    return debuginfod_is_on(servers) ? keep_downloads(directory, module->identity, servers) : NULL;
 }
 
 void build_ids_collect(const struct timeline *timeline, const struct build_ids_options *options,

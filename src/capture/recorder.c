@@ -145,7 +145,9 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         .summary = summary,
     };
     CLEANUP(scribe_freep) struct scribe *scribe = scribe_new(&inputs);
-    if (recorder->target.kind != TARGET_COMMAND)
+    if (recorder->target.kind == TARGET_COMMAND)
+        TRY(scribe_prepare(scribe));
+    else
         counters_enable(&recorder->counters);
     if (has_command(recorder->options))
         TRY(workload_release(&recorder->workload));

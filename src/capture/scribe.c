@@ -32,7 +32,7 @@ struct scribe {
     uint64_t first_sample_time, last_sample_time, last_time;
     uint64_t lost_in_rings; /* as far as LOST records tell */
     uint64_t flushed_at_ms;
-    bool round_has_records;
+    bool is_prepared, round_has_records;
     struct live_stack stack;
 };
 
@@ -173,8 +173,9 @@ static bool samples_kernel(const struct recording *recording)
     return false;
 }
 
-struct error *scribe_begin(struct scribe *scribe)
+struct error *scribe_prepare(struct scribe *scribe)
 {
+    scribe->is_prepared = true;
     const struct synthesis synthesis = {
         .trailer = {.attr = &scribe->recording->events.items[0]->attr},
         .data_mappings = scribe->in.options->sampling.raw_stacks,
@@ -188,6 +189,13 @@ struct error *scribe_begin(struct scribe *scribe)
         TRY(synthesize_kernel(&synthesis));
     encode_finished_init(&scribe->records);
     describe_machine(scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
+    return NULL;
+}
+
+struct error *scribe_begin(struct scribe *scribe)
+{
+    if (!scribe->is_prepared)
+        TRY(scribe_prepare(scribe));
     TRY(writer_start(scribe->in.writer, scribe->recording));
     return flush(scribe);
 }

@@ -22,6 +22,10 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs);
 void scribe_free(struct scribe *scribe);
 DEFINE_CLEANUP(struct scribe *, scribe_free)
 
+/* Does the slow part of scribe_begin, and writes nothing. Called before a command starts, it leaves the scribe free to
+ * take hold of that command's files at once. */
+MUST_USE struct error *scribe_prepare(struct scribe *scribe);
+
 /* Starts the file, and describes the machine, the kernel and the tasks that already run. */
 MUST_USE struct error *scribe_begin(struct scribe *scribe);
 

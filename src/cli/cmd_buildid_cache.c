@@ -6,9 +6,10 @@
 #include "base/text.h"
 #include "binary/buildid_cache.h"
 #include "binary/buildid_entries.h"
+#include "binary/fingerprint.h"
 #include "cli/commands.h"
-#include "cli/config.h"
 #include "cli/console.h"
+#include "cli/debuginfod_option.h"
 #include "cli/input.h"
 #include "profile/needed_modules.h"
 
@@ -17,6 +18,7 @@ struct cache_settings {
     bool list, purge_all;
     int verbosity;
     struct input_settings missing;
+    struct debuginfod_settings debuginfod;
 };
 
 #define AT(member) offsetof(struct cache_settings, member)
@@ -32,7 +34,6 @@ static const struct option_spec cache_options[] = {
      "list what this recording names and the cache lacks"},
     {'f', "force", OPTION_FLAG, AT(missing.profile.input.force), NULL, "read a recording that belongs to another user"},
     {'v', "verbose", OPTION_COUNT, AT(verbosity), NULL, "tell of each change"},
-    {0, "debuginfod", OPTION_LACKING},
     {'k', "kcore", OPTION_LACKING, .value = "FILE"},
     {0, "target-ns", OPTION_LACKING, .value = "PID", .help = "Name the file as /proc/PID/root/PATH."},
     {0},
@@ -130,6 +131,12 @@ static struct error *purge_file(const struct job *job, const char *path)
     return remove_or_say(job, NULL, real, path);
 }
 
+static struct error *purge_all(const struct job *job)
+{
+    TRY(remove_entries(job, NULL, NULL, &(size_t){0}));
+    return fingerprint_purge_cache(job->directory);
+}
+
 /* One file's failure does not hold up the others. */
 static void for_each_file(const struct job *job, const char *files,
                           struct error *(*work)(const struct job *job, const char *path), int *status)
@@ -189,9 +196,15 @@ static struct error *print_lists(struct cache_settings *settings, const char *di
     return output_flush(&out);
 }
 
+static void settings_free(struct cache_settings *settings)
+{
+    free(settings->debuginfod.urls);
+}
+
 static struct error *run_buildid_cache(int argc, char **argv, int *status)
 {
-    struct cache_settings settings = {0};
+    CLEANUP(settings_free) struct cache_settings settings = {0};
+    TRY(debuginfod_configure(&settings.debuginfod, "buildid-cache.debuginfod"));
     TRY(options_parse(&buildid_cache_command, &settings, &argc, argv));
     if (argc)
         return error_hint(error_new("unexpected argument '%s'", argv[0]), "Separate several files by commas.");
@@ -201,12 +214,14 @@ static struct error *run_buildid_cache(int argc, char **argv, int *status)
                           "'sear buildid-cache --help' lists the options.");
     AUTO_FREE char *directory = NULL;
     TRY(buildid_cache_require_root(&directory));
-    struct job job = {&settings, directory, {.notifier = console_notifier(false)}};
+    struct debuginfod servers = {0};
+    debuginfod_enable(&servers, settings.debuginfod.urls, console_notifier(false));
+    struct job job = {&settings, directory, {.debuginfod = &servers, .notifier = console_notifier(false)}};
     for_each_file(&job, settings.add, add_file, status);
     for_each_file(&job, settings.remove, remove_file, status);
     for_each_file(&job, settings.purge, purge_file, status);
     if (settings.purge_all)
-        TRY(remove_entries(&job, NULL, NULL, &(size_t){0}));
+        TRY(purge_all(&job));
     for_each_file(&job, settings.update, update_file, status);
     return print_lists(&settings, directory);
 }
@@ -217,6 +232,6 @@ const struct command buildid_cache_command = {
     .usage = "[OPTIONS]",
     .description = "The cache is ~/.debug, or what 'sear --buildid-dir DIR' names, and perf shares it. "
                    "FILES are separated by commas.",
-    .groups = (const struct option_group[]){{cache_options, 0}, {0}},
+    .groups = (const struct option_group[]){{cache_options, 0}, {debuginfod_options, AT(debuginfod)}, {0}},
     .run = run_buildid_cache,
 };

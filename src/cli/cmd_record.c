@@ -144,7 +144,7 @@ static struct error *configure(struct settings *settings)
     TRY(config_get_choice(&config, "record.build-id", choices, &build_ids));
     settings->record.no_build_id_cache = build_ids == NO_CACHE || build_ids == MMAP;
     settings->record.recorder.no_build_ids = build_ids == SKIP;
-    return debuginfod_configure(&settings->debuginfod, &config, "record.debuginfod");
+    return debuginfod_configure(&settings->debuginfod, "record.debuginfod");
 }
 
 static struct error *complete_settings(struct settings *settings)

@@ -1,6 +1,7 @@
 #include "cli/debuginfod_option.h"
 
 #include "binary/debuginfod.h"
+#include "cli/config.h"
 
 static struct error *parse_urls(void *field, const struct option_use *use)
 {
@@ -17,10 +18,11 @@ const struct option_spec debuginfod_options[] = {
     {0},
 };
 
-struct error *debuginfod_configure(struct debuginfod_settings *settings, const struct config *config,
-                                   const char *variable)
+struct error *debuginfod_configure(struct debuginfod_settings *settings, const char *variable)
 {
+    CLEANUP(config_free) struct config config = {0};
+    TRY(config_load(&config));
     struct option_use use = {0};
-    TRY(config_get_string(config, variable, &use.value));
+    TRY(config_get_string(&config, variable, &use.value));
     return use.value ? parse_urls(settings, &use) : NULL;
 }

@@ -1,7 +1,6 @@
 /* --debuginfod[=URLS], for the commands that download nothing unless told to. */
 #pragma once
 
-#include "cli/config.h"
 #include "cli/options.h"
 
 /* A zeroed one names no server. */
@@ -12,5 +11,4 @@ struct debuginfod_settings {
 extern const struct option_spec debuginfod_options[];
 
 /* Takes the servers from a variable such as "record.debuginfod". Call it before parsing the options. */
-MUST_USE struct error *debuginfod_configure(struct debuginfod_settings *settings, const struct config *config,
-                                            const char *variable);
+MUST_USE struct error *debuginfod_configure(struct debuginfod_settings *settings, const char *variable);

@@ -195,3 +195,15 @@ def test_record_fills_the_cache_when_told_to(sear, record, server, silent, how, 
     assert connections_to(silent) == 0
     monkeypatch.setenv("DEBUGINFOD_URLS", "")
     assert report(sear) == ({"old"}, "")
+
+
+@pytest.mark.parametrize("how", ["unasked", "system", "option", "config"])
+def test_buildid_cache_downloads_only_when_told_to(sear, served, server, silent, how, monkeypatch):
+    monkeypatch.setenv("DEBUGINFOD_URLS", server if how == "system" else url_of(silent))
+    if how == "config":
+        Path(".perfconfig").write_text(f"[buildid-cache]\ndebuginfod = {server}\n")
+    options = {"system": ["--debuginfod"], "option": [f"--debuginfod={server}"]}.get(how, [])
+    sear("buildid-cache", *options, "-a", shutil.copy(served / "old", "old"))
+    assert connections_to(silent) == 0
+    cached = [path.read_bytes() for path in Path(".debug").glob("**/old/*/debug")]
+    assert cached == ([] if how == "unasked" else [(served / "old.debug").read_bytes()])

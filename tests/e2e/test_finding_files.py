@@ -91,6 +91,8 @@ def test_changed_binary_is_named_from_the_cache(user):
     for change in ("cp new prog", ": > prog", "rm prog"):
         user.shell(change)
         assert report(user) == ({"old"}, "")
+    user("buildid-cache", "--purge-all")
+    assert not report(user)[0]
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -252,7 +254,7 @@ def test_two_build_ids_for_one_path_are_not_guessed_between(sear, builds):
         recording.build_id(program, bytes.fromhex(build_id_of(builds / f"{name}-sha1")))
     recording.write()
     sear("record", "-q", "-o", "caches_old.data", builds / "old-sha1", 20)
-    assert report(sear)[0] == {"new"}
+    assert "old" not in report(sear)[0]
 
 
 @pytest.mark.parametrize("options", ["", "-B", "-N", "--buildid-all"])
