@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 enum {
+    DEFAULT_FREQUENCY = 4000,
     STACK_COPY_LIMIT = 65528, /* the kernel's */
     STACK_COPY_AMPLE = 60 * 1024,
     STACK_COPY_ENOUGH = 32 * 1024, /* for nearly every stack of real programs */

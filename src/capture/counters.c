@@ -168,6 +168,7 @@ struct error *counters_open(struct counters *counters, const struct counters_req
     allow_most_open_files();
     counters->recording = make_events(request);
     TRY(open_for_target(&opening));
+    counters->misses_kernel = opening.fallbacks.to_user_space;
     fallbacks_tell(&opening.fallbacks, request->notifier);
     return NULL;
 }

@@ -15,8 +15,9 @@ struct counter {
 struct counters {
     struct recording *recording; /* the events as the kernel has them, by which its records are decoded */
     VEC(struct counter) all;
-    bool may_overlap; /* a thread that was born while attaching may have both its own counters and inherited ones */
-    size_t ended;     /* the counters before this one have no task left */
+    bool may_overlap;   /* a thread that was born while attaching may have both its own counters and inherited ones */
+    bool misses_kernel; /* it was asked for, and refused */
+    size_t ended;       /* the counters before this one have no task left */
 };
 
 struct counters_request {

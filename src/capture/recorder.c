@@ -22,6 +22,7 @@ struct recorder {
     struct workload workload;
     ring_set rings;
     struct counters counters;
+    struct cpu_watch cpu_watch;
     enum interruption interruption;
 };
 
@@ -120,8 +121,10 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
         vec_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
 
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
-    while (goes_on(recorder, watched.items) && relay_drain(relay, &recorder->rings, recorder->counters.recording))
+    while (goes_on(recorder, watched.items) && relay_drain(relay, &recorder->rings, recorder->counters.recording)) {
+        cpu_watch_refresh(&recorder->cpu_watch);
         poll(watched.items, watched.count, DRAIN_INTERVAL_MS);
+    }
 }
 
 static struct error *begin_recording(void *scribe)
@@ -145,6 +148,9 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         .summary = summary,
     };
     CLEANUP(scribe_freep) struct scribe *scribe = scribe_new(&inputs);
+    summary->misses_kernel = recorder->counters.misses_kernel;
+    if (summary->misses_kernel)
+        cpu_watch_start(&recorder->cpu_watch, &recorder->target);
     if (recorder->target.kind == TARGET_COMMAND)
         TRY(scribe_prepare(scribe));
     else
@@ -168,11 +174,13 @@ struct error *recorder_run(const struct recorder_options *options, struct record
     if (!error)
         error = capture(&recorder, summary);
 
+    struct cpu_time time_of_tasks = cpu_watch_finish(&recorder.cpu_watch);
     counters_close(&recorder.counters);
     rings_close(&recorder.rings);
     writer_closep(&recorder.writer);
     workload_end(&recorder.workload, &recorder.signals, recorder.interruption);
     summary->status = recorder.workload.status;
+    summary->cpu_time = recorder.target.kind == TARGET_COMMAND ? recorder.workload.cpu_time : time_of_tasks;
     signals_close(&recorder.signals);
     target_free(&recorder.target);
     event_list_free(&recorder.events);

@@ -1,6 +1,7 @@
 /* Samples a command, running tasks or whole CPUs into a perf.data file. */
 #pragma once
 
+#include "capture/cpu_time.h"
 #include "capture/sampling.h"
 
 struct recorder_options {
@@ -23,7 +24,9 @@ struct recorder_summary {
     uint64_t samples, lost_samples;
     uint64_t stacks, whole_stacks; /* of those that were unwound */
     uint64_t file_size;
-    int status; /* the command's as a shell gives it; 0 if there was none, or if the recorder ended it */
+    bool misses_kernel;       /* this user may not sample it */
+    struct cpu_time cpu_time; /* of the command or the tasks, where the kernel is missed */
+    int status;               /* the command's as a shell gives it; 0 if there was none, or if the recorder ended it */
 };
 
 /* Returns when the command or the tasks have ended, or on SIGINT, SIGTERM or SIGHUP.

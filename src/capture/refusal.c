@@ -8,36 +8,28 @@
 
 #include "base/file.h"
 
-/* The highest kernel.perf_event_paranoid that allows each thing. */
-enum {
-    LEVEL_FOR_ANYTHING = -1,
-    LEVEL_FOR_WHOLE_CPUS = 0,
-    LEVEL_FOR_KERNEL = 1,
-    LEVEL_FOR_USER_SPACE = 2
-};
-
 static bool is_in_first_user_namespace(void)
 {
     AUTO_FREE char *identity_map = file_read_line("/proc/self/uid_map");
     return !identity_map || strstr(identity_map, " 4294967295");
 }
 
-static bool has_capability(unsigned capability)
+bool permissions_include(unsigned capability)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capget, &header, sets) == 0 && (sets[capability / 32].effective >> (capability % 32) & 1);
+    return syscall(SYS_capget, &header, sets) == 0 && (sets[capability / 32].effective >> (capability % 32) & 1) &&
+           is_in_first_user_namespace();
 }
 
 struct permissions permissions_read(void)
 {
     int level = (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", LEVEL_FOR_USER_SPACE);
-    bool capabilities_count = is_in_first_user_namespace();
     return (struct permissions){
         .paranoid_level = level,
-        .is_privileged = capabilities_count && (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)),
+        .is_privileged = permissions_include(CAP_PERFMON) || permissions_include(CAP_SYS_ADMIN),
         .has_seccomp_filter = prctl(PR_GET_SECCOMP) > 0,
-        .may_lock_any_memory = level <= LEVEL_FOR_ANYTHING || (capabilities_count && has_capability(CAP_IPC_LOCK)),
+        .may_lock_any_memory = level <= LEVEL_FOR_ANYTHING || permissions_include(CAP_IPC_LOCK),
     };
 }
 
@@ -68,18 +60,21 @@ static struct error *blame_paranoid_level(const struct refusal *refusal, int lev
     return NULL;
 }
 
+struct error *refusal_foresee(const struct refusal *refusal, const struct permissions *permissions)
+{
+    return permissions->is_privileged ? NULL : blame_paranoid_level(refusal, permissions->paranoid_level);
+}
+
 static struct error *explain_denial(const struct refusal *refusal, const struct permissions *permissions)
 {
     /* The kernel's own checks answer EACCES, nearly always. */
     if (refusal->number != EACCES && permissions->has_seccomp_filter)
         return error_hint(error_new("a seccomp filter blocks perf_event_open"),
                           "In a container, add the capability: `docker run --cap-add PERFMON`.");
-    if (!permissions->is_privileged) {
-        TRY(blame_paranoid_level(refusal, permissions->paranoid_level));
-        if (refusal->scope.tid > 0)
-            return error_hint(error_new("task %d is another user's, or may not be traced", refusal->scope.tid),
-                              "Run sear as the task's owner, or as root.");
-    }
+    TRY(refusal_foresee(refusal, permissions));
+    if (!permissions->is_privileged && refusal->scope.tid > 0)
+        return error_hint(error_new("task %d is another user's, or may not be traced", refusal->scope.tid),
+                          "Run sear as the task's owner, or as root.");
     return error_hint(error_system(refusal->number, "the system's security policy forbids it"),
                       "Look for a denial by SELinux, AppArmor or kernel lockdown in the system log.");
 }
@@ -99,7 +94,7 @@ static struct error *explain_absence(const struct refusal *refusal)
                       "Use -e cpu-clock; in a virtual machine, turn on the hypervisor's PMU.");
 }
 
-static struct error *explain(const struct refusal *refusal, const struct permissions *permissions)
+struct error *refusal_cause(const struct refusal *refusal, const struct permissions *permissions)
 {
     int number = refusal->number;
     if (number == EACCES || number == EPERM || (number == ENOSYS && permissions->has_seccomp_filter))
@@ -126,5 +121,5 @@ static struct error *explain(const struct refusal *refusal, const struct permiss
 
 struct error *refusal_explain(const struct refusal *refusal, const struct permissions *permissions)
 {
-    return error_wrap(explain(refusal, permissions), "cannot sample '%s'", refusal->event_name);
+    return error_wrap(refusal_cause(refusal, permissions), "cannot sample '%s'", refusal->event_name);
 }

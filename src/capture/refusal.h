@@ -4,6 +4,14 @@
 #include "base/error.h"
 #include "capture/event_open.h"
 
+/* The highest kernel.perf_event_paranoid that allows each thing. */
+enum {
+    LEVEL_FOR_ANYTHING = -1,
+    LEVEL_FOR_WHOLE_CPUS = 0,
+    LEVEL_FOR_KERNEL = 1,
+    LEVEL_FOR_USER_SPACE = 2
+};
+
 /* What decides whether this process may open an event. */
 struct permissions {
     int paranoid_level;
@@ -13,6 +21,9 @@ struct permissions {
 };
 
 struct permissions permissions_read(void);
+
+/* Whether this process has that CAP_* capability, and not just inside a user namespace. */
+bool permissions_include(unsigned capability);
 
 struct refusal {
     int number; /* the errno */
@@ -24,4 +35,9 @@ struct refusal {
 /* Whether that errno means that the machine lacks the event. */
 bool refusal_means_absent(int number);
 
+/* What the paranoid level has against the event, without asking the kernel. NULL if nothing. */
+MUST_USE struct error *refusal_foresee(const struct refusal *refusal, const struct permissions *permissions);
+
+/* The cause alone, and the same after "cannot sample 'EVENT'". */
+NEVER_NULL struct error *refusal_cause(const struct refusal *refusal, const struct permissions *permissions);
 NEVER_NULL struct error *refusal_explain(const struct refusal *refusal, const struct permissions *permissions);

@@ -7,7 +7,6 @@
 #include "unwind/unwind.h"
 
 enum {
-    DEFAULT_FREQUENCY = 4000,
     USUAL_FREQUENCY_LIMIT = 100000,
     RAW_STACK_COPY = 8192,
     LEAF_STACK_COPY = 512, /* to get from a function without a frame pointer to its caller */

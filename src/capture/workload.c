@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -77,11 +78,18 @@ struct error *workload_prepare(struct workload *workload, const struct workload_
     return NULL;
 }
 
+static uint64_t microseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
+}
+
 static bool reap(struct workload *workload, int options)
 {
     int status = 0;
-    if (TEMP_FAILURE_RETRY(waitpid(workload->pid, &status, options)) == 0)
+    struct rusage usage = {0};
+    if (TEMP_FAILURE_RETRY(wait4(workload->pid, &status, options, &usage)) == 0)
         return false;
+    workload->cpu_time = (struct cpu_time){microseconds(usage.ru_utime), microseconds(usage.ru_stime)};
     workload->status = WIFSIGNALED(status) ? STATUS_OF_SIGNAL(WTERMSIG(status)) : WEXITSTATUS(status);
     workload->pid = 0;
     return true;

@@ -1,6 +1,7 @@
 /* The command that a capture runs. It exists before it runs, so that counters can be attached first. */
 #pragma once
 
+#include "capture/cpu_time.h"
 #include "capture/signals.h"
 
 /* A zeroed one has no process. */
@@ -8,8 +9,9 @@ struct workload {
     pid_t pid; /* 0 once it has been waited for */
     const char *name;
     bool is_held;
-    int socket; /* to the process, while it is held */
-    int status; /* as a shell gives it, once it has ended */
+    int socket;               /* to the process, while it is held */
+    int status;               /* as a shell gives it, once it has ended */
+    struct cpu_time cpu_time; /* then too; with that of the children that it waited for */
 };
 
 struct workload_options {

@@ -3,10 +3,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/closing_line.h"
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/record_options.h"
 #include "cli/record_slips.h"
+#include "view/doctor/figures.h"
 #include "view/flame/folded.h"
 #include "view/flame/from_profile.h"
 #include "view/flame/import/input.h"
@@ -22,6 +24,18 @@ struct flame_settings {
     char *const *command; /* empty unless one is to be recorded */
     struct arena strings;
 };
+
+struct outcome {
+    bool is_recorded;
+    struct recorder_summary capture; /* if so */
+    struct quality quality;
+    bool is_from_text; /* which does not say how good it is */
+};
+
+static void outcome_free(struct outcome *outcome)
+{
+    quality_free(&outcome->quality);
+}
 
 static struct error *parse_names(void *names, const struct option_use *use)
 {
@@ -83,24 +97,21 @@ static struct error *settle_reading(struct flame_settings *settings)
 }
 
 /* Where the result goes to standard output, the command's own output goes to standard error. */
-static struct error *record_aside(const struct flame_settings *settings, const char *path, int result_fd, int *status)
+static struct error *record_aside(const struct flame_settings *settings, const char *path, int result_fd,
+                                  struct recorder_summary *summary)
 {
     AUTO_CLOSE int saved = result_fd == STDOUT_FILENO ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
     if (saved >= 0)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    struct recorder_summary summary = {0};
-    struct error *error = record_run(&settings->record, path, settings->command, &summary);
+    struct error *error = record_run(&settings->record, path, settings->command, summary);
     if (saved >= 0)
         dup2(saved, STDOUT_FILENO);
-    if (!error && !settings->record.quiet)
-        record_say_summary(&summary, NULL);
-    *status = summary.status;
     return error;
 }
 
 /* The recording loses its name as soon as it is open for reading. */
 static struct error *record_and_open(struct flame_settings *settings, int result_fd, struct profile **profile,
-                                     int *status)
+                                     struct recorder_summary *summary)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
@@ -110,7 +121,7 @@ static struct error *record_and_open(struct flame_settings *settings, int result
     AUTO_FREE char *path = xasprintf("%s/perf.data", folder);
 
     settings->record.recorder.caches_only_lost = true;
-    struct error *error = record_aside(settings, path, result_fd, status);
+    struct error *error = record_aside(settings, path, result_fd, summary);
     if (!error) {
         settings->input.profile.input.path = arena_strdup(&settings->strings, path);
         error = input_open(&settings->input, settings->record.quiet, profile);
@@ -134,23 +145,25 @@ static struct error *read_text(const struct flame_settings *settings, const stru
     return flame_from_text(tree, input->decoder, &source);
 }
 
-static struct error *fill_tree(struct flame_settings *settings, int result_fd, struct flame_tree *tree, int *status)
+static struct error *fill_tree(struct flame_settings *settings, int result_fd, struct flame_tree *tree,
+                               struct outcome *outcome)
 {
     struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
     CLEANUP(flame_input_close) struct flame_input input = {0};
     CLEANUP(profile_closep) struct profile *profile = NULL;
     if (records(settings)) {
-        TRY(record_and_open(settings, result_fd, &profile, status));
+        TRY(record_and_open(settings, result_fd, &profile, &outcome->capture));
     } else {
         TRY(settle_reading(settings));
         source.event = settings->record.recorder.events.count ? settings->record.recorder.events.items[0] : NULL;
         TRY(flame_input_open(&input, input_path(&settings->input)));
+        outcome->is_from_text = input.is_text;
         if (input.is_text)
             return read_text(settings, &input, &source, tree);
         settings->input.profile.input.opened = input.recording;
         TRY(input_open(&settings->input, settings->record.quiet, &profile));
     }
-    return flame_from_profile(tree, profile, &source);
+    return flame_from_profile(tree, profile, &source, &outcome->quality);
 }
 
 static const char *title_of(struct flame_settings *settings)
@@ -168,11 +181,11 @@ static const char *title_of(struct flame_settings *settings)
     return title;
 }
 
-static struct error *draw(struct flame_settings *settings, int fd, const char *destination, int *status)
+static struct error *draw(struct flame_settings *settings, int fd, const char *destination, struct outcome *outcome)
 {
     const char *title = title_of(settings);
     CLEANUP(flame_tree_freep) struct flame_tree *tree = flame_tree_new();
-    TRY(fill_tree(settings, fd, tree, status));
+    TRY(fill_tree(settings, fd, tree, outcome));
     flame_tree_finish(tree);
     console_end_progress();
     if (flame_tree_is_empty(tree) && !settings->record.quiet)
@@ -211,18 +224,33 @@ static struct error *refuse_to_replace_binary(const char *path)
         "Name another file with -o%s.", is_recording ? ", or draw this one with -i" : "");
 }
 
-static struct error *draw_to_file(struct flame_settings *settings, const char *path, int *status)
+static struct error *draw_to_file(struct flame_settings *settings, const char *path, struct outcome *outcome)
 {
     if (!records(settings) && is_same_file(input_path(&settings->input), path))
         return error_new("the output would replace the input, %s", path);
     TRY(refuse_to_replace_binary(path));
     CLEANUP(new_file_discard) struct new_file file = {0};
     TRY(new_file_open(&file, path, 0666));
-    TRY(draw(settings, file.fd, path, status));
-    TRY(new_file_commit(&file));
-    if (!settings->record.quiet)
-        console_say("wrote %s", path);
-    return NULL;
+    TRY(draw(settings, file.fd, path, outcome));
+    return new_file_commit(&file);
+}
+
+/* The path is NULL for standard output. */
+static void say_outcome(const struct flame_settings *settings, const struct outcome *outcome, const char *path)
+{
+    if (outcome->is_from_text) {
+        if (path)
+            console_say("wrote %s", path);
+        return;
+    }
+    CLEANUP(output_free) struct output opening = {0};
+    if (path)
+        output_printf(&opening, "wrote %s: ", path);
+    figures_write_samples(outcome->quality.samples, &opening);
+    const char *input = input_path(&settings->input);
+    bool is_kept = !outcome->is_recorded && !text_equals(input, "-");
+    say_closing_line(output_string(&opening), &outcome->quality, outcome->is_recorded ? &outcome->capture : NULL,
+                     is_kept ? input : NULL);
 }
 
 extern const struct command flame_command;
@@ -243,9 +271,14 @@ static struct error *run_flame(int argc, char **argv, int *status)
         return error_new("folded stacks have no place for --title");
 
     const char *path = settings.output ? settings.output : settings.folded ? "-" : "flame.svg";
-    if (text_equals(path, "-") || text_equals(path, "/dev/stdout"))
-        return draw(&settings, STDOUT_FILENO, "standard output", status);
-    return draw_to_file(&settings, path, status);
+    bool is_printed = text_equals(path, "-") || text_equals(path, "/dev/stdout");
+    CLEANUP(outcome_free) struct outcome outcome = {.is_recorded = records(&settings)};
+    struct error *error = is_printed ? draw(&settings, STDOUT_FILENO, "standard output", &outcome)
+                                     : draw_to_file(&settings, path, &outcome);
+    *status = outcome.capture.status;
+    if (!error && !settings.record.quiet)
+        say_outcome(&settings, &outcome, is_printed ? NULL : path);
+    return error;
 }
 
 const struct command flame_command = {

@@ -1,14 +1,13 @@
 #include "cli/record_options.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "binary/buildid_cache.h"
+#include "cli/closing_line.h"
 #include "cli/config.h"
 #include "cli/console.h"
+#include "view/doctor/figures.h"
 
 #define COMMAND_LINE_LIMIT (16 << 20)
 #define RING_SIZE_LIMIT (UINT64_C(1) << 32)
@@ -187,23 +186,36 @@ struct error *record_run(const struct record_settings *settings, const char *pat
     return recorder_run(&options, summary);
 }
 
+/* It looks for names as a later command will, but says nothing and fetches nothing. */
+static struct error *read_back(const char *path, struct quality *quality)
+{
+    CLEANUP(profile_closep) struct profile *profile = NULL;
+    TRY(profile_open(&(struct profile_options){.input = {.path = path, .force = true}}, &profile));
+    return quality_of_profile(quality, profile);
+}
+
+static bool can_be_read_back(const char *path)
+{
+    struct stat status;
+    return !text_equals(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 void record_say_summary(const struct recorder_summary *summary, const char *path)
 {
-    CLEANUP(output_free) struct output line = {0};
-    output_printf(&line, "%s %" PRIu64 " sample%s", path ? "wrote" : "took", summary->samples,
-                  summary->samples == 1 ? "" : "s");
-    if (path)
-        output_printf(&line, " to %s (%.3f MB)", text_equals(path, "-") ? "standard output" : path,
-                      (double)summary->file_size / (1 << 20));
-    /* Rounded down, so that 100% means all. */
-    if (summary->stacks)
-        output_printf(&line, ", %.1f%% of stacks whole",
-                      floor(1000 * (double)summary->whole_stacks / (double)summary->stacks) / 10);
-    if (summary->lost_samples)
-        output_printf(&line, ", %" PRIu64 " lost (%.2f%%): sample less often (-F, -c) or raise -m",
-                      summary->lost_samples,
-                      100 * (double)summary->lost_samples / (double)(summary->lost_samples + summary->samples));
-    else
-        output_text(&line, ", none lost");
-    console_say("%s", output_string(&line));
+    CLEANUP(quality_free) struct quality quality = {0};
+    bool is_kept = can_be_read_back(path);
+    CLEANUP(error_freep) struct error *error = is_kept ? read_back(path, &quality) : NULL;
+    if (!is_kept || error) {
+        quality.stacks = summary->stacks;
+        quality.whole_stacks = summary->whole_stacks;
+    }
+    quality.kept_samples = summary->samples;
+    quality.lost_samples = summary->lost_samples;
+
+    CLEANUP(output_free) struct output opening = {0};
+    output_text(&opening, "wrote ");
+    figures_write_samples(summary->samples, &opening);
+    output_printf(&opening, " to %s (%.3f MB)", text_equals(path, "-") ? "standard output" : path,
+                  (double)summary->file_size / (1 << 20));
+    say_closing_line(output_string(&opening), &quality, summary, is_kept ? path : NULL);
 }

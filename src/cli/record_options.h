@@ -25,5 +25,5 @@ bool record_has_target(const struct record_settings *settings);
 MUST_USE struct error *record_run(const struct record_settings *settings, const char *path, char *const *command,
                                   struct recorder_summary *summary);
 
-/* The closing line: samples, whole stacks and losses. The path is NULL if the recording is not kept. */
+/* The closing line. It reads a regular file back to judge it; of a pipe or a device it says what the recorder knows. */
 void record_say_summary(const struct recorder_summary *summary, const char *path);

@@ -197,7 +197,7 @@ def test_slips_get_a_hint(sear, recording):
 
 
 def test_a_command_ends_with_the_figures_of_its_recording(sear, program):
-    assert re.search(r"took \d+ samples, [\d.]+% of stacks whole, \w+ lost", sear.run("flame", "--", program).stderr)
+    assert re.search(r"flame.svg: \d+ samples, [\d.]+% of stacks whole, .* named", sear.run("flame", program).stderr)
 
 
 @pytest.mark.parametrize("option", ["--fold", "--titl=x"])

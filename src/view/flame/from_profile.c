@@ -5,9 +5,8 @@
 #include "profile/aggregate.h"
 
 struct key {
-    const struct event *event;
+    struct quality_key sampled;
     const char *comm;
-    const struct frame *leaf; /* of a sample that has no call chain */
 };
 
 struct label {
@@ -42,7 +41,7 @@ static bool accepts(void *context, UNUSED unsigned worker, const struct sample *
 
 static void classify(UNUSED void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
 {
-    struct key key = {sample->event, sample->thread.comm, sample->depth ? NULL : sample->leaf};
+    struct key key = {quality_key_of(sample), sample->thread.comm};
     tally_add(tally, &key, sample->fields.period);
 }
 
@@ -113,8 +112,8 @@ static void add_row(struct builder *builder, const struct row *row)
 {
     const struct key *key = row->key;
     uint32_t node = flame_tree_child(builder->tree, FLAME_ROOT, name_of(builder->tree, key->comm), FLAME_THREAD);
-    if (key->leaf)
-        node = descend(builder, node, key->leaf->id);
+    if (key->sampled.leaf)
+        node = descend(builder, node, key->sampled.leaf->id);
     for (uint32_t i = row->depth; i-- > 0;)
         node = descend(builder, node, row->stack[i]);
     flame_tree_add(builder->tree, node, row->weight);
@@ -128,7 +127,7 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
     struct builder builder = {tree, profile, table, spans};
     vec_reserve(&builder.labels, table->frames.count + 1);
     vec_foreach (row, &table->rows)
-        if (((const struct key *)row->key)->event == event)
+        if (((const struct key *)row->key)->sampled.event == event)
             add_row(&builder, row);
     vec_free(&builder.labels);
     map_free(&builder.name_by_function);
@@ -139,7 +138,7 @@ static struct error *choose_event(const struct recording *recording, const struc
 {
     AUTO_FREE const char **names = xcalloc(recording->events.count, sizeof *names);
     vec_foreach (row, &table->rows) {
-        const struct event *event = ((const struct key *)row->key)->event;
+        const struct event *event = ((const struct key *)row->key)->sampled.event;
         names[event->index] = event->name;
     }
     size_t index;
@@ -162,7 +161,8 @@ static bool has_samples(const struct profile *profile)
     return false;
 }
 
-struct error *flame_from_profile(struct flame_tree *tree, struct profile *profile, const struct flame_source *source)
+struct error *flame_from_profile(struct flame_tree *tree, struct profile *profile, const struct flame_source *source,
+                                 struct quality *quality)
 {
     TRY(filter_check(source->filter, profile));
     struct sieve sieve = {source->filter, profile};
@@ -173,8 +173,10 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
     struct aggregation aggregation = {selection, sizeof(struct key), classify};
     CLEANUP(table_free) struct table table = {0};
     TRY(profile_aggregate(profile, &aggregation, &table));
-    if (!table.rows.count)
+    if (!table.rows.count) {
+        quality_of_table(quality, profile, &table, NULL);
         return selection.accept && has_samples(profile) ? error_new("no sample matches the filters") : NULL;
+    }
 
     const struct event *event;
     TRY(choose_event(profile_recording(profile), &table, source, &event));
@@ -182,5 +184,6 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
     tree->measure.is_time = counts_time(&event->attr);
     profile_name_frames(profile, true);
     add_rows(tree, profile, &table, event);
+    quality_of_table(quality, profile, &table, event);
     return NULL;
 }

@@ -1,0 +1,31 @@
+#include "cli/closing_line.h"
+
+#include "base/shell.h"
+#include "cli/console.h"
+#include "view/doctor/figures.h"
+
+/* Nearly every profile has a few gaps, so only more than one part in this many is worth a pointer. */
+#define TOLERATED_PART 100
+
+static bool has_notable_gaps(const struct quality *quality)
+{
+    return quality->stacks - quality->whole_stacks > quality->stacks / TOLERATED_PART + 1 ||
+           quality->frames - quality->named_frames > quality->frames / TOLERATED_PART + 1 || quality->throttlings;
+}
+
+void say_closing_line(const char *opening, const struct quality *quality, const struct recorder_summary *capture,
+                      const char *kept_path)
+{
+    CLEANUP(output_free) struct output line = {0};
+    output_text(&line, opening);
+    figures_write(quality, &line);
+    if (capture && capture->misses_kernel)
+        figures_write_unseen(capture->cpu_time, &line);
+    if (capture && quality->lost_samples) {
+        output_text(&line, "; sample less often (-F, -c) or raise -m");
+    } else if (kept_path && (quality->lost_samples || has_notable_gaps(quality))) {
+        output_text(&line, "; see sear doctor -i ");
+        output_shell_word(&line, kept_path);
+    }
+    console_say("%s", output_string(&line));
+}

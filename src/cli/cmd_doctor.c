@@ -1,0 +1,52 @@
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/input.h"
+#include "view/doctor/diagnosis.h"
+
+static struct error *judge_recording(struct input_settings *input, struct output *out)
+{
+    CLEANUP(profile_closep) struct profile *profile = NULL;
+    TRY(input_open(input, false, &profile));
+    CLEANUP(quality_free) struct quality quality = {0};
+    TRY(quality_of_profile(&quality, profile));
+    console_end_progress();
+    const char *symfs = input->profile.search.symfs;
+    diagnosis_write(&quality, profile_recording(profile), symfs ? symfs : "", out);
+    return NULL;
+}
+
+static void judge_machine(struct output *out, int *status)
+{
+    CLEANUP(examination_free) struct examination examination = examine_machine();
+    diagnosis_write_machine(&examination, out);
+    if (!examination.can_sample)
+        *status = EXIT_FAILURE;
+}
+
+extern const struct command doctor_command;
+
+static struct error *run_doctor(int argc, char **argv, int *status)
+{
+    struct input_settings input = {0};
+    bool has_arguments = argc > 1;
+    TRY(options_parse(&doctor_command, &input, &argc, argv));
+    if (argc)
+        return error_hint(error_new("unexpected argument '%s'", argv[0]), "Name a recording with -i.");
+    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    if (has_arguments)
+        TRY(judge_recording(&input, &out));
+    else
+        judge_machine(&out, status);
+    return output_flush(&out);
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "Say what this machine allows, or what a recording lacks, and the cure",
+    .usage = "\n-i FILE [OPTIONS]",
+    .description = "Alone, it tries what a profiler needs, and gives the smallest fix for each thing that is blocked.\n"
+                   "With a recording, it lists why stacks are not whole, frames have no name and samples are missing.",
+    .groups = (const struct option_group[]){{input_options, 0}, {0}},
+    .run = run_doctor,
+};

@@ -1,0 +1,97 @@
+"""What changes the kernel's settings or samples whole CPUs, in one boot of a throw-away virtual machine."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import PROGRAMS, ROOT, build, need
+from test_doctor import verdicts
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+
+SCRIPT = r"""
+out=$PWD
+cp sear subject /dev/shm && cd /dev/shm && export HOME=/dev/shm
+nobody() { HOME=/nowhere setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
+setting() { echo "$2" >"/proc/sys/kernel/$1"; }
+
+cp subject first && cp subject second
+taskset -c 0 ./first spin 100000 & first=$!
+taskset -c 1 ./second spin 100000 & second=$!
+./sear record -N -F 199 -a -g -o "$out/all.data" sleep 0.5 2>"$out/all.said"
+./sear record -N -F 199 -C 1 -o "$out/one.data" sleep 0.5 2>/dev/null
+kill $first $second
+./sear script -f -i "$out/all.data" -F comm,cpu,ip,sym >"$out/all.text"
+./sear script -f -i "$out/one.data" -F comm,cpu >"$out/one.text"
+
+for level in 3 2 1 0; do
+    setting perf_event_paranoid $level
+    nobody ./sear doctor >"$out/paranoid$level"
+done
+nobody ./sear record -N -a -o /dev/null true 2>"$out/unprivileged.said"
+setting yama/ptrace_scope 1
+setting kptr_restrict 1
+setting perf_event_max_sample_rate 1000
+nobody ./sear doctor >"$out/restricted"
+./sear doctor >"$out/root"
+setting kptr_restrict 2
+./sear doctor >"$out/restricted-root"
+"""
+
+
+@pytest.fixture(scope="module")
+def left(sear, tmp_path_factory):
+    """Gives the text of a file that the script left."""
+    need("qemu-system-x86_64", "setpriv", "taskset")
+    if platform.machine() != "x86_64" or not (CACHE / "sear-guest/x86_64").is_dir():
+        pytest.skip("there is no guest kernel; on x86-64, `tools/guest -- true` fetches one")
+    folder = tmp_path_factory.mktemp("guest")
+    shutil.copy(sear.path, folder / "sear")
+    build(folder / "subject", "-O2", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-pthread",
+          PROGRAMS / "record_subject.c")
+    subprocess.run([ROOT / "tools/guest", "--timeout", "200", "--", "sh", "-c", SCRIPT], cwd=folder, check=True,
+                   env={**os.environ, "XDG_CACHE_HOME": str(CACHE)})
+    return lambda name: (folder / name).read_text()
+
+
+def test_all_cpus_gives_the_stacks_of_programs_that_were_running_already(left):
+    for name, cpu in ("first", 0), ("second", 1):
+        samples = [block for block in left("all.text").split("\n\n") if block.split()[:1] == [name]]
+        assert any(re.search(r" spin\n(.*\n)*.* main\n", sample) for sample in samples)
+        assert all(f"[00{cpu}]" in sample for sample in samples)
+    assert re.search(r"of stacks whole, [\d.]+% of frames named", left("all.said"))
+
+
+def test_a_chosen_cpu_gives_only_what_ran_there(left):
+    samples = [line.split() for line in left("one.text").splitlines()]
+    assert {sample[-1] for sample in samples} == {"[001]"}
+    assert ["second", "[001]"] in samples
+
+
+@pytest.mark.parametrize("level", [3, 2, 1, 0])
+def test_doctor_tells_what_each_paranoid_level_allows(left, level):
+    found = verdicts(left(f"paranoid{level}"))
+    for name, highest in {"own programs": 2, "kernel time": 1, "kernel names": 1, "whole CPUs": 0}.items():
+        if level < 3 or name == "own programs":
+            works, advice = found[name]
+            assert works == (level <= highest)
+            assert works or f"perf_event_paranoid={highest}" in advice
+
+
+def test_level_zero_lets_an_ordinary_user_record_all_cpus(left):
+    assert re.search(r"wrote \d+ sample", left("unprivileged.said"))
+
+
+def test_doctor_names_each_restriction_with_its_smallest_fix(left):
+    user, root = verdicts(left("restricted")), verdicts(left("root"))
+    assert "kptr_restrict=0`" in user["kernel names"][1] and root["kernel names"][0]
+    assert "kptr_restrict=1`" in verdicts(left("restricted-root"))["kernel names"][1]
+    assert "ptrace_scope=0" in user["process memory"][1] and root["process memory"][0]
+    assert "remount" in user["tracepoints"][1] and root["tracepoints"][0]
+    assert "max_sample_rate=4000" in root["sample rate"][1]
+    assert "PMU" in root["hardware counters"][1]
