@@ -127,11 +127,15 @@ static bool is_enough(const struct flow *wanted, uint64_t ring_size)
     return granted.frequency == wanted->frequency && granted.stack_size >= STACK_COPY_ENOUGH;
 }
 
-static struct error *explain_small_rings(const struct flow *wanted, uint64_t size, size_t cpu_count)
+static struct error *explain_small_rings(const struct flow *wanted, uint64_t size, size_t cpu_count,
+                                         const struct permissions *permissions)
 {
     uint64_t needed = size;
     while (!is_enough(wanted, needed))
         needed *= 2;
+    if (rings_size_limit(cpu_count, permissions) >= needed)
+        return error_hint(error_new("the limit is high enough, but part of it is in use"),
+                          "End this user's other profilers.");
     struct flow granted = budget_fit(wanted, size);
     return error_hint(error_new("buffers of %" PRIu64 " KiB limit -g to %" PRIu64 " Hz and %u KiB of stack", size >> 10,
                                 granted.frequency, granted.stack_size >> 10),
@@ -139,7 +143,7 @@ static struct error *explain_small_rings(const struct flow *wanted, uint64_t siz
                       needed * cpu_count >> 10, (needed + (uint64_t)getpagesize()) >> 10);
 }
 
-static struct error *try_locked_memory(void)
+static struct error *try_locked_memory(const struct permissions *permissions)
 {
     CLEANUP(target_free) struct target target = {0};
     TRY(target_resolve(&target, &(struct target_options){0}, true, NULL));
@@ -148,7 +152,7 @@ static struct error *try_locked_memory(void)
     CLEANUP(rings_close) ring_set rings = {0};
     TRY(rings_open(&rings, &(struct ring_request){cpus, budget_ring_size(&wanted, cpus->count), 2, "cpu-clock"}));
     uint64_t size = rings.items[0].size;
-    return is_enough(&wanted, size) ? NULL : explain_small_rings(&wanted, size, cpus->count);
+    return is_enough(&wanted, size) ? NULL : explain_small_rings(&wanted, size, cpus->count, permissions);
 }
 
 static struct error *check_sample_rate(void)
@@ -213,7 +217,8 @@ static void examine_sampling(struct examination *examination, const struct permi
     add(examination, "whole CPUs", "-a and -C",
         refusal_foresee(&(struct refusal){EACCES, NULL, &clock, {ANY_TASK, 0}}, permissions));
     add(examination, "hardware counters", "cycles is the default event", try_hardware(permissions));
-    add(examination, "locked memory", "the buffers have room for deep stacks at the default rate", try_locked_memory());
+    add(examination, "locked memory", "the buffers have room for deep stacks at the default rate",
+        try_locked_memory(permissions));
     add(examination, "sample rate", "the kernel's limit allows the default rate", check_sample_rate());
     add(examination, "tracepoints", "tracefs can be read, and its events opened", try_tracepoints(permissions));
 }

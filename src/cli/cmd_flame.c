@@ -207,17 +207,24 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-/* -o is easily written for -i. */
-static struct error *refuse_to_replace_binary(const char *path)
+static bool begins_with(const char *path, const char *magic)
 {
     AUTO_CLOSE int fd = -1;
     error_free(file_open_regular(path, &fd, NULL));
-    char magic[9] = {0};
-    if (fd < 0 || read(fd, magic, sizeof magic - 1) < 0)
-        return NULL;
-    bool is_recording =
-        text_equals(magic, "PERFILE2") || text_equals(magic, "2ELIFREP") || text_equals(magic, "PERFFILE");
-    if (!is_recording && !text_starts_with(magic, "\177ELF"))
+    char start[sizeof "PERFILE2"] = {0};
+    return fd >= 0 && read(fd, start, sizeof start - 1) > 0 && text_starts_with(start, magic);
+}
+
+static bool is_plain_recording(const char *path)
+{
+    return begins_with(path, "PERFILE2") || begins_with(path, "2ELIFREP") || begins_with(path, "PERFFILE");
+}
+
+/* -o is easily written for -i. */
+static struct error *refuse_to_replace_binary(const char *path)
+{
+    bool is_recording = is_plain_recording(path);
+    if (!is_recording && !begins_with(path, "\177ELF"))
         return NULL;
     return error_hint(
         error_new("the output would replace %s, which is a %s", path, is_recording ? "recording" : "program"),
@@ -248,7 +255,7 @@ static void say_outcome(const struct flame_settings *settings, const struct outc
         output_printf(&opening, "wrote %s: ", path);
     figures_write_samples(outcome->quality.samples, &opening);
     const char *input = input_path(&settings->input);
-    bool is_kept = !outcome->is_recorded && !text_equals(input, "-");
+    bool is_kept = !outcome->is_recorded && is_plain_recording(input);
     say_closing_line(output_string(&opening), &outcome->quality, outcome->is_recorded ? &outcome->capture : NULL,
                      is_kept ? input : NULL);
 }

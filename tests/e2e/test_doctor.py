@@ -234,8 +234,8 @@ def test_the_advised_limit_on_locked_memory_is_enough(ordinary_user):  # noqa: F
     works, advice = verdicts(ordinary_user("ulimit -l 64; ./sear doctor").stdout)["locked memory"]
     assert not works
     done = ordinary_user(f"ulimit -l {re.search(r'`ulimit -l` to (.*?),', advice)[1]} && ./sear doctor")
-    if not done.stdout:
-        pytest.skip("the hard limit on locked memory is below the advice")
+    if not done.stdout or "other profilers" in done.stdout:
+        pytest.skip("the hard limit on locked memory is below the advice, or another profiler draws on it")
     assert verdicts(done.stdout)["locked memory"][0]
 
 

@@ -100,7 +100,7 @@ def test_text_of_many_blocks_loses_nothing(sear):
 def test_a_recording_comes_from_a_pipe_or_gzip_too(sear, form, pack):
     content = pack(getattr(named_threads(True), form)())
     expected = {f"{name.replace(';', ':')};[app];[app]": pid for pid, name in enumerate(NAMES, 100)}
-    assert weights(quietly(sear, content)) == expected
+    assert weights(draw(sear, content).stdout) == expected
     assert weights(sear("flame", "--folded", input=content, text=False).decode()) == expected
     with open("in.txt", "rb") as file:
         assert weights(sear("flame", "--folded", "-i", "-", stdin=file)) == expected
