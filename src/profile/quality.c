@@ -8,13 +8,13 @@ struct assessment {
     struct profile *profile;
     const struct table *table;
     uint64_t *uses;    /* by frame id */
-    struct map places; /* in the findings, plus one, by module and flaw */
+    struct map places; /* in the findings, plus one, by interned path and flaw */
 };
 
 static void note(struct assessment *assessment, enum flaw flaw, struct module *module, uint64_t count)
 {
     struct quality *quality = assessment->quality;
-    uint64_t key = (module ? (uint64_t)module->index + 1 : 0) * FLAW_COUNT + flaw;
+    uint64_t key = (module ? (uintptr_t)module->path : 0) * FLAW_COUNT + flaw;
     uint64_t place = map_get(&assessment->places, key).number;
     if (!place) {
         vec_push(&quality->findings, (struct finding){flaw, module});
@@ -32,7 +32,7 @@ static enum flaw flaw_of_stack(const struct row *row, const struct frame *mark, 
     case TRUNCATION_STACK_COPY:
         return FLAW_STACK_COPY;
     case TRUNCATION_NO_BINARY:
-        return FLAW_UNWOUND_WITHOUT_FILE;
+        return last && last->kind == MODULE_FILE ? FLAW_UNWOUND_WITHOUT_FILE : FLAW_UNWOUND_WITHOUT_MAPPING;
     case TRUNCATION_NO_RULES:
         return FLAW_NO_RULES;
     case TRUNCATION_DEPTH:
@@ -120,7 +120,7 @@ static int compare_findings(const void *left, const void *right)
         return compare_u64(b->count, a->count);
     if (a->flaw != b->flaw)
         return compare_u64(a->flaw, b->flaw);
-    return compare_u64(a->module ? a->module->index : UINT64_MAX, b->module ? b->module->index : UINT64_MAX);
+    return strcmp(a->module ? a->module->path : "", b->module ? b->module->path : "");
 }
 
 void quality_of_table(struct quality *quality, struct profile *profile, const struct table *table,

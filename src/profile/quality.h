@@ -7,7 +7,8 @@ enum flaw {
     /* Of stacks. */
     FLAW_NO_STACK,
     FLAW_STACK_COPY,
-    FLAW_UNWOUND_WITHOUT_FILE, /* the module's absence says why */
+    FLAW_UNWOUND_WITHOUT_FILE,
+    FLAW_UNWOUND_WITHOUT_MAPPING,
     FLAW_NO_RULES,
     FLAW_JIT_WITHOUT_RULES,
     FLAW_BAD_FRAME,
@@ -31,11 +32,12 @@ enum flaw {
 
 struct finding {
     enum flaw flaw;
-    struct module *module; /* where the stacks end or the frames lie, or NULL; it dies with the profile */
+    struct module *module; /* where the stacks end or the frames lie, or NULL; one stands for all of its path */
     uint64_t count;        /* of samples for a flaw of stacks, and otherwise of frames */
 };
 
-/* A frame counts once for each time that it is in a sample. A zeroed one is empty. */
+/* A frame counts once for each time that it is in a sample. A zeroed one is empty.
+ * The modules of its findings die with the profile. */
 struct quality {
     uint64_t samples;
     uint64_t stacks, whole_stacks;

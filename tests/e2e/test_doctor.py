@@ -51,7 +51,7 @@ def shares(report):
 
 def verdicts(report):
     """By subject: whether it works, and the rest of the entry."""
-    entries = re.findall(r"^(yes|NO) +(\w+ ?\w*)  +(.*(?:\n  .*)*)", report, re.MULTILINE)
+    entries = re.findall(r"^(yes|NO) +(\w+(?: \w+)?)  +(.*(?:\n  .*)*)", report, re.MULTILINE)
     return {name: (verdict == "yes", rest) for verdict, name, rest in entries}
 
 
@@ -93,6 +93,18 @@ def test_causes_and_their_binaries_come_largest_first(sear):
     assert [share for share, _ in listed] == ["70.0%", "50.0%", "20.0%", "30.0%", "30.0%"]
     assert "no unwind data" in listed[0][1] and "deeper than the copy" in listed[3][1]
     assert [listed[i][1] for i in (1, 2, 4)] == ["/absent/large", "/absent/small", "/absent/small"]
+
+
+def test_two_mappings_of_one_path_are_one_binary(sear):
+    made = Made()
+    made.stacks(1, made.code("/absent/a"), made.code("/absent/a", kind="mmap2"), made.code("/absent/b"))
+    assert shares(sear("doctor", "-i", made.write()))[1:] == [("50.0%", "/absent/a"), ("25.0%", "/absent/b")]
+
+
+def test_a_stack_that_ends_in_the_kernel_blames_no_file(sear):
+    made = Made()
+    made.stacks(1, truncation=NO_BINARY)
+    assert "Inside exec" in sear("doctor", "-i", made.write())
 
 
 @pytest.mark.parametrize("truncation, cure", [

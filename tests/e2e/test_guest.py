@@ -21,10 +21,10 @@ nobody() { HOME=/nowhere setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
 setting() { echo "$2" >"/proc/sys/kernel/$1"; }
 
 cp subject first && cp subject second
-taskset -c 0 ./first spin 100000 & first=$!
-taskset -c 1 ./second spin 100000 & second=$!
-./sear record -N -F 199 -a -g -o "$out/all.data" sleep 0.5 2>"$out/all.said"
-./sear record -N -F 199 -C 1 -o "$out/one.data" sleep 0.5 2>/dev/null
+nice taskset -c 0 ./first spin 100000 & first=$!
+nice taskset -c 1 ./second spin 100000 & second=$!
+./sear record -N -e cpu-clock:u -F 99 -a -g -o "$out/all.data" sleep 0.5 2>"$out/all.said"
+./sear record -q -N -e cpu-clock:u -F 99 -C 1 -o "$out/one.data" sleep 0.5
 kill $first $second
 ./sear script -f -i "$out/all.data" -F comm,cpu,ip,sym >"$out/all.text"
 ./sear script -f -i "$out/one.data" -F comm,cpu >"$out/one.text"
@@ -33,7 +33,7 @@ for level in 3 2 1 0; do
     setting perf_event_paranoid $level
     nobody ./sear doctor >"$out/paranoid$level"
 done
-nobody ./sear record -N -a -o /dev/null true 2>"$out/unprivileged.said"
+nobody ./sear record -N -e cpu-clock:u -a -o /dev/null true 2>"$out/unprivileged.said"
 setting yama/ptrace_scope 1
 setting kptr_restrict 1
 setting perf_event_max_sample_rate 1000
@@ -47,7 +47,7 @@ setting kptr_restrict 2
 @pytest.fixture(scope="module")
 def left(sear, tmp_path_factory):
     """Gives the text of a file that the script left."""
-    need("qemu-system-x86_64", "setpriv", "taskset")
+    need("qemu-system-x86_64", "setpriv", "taskset", "nice")
     if platform.machine() != "x86_64" or not (CACHE / "sear-guest/x86_64").is_dir():
         pytest.skip("there is no guest kernel; on x86-64, `tools/guest -- true` fetches one")
     folder = tmp_path_factory.mktemp("guest")

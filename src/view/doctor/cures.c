@@ -11,6 +11,8 @@ static const struct cure cures[FLAW_COUNT] = {
          "Record with `sear record --call-graph dwarf,65528`; `sear doctor` says whether enough memory\n"
          "may be locked. For deeper stacks still, build with -fno-omit-frame-pointer."},
     [FLAW_UNWOUND_WITHOUT_FILE] = {"the file to unwind through is missing or has changed", BRING_FILES},
+    [FLAW_UNWOUND_WITHOUT_MAPPING] = {"the stack leads to where no code was mapped",
+                                      "Inside exec that cannot be helped. If records were lost, raise -m."},
     [FLAW_NO_RULES] = {"the code has no unwind data",
                        "Build it with -fasynchronous-unwind-tables, and give assembly .cfi directives."},
     [FLAW_JIT_WITHOUT_RULES] = {"generated code keeps no frame pointer",
