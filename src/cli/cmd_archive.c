@@ -12,6 +12,7 @@
 #include "cli/console.h"
 #include "cli/input.h"
 #include "profile/needed_modules.h"
+#include "runtime/jit_files.h"
 
 static const struct option_spec archive_options[] = {
     {'f', "force", OPTION_FLAG, offsetof(struct input_settings, profile.input.force), NULL,
@@ -37,8 +38,15 @@ static struct error *fill_cache(const char *cache, struct module *module, struct
     return buildid_cache_add_debug_file(cache, module->identity.path, binary, module->search);
 }
 
+static void list_entry(const struct buildid_entry *entry, struct output *members)
+{
+    output_bytes(members, entry->link, strlen(entry->link) + 1);
+    output_bytes(members, entry->folder, strlen(entry->folder) + 1);
+}
+
 /* The names for tar, each ended by a zero byte. */
-static struct error *list_members(const char *cache, const module_list *modules, struct output *members)
+static struct error *list_members(const char *cache, const struct recording *recording, const module_list *modules,
+                                  struct output *members)
 {
     AUTO_FREE struct build_id *ids = xcalloc(modules->count, sizeof *ids);
     for (size_t i = 0; i < modules->count; i++)
@@ -53,9 +61,14 @@ static struct error *list_members(const char *cache, const module_list *modules,
                         ids[i].size ? "this machine has no file with its build id" : "it has no build id");
         } else if (!map_get(&listed, (uintptr_t)entry).number) {
             map_set_number(&listed, (uintptr_t)entry, true);
-            output_bytes(members, entry->link, strlen(entry->link) + 1);
-            output_bytes(members, entry->folder, strlen(entry->folder) + 1);
+            list_entry(entry, members);
         }
+    }
+    vec_foreach (file, &recording->build_ids) {
+        const struct buildid_entry *entry =
+            jit_is_copy_name(file->path) ? buildid_entries_find(&entries, &file->id) : NULL;
+        if (entry)
+            list_entry(entry, members);
     }
     return NULL;
 }
@@ -88,7 +101,7 @@ static struct error *run_archive(int argc, char **argv, UNUSED int *status)
     AUTO_VEC module_list modules = {0};
     TRY(profile_needed_modules(profile, &modules));
     CLEANUP(output_free) struct output members = {0};
-    TRY(list_members(cache, &modules, &members));
+    TRY(list_members(cache, profile_recording(profile), &modules, &members));
     if (!members.size)
         return error_new("there is nothing to archive: no file that '%s' needs is here", input.profile.input.path);
 

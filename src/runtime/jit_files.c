@@ -117,3 +117,8 @@ char *jit_copy_name(enum jit_file_kind kind, int32_t pid)
 {
     return kind == JIT_DUMP ? xasprintf("[jit-%d.dump]", pid) : xasprintf("[perf-%d.map]", pid);
 }
+
+bool jit_is_copy_name(const char *path)
+{
+    return text_starts_with(path, "[jit-") || text_starts_with(path, "[perf-");
+}

@@ -48,6 +48,7 @@ time_t jit_process_start(int32_t pid);
 
 /* The path under which a recording's build-id table lists a kept copy, for the caller to free. */
 char *jit_copy_name(enum jit_file_kind kind, int32_t pid);
+bool jit_is_copy_name(const char *path);
 
 /* That copy's name in its folder of the build-id cache. */
 #define JIT_COPY_MEMBER "jit"

@@ -203,6 +203,15 @@ def test_plain_record_names_by_time_after_the_file_is_overwritten(sear, jit_turn
     assert turns(sear) == BOTH_TURNS
 
 
+def test_archive_carries_the_names(sear, jit_turns):
+    need("tar", "bzip2")
+    Path(f"jit-{int(sear('record', '-e', 'cpu-clock:u', jit_turns, 'dump'))}.dump").unlink()
+    sear("archive")
+    shutil.rmtree(".debug")
+    subprocess.run("mkdir .debug && tar xf perf.data.tar.bz2 -C .debug", shell=True, check=True)
+    assert turns(sear) == BOTH_TURNS
+
+
 def test_changed_file_is_not_used_when_the_copy_is_gone(sear, jit_turns):
     path = Path(f"/tmp/perf-{int(sear('record', jit_turns, 'map'))}.map")
     shutil.rmtree(".debug")
