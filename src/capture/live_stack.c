@@ -6,12 +6,14 @@
 /* PERF_CONTEXT_USER, and a mark with its context. */
 #define FRAMING_ENTRIES 3
 
-/* The kernel's chain as it stands, for a process whose code sear cannot read. */
-static size_t copy_user_chain(const struct sample_fields *sample, size_t context, uint64_t *addresses, size_t capacity)
+/* The kernel's chain while it stays in code, for a process whose code sear cannot read. */
+static size_t copy_user_chain(const struct sample_fields *sample, const struct space *space, size_t context,
+                              uint64_t *addresses, size_t capacity)
 {
     size_t depth = 0;
     for (size_t i = context + 1; i < sample->callchain_size && depth < capacity; i++, depth++) {
-        if (sample->callchain[i] - 1 >= (uint64_t)PERF_CONTEXT_MAX - 1)
+        const struct mapping *mapping = space_find(space, sample->callchain[i]);
+        if (!mapping || !mapping->is_executable)
             break;
         addresses[depth] = sample->callchain[i] - (depth > 0);
     }
@@ -33,7 +35,7 @@ void live_stack_unwind(struct live_stack *stack, struct unwinder *unwinder, cons
                                       ? thread_unwind_chain(unwinder, ARCH_HOST, sample, thread, addresses, room - size)
                                       : thread_unwind(unwinder, ARCH_HOST, sample, thread, addresses, room - size);
     if (stack->keeps_to_chain && result.truncation == TRUNCATION_UNSUPPORTED)
-        result.depth = copy_user_chain(sample, size, addresses, room - size);
+        result.depth = copy_user_chain(sample, thread->space, size, addresses, room - size);
     if (result.depth) {
         stack->chain[size] = PERF_CONTEXT_USER;
         size += 1 + result.depth;

@@ -8,6 +8,9 @@
 /* How far the start-up code of a program or a dynamic linker reaches past its entry point. */
 #define START_UP_CODE_SIZE 96
 
+/* A landing pad, the save of the frame pointer, and its new value. */
+#define FRAME_RECORD_INSTRUCTIONS 3
+
 struct rulebook {
     const struct architecture *architecture;
     struct binary *binary;
@@ -79,6 +82,21 @@ static enum rule_kind reduce_row(const struct architecture *architecture, const 
     return cfa->base == architecture->stack_pointer ? RULE_FROM_SP : RULE_FROM_FP;
 }
 
+/* Whether a function that has made a call began by pointing the frame pointer at its saved value. */
+static bool begins_with_frame_record(const struct rulebook *book, const struct site *site)
+{
+    struct symbol function;
+    if (site->is_interrupted || !binary_find_symbol(book->binary, site->instruction, &function))
+        return false;
+    struct cursor code = code_at(book->binary, function.start);
+    for (int i = 0; i < FRAME_RECORD_INSTRUCTIONS; i++) {
+        struct instruction instruction = book->architecture->decode(&code);
+        if (instruction.loads_frame_pointer)
+            return instruction.frame_distance == 0;
+    }
+    return false;
+}
+
 static bool has_frame_record(const struct rulebook *book, const struct site *site, const struct cfi_row *row,
                              struct rule rule)
 {
@@ -89,7 +107,9 @@ static bool has_frame_record(const struct rulebook *book, const struct site *sit
         return true;
     if (rule.kind == RULE_FROM_FP)
         return rule.cfa_offset + rule.frame_pointer_offset == 0;
-    return rule.kind == RULE_FROM_SP && !rule.is_inferred && book->architecture->sets_frame_pointer &&
+    if (rule.is_inferred)
+        return begins_with_frame_record(book, site);
+    return rule.kind == RULE_FROM_SP && book->architecture->sets_frame_pointer &&
            book->architecture->sets_frame_pointer(book->binary, row->function_start, site->pc);
 }
 

@@ -1,6 +1,7 @@
 """Frame-pointer chains never skip a caller in silence, and the arm64 build records true stacks in a guest."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -57,6 +58,32 @@ def test_own_chain_has_at_most_the_frames_asked_for(sear):
     sear("record", "-q", "--call-graph", "fp,2", build_subject())
     assert_stacks(sear("flame", "--folded", "-i", "perf.data"),
                   {"framed_leaf": r"\[truncated\];framed_caller;framed_leaf"})
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86")
+def test_own_chain_of_a_32_bit_program_is_kept_and_marked(sear):
+    Path("chains.c").write_text("""
+        void leaf(void) { for (volatile int i = 0; i < 50000000; i++); }
+        void middle(void) { leaf(); }
+        void _start(void) { middle(); __asm__("mov $1, %eax; xor %ebx, %ebx; int $0x80"); }""")
+    program = build("chains", "chains.c", "-m32", "-O0", "-static", "-nostdlib")
+    try:
+        subprocess.run(program, check=True)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
+    sear("record", "-q", "--call-graph", "fp", program)
+    assert_stacks(sear("flame", "--folded", "-i", "perf.data"), {"leaf": r"\[truncated\];_start;middle;leaf"})
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86-64")
+def test_chain_goes_through_assembly_that_keeps_a_frame_pointer(sear, system_perf):
+    Path("chains.c").write_text(r"""
+        __asm__(".type bare, @function; bare: push %rbp; mov %rsp, %rbp; call leaf; pop %rbp; ret; .size bare, .-bare");
+        void bare(void);
+        void leaf(void) { for (volatile int i = 0; i < 50000000; i++); }
+        int main(void) { bare(); }""")
+    system_perf("record", "-q", "-g", "-e", "cpu-clock", "-o", "perf.data", build("chains", "chains.c", "-O0"))
+    assert_stacks(sear("flame", "--folded", "-i", "perf.data"), {"leaf": f"{MAIN};bare;leaf"})
 
 
 def test_flame_ends_perfs_chain_where_it_would_skip_a_caller(sear, system_perf):
