@@ -281,12 +281,13 @@ def test_jit_refuses_another_clock_and_tells_of_a_missing_dump(sear):
     assert "jit-7.dump" in sear.run("inject", "--jit", "-i", "perf.data", "-o", "out.data").stderr
 
 
-def test_node_is_named_as_after_perf_inject(sear, perf):
+def test_node_is_named_and_unwound_as_after_perf_inject(sear, perf):
     need("node")
     script = "function hot(n){let s=0;for(let i=0;i<n;i++)s+=Math.sqrt(i);return s};for(let i=0;i<40;i++)hot(1e6)"
-    perf("record", "-No", "perf.data", "-k", "1", "-e", "cpu-clock:u", "-F999", "node", "--perf-prof", "-e", script)
+    perf("record", "-No", "perf.data", "-k1", "-e", "cpu-clock:u", "-F199", "--call-graph", "dwarf",
+         "node", "--perf-prof", "--perf-prof-unwinding-info", "-e", script)
     names = []
     for tool in sear, perf:
         tool("inject", "--jit", "-i", "perf.data", "-o", "out.data")
-        names.append(perf("script", "-F", "ip,sym,symoff,dso", "-i", "out.data"))
+        names.append(perf("script", "--no-inline", "-F", "ip,sym,symoff,dso", "-i", "out.data"))
     assert "hot" in names[0] and names[0] == names[1]

@@ -92,7 +92,7 @@ static void count_stop(struct collector *collector, const struct sample *sample)
     if (root != MARK_TRUNCATED + TRUNCATION_NO_BINARY && root != MARK_TRUNCATED + TRUNCATION_UNSUPPORTED)
         return;
     const struct module *module = sample->stack[sample->depth - 2]->module;
-    uint64_t key = module ? module->index : UINT64_MAX;
+    uint64_t key = module && module->kind == MODULE_FILE ? module->index : UINT64_MAX;
     map_set_number(&collector->stopped, key, map_get(&collector->stopped, key).number + 1);
 }
 
@@ -143,7 +143,7 @@ bool chains_settle(struct chains *chains, const struct profile *profile, const s
     chains->was_unwound = timeline_is_unwound(timeline);
     for (size_t i = 0; i < timeline_module_count(timeline); i++)
         warn_of_stops(chains, i, timeline_module(timeline, i)->path, notifier);
-    warn_of_stops(chains, UINT64_MAX, "unmapped code", notifier);
+    warn_of_stops(chains, UINT64_MAX, "code of no known file", notifier);
     return true;
 }
 

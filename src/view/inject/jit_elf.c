@@ -83,7 +83,8 @@ static void add_code(struct image *image, const struct jit_function *function)
     Elf64_Shdr header = {.sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC | SHF_EXECINSTR, .sh_addralign = 16};
     add_section(image, ".text", header, function->load.code, function->load.size);
     const struct jit_unwinding *unwinding = &function->unwinding;
-    if (unwinding->size <= unwinding->header_size)
+    /* A header with no entries counts: it tells perf to follow the frame pointer. */
+    if (!unwinding->size || unwinding->size < unwinding->header_size)
         return;
     size_t frames_size = unwinding->size - unwinding->header_size;
     header = (Elf64_Shdr){.sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC, .sh_addralign = 8};
