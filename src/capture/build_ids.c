@@ -33,7 +33,6 @@ static bool identify(struct module *module, struct build_id_entry *entry)
     } else if (module->kind == MODULE_KERNEL_MODULE) {
         AUTO_FREE char *notes = xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
                                           (int)strcspn(module->name + 1, "]"), module->name + 1);
-        entry->path = module->path;
         entry->id = kernel_notes_build_id(notes);
     } else if (module->kind == MODULE_FILE && !entry->id.size) {
         const struct binary *binary = module_binary(module);
