@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "binary/buildid_cache.h"
 #include "binary/buildid_entries.h"
+#include "binary/fingerprint.h"
 #include "binary/running_kernel.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -34,7 +35,7 @@ static struct error *fill_cache(const char *cache, struct module *module, struct
     if (!binary)
         return NULL;
     *id = *binary_build_id(binary);
-    TRY(buildid_cache_add_binary(cache, module->identity.path, binary));
+    TRY(buildid_cache_add_module(cache, &module->identity, binary));
     return buildid_cache_add_debug_file(cache, module->identity.path, binary, module->search);
 }
 
@@ -56,7 +57,11 @@ static struct error *list_members(const char *cache, const struct recording *rec
     CLEANUP(map_free) struct map listed = {0};
     for (size_t i = 0; i < modules->count; i++) {
         const struct buildid_entry *entry = buildid_entries_find(&entries, &ids[i]);
-        if (!entry) {
+        AUTO_FREE char *copy = fingerprint_cached_path(cache, &modules->items[i]->identity);
+        if (copy && access(copy, F_OK) == 0) {
+            const char *member = copy + strlen(cache) + 1;
+            output_bytes(members, member, strlen(member) + 1);
+        } else if (!entry) {
             console_say("the archive lacks %s: %s", modules->items[i]->path,
                         ids[i].size ? "this machine has no file with its build id" : "it has no build id");
         } else if (!map_get(&listed, (uintptr_t)entry).number) {

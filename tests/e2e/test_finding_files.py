@@ -95,6 +95,13 @@ def test_changed_binary_is_named_from_the_cache(user):
     assert not report(user)[0]
 
 
+def test_archive_carries_the_binary_elsewhere(user):
+    user.record("./prog 20")
+    user("archive")
+    user.shell("rm -r prog .debug && mkdir .debug && tar xf perf.data.tar.* -C .debug")
+    assert report(user) == ({"old"}, "")
+
+
 @pytest.mark.parametrize("change", CHANGES)
 def test_changed_binary_is_refused_once_without_the_cache(user, change):
     user.record("./prog 10; ./prog 10", "-N")

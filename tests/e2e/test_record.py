@@ -255,7 +255,7 @@ def test_a_failed_start_says_why_and_changes_nothing(sear, line, cause):
     for name, text in files.items():
         Path(name).write_text(text)
     assert cause in sear.fails("record", *line.split())
-    assert {path.name: path.read_text() for path in Path().iterdir()} == files
+    assert {path.name: path.read_text() for path in Path().iterdir() if path.name != ".cache"} == files
 
 
 def test_an_option_after_the_command_is_the_commands_and_earns_a_hint(sear):
