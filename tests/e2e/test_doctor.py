@@ -80,7 +80,8 @@ def test_a_share_is_never_rounded_to_all_or_nothing(sear):
 def test_a_sound_recording_gets_its_figures_alone(sear):
     made = Made()
     made.stacks(3)
-    assert sear("doctor", "-i", made.write()) == "3 samples, 100.0% of stacks whole, 100.0% of frames named, none lost\n"
+    report = sear("doctor", "-i", made.write())
+    assert report == "3 samples, 100.0% of stacks whole, 100.0% of frames named, none lost\n"
 
 
 def test_causes_and_their_binaries_come_largest_first(sear):

@@ -21,8 +21,9 @@ nobody() { HOME=/nowhere setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
 setting() { echo "$2" >"/proc/sys/kernel/$1"; }
 
 cp subject first && cp subject second
-nice taskset -c 0 ./first spin 100000 & first=$!
-nice taskset -c 1 ./second spin 100000 & second=$!
+taskset -c 0 ./first spin 100000 & first=$!
+taskset -c 1 ./second spin 100000 & second=$!
+until [ "$(cat /proc/$first/comm /proc/$second/comm | xargs)" = "first second" ]; do :; done
 ./sear record -N -e cpu-clock:u -F 99 -a -g -o "$out/all.data" sleep 0.5 2>"$out/all.said"
 ./sear record -q -N -e cpu-clock:u -F 99 -C 1 -o "$out/one.data" sleep 0.5
 kill $first $second
@@ -47,7 +48,7 @@ setting kptr_restrict 2
 @pytest.fixture(scope="module")
 def left(sear, tmp_path_factory):
     """Gives the text of a file that the script left."""
-    need("qemu-system-x86_64", "setpriv", "taskset", "nice")
+    need("qemu-system-x86_64", "setpriv", "taskset")
     if platform.machine() != "x86_64" or not (CACHE / "sear-guest/x86_64").is_dir():
         pytest.skip("there is no guest kernel; on x86-64, `tools/guest -- true` fetches one")
     folder = tmp_path_factory.mktemp("guest")
