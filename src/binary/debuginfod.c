@@ -56,11 +56,11 @@ void debuginfod_enable(struct debuginfod *servers, const char *urls, const struc
 }
 
 /* The library stays loaded, so only the first call is slow. */
-static struct error *load_library(enum download_kind kind, struct library *library)
+static bool load_library(enum download_kind kind, struct library *library)
 {
     void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_GLOBAL);
     if (!handle)
-        return error_hint(error_new("%s", dlerror()), "Install libdebuginfod (libdebuginfod1 on Debian).");
+        return false;
     *library = (struct library){
         .begin = dlsym(handle, "debuginfod_begin"),
         .end = dlsym(handle, "debuginfod_end"),
@@ -68,9 +68,7 @@ static struct error *load_library(enum download_kind kind, struct library *libra
         .set_progress = dlsym(handle, "debuginfod_set_progressfn"),
         .set_context = dlsym(handle, "debuginfod_set_user_data"),
     };
-    if (library->begin && library->end && library->find && library->set_progress && library->set_context)
-        return NULL;
-    return error_hint(error_new("%s is too old", LIBRARY_NAME), "Install that of elfutils 0.179 or later.");
+    return library->begin && library->end && library->find && library->set_progress && library->set_context;
 }
 
 /* The library sets no limit on making a connection, so a host that drops packets is given up here. */
@@ -89,16 +87,18 @@ static int on_progress(debuginfod_client *client, long done, long total)
 
 static struct error *too_slow(void)
 {
-    return error_hint(error_new("%s is too slow", getenv(DEBUGINFOD_URLS_ENV_VAR)),
-                      "To wait longer, set DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME, in seconds.");
+    return error_new("%s is too slow; to wait longer, set DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME, in seconds",
+                     getenv(DEBUGINFOD_URLS_ENV_VAR));
 }
 
 /* Leaves the path NULL if no server has the file, or it is larger than the user allows. */
 static struct error *download(struct debuginfod *servers, enum download_kind kind, const struct build_id *id,
                               const char *name, char **path)
 {
-    struct library library = {0};
-    TRY(load_library(kind, &library));
+    struct library library;
+    if (!load_library(kind, &library))
+        return error_new("cannot load " LIBRARY_NAME
+                         "; install libdebuginfod 0.179 or later (Debian's libdebuginfod1)");
     debuginfod_client *client = library.begin();
     if (!client)
         return error_new("%s cannot start", LIBRARY_NAME);
@@ -129,8 +129,7 @@ struct elf_file *debuginfod_fetch(struct debuginfod *servers, enum download_kind
     AUTO_FREE char *path = NULL;
     CLEANUP(error_freep) struct error *error = download(servers, kind, id, name, &path);
     if (error && atomic_exchange(&servers->is_on, false))
-        notify_warning(servers->notifier, "going on without debuginfod: %s%s%s", error->message,
-                       error->hint ? ". " : "", error->hint ? error->hint : "");
+        notify_warning(servers->notifier, "going on without debuginfod: %s", error->message);
     if (!path)
         return NULL;
 

@@ -174,7 +174,7 @@ def test_library_that_cannot_be_loaded_is_explained(sear, record, silent, monkey
     Path("libdebuginfod.so.1").write_text("")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(Path.cwd()))
     monkeypatch.setenv("DEBUGINFOD_URLS", url_of(silent))
-    assert report(sear)[1].count("Install libdebuginfod") == 1
+    assert report(sear)[1].count("install libdebuginfod") == 1
 
 
 @pytest.mark.parametrize("options", ["", "-g", "--buildid-all", "--debuginfod --no-debuginfod"])

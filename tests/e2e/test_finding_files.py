@@ -135,7 +135,6 @@ def test_flame_names_a_binary_that_is_gone_by_the_end(user):
     assert work_names(user("flame", "--folded", "--", "sh", "-c", "./prog 100; rm prog")) == {"old"}
 
 
-@pytest.mark.parametrize("id_kind", ["sha1"])
 def test_large_binary_cut_short_does_not_kill_the_recorder(user):
     user.shell("truncate -s 40M prog && ln prog link")
     user.record("./prog 100; : > link; ./new 10", "-g")
