@@ -1,16 +1,26 @@
 #include "timeline/thread_unwind.h"
 
+#include "base/text.h"
+
+/* `inject --jit` puts each generated function in a file of its own, but it is still unwound by its frame pointer. */
+static bool is_generated(const struct module *module)
+{
+    return module->kind == MODULE_ANONYMOUS ||
+           (module->kind == MODULE_FILE && text_starts_with(text_base_name(module->path), "jitted-"));
+}
+
 static bool find_code(const void *space, uint64_t address, struct code_region *out)
 {
     const struct mapping *mapping = space_find(space, address);
     if (!mapping || !mapping->is_executable)
         return false;
+    bool is_anonymous = is_generated(mapping->module);
     *out = (struct code_region){
         .start = mapping->start,
         .end = mapping->end,
         .file_offset = mapping->file_offset,
-        .binary = module_binary(mapping->module),
-        .is_anonymous = mapping->module->kind == MODULE_ANONYMOUS,
+        .binary = is_anonymous ? NULL : module_binary(mapping->module),
+        .is_anonymous = is_anonymous,
     };
     return true;
 }

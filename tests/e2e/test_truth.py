@@ -32,7 +32,8 @@ def test_profile_is_the_true_one(sear, case):
 @pytest.mark.parametrize("case", ["fib-shared-library", "split-no-frame-pointers", "memset-callers", "fork-exec",
                                   "deep-stack", "self-deleting", "alternate-signal-stack", "assembly-without-tables",
                                   "chain-through-frameless-code", "debug-frame-only", "deeper-than-any-copy",
-                                  "go-system-stack", "jit-without-tables", "plt-stub", "static-program"])
+                                  "go-system-stack", "jit-without-tables", "plt-stub", "static-program",
+                                  "node-perf-map", "node-jitdump"])
 def test_profile_is_the_true_one_without_privilege(sear, case):
     if os.geteuid() != 0:
         pytest.skip("every other test already runs without privilege")
