@@ -33,10 +33,8 @@ struct error *error_system(int number, const char *format, ...)
     return error_of(message, number);
 }
 
-struct error *error_wrap(struct error *error, const char *format, ...)
+struct error *error_add_context(struct error *error, const char *format, ...)
 {
-    if (!error)
-        return NULL;
     char *context = FORMATTED(format);
     char *message = xasprintf("%s: %s", context, error->message);
     free(context);
@@ -45,10 +43,8 @@ struct error *error_wrap(struct error *error, const char *format, ...)
     return error;
 }
 
-struct error *error_hint(struct error *error, const char *format, ...)
+struct error *error_set_hint(struct error *error, const char *format, ...)
 {
-    if (!error)
-        return NULL;
     char *hint = FORMATTED(format);
     free(error->hint);
     error->hint = hint;

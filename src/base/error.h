@@ -16,10 +16,20 @@ NEVER_NULL struct error *error_new(const char *format, ...) PRINTF_LIKE(1, 2);
 NEVER_NULL struct error *error_system(int number, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Puts "CONTEXT: " before the message. Passes NULL through. */
-MUST_USE struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+#define error_wrap(error, ...) IF_FAILED(error_add_context, error, __VA_ARGS__)
 
 /* Sets the hint. Passes NULL through. */
-MUST_USE struct error *error_hint(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+#define error_hint(error, ...) IF_FAILED(error_set_hint, error, __VA_ARGS__)
+
+/* Success costs no call, and static analysis sees that a failure stays one. */
+#define IF_FAILED(function, call, ...) IF_FAILED_AS(NUMBERED(cause_, __COUNTER__), function, call, __VA_ARGS__)
+#define IF_FAILED_AS(cause, function, call, ...)                                                                       \
+    ({                                                                                                                 \
+        struct error *cause = (call); /* NOLINT(bugprone-macro-parentheses) */                                         \
+        UNLIKELY(cause) ? function(cause, __VA_ARGS__) : NULL;                                                         \
+    })
+NEVER_NULL struct error *error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+NEVER_NULL struct error *error_set_hint(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void error_free(struct error *error);
 DEFINE_CLEANUP(struct error *, error_free)

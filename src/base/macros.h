@@ -12,6 +12,10 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define UNUSED __attribute__((unused))
 
+/* NUMBERED(name, __COUNTER__) is a variable that a nested use of the same macro does not shadow. */
+#define NUMBERED(name, number) PASTED(name, number)
+#define PASTED(first, second) first##second
+
 /* Runs function(&variable) when the variable leaves its scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))
 

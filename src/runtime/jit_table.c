@@ -92,7 +92,7 @@ static void replay_load(struct replay *replay, const struct jit_load *load, uint
 {
     struct jit_code code = {load->address, load->size, time, load->name};
     uint64_t place = map_get(&replay->place_by_address, load->address).number;
-    if (place && place <= replay->waiting_lines.count)
+    if (place && replay->waiting_lines.items)
         code.lines = replay->waiting_lines.items[place - 1];
     map_set_number(&replay->place_by_address, load->address, 0);
     if (code.size)
