@@ -12,6 +12,7 @@
 struct event_scope {
     int32_t tid;
     int32_t cpu;
+    bool is_cgroup; /* `tid` is then the descriptor of a cgroup's folder */
 };
 
 /* A descriptor that closes on exec, or a negated errno. */

@@ -51,7 +51,7 @@ static struct error *blame_paranoid_level(const struct refusal *refusal, int lev
     const struct perf_event_attr *attr = refusal->attr;
     if (attr->type == PERF_TYPE_TRACEPOINT && level > LEVEL_FOR_ANYTHING && refusal->number == EPERM)
         return explain_paranoia(level, LEVEL_FOR_ANYTHING, "to read tracepoints");
-    if (refusal->scope.tid == ANY_TASK && level > LEVEL_FOR_WHOLE_CPUS)
+    if ((refusal->scope.tid == ANY_TASK || refusal->scope.is_cgroup) && level > LEVEL_FOR_WHOLE_CPUS)
         return explain_paranoia(level, LEVEL_FOR_WHOLE_CPUS, "to observe whole CPUs");
     if (!attr->exclude_kernel && level > LEVEL_FOR_KERNEL)
         return explain_paranoia(level, LEVEL_FOR_KERNEL, "to observe the kernel");
@@ -72,7 +72,7 @@ static struct error *explain_denial(const struct refusal *refusal, const struct 
         return error_hint(error_new("a seccomp filter blocks perf_event_open"),
                           "In a container, add the capability: `docker run --cap-add PERFMON`.");
     TRY(refusal_foresee(refusal, permissions));
-    if (!permissions->is_privileged && refusal->scope.tid > 0)
+    if (!permissions->is_privileged && refusal->scope.tid > 0 && !refusal->scope.is_cgroup)
         return error_hint(error_new("task %d is another user's, or may not be traced", refusal->scope.tid),
                           "Run sear as the task's owner, or as root.");
     return error_hint(error_system(refusal->number, "the system's security policy forbids it"),
