@@ -4,9 +4,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Like the standard error that it feeds, it belongs to the whole process. */
+static void (*observer)(const struct open_attempt *attempt);
+
+void event_open_observe(void (*report)(const struct open_attempt *attempt))
+{
+    observer = report;
+}
+
 int event_open(const struct perf_event_attr *attr, struct event_scope scope, int group_fd)
 {
     unsigned long flags = PERF_FLAG_FD_CLOEXEC | (scope.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+    struct open_attempt attempt = {attr, scope, group_fd, .flags = flags};
     long fd = syscall(SYS_perf_event_open, attr, scope.tid, scope.cpu, group_fd, flags);
-    return fd < 0 ? -errno : (int)fd;
+    attempt.result = fd < 0 ? -errno : (int)fd;
+    if (observer)
+        observer(&attempt);
+    return attempt.result;
 }

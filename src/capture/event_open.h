@@ -17,3 +17,14 @@ struct event_scope {
 
 /* A descriptor that closes on exec, or a negated errno. */
 int event_open(const struct perf_event_attr *attr, struct event_scope scope, int group_fd);
+
+struct open_attempt {
+    const struct perf_event_attr *attr;
+    struct event_scope scope;
+    int group_fd;
+    unsigned long flags;
+    int result; /* of event_open */
+};
+
+/* Has every later attempt in this process reported. Call it before any thread starts. */
+void event_open_observe(void (*report)(const struct open_attempt *attempt));

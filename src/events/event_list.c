@@ -139,7 +139,11 @@ static struct error *parse_event(struct parser *parser, size_t leader)
     const char *start = parser->at - strlen(name);
     if (!*name)
         return syntax_error(parser, start, "expected an event");
-    struct event_spec event = {.leader = leader, .group_size = leader == list->events.count};
+    struct event_spec event = {.leader = leader,
+                               .group_size = leader == list->events.count,
+                               .unit = "",
+                               .scale = 1,
+                               .first_alike = list->events.count};
     if (!generic_event_find(name, &event.attr))
         return unknown_event(name, parser->at);
 

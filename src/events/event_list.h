@@ -2,19 +2,67 @@
 #pragma once
 
 #include "base/error.h"
+#include "events/pmu.h"
 #include "perfdata/recording.h"
 
+/* What the tool measures itself. Such an event is never opened. */
+enum tool_event {
+    TOOL_EVENT_NONE,
+    TOOL_EVENT_DURATION_TIME,
+    TOOL_EVENT_USER_TIME,
+    TOOL_EVENT_SYSTEM_TIME
+};
+
+/* A number that a term gave. A term with no value gives 1. */
+struct term_number {
+    bool is_set;
+    uint64_t value;
+};
+
+/* The terms by which one event overrides the options of the command. The parser only collects them. */
+struct event_overrides {
+    const char *call_graph;  /* call-graph=: fp, dwarf, lbr or no; NULL if not given */
+    const char *branch_type; /* branch_type=: as -j, or no; NULL if not given */
+    struct term_number time, stack_size, max_stack, max_events /* nr= */;
+    struct term_number inherit, overwrite; /* no-inherit and no-overwrite give 0 */
+    struct term_number aux_output, aux_sample_size;
+    struct term_number per_core; /* percore: stat sums the threads of each core */
+};
+
 struct event_spec {
-    /* What to count, the modifiers, and the period or frequency if has_rate. The rest is zero, and the caller's. */
+    /* What to count, the modifiers, and the period or frequency if has_rate. The rest is zero, and the caller's.
+     * config3 is a word past the attribute of older headers: open whole_attr, with a size that holds it. */
     union {
         struct perf_event_attr attr;
         union event_attr whole_attr;
     };
-    const char *name; /* as perf prints it */
+    const char *name;       /* as perf prints it: "cycles:u", "cpu_core/cycles/u" */
+    const char *plain_name; /* without the PMU that sear added, so equal for all that one word expanded to */
+    enum tool_event tool;
 
-    size_t leader;          /* an index into the list; its own when it is in no group */
+    /* NULL for a software, tracepoint or breakpoint event, and for a generic or raw one unless the processor is
+     * hybrid or the user named the PMU. Open the event only on pmu->cpus. */
+    struct pmu *pmu;
+    bool is_hybrid; /* it counts on one of several kinds of core, so it rests while its task is on another */
+
+    /* A word can stand for an event on each of several PMUs. These all hold the index of the first of them; any other
+     * event holds its own. stat sums them: uncore ones unless --no-merge, hybrid ones with --hybrid-merge. */
+    size_t first_alike;
+
+    const char *tracepoint_system, *tracepoint_name; /* NULL for any other kind */
+
+    const char *unit;    /* "" if none; "msec" for the two clocks, "ns" for tool events */
+    double scale;        /* turns a count into that unit; 1 if none */
+    bool is_per_package; /* every CPU of a package reads the same counter */
+    bool is_snapshot;    /* a level, not a running total: take no difference between readings */
+
+    size_t leader;          /* an index into the list; its own when it is in no group. Members follow their leader. */
     size_t group_size;      /* of a leader, itself included */
     const char *group_name; /* of the leader of a group in braces, or NULL */
+
+    struct event_overrides overrides;
+    const char *filter, *cgroup; /* NULL; for the caller to set from --filter and -G */
+    size_t argument;             /* which call of event_list_parse added it, from 0 */
 
     bool has_rate;          /* period= or freq=, which win over -c and -F */
     bool has_privilege;     /* u, k or h: the user chose, so there is no falling back to user space */
@@ -25,9 +73,19 @@ struct event_spec {
     bool is_weak_group;     /* W: a group that does not open may be split */
 };
 
-/* A zeroed list is empty. */
+struct event_parse_options {
+    const char *cputype;             /* --cputype: the one core PMU for events that name none; or NULL */
+    const char *vendor_folder;       /* as vendor_catalog_new takes it */
+    const struct notifier *notifier; /* for warnings; or NULL */
+};
+
+/* A zeroed list is empty. Set its options before parsing, and do not move it afterwards. */
 struct event_list {
+    struct event_parse_options options;
     VEC(struct event_spec) events;
+    size_t argument_count;
+    struct pmu_set pmus;
+    struct vendor_catalog *vendor_catalog; /* NULL until a name needs it */
     struct arena arena;
 };
 

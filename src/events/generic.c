@@ -127,3 +127,11 @@ void generic_event_suggest(struct nearest *nearest)
     for (size_t i = 0; i < ARRAY_SIZE(usual_cache_events); i++)
         nearest_consider(nearest, usual_cache_events[i]);
 }
+
+const char *generic_event_alias(uint32_t type, uint64_t config)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
+        if (aliases[i].type == type && aliases[i].config == config)
+            return aliases[i].name;
+    return NULL;
+}

@@ -10,3 +10,6 @@ bool generic_event_find(const char *name, struct perf_event_attr *attr);
 
 /* Offers each of their usual names. The candidates are static. */
 void generic_event_suggest(struct nearest *nearest);
+
+/* The other spelling that `list` shows for a hardware or software event, or NULL: "cs" for context-switches. */
+const char *generic_event_alias(uint32_t type, uint64_t config);
