@@ -24,7 +24,7 @@ demo: all
 test:
 	@tools/need build test
 	@cmake -S . -B $(BUILD) -DSEAR_TESTS=ON $(CMAKE_FLAGS) >/dev/null
-	@cmake --build $(BUILD) --parallel $(JOBS)
+	@cmake --build $(BUILD) --parallel $(JOBS) >$(BUILD)/build.log
 	@/usr/bin/python3 tests/run $(BUILD)
 
 bench: all

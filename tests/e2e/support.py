@@ -1,5 +1,6 @@
 """Running sear, perf and compilers from a test."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/programs"
+GUEST_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 
 
 class Tool:
@@ -42,6 +44,16 @@ def need(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"{program} is not installed")
+
+
+def need_guest(arch="x86_64"):
+    """Skips the test unless a virtual machine can be booted, and returns the environment that tools/guest needs."""
+    if os.environ.get("SEAR_GUESTS") == "no":
+        pytest.skip("SEAR_GUESTS=no turns off the tests in virtual machines")
+    need("qemu-system-aarch64" if arch == "arm64" else "qemu-system-x86_64", "cpio")
+    if not (GUEST_CACHE / "sear-guest" / arch).is_dir():
+        pytest.skip(f"there is no {arch} guest; `tools/guest --arch {arch} -- true` fetches one")
+    return {**os.environ, "XDG_CACHE_HOME": str(GUEST_CACHE)}
 
 
 def build(output, *args, compiler="gcc"):

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, ROOT, Tool, build, need
+from support import PROGRAMS, ROOT, Tool, build, need, need_guest
 
 # Read before a test's own home replaces the real one.
-GUEST_CACHE = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
 
 # The C library's start-up code may or may not keep frame pointers.
 MAIN = r"(_start|\[truncated\]);.*main"
@@ -109,13 +108,10 @@ perf record -q -e cpu-clock -F 500 -g -o perfs.data ./chains
 
 
 def test_arm64_build_records_true_stacks_that_this_machine_reads(sear, monkeypatch):
-    need("qemu-system-aarch64", "aarch64-linux-gnu-gcc", "cmake", "cpio")
-    monkeypatch.setenv("XDG_CACHE_HOME", GUEST_CACHE)
+    need("aarch64-linux-gnu-gcc", "cmake")
+    monkeypatch.setenv("XDG_CACHE_HOME", need_guest("arm64")["XDG_CACHE_HOME"])
     guest = Tool(ROOT / "tools/guest")
-    fetched = guest.run("--sysroot", timeout=600)
-    if fetched.returncode:
-        pytest.skip(f"the arm64 guest cannot be fetched: {fetched.stderr}")
-    sysroot = fetched.stdout.strip()
+    sysroot = guest("--sysroot").strip()
     folder = sear.path.parent / "arm64"
     subprocess.run(["cmake", "-S", ROOT, "-B", folder, "--toolchain", ROOT / "cmake/arm64.cmake",
                     "-DCMAKE_BUILD_TYPE=None"], check=True)

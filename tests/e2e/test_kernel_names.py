@@ -1,6 +1,5 @@
 """Names of the kernel and its modules, and that they never come from another build, boot or module."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from perfdata import KERNEL, Recording
-from support import ROOT, build, need
+from support import ROOT, build, need, need_guest
 
 LINKED, SHIFT, MODULE = 0xffffffff81000000, 0x2400000, 0xffffffffc0010000
 KERNEL_ID, MODULE_ID, OTHER_ID = b"k" * 20, b"m" * 20, b"o" * 20
@@ -109,7 +108,6 @@ def test_module_is_named_from_its_file_as_the_kernel_lays_it_out(sear, packer, s
     assert names(sear) == [UNKNOWN] * 3
 
 
-GUEST_CACHE = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
 GUEST_JOB = """
 export HOME=$PWD/guest_home
 cp /proc/kallsyms kallsyms && cp /boot/9pnet.ko .
@@ -123,11 +121,10 @@ echo 2 > /proc/sys/kernel/kptr_restrict
 """
 
 
-@pytest.mark.skipif(not os.environ.get("SEAR_GUEST"), reason="boots a virtual machine; SEAR_GUEST=1 allows that")
 def test_recording_of_a_kernel_with_modules_is_read_on_another_machine(sear):
     shutil.copy(sear.path, "sear")
     subprocess.run([ROOT / "tools/guest", "--cpus", "1", "--", "sh", "-ec", GUEST_JOB], check=True,
-                   env={**os.environ, "XDG_CACHE_HOME": GUEST_CACHE})
+                   env=need_guest())
 
     def kernel_rows(text):
         return [line.split()[1:] for line in text.splitlines() if line.split()[0].startswith("ffff")]

@@ -7,7 +7,7 @@
 
 /* As "12.3%", rounded down, so that only all is 100.0% and only nothing is 0.0%. The rest of that is "<0.1%". */
 struct share {
-    char text[16];
+    char text[24];
 };
 
 struct share share_of(double part, double whole);
