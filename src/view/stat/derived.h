@@ -1,0 +1,25 @@
+/* The figures that follow from a count and its companions: rates, instructions per cycle, miss ratios. */
+#pragma once
+
+#include "view/stat/tally.h"
+
+enum derived_form {
+    DERIVED_RATE,
+    DERIVED_RATIO,
+    DERIVED_PERCENT
+};
+
+struct derived {
+    bool is_known; /* if not, the value is 0 */
+    double value;
+    enum derived_form form;
+    const char *unit;
+};
+
+/* Instructions have a second figure when stalls are counted. */
+struct derived_pair {
+    struct derived first, second;
+};
+
+/* For a series that was counted, from the cells of one place. Companions have its PMU, modifiers and cgroup. */
+struct derived_pair derive(const struct series_list *list, const struct cell *cells, size_t index, double elapsed_ns);

@@ -1,0 +1,42 @@
+/* Counts summed by place and series, and averaged over runs. */
+#pragma once
+
+#include "base/map.h"
+#include "view/stat/estimate.h"
+#include "view/stat/place.h"
+#include "view/stat/series.h"
+#include "view/stat/spread.h"
+
+struct cell {
+    bool has_counter;             /* one was opened here */
+    bool was_refused;             /* one could not be */
+    unsigned cpu_count;           /* how many counters make the sum */
+    struct spread count, span_ns; /* over the runs in which it ran at all */
+    struct spread wanted_ns, running_ns;
+
+    /* While a run is being added. */
+    struct estimate sum;
+    unsigned summed;
+};
+
+struct place_tally {
+    struct place place;
+    char *name;
+    struct cell *cells; /* one for each series */
+};
+
+/* Set the first two, and zero the rest. */
+struct tally {
+    const struct stat_setup *setup;
+    const struct series_list *series;
+    VEC(struct place_tally *) places; /* in the order of the output */
+    struct map by_source;             /* from a thread or CPU to its place */
+};
+
+/* Adds a run, or an interval. */
+void tally_add(struct tally *tally, const struct stat_reading *readings, size_t count);
+
+/* Forgets the counts, and keeps what it has learnt of the machine. */
+void tally_clear(struct tally *tally);
+
+void tally_free(struct tally *tally);
