@@ -25,13 +25,13 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libelf libzstd zlib liblzma libtraceevent)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libelf libzstd zlib liblzma libtraceevent jansson)
 find_library(IBERTY iberty REQUIRED)
 
-# Each file web/NAME becomes the include NAME.inc: its bytes, as numbers with commas between them.
-file(GLOB WEB_FILES CONFIGURE_DEPENDS web/*.js web/*.css web/*.html)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${WEB_FILES})
-foreach(source ${WEB_FILES})
+# Each of these files becomes the include NAME.inc: its bytes, as numbers with commas between them.
+file(GLOB EMBEDDED_FILES CONFIGURE_DEPENDS web/*.js web/*.css web/*.html src/events/vendor/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${EMBEDDED_FILES})
+foreach(source ${EMBEDDED_FILES})
     get_filename_component(name ${source} NAME)
     file(READ ${source} digits HEX)
     string(REGEX REPLACE "(..)" ",0x\\1" bytes "${digits}")

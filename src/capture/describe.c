@@ -3,12 +3,10 @@
 #include <dirent.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/x86_identity.h"
 #include "perfdata/features.h"
 
 #define CPUS "/sys/devices/system/cpu"
@@ -39,19 +37,12 @@ static void describe_processor(struct features *features, struct arena *arena)
         BRAND_WORDS = 12
     };
     const unsigned extended_leaves = 0x80000000;
-    unsigned vendor[4] = {0};
     unsigned brand[BRAND_WORDS + 1] = {0};
-    unsigned signature = 0;
-    unsigned unused = 0;
-    __cpuid(0, unused, vendor[0], vendor[2], vendor[1]);
-    __cpuid(1, signature, unused, unused, unused);
     for (unsigned i = 0; i < BRAND_WORDS; i += 4)
         __cpuid(extended_leaves + BRAND_LEAF + i / 4, brand[i], brand[i + 1], brand[i + 2], brand[i + 3]);
 
-    unsigned family = signature >> 8 & 0xf;
-    unsigned model = (signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0);
-    family += family == 0xf ? signature >> 20 & 0xff : 0;
-    features->cpu_id = arena_printf(arena, "%s,%u,%u,%u", (const char *)vendor, family, model, signature & 0xf);
+    struct x86_identity id = x86_identify();
+    features->cpu_id = arena_printf(arena, "%s,%u,%u,%u", id.vendor, id.family, id.model, id.stepping);
 
     /* The brand is padded with blanks, at either end and inside. */
     char *description = arena_alloc(arena, sizeof brand);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "events/vendor/encoding.h"
 
 /* As perf spells it: "GenuineIntel-6-5E-3", "AuthenticAMD-25-1-1", or an Arm MIDR such as "0x00000000410fd0c0".
  * PERF_CPUID overrides it. `cpu` matters only on Arm, where cores differ. "" if unknown. The caller frees it. */
@@ -13,7 +14,8 @@ struct vendor_event {
     const char *terms;   /* "event=0xb7,period=100003,umask=0x1,offcore_rsp=0x10001"; the period is only a default */
     const char *topic;   /* "pipeline", "cache" */
     const char *summary; /* from the user's folder, or NULL */
-    const char *description; /* the same, at length */
+    const char *description;         /* the same, at length */
+    struct vendor_encoding encoding; /* the terms as numbers */
     bool is_deprecated;
 };
 
