@@ -63,7 +63,7 @@ void cpu_watch_refresh(struct cpu_watch *watch)
         read_times(task);
 }
 
-struct cpu_time cpu_watch_finish(struct cpu_watch *watch)
+struct cpu_time cpu_watch_read(struct cpu_watch *watch)
 {
     struct cpu_time used = {0};
     vec_foreach (task, &watch->tasks) {
@@ -71,6 +71,12 @@ struct cpu_time cpu_watch_finish(struct cpu_watch *watch)
         used.user_us += task->last.user_us - task->first.user_us;
         used.kernel_us += task->last.kernel_us - task->first.kernel_us;
     }
+    return used;
+}
+
+struct cpu_time cpu_watch_finish(struct cpu_watch *watch)
+{
+    struct cpu_time used = cpu_watch_read(watch);
     vec_free(&watch->tasks);
     return used;
 }

@@ -25,5 +25,8 @@ void cpu_watch_start(struct cpu_watch *watch, const struct target *target);
 /* A task's accounts vanish with it, so call this often. It reads them a few times a second. */
 void cpu_watch_refresh(struct cpu_watch *watch);
 
-/* What the tasks have used since the start. Leaves the watch empty. */
+/* What the tasks have used since the start. */
+struct cpu_time cpu_watch_read(struct cpu_watch *watch);
+
+/* The same, and leaves the watch empty. */
 struct cpu_time cpu_watch_finish(struct cpu_watch *watch);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define HIGHEST_CPU 65535
+#define TASK_STAT_SIZE_LIMIT 4096
 
 static size_t first_at_least(const id_set *set, int32_t id)
 {
@@ -136,4 +137,26 @@ void target_list_threads(const struct target *target, id_set *threads)
         list_threads_of(*pid, threads);
     vec_foreach (tid, &target->threads)
         id_set_add(threads, *tid);
+}
+
+static bool has_living_thread(const id_set *threads)
+{
+    vec_foreach (tid, threads) {
+        AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/stat", *tid, *tid);
+        AUTO_FREE char *text = NULL;
+        CLEANUP(error_freep) struct error *error = file_read(path, TASK_STAT_SIZE_LIMIT, &text, NULL);
+        const char *after_name = error ? NULL : strrchr(text, ')');
+        if (after_name ? !text_starts_with(after_name, ") Z") : kill(*tid, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool target_has_living_task(const struct target *target)
+{
+    if (has_living_thread(&target->processes))
+        return true;
+    AUTO_VEC id_set threads = {0};
+    target_list_threads(target, &threads);
+    return has_living_thread(&threads);
 }

@@ -40,3 +40,6 @@ void target_free(struct target *target);
 
 /* Adds the threads that a target of tasks has at this moment. */
 void target_list_threads(const struct target *target, id_set *threads);
+
+/* Whether any of those has not ended yet. A zombie has. */
+bool target_has_living_task(const struct target *target);

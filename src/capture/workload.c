@@ -91,6 +91,7 @@ static bool reap(struct workload *workload, int options)
         return false;
     workload->cpu_time = (struct cpu_time){microseconds(usage.ru_utime), microseconds(usage.ru_stime)};
     workload->status = WIFSIGNALED(status) ? STATUS_OF_SIGNAL(WTERMSIG(status)) : WEXITSTATUS(status);
+    workload->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     workload->pid = 0;
     return true;
 }

@@ -11,6 +11,7 @@ struct workload {
     bool is_held;
     int socket;               /* to the process, while it is held */
     int status;               /* as a shell gives it, once it has ended */
+    int fatal_signal;         /* then too; 0 if it exited */
     struct cpu_time cpu_time; /* then too; with that of the children that it waited for */
 };
 

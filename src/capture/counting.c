@@ -1,0 +1,116 @@
+#include "capture/counting.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* The kernel answers ECHILD while a child of the task is gaining or losing its copy of a group. */
+#define READ_ATTEMPTS 1000
+
+struct single_reading {
+    uint64_t value, enabled_ns, running_ns;
+};
+
+struct group_reading {
+    uint64_t member_count, enabled_ns, running_ns;
+    struct {
+        uint64_t value, id;
+    } members[];
+};
+
+static const struct event_spec *event_of(const struct counting *counting, const struct tally *tally)
+{
+    return &counting->events->events.items[tally->event];
+}
+
+void counting_close(struct counting *counting)
+{
+    vec_foreach (tally, &counting->tallies) {
+        close_at_exit_of_scope(&tally->fd);
+        free(tally->thread_name);
+    }
+    vec_foreach (absence, &counting->absences)
+        error_free(*absence);
+    vec_free(&counting->tallies);
+    vec_free(&counting->absences);
+    residence_close(&counting->residence);
+    if (counting->earlier_file_limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &counting->earlier_file_limit);
+    *counting = (struct counting){0};
+}
+
+bool counting_switch(const struct counting *counting, const char *event_name, bool on)
+{
+    unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+    bool found = !event_name;
+    vec_foreach (tally, &counting->tallies) {
+        bool is_meant = event_name ? text_equals(event_of(counting, tally)->name, event_name) : tally->leads;
+        if (is_meant && tally->fd >= 0)
+            ioctl(tally->fd, request, 0);
+        found |= is_meant;
+    }
+    if (!event_name)
+        residence_switch(&counting->residence, request);
+    return found;
+}
+
+/* A pinned event that lost its counter reads as empty, which leaves the buffer as it was. */
+static int read_counter(int fd, void *buffer, size_t size)
+{
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        if (read(fd, buffer, size) >= 0)
+            return 0;
+        if (errno != ECHILD && errno != EINTR)
+            break;
+        sched_yield();
+    }
+    return errno;
+}
+
+static int read_single(struct tally *tally)
+{
+    struct single_reading reading = {tally->value, tally->enabled_ns, tally->running_ns};
+    int failure = read_counter(tally->fd, &reading, sizeof reading);
+    tally->value = reading.value;
+    tally->enabled_ns = reading.enabled_ns;
+    tally->running_ns = reading.running_ns;
+    return failure;
+}
+
+static int read_group(const struct counting *counting, struct tally *leader)
+{
+    size_t most_members = counting->events->events.items[event_of(counting, leader)->leader].group_size;
+    AUTO_FREE struct group_reading *reading = NULL;
+    size_t size = sizeof *reading + most_members * sizeof reading->members[0];
+    reading = xcalloc(1, size);
+    int failure = read_counter(leader->fd, reading, size);
+    struct tally *member = leader;
+    for (size_t index = 0; index < reading->member_count; member++) {
+        if (member->fd < 0)
+            continue;
+        member->value = reading->members[index++].value;
+        member->enabled_ns = reading->enabled_ns;
+        member->running_ns = reading->running_ns;
+    }
+    return failure;
+}
+
+struct error *counting_read(struct counting *counting)
+{
+    vec_foreach (tally, &counting->tallies) {
+        int failure = !tally->leads ? 0 : tally->reads_group ? read_group(counting, tally) : read_single(tally);
+        if (failure)
+            return error_system(failure, "cannot read the counter of '%s'", event_of(counting, tally)->name);
+    }
+    residence_read(&counting->residence);
+    vec_foreach (tally, &counting->tallies) {
+        if (!tally->has_residence)
+            continue;
+        uint64_t residence_ns = residence_of(&counting->residence, event_of(counting, tally)->pmu, tally->tid);
+        tally->residence_ns = max_u64(tally->running_ns, min_u64(residence_ns, tally->enabled_ns));
+    }
+    return NULL;
+}

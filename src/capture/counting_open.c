@@ -1,0 +1,267 @@
+/* Decides where each event is counted, and opens its counters group by group. */
+#include <dirent.h>
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/counting_attempt.h"
+
+struct place {
+    int32_t tid, cpu;
+};
+
+struct planned_event {
+    struct attempt attempt;
+    id_set cpus; /* those of the target on which its PMU counts */
+};
+
+struct opening {
+    struct counting *counting;
+    const struct counting_options *options;
+    VEC(struct place) places;
+    VEC(struct planned_event) plans;
+};
+
+/* Events that follow each other in the list, and run together. */
+struct group {
+    size_t first, size;
+    bool may_split, must_split;
+    int leader_fd; /* at the place that is being opened */
+};
+
+static const struct event_spec *spec_of(const struct opening *opening, size_t event)
+{
+    return &opening->options->events->events.items[event];
+}
+
+static void list_every_thread(id_set *threads)
+{
+    CLEANUP(target_free) struct target everything = {.kind = TARGET_TASKS};
+    DIR *directory = opendir("/proc");
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        uint64_t pid;
+        if (text_to_u64(entry->d_name, &pid))
+            id_set_add(&everything.processes, (int32_t)pid);
+    }
+    closedir(directory);
+    target_list_threads(&everything, threads);
+}
+
+/* Threads are listed once. One found later may have inherited the counters already, and would count twice. */
+static void list_places(struct opening *opening, int32_t command_pid)
+{
+    const struct target *target = opening->options->target;
+    AUTO_VEC id_set threads = {0};
+    if (target->kind == TARGET_COMMAND)
+        id_set_add(&threads, command_pid);
+    else if (target->kind == TARGET_TASKS)
+        target_list_threads(target, &threads);
+    else if (opening->options->per_thread)
+        list_every_thread(&threads);
+    else
+        vec_foreach (cpu, &target->cpus)
+            vec_push(&opening->places, (struct place){ANY_TASK, *cpu});
+    vec_foreach (tid, &threads)
+        vec_push(&opening->places, (struct place){*tid, ANY_CPU});
+}
+
+static bool counts_threads(const struct opening *opening)
+{
+    return opening->options->target->kind != TARGET_CPUS || opening->options->per_thread;
+}
+
+/* What rules the event out before the kernel is asked, or NULL. */
+static struct error *foresee_absence(const struct opening *opening, const struct event_spec *spec, const id_set *cpus)
+{
+    if (spec->tool > TOOL_EVENT_DURATION_TIME && opening->options->per_thread)
+        return error_hint(error_new("sear does not measure that for each thread"), "Use task-clock.");
+    if (spec->pmu && spec->pmu->is_uncore && counts_threads(opening))
+        return error_hint(error_new("its PMU counts the whole machine, not tasks"), "Count it with -a.");
+    if (spec->pmu && !counts_threads(opening) && !cpus->count)
+        return error_hint(error_new("its PMU counts only on CPUs %s", spec->pmu->cpus), "Add one of them to -C.");
+    return NULL;
+}
+
+static struct error *plan_event(struct opening *opening, size_t event, bool starts_on_exec)
+{
+    const struct event_spec *spec = spec_of(opening, event);
+    const char *own_cpus_text = spec->pmu ? spec->pmu->cpus : NULL;
+    AUTO_VEC id_set own_cpus = {0};
+    if (own_cpus_text && *own_cpus_text)
+        TRY(error_wrap(id_set_parse_cpus(&own_cpus, own_cpus_text), "%s", spec->pmu->path));
+    struct planned_event plan = {attempt_start(opening->options, event, starts_on_exec)};
+    vec_foreach (cpu, &opening->options->target->cpus)
+        if (!own_cpus_text || id_set_has(&own_cpus, *cpu))
+            id_set_add(&plan.cpus, *cpu);
+    vec_push(&opening->plans, plan);
+    vec_push(&opening->counting->absences, foresee_absence(opening, spec, &plan.cpus));
+    return NULL;
+}
+
+static bool belongs_at(const struct opening *opening, size_t event, const struct place *place)
+{
+    const struct event_spec *spec = spec_of(opening, event);
+    const id_set *cpus = &opening->plans.items[event].cpus;
+    bool is_needed_once = spec->tool == TOOL_EVENT_DURATION_TIME || (spec->tool && counts_threads(opening));
+    if (is_needed_once || (!counts_threads(opening) && !cpus->count))
+        return place == opening->places.items;
+    return place->cpu == ANY_CPU || id_set_has(cpus, place->cpu);
+}
+
+static struct tally *add_tally(struct opening *opening, size_t event, const struct place *place)
+{
+    struct tally tally = {.event = event, .tid = place->tid, .cpu = place->cpu, .fd = -1};
+    tally.is_absent = opening->counting->absences.items[event] && !opening->plans.items[event].attempt.is_settled;
+    vec_push(&opening->counting->tallies, tally);
+    return vec_last(&opening->counting->tallies);
+}
+
+static void keep_first_tallies(struct counting *counting, size_t count)
+{
+    while (counting->tallies.count > count)
+        close_at_exit_of_scope(&counting->tallies.items[--counting->tallies.count].fd);
+}
+
+static struct error *apply_filter(const struct event_spec *spec, int fd)
+{
+    if (!spec->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) == 0)
+        return NULL;
+    return error_hint(error_system(errno, "cannot apply the filter '%s' to '%s'", spec->filter, spec->name),
+                      "The tracepoint's format file, in tracefs, lists its fields.");
+}
+
+static struct error *open_counter(struct opening *opening, struct group *group, struct tally *tally)
+{
+    const struct event_spec *spec = spec_of(opening, tally->event);
+    struct attempt *attempt = &opening->plans.items[tally->event].attempt;
+    struct event_scope scope = tally->cpu == ANY_CPU
+                                   ? (struct event_scope){tally->tid, ANY_CPU}
+                                   : cgroup_scope_of(opening->options->cgroups, tally->event, tally->cpu);
+    bool is_member = group->leader_fd != NO_GROUP;
+    int fd = attempt_open(attempt, scope, group->leader_fd, group->size > 1);
+    if (fd >= 0) {
+        tally->fd = fd;
+        tally->leads = !is_member;
+        tally->reads_group = group->size > 1;
+        group->leader_fd = is_member ? group->leader_fd : fd;
+        return apply_filter(spec, fd);
+    }
+    if (fd == -ESRCH)
+        return error_system(ESRCH, "cannot attach to task %d", tally->tid);
+    if (fd == -EINVAL && is_member && group->may_split) {
+        group->must_split = true;
+        return NULL;
+    }
+    struct error *cause = attempt_explain(attempt, scope, is_member, -fd);
+    if (!attempt_may_be_left_out(-fd))
+        return error_wrap(cause, "cannot count '%s'", spec->name);
+    struct error **absence = &opening->counting->absences.items[tally->event];
+    error_free(*absence);
+    *absence = cause;
+    tally->is_absent = true;
+    return NULL;
+}
+
+static struct error *open_group_at(struct opening *opening, struct group *group, const struct place *place)
+{
+    group->leader_fd = NO_GROUP;
+    for (size_t event = group->first; event < group->first + group->size && !group->must_split; event++) {
+        if (!belongs_at(opening, event, place))
+            continue;
+        struct tally *tally = add_tally(opening, event, place);
+        if (!tally->is_absent && !spec_of(opening, event)->tool)
+            TRY(open_counter(opening, group, tally));
+    }
+    return NULL;
+}
+
+static struct error *open_group_everywhere(struct opening *opening, struct group *group)
+{
+    struct counting *counting = opening->counting;
+    size_t count_at_start = counting->tallies.count;
+    vec_foreach (place, &opening->places) {
+        size_t count_before = counting->tallies.count;
+        struct error *error = open_group_at(opening, group, place);
+        if (error && error->number != ESRCH)
+            return error;
+        if (error)
+            keep_first_tallies(counting, count_before);
+        error_free(error);
+    }
+    if (group->must_split)
+        keep_first_tallies(counting, count_at_start);
+    else if (counting->tallies.count == 0)
+        return error_new("the tasks to count have already ended");
+    return NULL;
+}
+
+static struct error *open_group(struct opening *opening, size_t first, size_t size)
+{
+    struct group group = {first, size};
+    for (size_t event = first; event < first + size; event++)
+        group.may_split |= spec_of(opening, event)->is_weak_group;
+    TRY(open_group_everywhere(opening, &group));
+    for (size_t event = first; group.must_split && event < first + size; event++)
+        TRY(open_group_everywhere(opening, &(struct group){event, 1}));
+    return NULL;
+}
+
+static char *read_thread_name(int32_t tid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/comm", tid);
+    char *name = file_read_line(path);
+    return name ? name : xstrdup("unknown");
+}
+
+static void complete_thread_tally(struct opening *opening, struct tally *tally)
+{
+    const struct event_spec *spec = spec_of(opening, tally->event);
+    const struct planned_event *plan = &opening->plans.items[tally->event];
+    if (opening->options->per_thread)
+        tally->thread_name = read_thread_name(tally->tid);
+    if (spec->is_hybrid && tally->fd >= 0) {
+        struct perf_event_attr model = plan->attempt.whole.attr;
+        model.enable_on_exec = plan->attempt.starts_on_exec;
+        tally->has_residence =
+            residence_watch(&opening->counting->residence, spec->pmu, &plan->cpus, tally->tid, &model);
+    }
+}
+
+/* It goes back down on closing, so that no later command runs under a limit that its user did not choose. */
+static void raise_file_limit(struct counting *counting)
+{
+    struct rlimit *earlier = &counting->earlier_file_limit;
+    if (getrlimit(RLIMIT_NOFILE, earlier) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){earlier->rlim_max, earlier->rlim_max});
+}
+
+static void opening_free(struct opening *opening)
+{
+    vec_foreach (plan, &opening->plans)
+        vec_free(&plan->cpus);
+    vec_free(&opening->plans);
+    vec_free(&opening->places);
+}
+
+struct error *counting_open(struct counting *counting, const struct counting_options *options, int32_t command_pid,
+                            bool starts_on_exec)
+{
+    CLEANUP(opening_free) struct opening opening = {.counting = counting, .options = options};
+    size_t event_count = options->events->events.count;
+    counting->events = options->events;
+    raise_file_limit(counting);
+    list_places(&opening, command_pid);
+    for (size_t event = 0; event < event_count; event++)
+        TRY(plan_event(&opening, event, starts_on_exec));
+    for (size_t first = 0, size; first < event_count; first += size) {
+        size = max_u64(spec_of(&opening, first)->group_size, 1);
+        TRY(open_group(&opening, first, size));
+    }
+    if (counts_threads(&opening))
+        vec_foreach (tally, &counting->tallies)
+            complete_thread_tally(&opening, tally);
+    return NULL;
+}
