@@ -80,7 +80,7 @@ static void tally_interval(struct stat_view *view, const struct stat_snapshot *s
         view->previous.items[i] = snapshot->readings[i];
     }
     tally_clear(&view->interval);
-    tally_add(&view->interval, changes, snapshot->reading_count);
+    tally_add_reading(&view->interval, changes, snapshot->reading_count);
 }
 
 void stat_view_print_interval(struct stat_view *view, const struct stat_snapshot *snapshot, struct output *out)
@@ -100,7 +100,7 @@ void stat_view_print_interval(struct stat_view *view, const struct stat_snapshot
 
 void stat_view_add_run(struct stat_view *view, const struct stat_snapshot *snapshot)
 {
-    tally_add(&view->runs, snapshot->readings, snapshot->reading_count);
+    tally_add_reading(&view->runs, snapshot->readings, snapshot->reading_count);
     spread_add(&view->times.elapsed_ns, (double)snapshot->elapsed_ns);
     if (view->setup.style.table)
         vec_push(&view->times.each_ns, snapshot->elapsed_ns);

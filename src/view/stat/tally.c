@@ -110,7 +110,7 @@ static void close_run(struct cell *cell)
     cell->summed = 0;
 }
 
-void tally_add(struct tally *tally, const struct stat_reading *readings, size_t count)
+void tally_add_reading(struct tally *tally, const struct stat_reading *readings, size_t count)
 {
     const struct stat_setup *setup = tally->setup;
     AUTO_FREE struct estimate *estimates = estimate_all(setup, readings, count);

@@ -34,7 +34,7 @@ struct tally {
 };
 
 /* Adds a run, or an interval. */
-void tally_add(struct tally *tally, const struct stat_reading *readings, size_t count);
+void tally_add_reading(struct tally *tally, const struct stat_reading *readings, size_t count);
 
 /* Forgets the counts, and keeps what it has learnt of the machine. */
 void tally_clear(struct tally *tally);
