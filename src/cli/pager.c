@@ -1,0 +1,65 @@
+#include "cli/pager.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* Unless the user says otherwise, less leaves at once if the text fits the screen, and leaves the text there. */
+#define DEFAULT_LESS_OPTIONS "FRSX"
+#define DEFAULT_COMMAND "if command -v less >/dev/null; then exec less; else exec cat; fi"
+
+static const char *pager_command(void)
+{
+    const char *command = getenv("PERF_PAGER");
+    if (!command)
+        command = getenv("PAGER");
+    if (!command)
+        return DEFAULT_COMMAND;
+    return *command && !text_equals(command, "cat") ? command : NULL;
+}
+
+static bool spawn(const char *command, int input, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    char *const argv[] = {"sh", "-c", (char *)command, NULL};
+    int failure = posix_spawn(pid, "/bin/sh", &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return !failure;
+}
+
+int pager_start(struct pager *pager)
+{
+    const char *command = isatty(STDOUT_FILENO) ? pager_command() : NULL;
+    int ends[2];
+    if (!command || pipe2(ends, O_CLOEXEC) != 0)
+        return STDOUT_FILENO;
+    AUTO_CLOSE int reading_end = ends[0];
+    setenv("LESS", DEFAULT_LESS_OPTIONS, false);
+    pid_t pid;
+    if (!spawn(command, reading_end, &pid)) {
+        close(ends[1]);
+        return STDOUT_FILENO;
+    }
+    /* If sear died first, the shell's prompt and the pager would fight over the terminal. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    *pager = (struct pager){pid, ends[1]};
+    return pager->fd;
+}
+
+void pager_finish(struct pager *pager)
+{
+    if (!pager->pid)
+        return;
+    close(pager->fd);
+    while (waitpid(pager->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    *pager = (struct pager){0};
+}
