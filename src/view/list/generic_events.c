@@ -53,7 +53,7 @@ static struct list_entry named_entry(const char *name, const char *alias, const 
 {
     if (alias && strlen(alias) > strlen(name))
         return (struct list_entry){alias, type, name};
-    return (struct list_entry){name, type, alias};
+    return (struct list_entry){name, type, alias && strcmp(alias, name) != 0 ? alias : NULL};
 }
 
 void gather_hardware_events(const struct gathering *gathering)
