@@ -77,8 +77,6 @@ static int compare_by_series(const void *left, const void *right)
     const struct row *b = right;
     if (a->series != b->series)
         return a->series < b->series ? -1 : 1;
-    if (a->place->kind == STAT_PER_THREAD && a->value != b->value)
-        return a->value > b->value ? -1 : 1;
     return place_compare(a->place, b->place);
 }
 
