@@ -55,7 +55,7 @@ static bool is_companion(const struct series *own, const struct series *other, u
 {
     bool same_pmu = own->spec->pmu == other->spec->pmu && own->is_merged == other->is_merged;
     return kind_of(other->spec) == kind && (same_pmu || kind == CLOCK) && count_the_same_code(own->spec, other->spec) &&
-           series_share_cgroup(own, other);
+           stat_series_share_cgroup(own, other);
 }
 
 /* 0 if there is none. One in the same group is best, since it ran at the same moments. */
@@ -113,7 +113,8 @@ static struct derived first_figure(const struct subject *subject, double elapsed
     return rate_per_second(count, busy_ns(subject));
 }
 
-struct derived_pair derive(const struct series_list *list, const struct cell *cells, size_t index, double elapsed_ns)
+struct derived_pair stat_derive(const struct series_list *list, const struct cell *cells, size_t index,
+                                double elapsed_ns)
 {
     struct subject subject = {.list = list, .cells = cells, .series = &list->all.items[index], .cell = &cells[index]};
     struct derived_pair pair = {.first = first_figure(&subject, elapsed_ns)};

@@ -63,7 +63,7 @@ static struct estimate estimate_one(const struct stat_setup *setup, const struct
     return estimate;
 }
 
-struct estimate *estimate_all(const struct stat_setup *setup, const struct stat_reading *readings, size_t count)
+struct estimate *stat_estimate_all(const struct stat_setup *setup, const struct stat_reading *readings, size_t count)
 {
     struct kinds kinds = {0};
     for (const struct stat_reading *reading = readings; count && reading < readings + count; reading++) {

@@ -11,5 +11,5 @@ struct estimate {
 };
 
 /* One estimate for each reading, for the caller to free. */
-NEVER_NULL struct estimate *estimate_all(const struct stat_setup *setup, const struct stat_reading *readings,
-                                         size_t count);
+NEVER_NULL struct estimate *stat_estimate_all(const struct stat_setup *setup, const struct stat_reading *readings,
+                                              size_t count);

@@ -25,7 +25,7 @@ void stat_print_title(const struct stat_setup *setup, const struct run_times *ti
 
 void stat_print_heading(const struct stat_style *style, struct output *out)
 {
-    output_printf(out, "#           time %s%18s unit events\n", place_layout(style->grouping)->heading, "counts");
+    output_printf(out, "#           time %s%18s unit events\n", stat_place_layout(style->grouping)->heading, "counts");
 }
 
 static void print_one_run(const struct run_times *times, struct output *out)

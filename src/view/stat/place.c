@@ -2,7 +2,7 @@
 
 #include "view/stat/topology.h"
 
-const struct place_layout *place_layout(enum stat_grouping kind)
+const struct place_layout *stat_place_layout(enum stat_grouping kind)
 {
     static const struct place_layout layouts[] = {
         [STAT_WHOLE] = {NULL, "", 0, false},
@@ -37,7 +37,7 @@ static struct place place_in_socket(enum stat_grouping kind, unsigned cache_leve
     }
 }
 
-struct place place_of(enum stat_grouping kind, unsigned cache_level, int source)
+struct place stat_place_of(enum stat_grouping kind, unsigned cache_level, int source)
 {
     switch (kind) {
     case STAT_WHOLE:
@@ -52,7 +52,7 @@ struct place place_of(enum stat_grouping kind, unsigned cache_level, int source)
     }
 }
 
-int place_compare(const struct place *a, const struct place *b)
+int stat_place_compare(const struct place *a, const struct place *b)
 {
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
@@ -62,7 +62,7 @@ int place_compare(const struct place *a, const struct place *b)
     return 0;
 }
 
-char *place_name(const struct place *place, const char *comm)
+char *stat_place_name(const struct place *place, const char *comm)
 {
     const int *path = place->path;
     switch (place->kind) {

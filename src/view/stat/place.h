@@ -21,13 +21,13 @@ struct place_layout {
     bool shows_cpu_count;
 };
 
-const struct place_layout *place_layout(enum stat_grouping kind);
+const struct place_layout *stat_place_layout(enum stat_grouping kind);
 
 /* The source is a thread for STAT_PER_THREAD, and otherwise a CPU. Reads sysfs for a part of the machine. */
-struct place place_of(enum stat_grouping kind, unsigned cache_level, int source);
+struct place stat_place_of(enum stat_grouping kind, unsigned cache_level, int source);
 
 /* In the order of the output. */
-int place_compare(const struct place *a, const struct place *b);
+int stat_place_compare(const struct place *a, const struct place *b);
 
 /* "S0-D0-C3", "CPU2" or "sleep-1234", for the caller to free. Only a thread needs the comm. */
-NEVER_NULL char *place_name(const struct place *place, const char *comm);
+NEVER_NULL char *stat_place_name(const struct place *place, const char *comm);

@@ -33,9 +33,9 @@ struct row {
 };
 
 /* Numbers follow the thread's locale. */
-void row_print_text(const struct row_context *context, const struct row *row, struct output *out);
-void row_print_csv(const struct row_context *context, const struct row *row, struct output *out);
-void row_print_json(const struct row_context *context, const struct row *row, struct output *out);
+void stat_row_print_text(const struct row_context *context, const struct row *row, struct output *out);
+void stat_row_print_csv(const struct row_context *context, const struct row *row, struct output *out);
+void stat_row_print_json(const struct row_context *context, const struct row *row, struct output *out);
 
 /* "1.002003004", with the whole seconds padded to a width. */
 static inline void output_seconds(struct output *out, uint64_t ns, int width)

@@ -26,7 +26,7 @@ static void print_lead(const struct row_context *context, const struct row *row,
     else
         output_text(out, row->place_name);
     output_text(out, separator);
-    if (place_layout(row->place->kind)->shows_cpu_count)
+    if (stat_place_layout(context->style->grouping)->shows_cpu_count)
         output_printf(out, "%u%s", row->cpu_count, separator);
 }
 
@@ -48,7 +48,7 @@ static void print_second_line(const struct row_context *context, const struct ro
     print_derived(&row->derived.second, context->style->separator, out);
 }
 
-void row_print_csv(const struct row_context *context, const struct row *row, struct output *out)
+void stat_row_print_csv(const struct row_context *context, const struct row *row, struct output *out)
 {
     const char *separator = context->style->separator;
     print_lead(context, row, out);

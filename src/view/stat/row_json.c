@@ -16,10 +16,10 @@ static void print_lead(const struct row_context *context, const struct row *row,
         output_seconds(out, context->elapsed_ns, 0);
         output_text(out, ", ");
     }
-    const struct place_layout *layout = place_layout(row->place->kind);
+    const struct place_layout *layout = stat_place_layout(row->place->kind);
     if (layout->json_key)
         print_member(out, layout->json_key, row->place_name + (row->place->kind == STAT_PER_CPU ? strlen("CPU") : 0));
-    if (layout->shows_cpu_count)
+    if (stat_place_layout(context->style->grouping)->shows_cpu_count)
         output_printf(out, "\"aggregate-number\" : %u, ", row->cpu_count);
 }
 
@@ -29,7 +29,7 @@ static void print_derived(const struct derived *derived, struct output *out)
                   derived->unit ? derived->unit : "");
 }
 
-void row_print_json(const struct row_context *context, const struct row *row, struct output *out)
+void stat_row_print_json(const struct row_context *context, const struct row *row, struct output *out)
 {
     print_lead(context, row, out);
     if (row->absence)

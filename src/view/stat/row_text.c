@@ -22,7 +22,7 @@ static void print_lead(const struct row_context *context, const struct row *row,
         output_seconds(out, context->elapsed_ns, 6);
         output_char(out, ' ');
     }
-    const struct place_layout *layout = place_layout(row->place->kind);
+    const struct place_layout *layout = stat_place_layout(context->style->grouping);
     if (row->place->kind == STAT_PER_THREAD) {
         int digits = (int)strlen(strrchr(row->place_name, '-') + 1);
         print_name(out, row->place_name, layout->width + 1 + digits);
@@ -65,7 +65,7 @@ static void print_derived(const struct derived *derived, struct output *out)
     output_padded(out, text, -DERIVED_WIDTH);
 }
 
-void row_print_text(const struct row_context *context, const struct row *row, struct output *out)
+void stat_row_print_text(const struct row_context *context, const struct row *row, struct output *out)
 {
     print_lead(context, row, out);
     print_count(context, row, out);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-bool series_share_cgroup(const struct series *a, const struct series *b)
+bool stat_series_share_cgroup(const struct series *a, const struct series *b)
 {
     return text_equals(a->cgroup ? a->cgroup : "", b->cgroup ? b->cgroup : "");
 }
@@ -33,7 +33,7 @@ static struct series *find_alike(const struct series_list *list, const struct se
 {
     vec_foreach (series, &list->all)
         if (series->spec->first_alike == wanted->spec->first_alike && series->spec->pmu != wanted->spec->pmu &&
-            series_share_cgroup(series, wanted))
+            stat_series_share_cgroup(series, wanted))
             return series;
     return NULL;
 }
@@ -53,7 +53,7 @@ static size_t add_event(struct series_list *list, const struct stat_style *style
     return (size_t)(alike - list->all.items);
 }
 
-struct series_list series_list_make(const struct stat_setup *setup)
+struct series_list stat_series_list_make(const struct stat_setup *setup)
 {
     struct series_list list = {.of_event = xcalloc(setup->event_count, sizeof(size_t))};
     for (size_t i = 0; i < setup->event_count; i++)
@@ -61,7 +61,7 @@ struct series_list series_list_make(const struct stat_setup *setup)
     return list;
 }
 
-void series_list_free(struct series_list *list)
+void stat_series_list_free(struct series_list *list)
 {
     vec_free(&list->all);
     free(list->of_event);

@@ -16,7 +16,7 @@ struct series_list {
     struct arena arena;
 };
 
-struct series_list series_list_make(const struct stat_setup *setup);
-void series_list_free(struct series_list *list);
+struct series_list stat_series_list_make(const struct stat_setup *setup);
+void stat_series_list_free(struct series_list *list);
 
-bool series_share_cgroup(const struct series *a, const struct series *b);
+bool stat_series_share_cgroup(const struct series *a, const struct series *b);

@@ -14,12 +14,12 @@ struct stat_view {
     struct series_list series;
     locale_t locale; /* for text only: a decimal comma would break the formats that programs read */
 
-    struct tally interval;
+    struct stat_tally interval;
     VEC(struct stat_reading) previous; /* at the end of the last interval */
     uint64_t previous_ns;
     size_t interval_count;
 
-    struct tally runs;
+    struct stat_tally runs;
     struct run_times times;
 };
 
@@ -27,8 +27,8 @@ struct stat_view *stat_view_new(const struct stat_setup *setup)
 {
     struct stat_view *view = xcalloc(1, sizeof *view);
     view->setup = *setup;
-    view->series = series_list_make(setup);
-    view->interval = view->runs = (struct tally){.setup = &view->setup, .series = &view->series};
+    view->series = stat_series_list_make(setup);
+    view->interval = view->runs = (struct stat_tally){.setup = &view->setup, .series = &view->series};
     if (setup->style.format == STAT_TEXT)
         view->locale = newlocale(LC_NUMERIC_MASK, "", NULL);
     return view;
@@ -38,9 +38,9 @@ void stat_view_free(struct stat_view *view)
 {
     if (view->locale)
         freelocale(view->locale);
-    tally_free(&view->interval);
-    tally_free(&view->runs);
-    series_list_free(&view->series);
+    stat_tally_free(&view->interval);
+    stat_tally_free(&view->runs);
+    stat_series_list_free(&view->series);
     vec_free(&view->previous);
     vec_free(&view->times.each_ns);
     free(view);
@@ -79,8 +79,8 @@ static void tally_interval(struct stat_view *view, const struct stat_snapshot *s
         changes[i] = change_since(view, &view->previous.items[i], &snapshot->readings[i]);
         view->previous.items[i] = snapshot->readings[i];
     }
-    tally_clear(&view->interval);
-    tally_add_reading(&view->interval, changes, snapshot->reading_count);
+    stat_tally_clear(&view->interval);
+    stat_tally_add(&view->interval, changes, snapshot->reading_count);
 }
 
 void stat_view_print_interval(struct stat_view *view, const struct stat_snapshot *snapshot, struct output *out)
@@ -93,14 +93,14 @@ void stat_view_print_interval(struct stat_view *view, const struct stat_snapshot
         stat_print_heading(style, out);
     tally_interval(view, snapshot);
     uint64_t duration = growth(view->previous_ns, snapshot->elapsed_ns);
-    table_print(&view->interval, ROW_OF_INTERVAL, snapshot->elapsed_ns, (double)duration, out);
+    stat_table_print(&view->interval, ROW_OF_INTERVAL, snapshot->elapsed_ns, (double)duration, out);
     view->previous_ns = snapshot->elapsed_ns;
     view->interval_count++;
 }
 
 void stat_view_add_run(struct stat_view *view, const struct stat_snapshot *snapshot)
 {
-    tally_add_reading(&view->runs, snapshot->readings, snapshot->reading_count);
+    stat_tally_add(&view->runs, snapshot->readings, snapshot->reading_count);
     spread_add(&view->times.elapsed_ns, (double)snapshot->elapsed_ns);
     if (view->setup.style.table)
         vec_push(&view->times.each_ns, snapshot->elapsed_ns);
@@ -117,14 +117,14 @@ void stat_view_print_runs(struct stat_view *view, struct output *out)
     const struct stat_style *style = &view->setup.style;
     if (style->format == STAT_TEXT && !style->after_intervals)
         stat_print_title(&view->setup, &view->times, out);
-    table_print(&view->runs, style->after_intervals ? ROW_AFTER_INTERVALS : ROW_OF_RUNS, 0, view->times.elapsed_ns.mean,
-                out);
+    stat_table_print(&view->runs, style->after_intervals ? ROW_AFTER_INTERVALS : ROW_OF_RUNS, 0,
+                     view->times.elapsed_ns.mean, out);
     if (style->format == STAT_TEXT) {
         if (view->setup.event_count)
             output_char(out, '\n');
         stat_print_times(&view->times, out);
     }
-    tally_clear(&view->runs);
+    stat_tally_clear(&view->runs);
     view->times.elapsed_ns = (struct spread){0};
     view->times.each_ns.count = 0;
 }

@@ -12,12 +12,12 @@ enum fate {
 };
 
 struct table {
-    const struct tally *tally;
+    const struct stat_tally *tally;
     double duration_ns;
     VEC(struct row) rows;
 };
 
-static enum fate fate_of(const struct tally *tally, size_t index)
+static enum fate fate_of(const struct stat_tally *tally, size_t index)
 {
     enum fate fate = FATE_UNREAD;
     vec_foreach (place, &tally->places) {
@@ -47,7 +47,7 @@ static struct row make_row(const struct table *table, const struct place_tally *
         .coverage_percent = is_partial ? 100 * cell->running_ns.mean / cell->wanted_ns.mean : 100,
     };
     if (cell->count.count)
-        row.derived = derive(list, place->cells, index, table->duration_ns);
+        row.derived = stat_derive(list, place->cells, index, table->duration_ns);
     else
         row.absence = cell->has_counter || fate == FATE_UNREAD ? "<not counted>" : "<not supported>";
     return row;
@@ -77,12 +77,12 @@ static int compare_by_series(const void *left, const void *right)
     const struct row *b = right;
     if (a->series != b->series)
         return a->series < b->series ? -1 : 1;
-    return place_compare(a->place, b->place);
+    return stat_place_compare(a->place, b->place);
 }
 
 static void collect_rows(struct table *table)
 {
-    const struct tally *tally = table->tally;
+    const struct stat_tally *tally = table->tally;
     size_t series_count = tally->series->all.count;
     AUTO_FREE enum fate *fates = xcalloc(series_count, sizeof *fates);
     for (size_t i = 0; i < series_count; i++)
@@ -90,17 +90,17 @@ static void collect_rows(struct table *table)
     vec_foreach (place, &tally->places)
         for (size_t i = 0; i < series_count; i++)
             add_row(table, *place, i, fates[i]);
-    if (!place_layout(tally->setup->style.grouping)->shows_cpu_count)
+    if (!stat_place_layout(tally->setup->style.grouping)->shows_cpu_count)
         vec_sort(&table->rows, compare_by_series);
 }
 
-void table_print(const struct tally *tally, enum row_moment moment, uint64_t end_ns, double duration_ns,
-                 struct output *out)
+void stat_table_print(const struct stat_tally *tally, enum row_moment moment, uint64_t end_ns, double duration_ns,
+                      struct output *out)
 {
     static void (*const printers[])(const struct row_context *, const struct row *, struct output *) = {
-        [STAT_TEXT] = row_print_text,
-        [STAT_CSV] = row_print_csv,
-        [STAT_JSON] = row_print_json,
+        [STAT_TEXT] = stat_row_print_text,
+        [STAT_CSV] = stat_row_print_csv,
+        [STAT_JSON] = stat_row_print_json,
     };
     struct row_context context = {
         .style = &tally->setup->style,

@@ -4,5 +4,5 @@
 #include "view/stat/row.h"
 
 /* The end is that of an interval; the duration is the time that the counts cover. */
-void table_print(const struct tally *tally, enum row_moment moment, uint64_t end_ns, double duration_ns,
-                 struct output *out);
+void stat_table_print(const struct stat_tally *tally, enum row_moment moment, uint64_t end_ns, double duration_ns,
+                      struct output *out);

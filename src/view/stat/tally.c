@@ -3,12 +3,12 @@
 #include "base/intern.h"
 
 /* Where the place is, or where it belongs. */
-static size_t search_places(const struct tally *tally, const struct place *place)
+static size_t search_places(const struct stat_tally *tally, const struct place *place)
 {
     size_t low = 0;
     for (size_t high = tally->places.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (place_compare(&tally->places.items[middle]->place, place) < 0)
+        if (stat_place_compare(&tally->places.items[middle]->place, place) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -16,15 +16,15 @@ static size_t search_places(const struct tally *tally, const struct place *place
     return low;
 }
 
-static struct place_tally *find_or_add_place(struct tally *tally, const struct place *place)
+static struct place_tally *find_or_add_place(struct stat_tally *tally, const struct place *place)
 {
     size_t index = search_places(tally, place);
     size_t later = tally->places.count - index;
-    if (later && place_compare(&tally->places.items[index]->place, place) == 0)
+    if (later && stat_place_compare(&tally->places.items[index]->place, place) == 0)
         return tally->places.items[index];
     struct place_tally *added = xcalloc(1, sizeof *added);
     added->place = *place;
-    added->name = place_name(place, NULL);
+    added->name = stat_place_name(place, NULL);
     added->cells = xcalloc(tally->series->all.count, sizeof *added->cells);
     vec_push(&tally->places, added);
     struct place_tally **slot = &tally->places.items[index];
@@ -38,12 +38,12 @@ static int source_of(enum stat_grouping kind, const struct stat_reading *reading
     return kind == STAT_WHOLE ? -1 : kind == STAT_PER_THREAD ? reading->tid : reading->cpu;
 }
 
-static struct place_tally *place_of_source(struct tally *tally, enum stat_grouping kind, int source)
+static struct place_tally *place_of_source(struct stat_tally *tally, enum stat_grouping kind, int source)
 {
     uint64_t key = (uint64_t)kind << 32 | (uint32_t)source;
     struct place_tally *found = map_get(&tally->by_source, key).pointer;
     if (!found) {
-        struct place place = place_of(kind, tally->setup->style.cache_level, source);
+        struct place place = stat_place_of(kind, tally->setup->style.cache_level, source);
         found = find_or_add_place(tally, &place);
         map_set_pointer(&tally->by_source, key, found);
     }
@@ -59,7 +59,7 @@ static int first_source(enum stat_grouping kind, const struct stat_reading *read
     return -1;
 }
 
-static struct cell *cell_of(struct tally *tally, const struct stat_reading *reading, int default_source)
+static struct cell *cell_of(struct stat_tally *tally, const struct stat_reading *reading, int default_source)
 {
     enum stat_grouping kind = tally->setup->style.grouping;
     if (kind == STAT_PER_CPU && tally->setup->events[reading->event].spec->overrides.per_core.value)
@@ -68,7 +68,7 @@ static struct cell *cell_of(struct tally *tally, const struct stat_reading *read
     struct place_tally *place = place_of_source(tally, kind, source < 0 ? default_source : source);
     if (kind == STAT_PER_THREAD && reading->comm) {
         free(place->name);
-        place->name = place_name(&place->place, reading->comm);
+        place->name = stat_place_name(&place->place, reading->comm);
     }
     return &place->cells[tally->series->of_event[reading->event]];
 }
@@ -79,7 +79,7 @@ static bool repeats_package(const struct stat_setup *setup, struct intern_table 
 {
     if (!setup->events[reading->event].spec->is_per_package || reading->cpu < 0 || !reading->running)
         return false;
-    struct place die = place_of(STAT_PER_DIE, 0, reading->cpu);
+    struct place die = stat_place_of(STAT_PER_DIE, 0, reading->cpu);
     int64_t key[] = {(int64_t)reading->event, die.path[0], die.path[1]};
     size_t known = seen->values.count;
     return intern(seen, key, sizeof key) < known;
@@ -110,10 +110,10 @@ static void close_run(struct cell *cell)
     cell->summed = 0;
 }
 
-void tally_add_reading(struct tally *tally, const struct stat_reading *readings, size_t count)
+void stat_tally_add(struct stat_tally *tally, const struct stat_reading *readings, size_t count)
 {
     const struct stat_setup *setup = tally->setup;
-    AUTO_FREE struct estimate *estimates = estimate_all(setup, readings, count);
+    AUTO_FREE struct estimate *estimates = stat_estimate_all(setup, readings, count);
     CLEANUP(intern_free) struct intern_table packages = {0};
     int default_source = first_source(setup->style.grouping, readings, count);
     if (setup->style.grouping == STAT_WHOLE)
@@ -130,13 +130,13 @@ void tally_add_reading(struct tally *tally, const struct stat_reading *readings,
             close_run(&(*place)->cells[i]);
 }
 
-void tally_clear(struct tally *tally)
+void stat_tally_clear(struct stat_tally *tally)
 {
     vec_foreach (place, &tally->places)
         memset((*place)->cells, 0, tally->series->all.count * sizeof(struct cell));
 }
 
-void tally_free(struct tally *tally)
+void stat_tally_free(struct stat_tally *tally)
 {
     vec_foreach (place, &tally->places) {
         free((*place)->name);

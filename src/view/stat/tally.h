@@ -26,7 +26,7 @@ struct place_tally {
 };
 
 /* Set the first two, and zero the rest. */
-struct tally {
+struct stat_tally {
     const struct stat_setup *setup;
     const struct series_list *series;
     VEC(struct place_tally *) places; /* in the order of the output */
@@ -34,9 +34,9 @@ struct tally {
 };
 
 /* Adds a run, or an interval. */
-void tally_add_reading(struct tally *tally, const struct stat_reading *readings, size_t count);
+void stat_tally_add(struct stat_tally *tally, const struct stat_reading *readings, size_t count);
 
 /* Forgets the counts, and keeps what it has learnt of the machine. */
-void tally_clear(struct tally *tally);
+void stat_tally_clear(struct stat_tally *tally);
 
-void tally_free(struct tally *tally);
+void stat_tally_free(struct stat_tally *tally);
