@@ -21,7 +21,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_URLS", "")
     monkeypatch.setenv("LC_ALL", "C")
     monkeypatch.setenv("TZ", "UTC")
-    for name in ("XDG_CACHE_HOME", "PERF_CONFIG", "PERF_BUILDID_DIR"):
+    for name in ("XDG_CACHE_HOME", "PERF_CONFIG", "PERF_BUILDID_DIR", "SEAR_PMU_EVENTS"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path
 

@@ -3,7 +3,6 @@
 from support import ROOT, Tool
 
 
-
 class Pretending(Tool):
     """A tool under tools/pretend-cpu. The variables are set after that has set its own."""
 

@@ -35,7 +35,7 @@ def test_generic_events_are_listed_as_perf_does(sear, perf, args):
 
 
 @pytest.mark.parametrize("model", ["haswell", "skylake", "sapphirerapids", "alderlake"])
-@pytest.mark.parametrize("args", ["--no-desc --details --deprecated pmu", "--no-desc pmu", "--raw-dump CYCLE_act*stall"])
+@pytest.mark.parametrize("args", ["--no-desc --details --deprecated pmu", "--no-desc pmu", "--raw-dump cycle_a*stall"])
 def test_pmu_events_are_listed_as_perf_does(sear, perf, model, args):
     expected = Pretending(perf, model)("list", *args.split())
     assert "cycle_activity.stalls" in expected
@@ -61,7 +61,7 @@ def test_a_description_is_wrapped_as_perf_does(sear, perf):
 
 def test_a_word_matches_part_of_a_name_an_alias_or_a_topic(sear):
     sear = Pretending(sear, "skylake")
-    assert names(sear, "--unit", "software", "m??or-fault") == ["major-faults", "minor-faults"]
+    assert names(sear, "--unit", "software", "M??OR-fault") == ["major-faults", "minor-faults"]
     assert names(sear, "--unit", "software", "cs") == ["cs"]
     assert "itlb.itlb_flush" in names(sear, "virtual memory")
 

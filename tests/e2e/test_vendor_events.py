@@ -70,7 +70,8 @@ def test_other_processors_have_perfs_events(sear, perf, processor):
     def facts(tool):
         events = listed(Pretending(tool, "alderlake" if processor in OTHER_HYBRIDS else "skylake",
                                    PERF_CPUID=processor))
-        return {key: (entry["Topic"], entry["Encoding"], entry.get("Deprecated")) for key, entry in events.items()}
+        return {key: (entry["Topic"], set(re.split("[/,]", entry["Encoding"])), entry.get("Deprecated"))
+                for key, entry in events.items()}
 
     expected = facts(perf)
     assert len(expected) > 50

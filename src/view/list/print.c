@@ -90,7 +90,7 @@ void list_print_names(const struct list_entries *list, struct output *out)
         output_disarmed(out, entry->alias ? entry->alias : entry->name);
         output_char(out, ' ');
     }
-    if (list->entries.count)
+    if (out->terminal)
         output_char(out, '\n');
 }
 

@@ -13,7 +13,7 @@ struct list_style {
 
 void list_print(const struct list_entries *list, const struct list_style *style, struct output *out);
 
-/* The names alone, each followed by a blank, on one line. */
+/* The names alone, each followed by a blank. Only a terminal gets a newline. */
 void list_print_names(const struct list_entries *list, struct output *out);
 
 void list_print_json(const struct list_entries *list, struct output *out);
