@@ -187,6 +187,24 @@ static bool is_live(const struct search *search)
     return search->identity->live_pid && !search->options->symfs;
 }
 
+/* A rebuild that only renames functions may keep the build id. Then the copy that the recorder kept has the names
+ * that ran, unless it has none. */
+static void prefer_older_copy(struct search *search)
+{
+    struct elf_file *newer = search->found;
+    uint64_t recorded_by = search->options->recorded_by;
+    if (!newer || search->options->symfs || !recorded_by || timespec_ns(newer->status.st_mtim) <= recorded_by)
+        return;
+    search->found = NULL;
+    consider(search, search_cached_path(search->options, &search->identity->build_id, "elf"));
+    if (search->found && elf_file_find_section(search->found, ".symtab")) {
+        elf_file_close(newer);
+        return;
+    }
+    elf_file_close(search->found);
+    search->found = newer;
+}
+
 static void search_files(struct search *search, struct binary_home home)
 {
     const struct binary_identity *identity = search->identity;
@@ -198,6 +216,7 @@ static void search_files(struct search *search, struct binary_home home)
         if (is_live(search))
             search_process(search, home.root, home.path);
     }
+    prefer_older_copy(search);
     if (search->options->symfs)
         consider(search, xasprintf("%s/%s", home.root, text_base_name(home.path)));
     consider(search, search_cached_path(search->options, &identity->build_id, "elf"));

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/input.h"
 #include "cli/input_spool.h"
 #include "cli/options.h"
 #include "view/inject/inject.h"
@@ -66,9 +67,14 @@ static struct error *choose_identities(const struct inject_settings *settings, s
     return error_wrap(known_ids_parse(&identities->known, settings->known_build_ids), "--known-build-ids");
 }
 
-static struct error *check_readable(const char *option, const char *path)
+/* A binary with no build id is refused if it is newer than its recording, so a copy must not look younger. */
+static void keep_age(const char *path, uint64_t last_write)
 {
-    return path && access(path, R_OK) != 0 ? error_system(errno, "%s: cannot read '%s'", option, path) : NULL;
+    const uint64_t second = 1000000000;
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
+                                     {(time_t)(last_write / second), (long)(last_write % second)}};
+    if (last_write && input_last_write(path))
+        utimensat(AT_FDCWD, path, times, 0);
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -123,14 +129,16 @@ static struct error *run_inject(int argc, char **argv, UNUSED int *status)
     options->profile.input.notifier = options->profile.search.notifier = console_notifier(false);
     options->details = settings.verbosity ? console_notifier(false) : NULL;
     TRY(choose_identities(&settings, &options->identities));
-    TRY(check_readable("--vmlinux", options->profile.search.vmlinux));
-    TRY(check_readable("--kallsyms", options->profile.search.kallsyms));
+    TRY(input_check_search(&options->profile.search));
+    options->profile.search.recorded_by = input_last_write(options->profile.input.path);
     TRY(protect_input(options));
     if (inject_reads_twice(options))
         TRY(make_rereadable(&options->profile.input));
     signal(SIGXFSZ, SIG_IGN);
     struct error *error = inject(options);
     console_end_progress();
+    if (!error)
+        keep_age(options->output, options->profile.search.recorded_by);
     return error;
 }
 

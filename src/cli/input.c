@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,12 +31,22 @@ const char *input_path(const struct input_settings *settings)
     return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
 }
 
-/* 0 for a stream. */
-static uint64_t time_of_last_write(const char *path)
+struct error *input_check_search(const struct search_options *search)
+{
+    if (search->vmlinux && access(search->vmlinux, R_OK) != 0)
+        return error_system(errno, "cannot read --vmlinux '%s'", search->vmlinux);
+    if (search->kallsyms && access(search->kallsyms, R_OK) != 0)
+        return error_system(errno, "cannot read --kallsyms '%s'", search->kallsyms);
+    if (search->symfs && access(search->symfs, X_OK) != 0)
+        notify_warning(search->notifier, "cannot look in --symfs '%s': %s", search->symfs, strerror(errno));
+    return NULL;
+}
+
+uint64_t input_last_write(const char *path)
 {
     struct stat status;
-    return !text_equals(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim)
-                                                                                          : 0;
+    bool is_file = !text_equals(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return is_file ? timespec_ns(status.st_mtim) : 0;
 }
 
 struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out)
@@ -44,7 +55,8 @@ struct error *input_open(struct input_settings *settings, bool quiet, struct pro
     options->input.path = input_path(settings);
     options->input.notifier = options->search.notifier = console_notifier(quiet);
     options->search.keep_mangled = settings->demangle == CHOICE_NO;
-    options->search.recorded_by = time_of_last_write(options->input.path);
+    options->search.recorded_by = input_last_write(options->input.path);
+    TRY(input_check_search(&options->search));
     options->search.debuginfod = &settings->servers;
     debuginfod_enable(&settings->servers, DEBUGINFOD_SYSTEM, options->search.notifier);
     return profile_open(options, out);

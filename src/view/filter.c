@@ -172,7 +172,7 @@ struct error *filter_check(const struct filter *filter, const struct profile *pr
     if ((filter->cpus.ranges.count || filter->has_socket) && !(fields & PERF_SAMPLE_CPU))
         return error_hint(error_new("cannot filter by %s: the samples do not say where they were taken",
                                     filter->has_socket ? "socket" : "CPU"),
-                          "Record with -a or -C.");
+                          "Record with --sample-cpu.");
     if (filter->times.windows.ranges.count && !(fields & PERF_SAMPLE_TIME))
         return error_new("cannot filter by time: the samples have no time stamps");
     if (filter->times.is_relative && recording->is_pipe_format)

@@ -134,3 +134,23 @@ def test_an_archive_says_which_file_it_lacks(sear):
     record(sear, path, "-g", "-N")
     path.unlink()
     assert f"lacks {path}" in sear.run("archive", "p.data").stderr
+
+
+def test_the_cached_copy_wins_over_a_rebuild_that_kept_the_build_id(sear):
+    record(sear, program("hot_function", "-Wl,--build-id=0x" + "ab" * 20))
+    program("successor", "-Wl,--build-id=0x" + "ab" * 20)
+    assert "hot_function" in report(sear)
+
+
+def test_inject_does_not_make_an_overwritten_binary_acceptable(sear, perf):
+    path = program("hot_function", "-Wl,--build-id=none")
+    record(perf, path)
+    path.write_bytes(path.read_bytes().replace(b"hot_function", b"its_follower"))
+    sear("inject", "-i", "p.data", "-o", "copy.data")
+    assert "its_follower" not in sear("report", "--stdio", "-i", "copy.data")
+
+
+@pytest.mark.parametrize("flag", ["--kallsyms", "--vmlinux"])
+def test_a_source_of_names_that_does_not_exist_is_an_error(sear, flag):
+    record(sear, "true")
+    assert "'absent'" in sear.fails("report", "-i", "p.data", flag, "absent")

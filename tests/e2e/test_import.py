@@ -221,3 +221,14 @@ def test_public_texts_lose_no_sample(sear, corpus):
         assert totals
         for event, total in totals.items():
             assert sum(weights(quietly(sear, path.read_bytes(), "-e", event)).values()) == total, path
+
+
+@pytest.mark.parametrize("chains", [False, True])
+def test_a_thread_with_an_empty_name_keeps_its_samples(sear, chains):
+    def sample(comm, tid):
+        head = f"{comm if chains else comm.rjust(16)} {tid:7}  6582.164006:     250000 cpu-clock: "
+        return head + ("\n\t" if chains else " ") + "    5558cf5c016a w+0x11 (/bin/m)\n" + ("\n" if chains else "")
+
+    text = sample("app", 7) + sample("", 8) + sample("app", 7)
+    folded = sear("flame", "--folded", "-i", "-", input=text)
+    assert sorted(folded.splitlines()) == ["[unknown];w 250000", "app;w 500000"]

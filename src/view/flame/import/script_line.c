@@ -270,11 +270,13 @@ struct script_line script_line_parse(struct piece line)
     struct piece address, place;
     if (!piece_size(line))
         return (struct script_line){LINE_BLANK};
-    if (script_line_split_frame(line, &address, &place) &&
-        (*line.start == '\t' || address.end - line.start > ADDRESS_WIDTH))
+    bool may_be_frame = script_line_split_frame(line, &address, &place);
+    if (may_be_frame && *line.start == '\t')
         return (struct script_line){LINE_FRAME};
-
     struct reading reading = read_fields(line);
+    /* After an empty name, a thread's id stands where a frame's address would. */
+    if (may_be_frame && address.end - line.start > ADDRESS_WIDTH && !reading.line.is_certain)
+        return (struct script_line){LINE_FRAME};
     if (reading.is_possible)
         find_place(&reading.line, reading.rest);
     if (*line.start != '#' && is_sideband(line, &reading))

@@ -141,7 +141,7 @@ static void count_sample(struct importer *importer, const struct open_sample *sa
     if (!sample->is_accepted ||
         !(sums->key.count ? sample->is_leaf_accepted : filter_accepts_place(filter, NULL, NULL)))
         return;
-    if (sample->line.comm.size || !sums->key.count)
+    if (importer->facts & FACT_COMM || !sums->key.count)
         script_sums_push(sums, (struct script_label){sample->comm, FLAME_THREAD});
     script_sums_add(sums, sample->event, sample->weight);
     importer->accepted++;
