@@ -3,10 +3,13 @@
 #include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/console.h"
+#include "cli/open_log.h"
 #include "cli/truncation_guard.h"
 
 #define BUILDID_DIR_OPTION "--buildid-dir"
 #define BUILDID_DIR_VARIABLE "PERF_BUILDID_DIR"
+#define DEBUG_OPTION "--debug"
+#define VERBOSITY_OF_ATTRIBUTES 2
 
 static const char *command_name(const char *word)
 {
@@ -17,23 +20,57 @@ static const char *command_name(const char *word)
     return word;
 }
 
+/* "perf-event-open", "verbose=2" */
+static struct error *set_debug_variable(const char *setting)
+{
+    const char *equals = strchr(setting, '=');
+    uint64_t level = 1;
+    if (equals && !text_to_u64(equals + 1, &level))
+        return error_new(DEBUG_OPTION " %s: expected a number after '='", setting);
+    AUTO_FREE char *name = xstrndup(setting, strcspn(setting, "="));
+    if (!text_equals(name, "perf-event-open") && !text_equals(name, "verbose"))
+        return error_hint(error_new("sear has no debug variable '%s'", name),
+                          "Use " DEBUG_OPTION " perf-event-open to see each event that is opened.");
+    if (level >= (text_equals(name, "verbose") ? VERBOSITY_OF_ATTRIBUTES : 1))
+        open_log_start();
+    return NULL;
+}
+
+/* Whether the first word is "OPTION=VALUE", or "OPTION" before the value, which it then moves to. */
+static bool take_value(int *argc, char ***argv, const char *option, const char **value)
+{
+    const char *word = **argv;
+    if (text_equals(word, option)) {
+        --*argc;
+        *value = *argc > 0 ? *++*argv : "";
+        return true;
+    }
+    if (!text_starts_with(word, option) || word[strlen(option)] != '=')
+        return false;
+    *value = word + strlen(option) + 1;
+    return true;
+}
+
+static void set_variable(const char *name, const char *value)
+{
+    if (setenv(name, value, true) != 0)
+        out_of_memory();
+}
+
 /* Consumes the options that come before the command. */
 static struct error *read_own_options(int *argc, char ***argv, const char **buildid_dir)
 {
-    for (; *argc > 0; --*argc, ++*argv) {
-        const char *word = **argv;
-        if (text_starts_with(word, BUILDID_DIR_OPTION "=")) {
-            *buildid_dir = word + strlen(BUILDID_DIR_OPTION "=");
-        } else if (text_equals(word, BUILDID_DIR_OPTION)) {
-            --*argc;
-            *buildid_dir = *++*argv;
-        } else if (text_equals(word, "--no-pager")) {
-            continue; /* sear starts no pager, so there is nothing to turn off. */
+    for (const char *setting; *argc > 0; --*argc, ++*argv) {
+        if (take_value(argc, argv, BUILDID_DIR_OPTION, buildid_dir)) {
+            if (!**buildid_dir)
+                return error_new(BUILDID_DIR_OPTION " needs a directory");
+        } else if (take_value(argc, argv, DEBUG_OPTION, &setting)) {
+            TRY(set_debug_variable(setting));
+        } else if (text_equals(**argv, "--no-pager")) {
+            set_variable("PERF_PAGER", "cat");
         } else {
             break;
         }
-        if (!*buildid_dir || !**buildid_dir)
-            return error_new(BUILDID_DIR_OPTION " needs a directory");
     }
     return NULL;
 }
@@ -49,8 +86,7 @@ static struct error *choose_buildid_dir(const struct config *config, const char 
     const char *home = getenv("HOME");
     bool is_under_home = home && text_starts_with(directory, "~/");
     AUTO_FREE char *path = is_under_home ? xasprintf("%s%s", home, directory + 1) : xstrdup(directory);
-    if (setenv(BUILDID_DIR_VARIABLE, path, true) != 0)
-        out_of_memory();
+    set_variable(BUILDID_DIR_VARIABLE, path);
     return NULL;
 }
 

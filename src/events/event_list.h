@@ -36,12 +36,13 @@ struct event_spec {
         struct perf_event_attr attr;
         union event_attr whole_attr;
     };
-    const char *name;       /* as perf prints it: "cycles:u", "cpu_core/cycles/u" */
+    const char *name;       /* as perf prints it: "cycles:u", "cpu_core/cycles/", "uncore_imc_0/cas_count_read/" */
     const char *plain_name; /* without the PMU that sear added, so equal for all that one word expanded to */
     enum tool_event tool;
 
     /* NULL for a software, tracepoint or breakpoint event, and for a generic or raw one unless the processor is
-     * hybrid or the user named the PMU. Open the event only on pmu->cpus. */
+     * hybrid or the user named the PMU. Open the event only on pmu->cpus.
+     * In a group on one kind of core, every member has that PMU. */
     struct pmu *pmu;
     bool is_hybrid; /* it counts on one of several kinds of core, so it rests while its task is on another */
 
@@ -60,6 +61,7 @@ struct event_spec {
     size_t group_size;      /* of a leader, itself included */
     const char *group_name; /* of the leader of a group in braces, or NULL */
 
+    uint64_t default_period; /* that the vendor advises where no option or term sets a rate; or 0 */
     struct event_overrides overrides;
     const char *filter, *cgroup; /* NULL; for the caller to set from --filter and -G */
     size_t argument;             /* which call of event_list_parse added it, from 0 */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "perfdata/event_name.h"
 
 /* Spellings besides those of perfdata/event_name.h. */
@@ -20,6 +21,10 @@ static const struct {
     {"bpf-output", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT},
     {"cgroup-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES},
 };
+
+static const char *const tool_names[] = {[TOOL_EVENT_DURATION_TIME] = "duration_time",
+                                         [TOOL_EVENT_USER_TIME] = "user_time",
+                                         [TOOL_EVENT_SYSTEM_TIME] = "system_time"};
 
 enum {
     MOST_SPELLINGS = 5
@@ -116,16 +121,26 @@ bool generic_event_find(const char *name, struct perf_event_attr *attr)
     return find_cache_event(name, attr) || find_raw_event(name, attr);
 }
 
-void generic_event_suggest(struct nearest *nearest)
+enum tool_event tool_event_find(const char *name)
 {
+    for (enum tool_event tool = TOOL_EVENT_DURATION_TIME; tool < ARRAY_SIZE(tool_names); tool++)
+        if (text_equals(name, tool_names[tool]))
+            return tool;
+    return TOOL_EVENT_NONE;
+}
+
+void generic_event_each_name(void (*visit)(void *context, const char *name), void *context)
+{
+    for (size_t i = TOOL_EVENT_DURATION_TIME; i < ARRAY_SIZE(tool_names); i++)
+        visit(context, tool_names[i]);
     for (uint64_t config = 0; hardware_event(config); config++)
-        nearest_consider(nearest, hardware_event(config)->name);
+        visit(context, hardware_event(config)->name);
     for (uint64_t config = 0; software_event(config); config++)
-        nearest_consider(nearest, software_event(config)->name);
+        visit(context, software_event(config)->name);
     for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
-        nearest_consider(nearest, aliases[i].name);
+        visit(context, aliases[i].name);
     for (size_t i = 0; i < ARRAY_SIZE(usual_cache_events); i++)
-        nearest_consider(nearest, usual_cache_events[i]);
+        visit(context, usual_cache_events[i]);
 }
 
 const char *generic_event_alias(uint32_t type, uint64_t config)

@@ -1,15 +1,16 @@
 /* The events that need no knowledge of the machine: generic hardware, software and cache events, and rNNN. */
 #pragma once
 
-#include <linux/perf_event.h>
-
-#include "base/text.h"
+#include "events/event_list.h"
 
 /* Sets the type and the config, or returns false for any other name. */
 bool generic_event_find(const char *name, struct perf_event_attr *attr);
 
-/* Offers each of their usual names. The candidates are static. */
-void generic_event_suggest(struct nearest *nearest);
+/* TOOL_EVENT_NONE for any other name. */
+enum tool_event tool_event_find(const char *name);
+
+/* Visits their usual names, and those of the tool events. */
+void generic_event_each_name(void (*visit)(void *context, const char *name), void *context);
 
 /* The other spelling that `list` shows for a hardware or software event, or NULL: "cs" for context-switches. */
 const char *generic_event_alias(uint32_t type, uint64_t config);

@@ -9,6 +9,9 @@ const char *modifiers_check(const char *letters, size_t *fault)
     unsigned precision = 0;
     for (*fault = 0; letters[*fault]; ++*fault) {
         char letter = letters[*fault];
+        if (letter == 'b' || letter == 'R')
+            return letter == 'b' ? "sear lacks the modifier b, which counts through BPF"
+                                 : "sear lacks the modifier R, which reads retirement latency";
         if (!strchr(MODIFIER_LETTERS, letter))
             return "expected a modifier, one of " MODIFIER_LETTERS;
         if (letter == 'p' && ++precision > MOST_PRECISE)
@@ -63,9 +66,6 @@ void modifiers_apply(struct event_spec *event, const char *letters, bool of_grou
     event->most_precise |= has(letters, 'P');
     event->reads_group |= has(letters, 'S');
     event->is_weak_group |= has(letters, 'W');
-
-    /* The kernel allows these two on a leader only. */
-    bool leads = event->group_size > 0;
-    event->attr.pinned |= leads && has(letters, 'D');
-    event->attr.exclusive |= leads && has(letters, 'e');
+    event->attr.pinned |= has(letters, 'D');
+    event->attr.exclusive |= has(letters, 'e');
 }

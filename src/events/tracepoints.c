@@ -70,10 +70,10 @@ struct error *tracefs_find(char **root)
 }
 
 /* The subfolders that match. A folder of events also holds control files, such as "enable" and "filter". */
-static folder_names find_subfolders(const char *path, const char *glob, struct arena *arena)
+static folder_names find_subfolders(struct tracepoint_list *list, const char *path, const char *glob)
 {
     folder_names found = {0};
-    AUTO_VEC folder_names names = folder_list(path, arena);
+    AUTO_VEC folder_names names = (list->keeps_kernel_order ? folder_list_unsorted : folder_list)(path, &list->arena);
     vec_foreach (name, &names) {
         if (fnmatch(glob, *name, 0) != 0)
             continue;
@@ -88,7 +88,7 @@ static folder_names find_subfolders(const char *path, const char *glob, struct a
 static void find_in_system(struct tracepoint_list *list, const char *system, const char *name_glob)
 {
     AUTO_FREE char *path = xasprintf("%s/events/%s", list->root, system);
-    AUTO_VEC folder_names names = find_subfolders(path, name_glob, &list->arena);
+    AUTO_VEC folder_names names = find_subfolders(list, path, name_glob);
     vec_foreach (name, &names) {
         /* Most of ftrace's own records have no id, and cannot be opened. */
         AUTO_FREE char *id = text_equals(system, "ftrace") ? xasprintf("%s/%s/id", path, *name) : NULL;
@@ -103,7 +103,7 @@ struct error *tracepoints_find(struct tracepoint_list *list, const char *system_
     TRY(tracefs_find(&root));
     list->root = arena_printf(&list->arena, "%s", root);
     AUTO_FREE char *path = xasprintf("%s/events", list->root);
-    AUTO_VEC folder_names systems = find_subfolders(path, system_glob, &list->arena);
+    AUTO_VEC folder_names systems = find_subfolders(list, path, system_glob);
     vec_foreach (system, &systems)
         find_in_system(list, *system, name_glob);
     return NULL;

@@ -11,7 +11,8 @@ struct tracepoint {
 
 /* A zeroed list is empty. */
 struct tracepoint_list {
-    const char *root; /* where tracefs is mounted */
+    bool keeps_kernel_order; /* rather than that of the names */
+    const char *root;        /* where tracefs is mounted */
     VEC(struct tracepoint) tracepoints;
     struct arena arena;
 };

@@ -80,10 +80,12 @@ TEST(a_mistake_is_named_and_adds_nothing)
         {"cycles/period=x/", "column 15"},
         {"cycles/period=1", "column 16"},
         {"cs,iTLB-stores", "unknown event 'iTLB-stores'"},
-        {"sched:sched_switch", "tracepoints"},
-        {"mem:0x1000:w", "breakpoints"},
-        {"cpu/event=0x3c/", "named PMU"},
-        {"resource_stalls.any", "vendor events"},
+        {"cycles:b", "lacks the modifier b"},
+        {"mem:zz", "column 5"},
+        {"mem:0x1000:rq", "column 13"},
+        {"cs/name='a/", "closing quote"},
+        {"cs/call-graph=lisp/", "column 15"},
+        {"cs/time=2/", "maximum is 1"},
         {"cycles/umask=1/", "'umask'"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
