@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pretend import Pretending
+from support import PROGRAMS, build
 
 
 def on_terminal(sear, *args, **variables):
@@ -40,6 +41,17 @@ def test_pmu_events_are_listed_as_perf_does(sear, perf, model, args):
     expected = Pretending(perf, model)("list", *args.split())
     assert "cycle_activity.stalls" in expected
     assert Pretending(sear, model)("list", *args.split()) == expected
+
+
+@pytest.mark.parametrize("model", ["skylake", "alderlake"])
+def test_hardware_events_that_open_are_listed_as_perf_does(sear, perf, model, monkeypatch):
+    kernel = build("kernel.so", "-D_GNU_SOURCE", "-shared", "-fPIC", PROGRAMS / "every_event_opens.c")
+    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
+    sear, perf = (Pretending(tool, model, LD_PRELOAD=kernel) for tool in (sear, perf))
+    assert {"cycles", "branches"} < set(names(sear, "hw")) and "LLC-load-misses" in sear("list", "cache")
+    for args in (["hw", "cache"], ["--json", "hw"], ["--json", "cache"]):
+        assert sear("list", *args) == perf("list", *args)
+    assert sear("list", "--no-desc").split("rNNN")[0] == perf("list", "--no-desc").split("rNNN")[0]
 
 
 def test_tracepoints_are_listed_as_perf_does(sear, perf):

@@ -20,7 +20,7 @@ static const char *listed_name(const struct gathering *gathering, const pmu_list
     if (!gathering_wants_pmu(gathering, pmu->name))
         return NULL;
     if (pmu->is_core)
-        return pmu->name;
+        return arena_strdup(&gathering->list->arena, pmu->name);
     size_t length = pmu_stem_length(pmu);
     bool repeats = at > pmus->items && pmu_stem_length(at[-1]) == length &&
                    strncmp(at[-1]->name, pmu->name, length) == 0 && gathering_wants_pmu(gathering, at[-1]->name);

@@ -75,11 +75,11 @@ void list_print(const struct list_entries *list, const struct list_style *style,
     const char *topic = "";
     vec_foreach (entry, &list->entries) {
         if (entry->topic && !text_equals(entry->topic, topic)) {
-            topic = entry->topic;
             output_char(out, '\n');
-            output_disarmed(out, topic);
+            output_disarmed(out, entry->topic);
             output_text(out, ":\n");
         }
+        topic = entry->topic ?: "";
         print_entry(entry, style, out);
     }
 }
