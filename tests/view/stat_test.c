@@ -67,7 +67,7 @@ static struct stat_snapshot snapshot_at(const struct bench *bench, uint64_t ns)
     return (struct stat_snapshot){.readings = bench->readings, .reading_count = bench->reading_count, .elapsed_ns = ns};
 }
 
-/* Frees the output. */
+/* An expected text that starts with '=' is all of the output; any other is a part. Frees the output. */
 static void assert_holds(struct output *out, const char *expected)
 {
     CLEANUP(output_free) struct output trimmed = {0};
@@ -80,14 +80,19 @@ static void assert_holds(struct output *out, const char *expected)
         assert_string_equal(output_string(&trimmed), expected + is_whole);
 }
 
-/* After one run of two seconds. An expected text that starts with '=' is all of the output. */
-static void assert_prints(const struct bench *bench, const char *expected)
+/* One run of two seconds. */
+static void print_run(const struct bench *bench, struct output *out)
 {
     CLEANUP(stat_view_freep) struct stat_view *view = stat_view_new(&bench->setup);
     struct stat_snapshot snapshot = snapshot_at(bench, 2 * SECOND);
-    struct output out = {0};
     stat_view_add_run(view, &snapshot);
-    stat_view_print_runs(view, &out);
+    stat_view_print_runs(view, out);
+}
+
+static void assert_prints(const struct bench *bench, const char *expected)
+{
+    struct output out = {0};
+    print_run(bench, &out);
     assert_holds(&out, expected);
 }
 
@@ -161,6 +166,26 @@ TEST(json_has_perfs_members)
                           "\"event-runtime\" : 500, \"pcnt-running\" : 50.00, \"metric-value\" : \"1.000000\", "
                           "\"metric-unit\" : \"insn per cycle\"}\n"
                           "{\"metric-value\" : \"0.300000\", \"metric-unit\" : \"stalled cycles per insn\"}\n");
+}
+
+TEST(a_high_miss_ratio_is_coloured_on_a_terminal)
+{
+    struct bench bench = {0};
+    count_hardware(&bench, "branches", PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 1000);
+    count_hardware(&bench, "branch-misses", PERF_COUNT_HW_BRANCH_MISSES, 101);
+    assert_prints(&bench, "#   10.10% of all branches\n");
+
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    CLEANUP(output_free) struct output terminal = output_to(ends[1], "the terminal");
+    terminal.terminal = true;
+    print_run(&bench, &terminal);
+    assert_succeeds(output_flush(&terminal));
+    char shown[1024] = "";
+    assert_true(read(ends[0], shown, sizeof shown - 1) > 0);
+    assert_non_null(strstr(shown, "# \033[35m  10.10%\033[m of all branches           \n"));
+    close(ends[0]);
+    close(ends[1]);
 }
 
 TEST(companions_have_the_same_modifiers_and_cgroup)
@@ -395,6 +420,7 @@ int main(void)
         cmocka_unit_test(text_has_scaled_counts_and_derived_figures),
         cmocka_unit_test(csv_has_perfs_fields),
         cmocka_unit_test(json_has_perfs_members),
+        cmocka_unit_test(a_high_miss_ratio_is_coloured_on_a_terminal),
         cmocka_unit_test(companions_have_the_same_modifiers_and_cgroup),
         cmocka_unit_test(each_cpu_is_scaled_before_the_sum),
         cmocka_unit_test(intervals_show_differences_and_the_summary_totals),

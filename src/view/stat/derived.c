@@ -12,16 +12,17 @@
 static const struct share {
     uint64_t part, whole;
     const char *unit;
+    uint8_t concerning_above[DERIVED_CONCERNS];
 } shares[] = {
-    {HARDWARE(STALLED_CYCLES_FRONTEND), HARDWARE(CPU_CYCLES), "frontend cycles idle"},
-    {HARDWARE(STALLED_CYCLES_BACKEND), HARDWARE(CPU_CYCLES), "backend cycles idle"},
-    {HARDWARE(BRANCH_MISSES), HARDWARE(BRANCH_INSTRUCTIONS), "of all branches"},
-    {HARDWARE(CACHE_MISSES), HARDWARE(CACHE_REFERENCES), "of all cache refs"},
-    {CACHE_READS(L1D, MISS), CACHE_READS(L1D, ACCESS), "of all L1-dcache accesses"},
-    {CACHE_READS(L1I, MISS), CACHE_READS(L1I, ACCESS), "of all L1-icache accesses"},
-    {CACHE_READS(LL, MISS), CACHE_READS(LL, ACCESS), "of all LL-cache accesses"},
-    {CACHE_READS(DTLB, MISS), CACHE_READS(DTLB, ACCESS), "of all dTLB cache accesses"},
-    {CACHE_READS(ITLB, MISS), CACHE_READS(ITLB, ACCESS), "of all iTLB cache accesses"},
+    {HARDWARE(STALLED_CYCLES_FRONTEND), HARDWARE(CPU_CYCLES), "frontend cycles idle", {10, 30, 50}},
+    {HARDWARE(STALLED_CYCLES_BACKEND), HARDWARE(CPU_CYCLES), "backend cycles idle", {20, 50, 75}},
+    {HARDWARE(BRANCH_MISSES), HARDWARE(BRANCH_INSTRUCTIONS), "of all branches", {5, 10, 20}},
+    {HARDWARE(CACHE_MISSES), HARDWARE(CACHE_REFERENCES), "of all cache refs", {5, 10, 20}},
+    {CACHE_READS(L1D, MISS), CACHE_READS(L1D, ACCESS), "of all L1-dcache accesses", {5, 10, 20}},
+    {CACHE_READS(L1I, MISS), CACHE_READS(L1I, ACCESS), "of all L1-icache accesses", {5, 10, 20}},
+    {CACHE_READS(LL, MISS), CACHE_READS(LL, ACCESS), "of all LL-cache accesses", {5, 10, 20}},
+    {CACHE_READS(DTLB, MISS), CACHE_READS(DTLB, ACCESS), "of all dTLB cache accesses", {5, 10, 20}},
+    {CACHE_READS(ITLB, MISS), CACHE_READS(ITLB, ACCESS), "of all iTLB cache accesses", {5, 10, 20}},
 };
 
 /* A series in a place. */
@@ -85,6 +86,14 @@ static struct derived quotient(double above, double below, enum derived_form for
     return (struct derived){.is_known = is_known, .value = is_known ? above / below : 0, .form = form, .unit = unit};
 }
 
+static struct derived percentage(const struct share *share, double part, double whole)
+{
+    struct derived derived = quotient(100 * part, whole, DERIVED_PERCENT, share->unit);
+    while (derived.concern < DERIVED_CONCERNS && derived.value > share->concerning_above[derived.concern])
+        derived.concern++;
+    return derived;
+}
+
 static struct derived rate_per_second(double count, double time_ns)
 {
     static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
@@ -109,7 +118,7 @@ static struct derived first_figure(const struct subject *subject, double elapsed
         return quotient(count, companion_count(subject, HARDWARE(CPU_CYCLES)), DERIVED_RATIO, "insn per cycle");
     for (const struct share *share = shares; share < shares + ARRAY_SIZE(shares); share++)
         if (kind == share->part)
-            return quotient(100 * count, companion_count(subject, share->whole), DERIVED_PERCENT, share->unit);
+            return percentage(share, count, companion_count(subject, share->whole));
     return rate_per_second(count, busy_ns(subject));
 }
 

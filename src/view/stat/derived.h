@@ -3,6 +3,10 @@
 
 #include "view/stat/tally.h"
 
+enum {
+    DERIVED_CONCERNS = 3
+};
+
 enum derived_form {
     DERIVED_RATE,
     DERIVED_RATIO,
@@ -14,6 +18,7 @@ struct derived {
     double value;
     enum derived_form form;
     const char *unit;
+    unsigned concern; /* of a percentage: from 0, for none, to DERIVED_CONCERNS */
 };
 
 /* Instructions have a second figure when stalls are counted. */

@@ -5,6 +5,7 @@ enum {
     COUNT_WIDTH = 18,
     NAME_WIDTH = 32,
     DERIVED_WIDTH = 38,
+    FIGURE_WIDTH = 8,
     SECOND_LINE_INDENT = 49,
     TID_WIDTH = 7
 };
@@ -55,14 +56,23 @@ static void print_count(const struct row_context *context, const struct row *row
 static void print_derived(const struct derived *derived, struct output *out)
 {
     static const char *const suffixes[] = {[DERIVED_RATE] = "", [DERIVED_RATIO] = " ", [DERIVED_PERCENT] = "%"};
+    static const char *const colors[DERIVED_CONCERNS] = {"\033[33m", "\033[35m", "\033[31m"};
     if (!derived->is_known) {
         output_repeat(out, ' ', DERIVED_WIDTH);
         return;
     }
     const char *suffix = suffixes[derived->form];
-    AUTO_FREE char *text = xasprintf(" # %*.*f%s %s", 8 - (int)strlen(suffix), derived_decimals(derived),
-                                     derived->value, suffix, derived->unit);
-    output_padded(out, text, -DERIVED_WIDTH);
+    AUTO_FREE char *figure =
+        xasprintf("%*.*f%s", FIGURE_WIDTH - (int)strlen(suffix), derived_decimals(derived), derived->value, suffix);
+    output_text(out, " # ");
+    if (derived->concern)
+        output_terminal_code(out, colors[derived->concern - 1]);
+    output_text(out, figure);
+    if (derived->concern)
+        output_terminal_code(out, "\033[m");
+    output_char(out, ' ');
+    int room = DERIVED_WIDTH - (int)(strlen(" # ") + strlen(figure) + 1);
+    output_padded(out, derived->unit, room > 0 ? -room : 0);
 }
 
 void stat_row_print_text(const struct row_context *context, const struct row *row, struct output *out)
