@@ -107,10 +107,12 @@ static struct error *show(struct list_settings *settings, const struct list_entr
     struct winsize window;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
         settings->style.width = window.ws_col;
-    CLEANUP(pager_finish) struct pager pager = {0};
+    struct pager pager = {0};
     int fd = settings->as_names ? STDOUT_FILENO : pager_start(&pager);
     CLEANUP(output_free) struct output out = output_to(fd, "standard output");
-    return write_list(settings, list, &out);
+    CLEANUP(error_freep) struct error *error = write_list(settings, list, &out);
+    TRY(pager_finish(&pager));
+    return TAKE(error);
 }
 
 static bool wants_descriptions(const struct list_settings *settings)

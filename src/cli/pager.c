@@ -11,7 +11,12 @@
 
 /* Unless the user says otherwise, less leaves at once if the text fits the screen, and leaves the text there. */
 #define DEFAULT_LESS_OPTIONS "FRSX"
-#define DEFAULT_COMMAND "if command -v less >/dev/null; then exec less; else exec cat; fi"
+#define DEFAULT_COMMAND "if command -v less >/dev/null; then exec less; else command -p cat; fi"
+
+enum {
+    SHELL_CANNOT_EXECUTE = 126,
+    SHELL_NOT_FOUND = 127
+};
 
 static const char *pager_command(void)
 {
@@ -54,12 +59,17 @@ int pager_start(struct pager *pager)
     return pager->fd;
 }
 
-void pager_finish(struct pager *pager)
+struct error *pager_finish(struct pager *pager)
 {
     if (!pager->pid)
-        return;
+        return NULL;
     close(pager->fd);
-    while (waitpid(pager->pid, NULL, 0) < 0 && errno == EINTR)
+    int status = 0;
+    while (waitpid(pager->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     *pager = (struct pager){0};
+    if (WEXITSTATUS(status) != SHELL_NOT_FOUND && WEXITSTATUS(status) != SHELL_CANNOT_EXECUTE)
+        return NULL;
+    return error_hint(error_new("cannot run the pager '%s'", pager_command()),
+                      "Set PERF_PAGER to another, or use 'sear --no-pager'.");
 }

@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include "base/error.h"
+
 /* A zeroed one is not running. */
 struct pager {
     pid_t pid;
@@ -13,5 +15,5 @@ struct pager {
  * the command in PERF_PAGER, or in PAGER, or less. "cat" and "" mean none. */
 int pager_start(struct pager *pager);
 
-/* Ends the text, and waits until the user has left the pager. Fit for CLEANUP(pager_finish). */
-void pager_finish(struct pager *pager);
+/* Ends the text, and waits until the user has left the pager. A pager that never ran is an error. */
+MUST_USE struct error *pager_finish(struct pager *pager);

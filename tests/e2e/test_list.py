@@ -128,3 +128,9 @@ def test_only_a_terminal_gets_the_pager(sear, monkeypatch):
 
 def test_leaving_the_pager_early_is_no_failure(sear):
     assert on_terminal(sear, "list", PAGER="true") == ""
+
+
+def test_a_pager_that_does_not_exist_is_an_error(sear, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        on_terminal(sear, "list", "sw", PAGER="no-such-pager")
+    assert "cannot run the pager 'no-such-pager'" in capfd.readouterr().err
