@@ -32,13 +32,38 @@ static struct error *add_item(struct event_list *list, const char *text, const s
     return NULL;
 }
 
+/* The kernel counts Intel's top-down events only in a group with "slots", so a run of them needs no braces.
+ * Returns how many items from that one on make such a run, or 0. */
+static size_t topdown_run_length(const struct written_list *written, size_t first)
+{
+    bool has_slots = false;
+    size_t end = first;
+    for (; end < written->items.count && !written->items.items[end].is_group; end++) {
+        const struct written_event *event = &written->events.items[written->items.items[end].first_event];
+        const char *name =
+            event->terms.count && text_starts_with(event->name, "cpu") ? event->terms.items[0].name : event->name;
+        if (!text_equals(name, "slots") && !text_starts_with(name, "topdown-"))
+            break;
+        has_slots |= text_equals(name, "slots");
+    }
+    return has_slots ? end - first : 0;
+}
+
 static struct error *add_argument(struct event_list *list, const char *text)
 {
     CLEANUP(written_list_free) struct written_list written = {0};
     TRY(syntax_parse_list(text, &list->arena, &written));
     TRY(check_cputype(list));
-    vec_foreach (item, &written.items)
-        TRY(add_item(list, text, &written, item));
+    for (size_t next = 0; next < written.items.count;) {
+        struct written_item item = written.items.items[next];
+        size_t run = topdown_run_length(&written, next);
+        if (run) {
+            item.is_group = true;
+            item.event_count = run;
+        }
+        TRY(add_item(list, text, &written, &item));
+        next += run ? run : 1;
+    }
     return NULL;
 }
 

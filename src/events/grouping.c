@@ -56,7 +56,7 @@ static void add_companion(struct event_list *list, struct event_spec event, cons
         event.is_hybrid = true;
     }
     if (kinds > 1)
-        event.name = arena_printf(&list->arena, "%s [%s]", event.name, home->name);
+        event.name = arena_printf(&list->arena, "%s/%s/", home->name, event.name);
     vec_push(&list->events, event);
 }
 

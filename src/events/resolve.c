@@ -41,8 +41,10 @@ static bool is_wanted(struct event_list *list, const struct pmu *pmu)
 static struct event_spec new_event(const struct resolver *resolver, uint32_t type, uint64_t config, struct pmu *pmu)
 {
     struct event_list *list = resolver->list;
-    struct event_spec event = {.name = resolver->written->text,
-                               .plain_name = resolver->written->text,
+    /* perf names a cache event without its terms and modifiers. */
+    const char *name = type == PERF_TYPE_HW_CACHE ? resolver->written->name : resolver->written->text;
+    struct event_spec event = {.name = name,
+                               .plain_name = name,
                                .pmu = pmu,
                                .is_hybrid = pmu && pmu->is_core && is_hybrid(list),
                                .first_alike = resolver->first,
@@ -77,17 +79,17 @@ static struct error *add_event(const struct resolver *resolver, struct event_spe
 }
 
 /* For an event that was written with no PMU, or with a pattern in its place. */
-static const char *name_with_pmu(const struct resolver *resolver, const struct pmu *pmu, bool has_pattern)
+static const char *name_with_pmu(const struct resolver *resolver, const struct event_spec *event, bool has_pattern)
 {
+    const struct pmu *pmu = event->pmu;
     const struct written_event *written = resolver->written;
     struct arena *arena = &resolver->list->arena;
     const char *rest = written->text + strlen(written->name);
     if (has_pattern)
         return arena_printf(arena, "%s%s", pmu->name, rest);
-    if (written->has_terms)
+    if (strchr(event->name, '/'))
         return arena_printf(arena, "%s/%s%s%s", pmu->name, written->name, written->terms.count ? "," : "", rest + 1);
-    return pmu->is_core ? arena_printf(arena, "%s/%s/", pmu->name, written->text)
-                        : arena_printf(arena, "%s [%s]", written->text, pmu->name);
+    return pmu->is_core ? arena_printf(arena, "%s/%s/", pmu->name, event->name) : event->name;
 }
 
 static void tell_pmus_apart(const struct resolver *resolver, bool has_pattern)
@@ -95,7 +97,7 @@ static void tell_pmus_apart(const struct resolver *resolver, bool has_pattern)
     for (size_t i = resolver->first; i < resolver->list->events.count; i++) {
         struct event_spec *event = &resolver->list->events.items[i];
         if (event->pmu && !event->has_custom_name && (event->is_hybrid || added_count(resolver) > 1))
-            event->name = name_with_pmu(resolver, event->pmu, has_pattern);
+            event->name = name_with_pmu(resolver, event, has_pattern);
     }
 }
 
