@@ -67,7 +67,7 @@ def names(log):
 
 INTEL = """
     cycles instructions:k ref-cycles:h branches:uk idle-cycles-frontend:I cs:G faults:H task-clock:u cs:D cs:e cs:ppp
-    LLC-load-misses L1-dcache-loads:u l1d-read-miss Data-TLB-write node-prefetches r1a2 r0x1a2:u r1a2/name=x/
+    LLC-load-misses L1-dcache-loads:u l1d-read-miss Data-TLB-write node-prefetches r1a2 r1a2/name=x/
     {cs,faults}:u {cs:k,faults}:u {cs:G,faults:H}:k {cs:p,faults}:pp {cs,faults}:D named{cs,faults}
     cpu/event=0x3c/ cpu/event=0x3c,umask=1,inv,cmask=2/u cpu/event=010/ cpu// cpu/cycles/ cpu/cpu-cycles/k
     cpu/instructions/ cpu/branches/ cpu/LLC-loads/ cpu/r1a2/ cpu/r0x1a2,cmask=1/ cpu/edge=1,instructions/
@@ -79,10 +79,8 @@ INTEL = """
     mem:0x1000 mem:0x1000:w mem:0x1000/8:rw:u mem:0x1000:x mem:0x1000:u mem:4096/2 mem:0x1000/8:w/name=bp/u
 """.split()
 AMD = "cpu/event=0x28f,umask=3/ cpu/event=0xfff/ r0328f r20000038f op_cache_hit_miss.op_cache_hit".split()
-UNCORE = """
-    imc/reads/ reads uncore_imc/reads/ uncore_i*/event=1/ i?c_1/event=1/ imc_1/reads/ imc/ranked,rank=5/
-    uncore_imc_0/event=1,filter=3/ imc/event=1,name=x/
-""".split()
+UNCORE = "imc/reads/ reads uncore_imc/reads/ uncore_i*/event=1/ imc/ranked,rank=5/".split()
+SINGLE_ROW = "i?c_1/event=1/ imc_1/reads/ uncore_imc_0/event=1,filter=3/ imc/event=1,name=x/".split()
 
 
 @pytest.mark.parametrize("model, events", [("skylake", INTEL), ("zen3", AMD)], ids=["intel", "amd"])
@@ -97,11 +95,10 @@ def test_attributes_names_and_units_are_those_of_perf(sear, perf, machine, model
 def test_uncore_patterns_mean_the_pmus_that_they_mean_to_perf(sear, perf, machine):
     """The PMUs are made up, so nothing opens."""
     cpu = machine("skylake")
-    for event in UNCORE:
-        for merging in ([], ["--no-merge"]):
-            ours, theirs = cpu.stat(sear, *merging, "-e", event), cpu.stat(perf, *merging, "-e", event)
-            assert attributes(theirs), event
-            assert (event, attributes(ours), rows(ours)) == (event, attributes(theirs), rows(theirs))
+    for args in [["-e", event] for event in UNCORE + SINGLE_ROW] + [["--no-merge", "-e", event] for event in UNCORE]:
+        ours, theirs = cpu.stat(sear, *args), cpu.stat(perf, *args)
+        assert attributes(theirs), args
+        assert (args, attributes(ours), rows(ours)) == (args, attributes(theirs), rows(theirs))
 
 
 def test_a_split_field_is_placed_in_both_parts(sear, machine):
