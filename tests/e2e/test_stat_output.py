@@ -82,6 +82,20 @@ def test_threads_are_shown_as_perf_shows_them(sear, perf, busy, form, duration):
     assert_same_shape(sear, perf, form, "-e", "task-clock,faults", "--per-thread", "-p", busy(), *duration)
 
 
+@pytest.mark.parametrize("form", FORMATS)
+def test_an_event_of_several_pmus_is_one_row_in_its_unit(sear, perf, scratch, monkeypatch, form):
+    """The PMUs have the software type, whose event 2 is the page fault."""
+    files = {"type": 1, "format/event": "config:0-63", "events/heat": "event=2", "events/heat.unit": "Joules",
+             "events/heat.scale": 0.5}
+    for pmu in ("uncore_imc_0", "uncore_imc_1"):
+        for name, content in files.items():
+            path = scratch / "bus/event_source/devices" / pmu / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{content}\n")
+    monkeypatch.setenv("SYSFS_PATH", str(scratch))
+    assert_same_shape(sear, perf, form, "-e", "heat,imc/heat/,uncore_imc/event=2/,faults", "true")
+
+
 def test_the_heading_returns_as_often_as_in_perf(sear, perf, busy):
     args = ("-e", "faults", "-t", busy(), "-I", 5, "--interval-count", 30)
     ours, theirs = ([n for n, line in enumerate(output(tool, *args).splitlines()) if line.startswith("#")]

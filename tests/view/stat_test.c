@@ -312,7 +312,7 @@ TEST(uncore_events_are_merged_unless_asked)
     struct bench bench = {0};
     use_csv(&bench);
     for (uint32_t i = 0; i < 2; i++) {
-        struct event_spec *spec = add_event(&bench, "cas", 20 + i, 4);
+        struct event_spec *spec = add_event(&bench, i ? "cas [uncore_imc_1]" : "cas [uncore_imc_0]", 20 + i, 4);
         spec->plain_name = "cas";
         spec->pmu = &pmus[i];
         spec->first_alike = 0;

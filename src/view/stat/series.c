@@ -24,15 +24,15 @@ static const char *shown_name(struct arena *arena, const struct stat_style *styl
     const char *pmu = pmu_name(spec);
     if (!keeps_pmus_apart(style) || !pmu)
         return spec->name;
-    if (text_starts_with(spec->name, pmu) && spec->name[strlen(pmu)] == '/')
-        return spec->name;
-    return arena_printf(arena, "%s [%s]", spec->name, pmu);
+    const char *tag = arena_printf(arena, " [%s]", pmu);
+    bool names_its_pmu = text_ends_with(spec->name, tag) || (!spec->has_custom_name && strchr(spec->name, '/'));
+    return names_its_pmu ? spec->name : arena_printf(arena, "%s%s", spec->name, tag);
 }
 
 static struct series *find_alike(const struct series_list *list, const struct series *wanted)
 {
     vec_foreach (series, &list->all)
-        if (series->spec->first_alike == wanted->spec->first_alike && series->spec->pmu != wanted->spec->pmu &&
+        if (series->spec->first_alike == wanted->spec->first_alike && series->spec != wanted->spec &&
             stat_series_share_cgroup(series, wanted))
             return series;
     return NULL;
