@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "events/pmu.h"
 #include "perfdata/event_name.h"
 #include "perfdata/sample.h"
 
@@ -73,8 +74,10 @@ static const char *type_name(struct attr_printer *printer, uint32_t type)
                                         [PERF_TYPE_BREAKPOINT] = "breakpoint"};
     if (type < PERF_TYPE_RAW)
         return fixed[type];
-    if (!printer->has_read_pmus)
-        read_numbered_folders(&printer->pmus, "/sys/bus/event_source/devices/*/type", 1, &printer->arena);
+    if (!printer->has_read_pmus) {
+        const char *pattern = arena_printf(&printer->arena, "%s/bus/event_source/devices/*/type", sysfs_root());
+        read_numbered_folders(&printer->pmus, pattern, 1, &printer->arena);
+    }
     printer->has_read_pmus = true;
     const char *name = map_get(&printer->pmus, type).pointer;
     return name || type >= ARRAY_SIZE(fixed) ? name : fixed[type];
