@@ -325,6 +325,20 @@ TEST(uncore_events_are_merged_unless_asked)
     assert_prints(&bench, "=2.50,MiB,cas [uncore_imc_0],1000,100.00,,\n3.00,MiB,cas [uncore_imc_1],1000,100.00,,\n");
 }
 
+TEST(an_unmerged_event_has_the_whole_name_of_its_pmu)
+{
+    struct pmu pmu = {.name = "uncore_imc_1", .is_uncore = true};
+    struct bench bench = {.setup.style.no_merge = true};
+    use_csv(&bench);
+    count(&bench, "imc_1/reads/", 20, 4, 5);
+    count(&bench, "mine", 20, 4, 6);
+    count(&bench, "cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 7);
+    bench.specs[0].pmu = bench.specs[1].pmu = &pmu;
+    bench.specs[1].has_custom_name = true;
+    assert_prints(&bench,
+                  "=5,,uncore_imc_1/reads/,1000,100.00,,\n6,,mine,1000,100.00,,\n7,,cs [software],1000,100.00,,\n");
+}
+
 TEST(a_threads_name_stays_text)
 {
     struct bench bench = {.setup.style.grouping = STAT_PER_THREAD};
@@ -429,6 +443,7 @@ int main(void)
         cmocka_unit_test(multiplexing_on_a_hybrid_processor_is_scaled),
         cmocka_unit_test(one_kind_of_core_alone_is_marked_but_not_scaled),
         cmocka_unit_test(uncore_events_are_merged_unless_asked),
+        cmocka_unit_test(an_unmerged_event_has_the_whole_name_of_its_pmu),
         cmocka_unit_test(a_threads_name_stays_text),
         cmocka_unit_test(cpus_are_summed_by_the_topology),
         cmocka_unit_test(a_per_package_event_is_counted_once_in_each_package),

@@ -12,21 +12,19 @@ static bool keeps_pmus_apart(const struct stat_style *style)
     return style->no_merge || style->grouping == STAT_PER_CPU;
 }
 
-static const char *pmu_name(const struct event_spec *spec)
+/* An event that stands for several has been given its PMU's name already. */
+static const char *name_with_pmu(struct arena *arena, const struct event_spec *spec)
 {
-    if (spec->pmu)
-        return spec->pmu->name;
-    return spec->attr.type == PERF_TYPE_SOFTWARE && !spec->tool ? "software" : NULL;
-}
-
-static const char *shown_name(struct arena *arena, const struct stat_style *style, const struct event_spec *spec)
-{
-    const char *pmu = pmu_name(spec);
-    if (!keeps_pmus_apart(style) || !pmu)
+    const char *terms = strchr(spec->name, '/');
+    if (!spec->pmu) {
+        bool is_plain_software = spec->attr.type == PERF_TYPE_SOFTWARE && !spec->tool && !terms;
+        return is_plain_software ? arena_printf(arena, "%s [software]", spec->name) : spec->name;
+    }
+    if (spec->has_custom_name || text_ends_with(spec->name, "]"))
         return spec->name;
-    const char *tag = arena_printf(arena, " [%s]", pmu);
-    bool names_its_pmu = text_ends_with(spec->name, tag) || (!spec->has_custom_name && strchr(spec->name, '/'));
-    return names_its_pmu ? spec->name : arena_printf(arena, "%s%s", spec->name, tag);
+    if (terms)
+        return spec->pmu->is_uncore ? arena_printf(arena, "%s%s", spec->pmu->name, terms) : spec->name;
+    return arena_printf(arena, "%s [%s]", spec->name, spec->pmu->name);
 }
 
 static struct series *find_alike(const struct series_list *list, const struct series *wanted)
@@ -41,7 +39,8 @@ static struct series *find_alike(const struct series_list *list, const struct se
 static size_t add_event(struct series_list *list, const struct stat_style *style, const struct stat_event *event)
 {
     const struct event_spec *spec = event->spec;
-    struct series own = {.spec = spec, .name = shown_name(&list->arena, style, spec), .cgroup = event->cgroup};
+    const char *name = keeps_pmus_apart(style) ? name_with_pmu(&list->arena, spec) : spec->name;
+    struct series own = {.spec = spec, .name = name, .cgroup = event->cgroup};
     bool merges = spec->is_hybrid ? style->hybrid_merge : !keeps_pmus_apart(style);
     struct series *alike = merges ? find_alike(list, &own) : NULL;
     if (!alike) {
