@@ -21,20 +21,20 @@ struct group_reading {
     } members[];
 };
 
-static const struct event_spec *event_of(const struct counting *counting, const struct tally *tally)
+static const struct event_spec *event_of(const struct counting *counting, const struct meter *meter)
 {
-    return &counting->events->events.items[tally->event];
+    return &counting->events->events.items[meter->event];
 }
 
 void counting_close(struct counting *counting)
 {
-    vec_foreach (tally, &counting->tallies) {
-        close_at_exit_of_scope(&tally->fd);
-        free(tally->thread_name);
+    vec_foreach (meter, &counting->meters) {
+        close_at_exit_of_scope(&meter->fd);
+        free(meter->thread_name);
     }
     vec_foreach (absence, &counting->absences)
         error_free(*absence);
-    vec_free(&counting->tallies);
+    vec_free(&counting->meters);
     vec_free(&counting->absences);
     residence_close(&counting->residence);
     if (counting->earlier_file_limit.rlim_max)
@@ -46,10 +46,10 @@ bool counting_switch(const struct counting *counting, const char *event_name, bo
 {
     unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
     bool found = !event_name;
-    vec_foreach (tally, &counting->tallies) {
-        bool is_meant = event_name ? text_equals(event_of(counting, tally)->name, event_name) : tally->leads;
-        if (is_meant && tally->fd >= 0)
-            ioctl(tally->fd, request, 0);
+    vec_foreach (meter, &counting->meters) {
+        bool is_meant = event_name ? text_equals(event_of(counting, meter)->name, event_name) : meter->leads;
+        if (is_meant && meter->fd >= 0)
+            ioctl(meter->fd, request, 0);
         found |= is_meant;
     }
     if (!event_name)
@@ -70,24 +70,24 @@ static int read_counter(int fd, void *buffer, size_t size)
     return errno;
 }
 
-static int read_single(struct tally *tally)
+static int read_single(struct meter *meter)
 {
-    struct single_reading reading = {tally->value, tally->enabled_ns, tally->running_ns};
-    int failure = read_counter(tally->fd, &reading, sizeof reading);
-    tally->value = reading.value;
-    tally->enabled_ns = reading.enabled_ns;
-    tally->running_ns = reading.running_ns;
+    struct single_reading reading = {meter->value, meter->enabled_ns, meter->running_ns};
+    int failure = read_counter(meter->fd, &reading, sizeof reading);
+    meter->value = reading.value;
+    meter->enabled_ns = reading.enabled_ns;
+    meter->running_ns = reading.running_ns;
     return failure;
 }
 
-static int read_group(const struct counting *counting, struct tally *leader)
+static int read_group(const struct counting *counting, struct meter *leader)
 {
     size_t most_members = counting->events->events.items[event_of(counting, leader)->leader].group_size;
     AUTO_FREE struct group_reading *reading = NULL;
     size_t size = sizeof *reading + most_members * sizeof reading->members[0];
     reading = xcalloc(1, size);
     int failure = read_counter(leader->fd, reading, size);
-    struct tally *member = leader;
+    struct meter *member = leader;
     for (size_t index = 0; index < reading->member_count; member++) {
         if (member->fd < 0)
             continue;
@@ -100,17 +100,17 @@ static int read_group(const struct counting *counting, struct tally *leader)
 
 struct error *counting_read(struct counting *counting)
 {
-    vec_foreach (tally, &counting->tallies) {
-        int failure = !tally->leads ? 0 : tally->reads_group ? read_group(counting, tally) : read_single(tally);
+    vec_foreach (meter, &counting->meters) {
+        int failure = !meter->leads ? 0 : meter->reads_group ? read_group(counting, meter) : read_single(meter);
         if (failure)
-            return error_system(failure, "cannot read the counter of '%s'", event_of(counting, tally)->name);
+            return error_system(failure, "cannot read the counter of '%s'", event_of(counting, meter)->name);
     }
     residence_read(&counting->residence);
-    vec_foreach (tally, &counting->tallies) {
-        if (!tally->has_residence)
+    vec_foreach (meter, &counting->meters) {
+        if (!meter->has_residence)
             continue;
-        uint64_t residence_ns = residence_of(&counting->residence, event_of(counting, tally)->pmu, tally->tid);
-        tally->residence_ns = max_u64(tally->running_ns, min_u64(residence_ns, tally->enabled_ns));
+        uint64_t residence_ns = residence_of(&counting->residence, event_of(counting, meter)->pmu, meter->tid);
+        meter->residence_ns = max_u64(meter->running_ns, min_u64(residence_ns, meter->enabled_ns));
     }
     return NULL;
 }

@@ -19,7 +19,7 @@ struct counting_options {
 };
 
 /* A counter and its latest reading, which is a total since it opened. */
-struct tally {
+struct meter {
     size_t event;
     int32_t tid, cpu;  /* either may be "any" */
     char *thread_name; /* only when counting per thread */
@@ -35,7 +35,7 @@ struct tally {
 /* A zeroed one has no counters. */
 struct counting {
     const struct event_list *events;
-    VEC(struct tally) tallies;
+    VEC(struct meter) meters;
     VEC(struct error *) absences; /* for each event: why it cannot be counted, or NULL */
     struct residence residence;
     struct rlimit earlier_file_limit;
@@ -52,5 +52,5 @@ void counting_close(struct counting *counting);
 /* Starts or stops the events of that name, or with NULL all. False if there is no such event. */
 bool counting_switch(const struct counting *counting, const char *event_name, bool on);
 
-/* Brings the tallies of the kernel's counters up to date. */
+/* Brings the meters of the kernel's counters up to date. */
 MUST_USE struct error *counting_read(struct counting *counting);

@@ -111,18 +111,18 @@ static bool belongs_at(const struct opening *opening, size_t event, const struct
     return place->cpu == ANY_CPU || id_set_has(cpus, place->cpu);
 }
 
-static struct tally *add_tally(struct opening *opening, size_t event, const struct place *place)
+static struct meter *add_meter(struct opening *opening, size_t event, const struct place *place)
 {
-    struct tally tally = {.event = event, .tid = place->tid, .cpu = place->cpu, .fd = -1};
-    tally.is_absent = opening->counting->absences.items[event] && !opening->plans.items[event].attempt.is_settled;
-    vec_push(&opening->counting->tallies, tally);
-    return vec_last(&opening->counting->tallies);
+    struct meter meter = {.event = event, .tid = place->tid, .cpu = place->cpu, .fd = -1};
+    meter.is_absent = opening->counting->absences.items[event] && !opening->plans.items[event].attempt.is_settled;
+    vec_push(&opening->counting->meters, meter);
+    return vec_last(&opening->counting->meters);
 }
 
-static void keep_first_tallies(struct counting *counting, size_t count)
+static void keep_first_meters(struct counting *counting, size_t count)
 {
-    while (counting->tallies.count > count)
-        close_at_exit_of_scope(&counting->tallies.items[--counting->tallies.count].fd);
+    while (counting->meters.count > count)
+        close_at_exit_of_scope(&counting->meters.items[--counting->meters.count].fd);
 }
 
 static struct error *apply_filter(const struct event_spec *spec, int fd)
@@ -133,24 +133,24 @@ static struct error *apply_filter(const struct event_spec *spec, int fd)
                       "The tracepoint's format file, in tracefs, lists its fields.");
 }
 
-static struct error *open_counter(struct opening *opening, struct group *group, struct tally *tally)
+static struct error *open_counter(struct opening *opening, struct group *group, struct meter *meter)
 {
-    const struct event_spec *spec = spec_of(opening, tally->event);
-    struct attempt *attempt = &opening->plans.items[tally->event].attempt;
-    struct event_scope scope = tally->cpu == ANY_CPU
-                                   ? (struct event_scope){tally->tid, ANY_CPU}
-                                   : cgroup_scope_of(opening->options->cgroups, tally->event, tally->cpu);
+    const struct event_spec *spec = spec_of(opening, meter->event);
+    struct attempt *attempt = &opening->plans.items[meter->event].attempt;
+    struct event_scope scope = meter->cpu == ANY_CPU
+                                   ? (struct event_scope){meter->tid, ANY_CPU}
+                                   : cgroup_scope_of(opening->options->cgroups, meter->event, meter->cpu);
     bool is_member = group->leader_fd != NO_GROUP;
     int fd = attempt_open(attempt, scope, group->leader_fd, group->size > 1);
     if (fd >= 0) {
-        tally->fd = fd;
-        tally->leads = !is_member;
-        tally->reads_group = group->size > 1;
+        meter->fd = fd;
+        meter->leads = !is_member;
+        meter->reads_group = group->size > 1;
         group->leader_fd = is_member ? group->leader_fd : fd;
         return apply_filter(spec, fd);
     }
     if (fd == -ESRCH)
-        return error_system(ESRCH, "cannot attach to task %d", tally->tid);
+        return error_system(ESRCH, "cannot attach to task %d", meter->tid);
     if (fd == -EINVAL && is_member && group->may_split) {
         group->must_split = true;
         return NULL;
@@ -158,10 +158,10 @@ static struct error *open_counter(struct opening *opening, struct group *group, 
     struct error *cause = attempt_explain(attempt, scope, is_member, -fd);
     if (!attempt_may_be_left_out(-fd))
         return error_wrap(cause, "cannot count '%s'", spec->name);
-    struct error **absence = &opening->counting->absences.items[tally->event];
+    struct error **absence = &opening->counting->absences.items[meter->event];
     error_free(*absence);
     *absence = cause;
-    tally->is_absent = true;
+    meter->is_absent = true;
     return NULL;
 }
 
@@ -171,9 +171,9 @@ static struct error *open_group_at(struct opening *opening, struct group *group,
     for (size_t event = group->first; event < group->first + group->size && !group->must_split; event++) {
         if (!belongs_at(opening, event, place))
             continue;
-        struct tally *tally = add_tally(opening, event, place);
-        if (!tally->is_absent && !spec_of(opening, event)->tool)
-            TRY(open_counter(opening, group, tally));
+        struct meter *meter = add_meter(opening, event, place);
+        if (!meter->is_absent && !spec_of(opening, event)->tool)
+            TRY(open_counter(opening, group, meter));
     }
     return NULL;
 }
@@ -181,19 +181,19 @@ static struct error *open_group_at(struct opening *opening, struct group *group,
 static struct error *open_group_everywhere(struct opening *opening, struct group *group)
 {
     struct counting *counting = opening->counting;
-    size_t count_at_start = counting->tallies.count;
+    size_t count_at_start = counting->meters.count;
     vec_foreach (place, &opening->places) {
-        size_t count_before = counting->tallies.count;
+        size_t count_before = counting->meters.count;
         struct error *error = open_group_at(opening, group, place);
         if (error && error->number != ESRCH)
             return error;
         if (error)
-            keep_first_tallies(counting, count_before);
+            keep_first_meters(counting, count_before);
         error_free(error);
     }
     if (group->must_split)
-        keep_first_tallies(counting, count_at_start);
-    else if (counting->tallies.count == 0)
+        keep_first_meters(counting, count_at_start);
+    else if (counting->meters.count == 0)
         return error_new("the tasks to count have already ended");
     return NULL;
 }
@@ -216,17 +216,17 @@ static char *read_thread_name(int32_t tid)
     return name ? name : xstrdup("unknown");
 }
 
-static void complete_thread_tally(struct opening *opening, struct tally *tally)
+static void complete_thread_meter(struct opening *opening, struct meter *meter)
 {
-    const struct event_spec *spec = spec_of(opening, tally->event);
-    const struct planned_event *plan = &opening->plans.items[tally->event];
+    const struct event_spec *spec = spec_of(opening, meter->event);
+    const struct planned_event *plan = &opening->plans.items[meter->event];
     if (opening->options->per_thread)
-        tally->thread_name = read_thread_name(tally->tid);
-    if (spec->is_hybrid && tally->fd >= 0) {
+        meter->thread_name = read_thread_name(meter->tid);
+    if (spec->is_hybrid && meter->fd >= 0) {
         struct perf_event_attr model = plan->attempt.whole.attr;
         model.enable_on_exec = plan->attempt.starts_on_exec;
-        tally->has_residence =
-            residence_watch(&opening->counting->residence, spec->pmu, &plan->cpus, tally->tid, &model);
+        meter->has_residence =
+            residence_watch(&opening->counting->residence, spec->pmu, &plan->cpus, meter->tid, &model);
     }
 }
 
@@ -261,7 +261,7 @@ struct error *counting_open(struct counting *counting, const struct counting_opt
         TRY(open_group(&opening, first, size));
     }
     if (counts_threads(&opening))
-        vec_foreach (tally, &counting->tallies)
-            complete_thread_tally(&opening, tally);
+        vec_foreach (meter, &counting->meters)
+            complete_thread_meter(&opening, meter);
     return NULL;
 }

@@ -72,15 +72,15 @@ void tool_times_read(struct tool_times *times, struct counting *counting, uint64
         read_cpu_times(&cpus);
     bool command_has_ended = times->command && !times->command->pid;
     struct cpu_time of_tasks = command_has_ended ? times->command->cpu_time : cpu_watch_read(&times->tasks);
-    vec_foreach (tally, &counting->tallies) {
-        enum tool_event tool = counting->events->events.items[tally->event].tool;
-        if (!tool || tally->is_absent)
+    vec_foreach (meter, &counting->meters) {
+        enum tool_event tool = counting->events->events.items[meter->event].tool;
+        if (!tool || meter->is_absent)
             continue;
         struct cpu_time used =
-            tally->cpu == ANY_CPU ? of_tasks : used_on_cpu(&times->cpus_at_start, &cpus, (size_t)tally->cpu);
+            meter->cpu == ANY_CPU ? of_tasks : used_on_cpu(&times->cpus_at_start, &cpus, (size_t)meter->cpu);
         uint64_t used_ns = 1000 * (tool == TOOL_EVENT_USER_TIME ? used.user_us : used.kernel_us);
-        tally->value = tool == TOOL_EVENT_DURATION_TIME ? elapsed_ns : max_u64(used_ns, tally->value);
-        tally->enabled_ns = tally->running_ns = elapsed_ns;
+        meter->value = tool == TOOL_EVENT_DURATION_TIME ? elapsed_ns : max_u64(used_ns, meter->value);
+        meter->enabled_ns = meter->running_ns = elapsed_ns;
     }
 }
 

@@ -17,7 +17,7 @@ struct tool_times {
 void tool_times_start(struct tool_times *times, const struct counting_options *options,
                       const struct workload *workload);
 
-/* Sets the tallies of those events. */
+/* Sets the meters of those events. */
 void tool_times_read(struct tool_times *times, struct counting *counting, uint64_t elapsed_ns);
 
 void tool_times_free(struct tool_times *times);

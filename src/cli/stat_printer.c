@@ -128,10 +128,10 @@ static void meet_counters(struct stat_printer *printer, const struct counting *c
         describe_absence(counting, event, &printer->absences);
 }
 
-static void print_raw_reading(const struct stat_printer *printer, const struct tally *tally)
+static void print_raw_reading(const struct stat_printer *printer, const struct meter *meter)
 {
-    fprintf(stderr, "%s: %d: %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", printer->events.items[tally->event].spec->name,
-            tally->cpu, tally->value, tally->enabled_ns, tally->running_ns);
+    fprintf(stderr, "%s: %d: %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", printer->events.items[meter->event].spec->name,
+            meter->cpu, meter->value, meter->enabled_ns, meter->running_ns);
 }
 
 static struct stat_snapshot take_snapshot(struct stat_printer *printer, const struct counting_moment *moment)
@@ -139,19 +139,19 @@ static struct stat_snapshot take_snapshot(struct stat_printer *printer, const st
     if (!printer->view)
         meet_counters(printer, moment->counting);
     printer->readings.count = 0;
-    vec_foreach (tally, &moment->counting->tallies) {
-        vec_push(&printer->readings, (struct stat_reading){.event = tally->event,
-                                                           .cpu = tally->cpu,
-                                                           .tid = tally->tid,
-                                                           .comm = tally->thread_name,
-                                                           .not_supported = tally->is_absent,
-                                                           .value = tally->value,
-                                                           .enabled = tally->enabled_ns,
-                                                           .running = tally->running_ns,
-                                                           .has_residence = tally->has_residence,
-                                                           .residence = tally->residence_ns});
-        if (printer->settings->verbosity && !tally->is_absent)
-            print_raw_reading(printer, tally);
+    vec_foreach (meter, &moment->counting->meters) {
+        vec_push(&printer->readings, (struct stat_reading){.event = meter->event,
+                                                           .cpu = meter->cpu,
+                                                           .tid = meter->tid,
+                                                           .comm = meter->thread_name,
+                                                           .not_supported = meter->is_absent,
+                                                           .value = meter->value,
+                                                           .enabled = meter->enabled_ns,
+                                                           .running = meter->running_ns,
+                                                           .has_residence = meter->has_residence,
+                                                           .residence = meter->residence_ns});
+        if (printer->settings->verbosity && !meter->is_absent)
+            print_raw_reading(printer, meter);
     }
     struct stat_snapshot snapshot = {printer->readings.items, printer->readings.count, moment->elapsed_ns};
     if (moment->workload && printer->setup.subject == STAT_OF_COMMAND) {

@@ -61,3 +61,15 @@ def build(output, *args, compiler="gcc"):
     need(compiler)
     subprocess.run([compiler, "-o", output, *map(str, args)], check=True)
     return Path(output).resolve()
+
+
+def build_sear_for_arm64(sear):
+    """Cross-compiles beside the build under test. Returns the program, and the guest's root to compile against."""
+    need("aarch64-linux-gnu-gcc", "cmake")
+    environment = need_guest("arm64")
+    folder = sear.path.parent / "arm64"
+    subprocess.run(["cmake", "-S", ROOT, "-B", folder, "--toolchain", ROOT / "cmake/arm64.cmake",
+                    "-DCMAKE_BUILD_TYPE=None"], check=True, env=environment)
+    subprocess.run(["cmake", "--build", folder, "--target", "sear", "--parallel", str(os.cpu_count())], check=True,
+                   env=environment)
+    return folder / "sear", Tool(ROOT / "tools/guest")("--sysroot", env=environment).strip()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, ROOT, Tool, build, need, need_guest
+from support import PROGRAMS, ROOT, Tool, build, build_sear_for_arm64, need, need_guest
 
 # Read before a test's own home replaces the real one.
 
@@ -108,15 +108,10 @@ perf record -q -e cpu-clock -F 500 -g -o perfs.data ./chains
 
 
 def test_arm64_build_records_true_stacks_that_this_machine_reads(sear, monkeypatch):
-    need("aarch64-linux-gnu-gcc", "cmake")
+    arm64_sear, sysroot = build_sear_for_arm64(sear)
     monkeypatch.setenv("XDG_CACHE_HOME", need_guest("arm64")["XDG_CACHE_HOME"])
     guest = Tool(ROOT / "tools/guest")
-    sysroot = guest("--sysroot").strip()
-    folder = sear.path.parent / "arm64"
-    subprocess.run(["cmake", "-S", ROOT, "-B", folder, "--toolchain", ROOT / "cmake/arm64.cmake",
-                    "-DCMAKE_BUILD_TYPE=None"], check=True)
-    subprocess.run(["cmake", "--build", folder, "--target", "sear", "--parallel", str(os.cpu_count())], check=True)
-    shutil.copy(folder / "sear", "sear")
+    shutil.copy(arm64_sear, "sear")
     program = build_subject(f"--sysroot={sysroot}", compiler="aarch64-linux-gnu-gcc")
     guest("--arch", "arm64", "--", "bash", "-ec", IN_GUEST)
     monkeypatch.delenv("XDG_CACHE_HOME")
