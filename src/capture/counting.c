@@ -49,7 +49,7 @@ bool counting_switch(const struct counting *counting, const char *event_name, bo
     vec_foreach (meter, &counting->meters) {
         bool is_meant = event_name ? text_equals(event_of(counting, meter)->name, event_name) : meter->leads;
         if (is_meant && meter->fd >= 0)
-            ioctl(meter->fd, request, 0);
+            ioctl(meter->fd, request, on && !event_name ? PERF_IOC_FLAG_GROUP : 0);
         found |= is_meant;
     }
     if (!event_name)

@@ -64,6 +64,7 @@ int attempt_open(struct attempt *attempt, struct event_scope scope, int group_fd
                         (reads_group ? PERF_FORMAT_ID | PERF_FORMAT_GROUP : 0);
     attr->disabled = group_fd == NO_GROUP;
     attr->enable_on_exec = group_fd == NO_GROUP && attempt->starts_on_exec;
+    const struct perf_event_attr wanted = *attr;
     int fd;
     do
         fd = event_open(attr, scope, group_fd);
@@ -71,6 +72,10 @@ int attempt_open(struct attempt *attempt, struct event_scope scope, int group_fd
     if (attempt->was_denied_kernel && !spec_of(attempt)->attr.exclude_kernel &&
         (fd >= 0 || attempt_may_be_left_out(-fd)))
         event_list_restrict_to_user(attempt->options->events, attempt->event);
+    if (fd < 0) { /* They were not at fault, and the next try may be outside the group. */
+        attr->precise_ip = wanted.precise_ip;
+        attr->exclude_guest = wanted.exclude_guest;
+    }
     attempt->is_settled |= fd >= 0;
     return fd;
 }
@@ -108,20 +113,25 @@ static struct error *explain_absence(const struct attempt *attempt, int number)
     return error_system(number, "the kernel refused it");
 }
 
-struct error *attempt_explain(const struct attempt *attempt, struct event_scope scope, bool as_member, int number)
+static struct error *explain_refusal(const struct refusal *refusal)
 {
     struct permissions permissions = permissions_read();
+    return refusal_cause(refusal, &permissions);
+}
+
+struct error *attempt_explain(const struct attempt *attempt, struct event_scope scope, bool as_member, int number)
+{
+    const struct event_spec *spec = spec_of(attempt);
     struct perf_event_attr attr = attempt->whole.attr;
     if (!attempt_may_be_left_out(number))
-        return refusal_cause(&(struct refusal){number, spec_of(attempt)->name, &attr, scope}, &permissions);
+        return explain_refusal(&(struct refusal){number, spec->name, &attr, scope});
     if (as_member && opens_alone(attempt, scope))
         return error_hint(error_new("the kernel cannot run the whole group at once"),
                           "Make the group smaller, or let it be split: {...}:W.");
-    const struct pmu *pmu = spec_of(attempt)->pmu;
-    if (attempt->was_denied_kernel && number == EINVAL && pmu && !pmu->is_core) {
+    if (attempt->was_denied_kernel && number == EINVAL && spec->pmu && !spec->pmu->is_core) {
         /* Such a PMU cannot leave the kernel out, so the first refusal is the one that counts. */
         attr.exclude_kernel = false;
-        return refusal_cause(&(struct refusal){EACCES, spec_of(attempt)->name, &attr, scope}, &permissions);
+        return explain_refusal(&(struct refusal){EACCES, spec->name, &attr, scope});
     }
     return explain_absence(attempt, number);
 }

@@ -1,6 +1,5 @@
 """Frame-pointer chains never skip a caller in silence, and the arm64 build records true stacks in a guest."""
 
-import os
 import platform
 import re
 import shutil
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, ROOT, Tool, build, build_sear_for_arm64, need, need_guest
+from support import PROGRAMS, ROOT, Tool, build, build_sear_for_arm64, need_guest
 
 # Read before a test's own home replaces the real one.
 

@@ -14,12 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, ROOT, build, need
+from support import PROGRAMS, ROOT, Tool, build, need
 
 PAGES = 3000
 START_UP_FAULTS = 300
 FAULTS = "page-faults:u"
 ABSENT = "software/config=0xffff,name=absent/u"
+NAP = "sleep", 0.05  # With -I, perf may miss the end of a shorter command.
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 pytestmark = pytest.mark.skipif(PARANOID > 2 and os.geteuid() != 0, reason="perf_event_paranoid forbids counting")
@@ -147,14 +148,14 @@ def test_the_tool_s_own_events_agree_with_the_footer(sear, subject):
 def test_separated_values_have_perf_s_events_and_fields(sear, perf, args):
     def shape(tool):
         return [[re.sub(r"^ *[\d.]+|[KMG](?=/sec)", "", field) for field in row]
-                for row in rows(tool, *args, "true") if "task-clock" in "".join(row) or "supported" in "".join(row)]
+                for row in rows(tool, *args, *NAP) if re.search("task-clock|page-faults|supported", "".join(row))]
     assert shape(sear) == shape(perf) != []
 
 
 @pytest.mark.parametrize("args", [[], ["-r", 2], ["-I", 5000]])
 def test_json_has_perf_s_keys_in_perf_s_order(sear, perf, args):
     def keys(tool):
-        text = tool.run("stat", "-j", "-e", f"task-clock,{FAULTS},{ABSENT}", *args, "true").stderr
+        text = tool.run("stat", "-j", "-e", f"task-clock,{FAULTS},{ABSENT}", *args, *NAP).stderr
         return [list(json.loads(line)) for line in text.splitlines()]
     assert keys(sear) == keys(perf) != []
 
@@ -169,7 +170,8 @@ def test_the_kernel_is_asked_what_perf_asks(sear, perf, args):
 
 def test_five_hundred_intervals_do_not_drift(sear, subject):
     with waiting(subject, "wait") as process:
-        times = [float(row[0]) for row in rows(sear, "-e", FAULTS, "-I", 10, "--interval-count", 500, "-p", process.pid)]
+        found = rows(sear, "-e", FAULTS, "-I", 10, "--interval-count", 500, "-p", process.pid)
+    times = [float(row[0]) for row in found]
     assert len(times) == 500
     lateness = [time - 0.01 * number for number, time in enumerate(times, 1)]
     # Drift would delay every late interval. A busy machine delays only some.
@@ -321,11 +323,29 @@ def test_an_ordinary_user_falls_back_to_user_space(sear):
     assert [row[2] for row in rows_of(done.stderr)] == ["faults:u", "cs:u", "cycles:u"]
 
 
-def test_cputype_picks_one_kind_of_core_and_a_prefix_wins():
-    done = subprocess.run([ROOT / "tools/pretend-cpu", "alderlake", os.environ.get("SEAR", ROOT / "build/sear"), "stat",
-                           "-x;", "--cputype", "core", "-e", "cycles:u,cpu_atom/instructions/u", "true"],
-                          capture_output=True, text=True)
-    assert [row[2].split("/")[:2] for row in rows_of(done.stderr)] == [["cpu_core", "cycles"], ["cpu_atom", "instructions"]]
+@pytest.fixture
+def hybrid(sear):
+    """Runs stat as on Alder Lake, where every hardware event counts the page faults on one CPU of each kind."""
+    need("taskset")
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("it takes CPUs 0 and 1")
+    shim = build("shim.so", "-shared", "-fPIC", PROGRAMS / "hybrid_counters.c")
+    pretend = Tool(ROOT / "tools/pretend-cpu")
+    preload = "env", f"LD_PRELOAD={shim}", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0"
+    return lambda *args: rows_of(pretend.run("alderlake", *preload, sear.path, "stat", "-x;", *args).stderr)
+
+
+def test_cputype_picks_one_kind_of_core_and_a_prefix_wins(hybrid):
+    found = hybrid("--cputype", "core", "-e", "cycles:u,cpu_atom/instructions/u", "true")
+    assert [re.findall(r"\w\w+", row[2]) for row in found] == [["cpu_core", "cycles"], ["cpu_atom", "instructions"]]
+
+
+def test_time_on_the_other_kind_of_core_is_not_scaled_up(hybrid, subject):
+    work = "sh", "-c", f"taskset -c 0 {subject} touch {3 * PAGES}; taskset -c 1 {subject} touch {6 * PAGES}"
+    found = {row[2].split("/")[0]: int(row[0]) for row in hybrid("-e", "cycles:u", *work)}
+    assert found == pytest.approx({"cpu_core": 3 * PAGES, "cpu_atom": 6 * PAGES}, rel=0.1)
+    (merged,) = hybrid("--hybrid-merge", "-e", "cycles:u", *work)
+    assert int(merged[0]) == pytest.approx(9 * PAGES, rel=0.1)
 
 
 @pytest.mark.parametrize("args, cause", [
