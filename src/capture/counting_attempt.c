@@ -105,6 +105,9 @@ static struct error *explain_absence(const struct attempt *attempt, int number)
         return error_hint(error_new("the processor is not that precise"), "Leave out a 'p'.");
     if (is_of_processor)
         return error_hint(error_new("the processor has no such counter"), "`sear list` shows what it has.");
+    if (number == ENOENT && cgroup_name_of(attempt->options->cgroups, attempt->event))
+        return error_hint(error_new("the cgroup has no perf_event controller"),
+                          "It gets one once any controller is on in cgroup.subtree_control at the root.");
     if (type == PERF_TYPE_BREAKPOINT)
         return error_hint(error_new("the processor has no such breakpoint"),
                           "Align the address to the length; on x86, watch w or rw rather than r.");

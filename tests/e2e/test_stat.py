@@ -121,8 +121,10 @@ def test_children_are_counted_unless_inheritance_is_off(sear, subject):
 @pytest.mark.parametrize("group", ["{%s,major-faults:u,%s}" % (FAULTS, FAULTS), "{%s,%s,%s}" % (FAULTS, ABSENT, FAULTS),
                                    "{%s,duration_time,%s}" % (FAULTS, FAULTS)])
 def test_each_member_of_a_group_gets_its_own_count(sear, subject, group):
-    first, middle, last = counts(sear, "-e", group, subject, "touch", PAGES)
-    assert is_about(first, PAGES) and last == first and middle != first
+    found = rows(sear, "-e", group, subject, "touch", PAGES)
+    first, second = (row[0] for row in found if row[2] == FAULTS)
+    (other,) = (row[0] for row in found if row[2] != FAULTS)
+    assert is_about(first, PAGES) and second == first != other
 
 
 def test_a_group_is_counted_though_its_leader_is_not_supported(sear, subject):

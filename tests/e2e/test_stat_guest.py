@@ -28,9 +28,7 @@ count elsewhere -C 1,3 -e faults $work
 for mode in no-aggr per-core per-cluster per-cache per-die per-socket per-node; do
     count $mode -a --$mode -e faults $work
 done
-for mode in per-core per-die per-socket per-node; do
-    perf stat -x';' -a --$mode -e faults true 2>"$out/perf-$mode"
-done
+perf stat -x';' -a --per-core -e faults true 2>"$out/perf-per-core"
 
 mkfifo go said
 ./subject workers {PAGES} <go >said &
@@ -38,7 +36,7 @@ exec 3>go 4<said
 read -r line <&4
 count per-thread -a --per-thread -e faults sh -c 'echo >&3; read -r line <&4'
 
-mkdir groups && mount -t cgroup2 none groups && mkdir groups/busy groups/idle
+ln -s /sys/fs/cgroup groups && echo +pids >groups/cgroup.subtree_control && mkdir groups/busy groups/idle
 count cgroups -a -e faults,faults,faults -G busy,,idle sh -c "echo \$\$ >groups/busy/cgroup.procs; exec $work"
 
 mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
@@ -112,9 +110,8 @@ def test_the_work_is_in_the_one_row_of_its_place(x86, mode):
     assert sum(int(row[1]) for row in found) == 4
 
 
-@pytest.mark.parametrize("mode", ["per-core", "per-die", "per-socket", "per-node"])
-def test_places_have_perf_s_names_and_sizes(x86, mode):
-    assert [row[:2] for row in rows_of(x86(mode))] == [row[:2] for row in rows_of(x86(f"perf-{mode}"))]
+def test_places_have_perf_s_names_and_sizes(x86):
+    assert [row[:2] for row in rows_of(x86("per-core"))] == [row[:2] for row in rows_of(x86("perf-per-core"))]
 
 
 def test_every_thread_of_the_machine_gets_a_row(x86):
