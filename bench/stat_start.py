@@ -16,7 +16,7 @@ TARGET = 0.25
 def seconds_of(tool: Path) -> float:
     silence = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
     started = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawn(tool, [tool, "stat", "true"], os.environ, file_actions=silence), 0)
+    _, status = os.waitpid(os.posix_spawn(tool, [str(tool), "stat", "true"], os.environ, file_actions=silence), 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), [tool, "stat", "true"])
     return time.perf_counter() - started
