@@ -25,11 +25,11 @@ test:
 	@tools/need build test
 	@cmake -S . -B $(BUILD) -DSEAR_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) --parallel $(JOBS) >$(BUILD)/build.log
-	@/usr/bin/python3 tests/run $(BUILD)
+	@tools/isolated /usr/bin/python3 tests/run $(BUILD)
 
 bench: all
 	@tools/need bench
-	@bench/run --sear $(BUILD)/sear $(BENCH_FLAGS)
+	@tools/isolated bench/run --sear $(BUILD)/sear $(BENCH_FLAGS)
 
 lint:
 	@tools/need build test lint
