@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 /* The controller belongs to the unified hierarchy unless an old one has claimed it. NULL if neither is mounted. */
-static char *find_hierarchy(void)
+char *cgroups_find_hierarchy(void)
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     if (!mounts)
@@ -32,7 +32,7 @@ static struct error *append(cgroup_list *cgroups, const char *name)
         vec_push(cgroups, (struct cgroup){.fd = -1});
         return NULL;
     }
-    AUTO_FREE char *hierarchy = find_hierarchy();
+    AUTO_FREE char *hierarchy = cgroups_find_hierarchy();
     if (!hierarchy)
         return error_hint(error_new("cannot find cgroup '%s': no cgroup file system is mounted", name),
                           "Run `sudo mount -t cgroup2 none /sys/fs/cgroup`.");

@@ -13,6 +13,9 @@ struct cgroup {
 /* Indexed as the event list is, and maybe shorter. A zeroed one confines nothing. */
 typedef VEC(struct cgroup) cgroup_list;
 
+/* Where the cgroups that perf events know are mounted, for the caller to free. NULL if nowhere. */
+char *cgroups_find_hierarchy(void);
+
 /* Applies one -G argument, such as "a,,b", when `event_count` events have been named. Each name goes to the next
  * event that no -G has reached, and an empty one leaves its event free. A first and only name goes to them all. */
 MUST_USE struct error *cgroups_assign(cgroup_list *cgroups, const char *names, size_t event_count);

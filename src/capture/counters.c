@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "capture/attribute.h"
+#include "capture/blame.h"
 #include "capture/fallback.h"
 
 /* Bounds the chase after a process that makes threads faster than they can be attached. */
@@ -15,84 +17,129 @@ struct opening {
     struct counters *counters;
     const struct counters_request *request;
     struct fallbacks fallbacks;
+    VEC(id_set) cpus_by_event;
+    bool has_trackers;        /* everywhere, and the first event leaves the tracking to them */
+    struct event_spec *unfit; /* the leader of a weak group that did not open */
+    size_t forbidden_threads; /* of a user's */
 };
 
-static struct error *keep(struct counters *counters, int fd, struct event *event, const ring_set *rings, size_t ring)
+static struct error *keep(struct opening *opening, struct counter counter, const struct perf_event_attr *attr)
 {
-    vec_push(&counters->all, (struct counter){.fd = fd, .event = event->index, .ring = (uint32_t)ring});
+    struct counters *counters = opening->counters;
+    struct event *event = counters->recording->events.items[counter.event];
+    counter.counts_losses = attr->read_format & PERF_FORMAT_LOST;
+    vec_push(&counters->all, counter);
     uint64_t *id = &vec_last(&counters->all)->id;
-    if (ioctl(fd, PERF_EVENT_IOC_ID, id) != 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->items[ring].fd) != 0)
+    if (ioctl(counter.fd, PERF_EVENT_IOC_ID, id) != 0 ||
+        ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, opening->request->rings->items[counter.ring].fd) != 0)
         return error_system(errno, "cannot connect '%s' to its buffer", event->name);
     recording_add_event_id(counters->recording, event, *id);
     return NULL;
 }
 
-static struct error *explain(int number, const char *name, const struct event *event, struct event_scope scope)
+static struct error *explain(const struct refusal *refusal, bool is_group_member)
 {
-    if (number == ESRCH)
-        return error_system(number, "cannot attach to task %d", scope.tid);
-    struct permissions permissions = permissions_read();
-    return refusal_explain(&(struct refusal){number, name, &event->attr, scope}, &permissions);
+    if (refusal->number == ESRCH)
+        return error_system(ESRCH, "cannot attach to task %d", refusal->scope.tid);
+    struct error *error = blame_refusal(refusal, is_group_member);
+    error->number = refusal->number;
+    return error;
 }
 
 /* An event may change only until its first counter has opened. */
-static int open_or_fall_back(struct opening *opening, struct event *event, struct event_scope scope, int group_fd)
+static int open_or_fall_back(struct opening *opening, struct event *event, struct event_scope scope, int group_fd,
+                             union event_attr *given)
 {
     for (;;) {
-        int fd = event_open(&event->attr, scope, group_fd);
+        *given = event->whole_attr;
+        if (opening->has_trackers)
+            attribute_drop_tracking(&given->attr);
+        int fd = event_open(&given->attr, scope, group_fd);
         if (fd >= 0 || event->ids.count || !fall_back(&opening->fallbacks, opening->request->events, event, -fd))
             return fd;
+        event_compute_layout(event);
     }
 }
 
-static struct error *open_events(struct opening *opening, int32_t tid, size_t ring)
+static struct error *open_event(struct opening *opening, struct event *event, int32_t tid, uint32_t ring, int group_fd)
 {
-    const ring_set *rings = opening->request->rings;
-    struct event_scope scope = {tid, rings->items[ring].cpu};
+    const struct counters_request *request = opening->request;
+    struct event_spec *specs = request->events->events.items, *spec = &specs[event->index];
+    int32_t cpu = request->rings->items[ring].cpu;
+    struct event_scope scope =
+        tid == ANY_TASK ? cgroup_scope_of(request->cgroups, event->index, cpu) : (struct event_scope){tid, cpu};
+    const char *name_as_asked = event->name;
+    union event_attr given;
+    int fd = open_or_fall_back(opening, event, scope, group_fd, &given);
+    if (fd < 0) {
+        if (group_fd != NO_GROUP && fd != -ESRCH && (spec->is_weak_group || specs[spec->leader].is_weak_group))
+            opening->unfit = &specs[spec->leader];
+        return explain(&(struct refusal){-fd, name_as_asked, &given.attr, scope}, group_fd != NO_GROUP);
+    }
+    TRY(keep(opening, (struct counter){.fd = fd, .event = event->index, .ring = ring}, &given.attr));
+    if (spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0)
+        return error_hint(error_system(errno, "the kernel refused the filter '%s' of '%s'", spec->filter, event->name),
+                          "A tracepoint's format file in tracefs lists the fields that a filter can test.");
+    return NULL;
+}
+
+static bool is_wanted_on(const struct opening *opening, const struct event *event, int32_t cpu)
+{
+    return id_set_has(&opening->request->sampling->target->cpus, cpu) &&
+           id_set_has(&opening->cpus_by_event.items[event->index], cpu) &&
+           id_set_has(&opening->cpus_by_event.items[event->leader->index], cpu);
+}
+
+static struct error *open_events(struct opening *opening, int32_t tid, uint32_t ring)
+{
     int leader_fd = NO_GROUP;
     vec_foreach (item, &opening->counters->recording->events) {
         struct event *event = *item;
-        bool leads = event->leader == event;
-        const char *name_as_asked = event->name;
-        int fd = open_or_fall_back(opening, event, scope, leads ? NO_GROUP : leader_fd);
-        if (fd < 0)
-            return explain(-fd, name_as_asked, event, scope);
-        if (leads)
-            leader_fd = fd;
-        TRY(keep(opening->counters, fd, event, rings, ring));
-    }
-    return NULL;
-}
-
-static struct error *open_on_chosen_cpus(struct opening *opening, int32_t tid)
-{
-    const struct counters_request *request = opening->request;
-    for (size_t ring = 0; ring < request->rings->count; ring++)
-        if (id_set_has(&request->sampling->target->cpus, request->rings->items[ring].cpu))
-            TRY(open_events(opening, tid, ring));
-    return NULL;
-}
-
-/* A task that is sampled on one CPU may have mapped its code on another. Those records pass for the first event's. */
-static struct error *track_other_cpus(struct opening *opening)
-{
-    const struct counters_request *request = opening->request;
-    struct event *first = opening->counters->recording->events.items[0];
-    union event_attr tracker = first->whole_attr;
-    tracker.attr.type = PERF_TYPE_SOFTWARE;
-    tracker.attr.config = PERF_COUNT_SW_DUMMY;
-    tracker.attr.precise_ip = 0;
-    tracker.attr.context_switch = false;
-    for (size_t ring = 0; ring < request->rings->count; ring++) {
-        struct event_scope scope = {ANY_TASK, request->rings->items[ring].cpu};
-        if (id_set_has(&request->sampling->target->cpus, scope.cpu))
+        if (!is_wanted_on(opening, event, opening->request->rings->items[ring].cpu))
             continue;
-        int fd = event_open(&tracker.attr, scope, NO_GROUP);
-        if (fd < 0)
-            return explain(-fd, first->name, first, scope);
-        TRY(keep(opening->counters, fd, first, request->rings, ring));
+        bool leads = event->leader == event;
+        TRY(open_event(opening, event, tid, ring, leads ? NO_GROUP : leader_fd));
+        if (leads)
+            leader_fd = vec_last(&opening->counters->all)->fd;
     }
     return NULL;
+}
+
+static struct error *open_tracker(struct opening *opening, int32_t tid, uint32_t ring)
+{
+    const struct sampling *sampling = opening->request->sampling;
+    const struct event *first = opening->counters->recording->events.items[0];
+    struct event_scope scope = {tid, opening->request->rings->items[ring].cpu};
+    union event_attr tracker = attribute_of_tracker(sampling, &first->attr);
+    tracker.attr.context_switch &= id_set_has(&sampling->target->cpus, scope.cpu);
+    int fd;
+    do
+        fd = event_open(&tracker.attr, scope, NO_GROUP);
+    while (fd == -EINVAL && drop_newest_feature(&tracker.attr));
+    if (fd < 0)
+        return explain(&(struct refusal){-fd, first->name, &tracker.attr, scope}, false);
+    return keep(opening, (struct counter){.fd = fd, .ring = ring, .is_tracker = true}, &tracker.attr);
+}
+
+/* A task that is sampled on one CPU may have mapped its code on another, so every CPU is tracked. */
+static struct error *open_for_task(struct opening *opening, int32_t tid)
+{
+    const ring_set *rings = opening->request->rings;
+    const struct event *first = opening->counters->recording->events.items[0];
+    for (uint32_t ring = 0; ring < rings->count; ring++)
+        TRY(open_events(opening, tid, ring));
+    for (uint32_t ring = 0; ring < rings->count; ring++)
+        if (opening->has_trackers || !is_wanted_on(opening, first, rings->items[ring].cpu))
+            TRY(open_tracker(opening, tid, ring));
+    return NULL;
+}
+
+/* Some of a user's processes, such as those that hold keys, may be traced by nobody but root. */
+static bool may_leave_out(struct opening *opening, const struct error *error)
+{
+    bool is_forbidden = error->number == EACCES && opening->request->sampling->target->is_of_user;
+    opening->forbidden_threads += is_forbidden;
+    return is_forbidden || error->number == ESRCH;
 }
 
 static struct error *attach_new_threads(struct opening *opening, id_set *attached)
@@ -103,8 +150,8 @@ static struct error *attach_new_threads(struct opening *opening, id_set *attache
         if (id_set_has(attached, *tid))
             continue;
         id_set_add(attached, *tid);
-        struct error *error = open_on_chosen_cpus(opening, *tid);
-        if (error && error->number != ESRCH)
+        struct error *error = open_for_task(opening, *tid);
+        if (error && !may_leave_out(opening, error))
             return error;
         error_free(error);
     }
@@ -122,6 +169,11 @@ static struct error *attach(struct opening *opening)
             break;
         opening->counters->may_overlap = round > 0;
     }
+    if (opening->forbidden_threads && !opening->counters->all.count)
+        TRY(open_for_task(opening, attached.items[0])); /* for the reason */
+    if (opening->forbidden_threads)
+        notify_warning(opening->request->notifier, "leaving out %zu threads that may not be traced",
+                       opening->forbidden_threads);
     return opening->counters->all.count ? NULL : error_new("the tasks to record have already ended");
 }
 
@@ -130,7 +182,8 @@ static struct recording *make_events(const struct counters_request *request)
     struct recording *recording = recording_new();
     for (size_t index = 0; index < request->events->events.count; index++) {
         const struct event_spec *spec = &request->events->events.items[index];
-        union event_attr whole = sampling_attribute(request->sampling, request->events, index);
+        union event_attr whole = attribute_of_event(request->sampling, request->events, index);
+        whole.attr.enable_on_exec &= !request->starts_off;
         if (spec->most_precise)
             whole.attr.precise_ip = HIGHEST_PRECISION;
         struct event *event = recording_add_event(recording, &whole.attr);
@@ -151,23 +204,89 @@ static void allow_most_open_files(void)
     }
 }
 
+static struct error *find_cpus(struct opening *opening, const struct event_spec *spec)
+{
+    const struct target *target = opening->request->sampling->target;
+    vec_push(&opening->cpus_by_event, (id_set){0});
+    id_set *cpus = vec_last(&opening->cpus_by_event);
+    if (!spec->pmu || !spec->pmu->cpus) {
+        vec_foreach (cpu, &target->online_cpus)
+            id_set_add(cpus, *cpu);
+    } else if (*spec->pmu->cpus) {
+        TRY(id_set_parse_cpus(cpus, spec->pmu->cpus));
+    }
+    return NULL;
+}
+
+/* Whether the first event sees every task that any event samples, all the time. */
+static bool first_event_can_track(const struct counters_request *request)
+{
+    vec_foreach (event, &request->sampling->events)
+        if (event->inherits && !request->sampling->events.items[0].inherits)
+            return false;
+    return !request->may_be_switched && !cgroup_name_of(request->cgroups, 0);
+}
+
 static struct error *open_for_target(struct opening *opening)
 {
-    enum target_kind kind = opening->request->sampling->target->kind;
-    if (kind == TARGET_COMMAND)
-        return open_on_chosen_cpus(opening, opening->request->command_pid);
+    const struct counters_request *request = opening->request;
+    opening->counters->recording = make_events(request);
+    enum target_kind kind = request->sampling->target->kind;
     if (kind == TARGET_TASKS)
         return attach(opening);
-    TRY(open_on_chosen_cpus(opening, ANY_TASK));
-    return track_other_cpus(opening);
+    return open_for_task(opening, kind == TARGET_COMMAND ? request->command_pid : ANY_TASK);
+}
+
+static struct error *split_unfit_group(struct opening *opening)
+{
+    const struct counters_request *request = opening->request;
+    struct event_spec *leader = TAKE(opening->unfit);
+    notify_warning(request->notifier, "the weak group of '%s' does not open, so each event is sampled alone",
+                   leader->name);
+    for (size_t i = 0, size = leader->group_size, first = leader->leader; i < size; i++) {
+        leader[i].leader = first + i;
+        leader[i].group_size = 1;
+        leader[i].group_name = NULL;
+    }
+    return sampling_regroup(request->sampling, request->events);
+}
+
+/* As with -C 1 and an event of the cores that CPU 1 is not. One of several that a word stands for may be idle. */
+static struct error *check_all_opened(const struct opening *opening)
+{
+    const struct event_list *list = opening->request->events;
+    AUTO_FREE bool *is_open = xcalloc(list->events.count, sizeof *is_open);
+    vec_foreach (counter, &opening->counters->all)
+        is_open[list->events.items[counter->event].first_alike] |= !counter->is_tracker;
+    vec_foreach (spec, &list->events)
+        if (!is_open[spec->first_alike])
+            return error_hint(error_new("cannot sample '%s': it counts on none of the chosen CPUs", spec->name),
+                              "Its CPUs are %s.", spec->pmu && spec->pmu->cpus ? spec->pmu->cpus : "its leader's");
+    return NULL;
+}
+
+static void opening_free(struct opening *opening)
+{
+    vec_foreach (cpus, &opening->cpus_by_event)
+        vec_free(cpus);
+    vec_free(&opening->cpus_by_event);
 }
 
 struct error *counters_open(struct counters *counters, const struct counters_request *request)
 {
-    struct opening opening = {.counters = counters, .request = request};
+    CLEANUP(opening_free) struct opening opening = {counters, request, .has_trackers = !first_event_can_track(request)};
     allow_most_open_files();
-    counters->recording = make_events(request);
-    TRY(open_for_target(&opening));
+    vec_foreach (spec, &request->events->events)
+        TRY(find_cpus(&opening, spec));
+    for (struct error *error; (error = open_for_target(&opening));) {
+        if (!opening.unfit)
+            return error;
+        error_free(error);
+        counters_close(counters);
+        TRY(split_unfit_group(&opening));
+        opening.has_trackers = !first_event_can_track(request);
+    }
+    TRY(check_all_opened(&opening));
     counters->misses_kernel = opening.fallbacks.to_user_space;
     fallbacks_tell(&opening.fallbacks, request->notifier);
     return NULL;
@@ -179,22 +298,30 @@ void counters_close(struct counters *counters)
         close(counter->fd);
     vec_free(&counters->all);
     recording_freep(&counters->recording);
+    counters->recording = NULL;
 }
 
-static void control_all(const struct counters *counters, unsigned long request)
+void counters_start_tracking(const struct counters *counters)
 {
     vec_foreach (counter, &counters->all)
-        ioctl(counter->fd, request, 0);
+        if (counter->is_tracker)
+            ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void counters_enable(const struct counters *counters)
+/* Members come before their leader, so that a group starts whole. */
+void counters_switch(const struct counters *counters, const struct event *event, bool is_on)
 {
-    control_all(counters, PERF_EVENT_IOC_ENABLE);
+    for (size_t i = 0; i < counters->all.count; i++) {
+        const struct counter *counter = &counters->all.items[is_on ? counters->all.count - 1 - i : i];
+        if (!counter->is_tracker && (!event || counter->event == event->index))
+            ioctl(counter->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
 }
 
-void counters_disable(const struct counters *counters)
+void counters_stop(const struct counters *counters)
 {
-    control_all(counters, PERF_EVENT_IOC_DISABLE);
+    vec_foreach (counter, &counters->all)
+        ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 int counters_find_living(struct counters *counters)
@@ -212,5 +339,5 @@ uint64_t counter_read_lost(const struct counter *counter)
     struct {
         uint64_t value, id, lost;
     } reading;
-    return read(counter->fd, &reading, sizeof reading) == sizeof reading ? reading.lost : 0;
+    return counter->counts_losses && read(counter->fd, &reading, sizeof reading) == sizeof reading ? reading.lost : 0;
 }

@@ -1,6 +1,7 @@
 /* The events of a capture, opened for each task on each CPU, with their output sent to the rings. */
 #pragma once
 
+#include "capture/cgroup.h"
 #include "capture/ring.h"
 #include "capture/sampling.h"
 
@@ -9,6 +10,8 @@ struct counter {
     uint64_t id;
     uint32_t event; /* its index */
     uint32_t ring;
+    bool is_tracker; /* it reports tasks and mappings where the first event cannot, in that event's name */
+    bool counts_losses;
 };
 
 /* A zeroed one is empty. */
@@ -21,23 +24,31 @@ struct counters {
 };
 
 struct counters_request {
-    struct event_list *events; /* an event that gives way to another is changed here too */
-    const struct sampling *sampling;
+    struct event_list *events; /* an event that gives way to another, or a group that is split, is changed here too */
+    const cgroup_list *cgroups;
+    struct sampling *sampling;
     const ring_set *rings;
     int32_t command_pid;
+    bool starts_off;      /* the events wait for counters_switch */
+    bool may_be_switched; /* so mappings must be followed while they are off */
     const struct notifier *notifier;
 };
 
 /* Where cycles cannot be had it takes cpu-clock, and without privilege user space only, and says so in one line.
- * A command's counters start at its exec; the others with counters_enable. */
+ * A command's counters start at its exec; the others with counters_start_tracking and counters_switch. */
 MUST_USE struct error *counters_open(struct counters *counters, const struct counters_request *request);
 void counters_close(struct counters *counters);
 
-void counters_enable(const struct counters *counters);
-void counters_disable(const struct counters *counters);
+void counters_start_tracking(const struct counters *counters);
+
+/* That event, or all of them for NULL. Trackers go on. */
+void counters_switch(const struct counters *counters, const struct event *event, bool is_on);
+
+/* Trackers too. */
+void counters_stop(const struct counters *counters);
 
 /* A descriptor that hangs up when its task and that task's heirs have ended, or -1 once all have. */
 int counters_find_living(struct counters *counters);
 
-/* The records that the kernel dropped, by its own count; 0 where it keeps none (before Linux 6.0). */
+/* The records that the kernel dropped, by its own count; 0 where it keeps none, as before Linux 6.0. */
 uint64_t counter_read_lost(const struct counter *counter);

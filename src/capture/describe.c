@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/x86_identity.h"
@@ -182,6 +183,24 @@ void describe_machine(struct recording *recording, const char *version, char *co
     describe_cpus(features, arena);
     describe_each(recording, NODES, describe_node);
     describe_each(recording, PMUS, describe_pmu);
+}
+
+void describe_sampling(struct recording *recording, const struct sampling_options *options)
+{
+    struct features *features = recording->features;
+    if (options->history.branch_filter)
+        features_set(features, FEATURE_BRANCH_STACK);
+    struct timespec resolution, wall, now;
+    clockid_t clock = options->clock.id;
+    if (!options->clock.is_chosen || clock_getres(clock, &resolution) != 0 ||
+        clock_gettime(CLOCK_REALTIME, &wall) != 0 || clock_gettime(clock, &now) != 0)
+        return;
+    features->clock_resolution_ns = timespec_ns(resolution);
+    features->clock.id = (uint32_t)clock;
+    features->clock.wall_ns = timespec_ns(wall);
+    features->clock.clock_ns = timespec_ns(now);
+    features_set(features, FEATURE_CLOCK_RESOLUTION);
+    features_set(features, FEATURE_CLOCK_DATA);
 }
 
 void describe_sample_times(struct recording *recording, uint64_t first, uint64_t last)

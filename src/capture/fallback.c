@@ -17,7 +17,8 @@ static bool restrict_to_user(struct event_list *list, struct event *event)
 
 static bool replace_cycles(struct event_list *list, struct event *event)
 {
-    if (event->attr.type != PERF_TYPE_HARDWARE || event->attr.config != PERF_COUNT_HW_CPU_CYCLES)
+    if (event->attr.type != PERF_TYPE_HARDWARE || event->attr.config != PERF_COUNT_HW_CPU_CYCLES ||
+        event->attr.branch_sample_type)
         return false;
     event->attr.type = PERF_TYPE_SOFTWARE;
     event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
@@ -27,13 +28,16 @@ static bool replace_cycles(struct event_list *list, struct event *event)
     return true;
 }
 
-/* An older kernel calls what it does not know invalid. The newest feature goes first. */
-static bool drop_newest_feature(struct perf_event_attr *attr)
+bool drop_newest_feature(struct perf_event_attr *attr)
 {
     if (attr->read_format & PERF_FORMAT_LOST)
         attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
     else if (attr->build_id)
         attr->build_id = false;
+    else if (attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+        attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
+    else if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
+        attr->branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_HW_INDEX;
     else if (attr->ksymbol)
         attr->ksymbol = false;
     else
@@ -51,12 +55,18 @@ bool fall_back(struct fallbacks *taken, struct event_list *list, struct event *e
     }
     if (number != EINVAL && !refusal_means_absent(number))
         return false;
-    if (list->events.items[event->index].most_precise && event->attr.precise_ip) {
+    bool most_precise = list->events.items[event->index].most_precise;
+    if (most_precise && event->attr.precise_ip) {
         event->attr.precise_ip--;
         return true;
     }
-    if (number == EINVAL)
-        return drop_newest_feature(&event->attr);
+    if (number == EINVAL) {
+        if (!drop_newest_feature(&event->attr))
+            return false;
+        if (most_precise)
+            event->attr.precise_ip = HIGHEST_PRECISION;
+        return true;
+    }
     if (!replace_cycles(list, event))
         return false;
     taken->to_clock = true;

@@ -14,5 +14,8 @@ struct fallbacks {
 /* Changes the event, and its entry in the list, in answer to that errno. False if nothing is left to try. */
 bool fall_back(struct fallbacks *taken, struct event_list *list, struct event *event, int number);
 
+/* For EINVAL, which is what an older kernel calls all that it does not know. False if nothing is left to drop. */
+bool drop_newest_feature(struct perf_event_attr *attr);
+
 /* One line, if there is anything to say. */
 void fallbacks_tell(const struct fallbacks *taken, const struct notifier *notifier);

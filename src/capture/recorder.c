@@ -1,10 +1,13 @@
 #include "capture/recorder.h"
 
+#include <inttypes.h>
 #include <poll.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/relay.h"
 #include "capture/scribe.h"
+#include "capture/switchboard.h"
 #include "capture/synthesize.h"
 #include "capture/urgency.h"
 #include "capture/workload.h"
@@ -15,6 +18,7 @@
 struct recorder {
     const struct recorder_options *options;
     struct event_list events;
+    cgroup_list cgroups;
     struct target target;
     struct sampling sampling;
     struct signals signals;
@@ -22,6 +26,8 @@ struct recorder {
     struct workload workload;
     ring_set rings;
     struct counters counters;
+    struct control control;
+    struct switchboard switchboard;
     struct cpu_watch cpu_watch;
     enum interruption interruption;
 };
@@ -31,17 +37,55 @@ static bool has_command(const struct recorder_options *options)
     return options->command && options->command[0];
 }
 
+static struct error *filter_last_events(struct event_list *list, const char *filter)
+{
+    if (!list->events.count)
+        return error_new("--filter must follow the -e that it is for");
+    vec_foreach (event, &list->events) {
+        if (event->argument + 1 < list->argument_count)
+            continue;
+        if (event->attr.type != PERF_TYPE_TRACEPOINT)
+            return error_new("--filter is for tracepoints, and '%s' is none", event->name);
+        event->filter = event->filter ? arena_printf(&list->arena, "(%s) && (%s)", event->filter, filter) : filter;
+    }
+    return NULL;
+}
+
+static struct error *qualify_events(struct recorder *recorder, size_t arguments_before)
+{
+    vec_foreach (qualifier, &recorder->options->qualifiers)
+        if (qualifier->arguments_before == arguments_before)
+            TRY(qualifier->kind == QUALIFIER_FILTER
+                    ? filter_last_events(&recorder->events, qualifier->text)
+                    : cgroups_assign(&recorder->cgroups, qualifier->text, recorder->events.events.count));
+    return NULL;
+}
+
+static struct error *parse_events(struct recorder *recorder)
+{
+    const struct recorder_options *options = recorder->options;
+    recorder->events.options = (struct event_parse_options){
+        .cputype = options->cputype, .vendor_folder = options->vendor_folder, .notifier = options->notifier};
+    if (!options->events.count)
+        TRY(event_list_parse(&recorder->events, "cycles"));
+    TRY(qualify_events(recorder, 0));
+    for (size_t i = 0; i < options->events.count; i++) {
+        TRY(event_list_parse(&recorder->events, options->events.items[i]));
+        TRY(qualify_events(recorder, i + 1));
+    }
+    return NULL;
+}
+
 static struct error *understand_options(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
-    vec_foreach (text, &options->events)
-        TRY(event_list_parse(&recorder->events, *text));
-    if (!recorder->events.events.count)
-        TRY(event_list_parse(&recorder->events, "cycles"));
+    TRY(parse_events(recorder));
     const struct target_options *target = &options->target;
-    if (target->pids || target->tids || target->cpus || target->all_cpus)
+    if (target->pids || target->tids || target->cpus || target->all_cpus || target->user)
         TRY(synthesize_check_proc());
     TRY(target_resolve(&recorder->target, target, has_command(options), options->notifier));
+    if (recorder->cgroups.count && recorder->target.kind != TARGET_CPUS)
+        return error_hint(error_new("-G picks from what runs on whole CPUs"), "Add -a or -C, and name no task.");
     return sampling_settle(&recorder->sampling, &options->sampling, &recorder->target, &recorder->events,
                            options->notifier);
 }
@@ -60,9 +104,13 @@ static struct error *open_rings(struct recorder *recorder)
         .wake_up_fraction = budget_wake_up_fraction(&recorder->sampling.flow, size),
         .event_name = recorder->events.events.items[0].name,
         .is_for_whole_cpus = recorder->target.kind == TARGET_CPUS,
+        .clock = recorder->options->sampling.clock,
     };
     TRY(rings_open(&recorder->rings, &request));
     sampling_fit(&recorder->sampling, recorder->rings.items[0].size, recorder->options->notifier);
+    if (recorder->options->is_verbose)
+        notify_warning(recorder->options->notifier, "%zu buffers of %" PRIu64 " KiB, stack copies of up to %u bytes",
+                       cpus->count, recorder->rings.items[0].size / 1024, recorder->sampling.flow.stack_size);
     return NULL;
 }
 
@@ -70,6 +118,7 @@ static struct error *prepare(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
     TRY(understand_options(recorder));
+    TRY(control_open(&recorder->control, options->control));
     TRY(signals_open(&recorder->signals));
     if (has_command(options))
         TRY(workload_prepare(&recorder->workload,
@@ -80,6 +129,9 @@ static struct error *prepare(struct recorder *recorder)
     TRY(open_rings(recorder));
     const struct counters_request request = {
         .events = &recorder->events,
+        .cgroups = &recorder->cgroups,
+        .starts_off = options->timetable.starts_off,
+        .may_be_switched = options->timetable.starts_off || options->control,
         .sampling = &recorder->sampling,
         .rings = &recorder->rings,
         .command_pid = recorder->workload.pid,
@@ -91,6 +143,7 @@ static struct error *prepare(struct recorder *recorder)
 /* The places in the set of descriptors to wait on. The rings follow. */
 enum {
     WATCH_SIGNALS,
+    WATCH_CONTROL,
     WATCH_TASKS,
     WATCH_RINGS
 };
@@ -104,6 +157,9 @@ static bool goes_on(struct recorder *recorder, struct pollfd *watched)
         if (has_command(recorder->options) && !workload_is_running(&recorder->workload))
             return false;
     }
+    if (watched[WATCH_CONTROL].revents && !switchboard_obey(&recorder->switchboard))
+        return false;
+    watched[WATCH_CONTROL].fd = control_descriptor(&recorder->control);
     if (!(watched[WATCH_TASKS].revents & POLLHUP))
         return true;
     watched[WATCH_TASKS].fd = counters_find_living(&recorder->counters);
@@ -114,6 +170,7 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
 {
     AUTO_VEC VEC(struct pollfd) watched = {0};
     vec_push(&watched, (struct pollfd){.fd = recorder->signals.fd, .events = POLLIN});
+    vec_push(&watched, (struct pollfd){.fd = control_descriptor(&recorder->control), .events = POLLIN});
     /* Polling a counter consumes its ring's wake-up, so it has to be waited on for data as well. */
     int task_fd = recorder->target.kind == TARGET_TASKS ? recorder->counters.all.items[0].fd : -1;
     vec_push(&watched, (struct pollfd){.fd = task_fd, .events = POLLIN});
@@ -123,7 +180,7 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
     while (goes_on(recorder, watched.items) && relay_drain(relay, &recorder->rings, recorder->counters.recording)) {
         cpu_watch_refresh(&recorder->cpu_watch);
-        poll(watched.items, watched.count, DRAIN_INTERVAL_MS);
+        poll(watched.items, watched.count, switchboard_keep_time(&recorder->switchboard, DRAIN_INTERVAL_MS));
     }
 }
 
@@ -137,11 +194,27 @@ static struct error *add_to_recording(void *scribe, const struct batch *batch)
     return scribe_add(scribe, batch);
 }
 
+static struct error *start(struct recorder *recorder)
+{
+    const struct recorder_options *options = recorder->options;
+    recorder->switchboard = (struct switchboard){&recorder->counters, &options->timetable, &recorder->control,
+                                                 options->notifier, monotonic_ms()};
+    if (options->timetable.starts_off)
+        switchboard_announce(&recorder->switchboard, false);
+    if (recorder->target.kind != TARGET_COMMAND) {
+        counters_start_tracking(&recorder->counters);
+        if (!options->timetable.starts_off)
+            counters_switch(&recorder->counters, NULL, true);
+    }
+    return has_command(options) ? workload_release(&recorder->workload) : NULL;
+}
+
 static struct error *capture(struct recorder *recorder, struct recorder_summary *summary)
 {
     const struct scribe_inputs inputs = {
         .options = recorder->options,
         .sampling = &recorder->sampling,
+        .events = &recorder->events,
         .counters = &recorder->counters,
         .writer = recorder->writer,
         .command_pid = recorder->workload.pid,
@@ -153,15 +226,12 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         cpu_watch_start(&recorder->cpu_watch, &recorder->target);
     if (recorder->target.kind == TARGET_COMMAND)
         TRY(scribe_prepare(scribe));
-    else
-        counters_enable(&recorder->counters);
-    if (has_command(recorder->options))
-        TRY(workload_release(&recorder->workload));
+    TRY(start(recorder));
 
     struct relay *relay;
     TRY(relay_start(&(struct relay_consumer){begin_recording, add_to_recording, scribe}, &relay));
     drain_until_done(recorder, relay);
-    counters_disable(&recorder->counters);
+    counters_stop(&recorder->counters);
     TRY(relay_finish(relay, &recorder->rings, recorder->counters.recording));
     return scribe_finish(scribe);
 }
@@ -182,6 +252,9 @@ struct error *recorder_run(const struct recorder_options *options, struct record
     summary->status = recorder.workload.status;
     summary->cpu_time = recorder.target.kind == TARGET_COMMAND ? recorder.workload.cpu_time : time_of_tasks;
     signals_close(&recorder.signals);
+    control_close(&recorder.control);
+    sampling_free(&recorder.sampling);
+    cgroups_free(&recorder.cgroups);
     target_free(&recorder.target);
     event_list_free(&recorder.events);
     return error;

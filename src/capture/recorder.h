@@ -3,10 +3,26 @@
 
 #include "capture/cpu_time.h"
 #include "capture/sampling.h"
+#include "capture/timetable.h"
+
+/* An option that speaks of the events before it. */
+struct event_qualifier {
+    enum {
+        QUALIFIER_CGROUPS,
+        QUALIFIER_FILTER
+    } kind;
+    const char *text;
+    size_t arguments_before; /* of -e */
+};
 
 struct recorder_options {
     const char *path;
     VEC(const char *) events; /* each as given to -e */
+    VEC(struct event_qualifier) qualifiers;
+    const char *cputype, *vendor_folder; /* as event_parse_options has them */
+    struct timetable timetable;
+    const char *control; /* as control_open takes it */
+    bool is_verbose;
     struct target_options target;
     struct sampling_options sampling;
     int compression_level; /* of zstd; 0 for none */

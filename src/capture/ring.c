@@ -1,5 +1,4 @@
 #include "capture/ring.h"
-#include "capture/sample_clock.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -40,7 +39,7 @@ static struct error *ring_open(struct ring *ring, const struct ring_request *req
         .watermark = true,
         .wakeup_watermark = (uint32_t)min_u64(ring->size / request->wake_up_fraction, INT32_MAX),
     };
-    attr_use_sample_clock(&attr);
+    attr_use_sample_clock(&attr, request->clock);
     struct event_scope scope = {THIS_TASK, ring->cpu};
     ring->fd = event_open(&attr, scope, NO_GROUP);
     if (ring->fd < 0) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/refusal.h"
+#include "capture/sample_clock.h"
 #include "capture/target.h"
 #include "perfdata/record.h"
 
@@ -31,6 +32,8 @@ struct ring_request {
     /* What the rings are for, so that a refusal can give advice that is enough. */
     const char *event_name;
     bool is_for_whole_cpus;
+
+    struct sample_clock clock;
 };
 
 MUST_USE struct error *rings_open(ring_set *rings, const struct ring_request *request);

@@ -1,15 +1,22 @@
-/* Samples are stamped by CLOCK_MONOTONIC, and not by the kernel's own choice, so that they can be compared with the
- * times that programs write down, as in jitdump files. */
+/* Unless the user chooses, samples are stamped by CLOCK_MONOTONIC, and not by the kernel's own clock, so that they can
+ * be compared with the times that programs write down, as in jitdump files. */
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <time.h>
 
+/* A zeroed one is the default. */
+struct sample_clock {
+    bool is_chosen;
+    clockid_t id;
+};
+
 /* Every event that shares a ring must have the same clock. */
-static inline void attr_use_sample_clock(struct perf_event_attr *attr)
+static inline void attr_use_sample_clock(struct perf_event_attr *attr, struct sample_clock clock)
 {
     attr->use_clockid = 1;
-    attr->clockid = CLOCK_MONOTONIC;
+    attr->clockid = clock.is_chosen ? clock.id : CLOCK_MONOTONIC;
     if (attr->size < PERF_ATTR_SIZE_VER3)
         attr->size = PERF_ATTR_SIZE_VER3;
 }

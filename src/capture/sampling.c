@@ -3,19 +3,10 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "capture/sample_clock.h"
-#include "unwind/unwind.h"
 
 enum {
     USUAL_FREQUENCY_LIMIT = 100000,
-    RAW_STACK_COPY = 8192,
-    LEAF_STACK_COPY = 512, /* to get from a function without a frame pointer to its caller */
     NANOSECONDS_PER_SECOND = 1000000000,
-};
-
-struct rate {
-    bool is_frequency;
-    uint64_t value;
 };
 
 static bool is_clock(const struct perf_event_attr *attr)
@@ -28,10 +19,14 @@ static bool is_clock(const struct perf_event_attr *attr)
 static bool find_own_rate(const struct sampling_options *options, const struct event_spec *event, struct rate *rate)
 {
     bool is_occurrence = event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
-    if (event->has_rate)
+    if (options->no_samples)
+        *rate = (struct rate){0};
+    else if (event->has_rate)
         *rate = (struct rate){event->attr.freq, event->attr.sample_period};
     else if (options->period)
         *rate = (struct rate){.value = options->period};
+    else if (event->default_period && !options->frequency)
+        *rate = (struct rate){.value = event->default_period};
     else if (is_occurrence && !options->frequency)
         *rate = (struct rate){.value = 1};
     else
@@ -41,9 +36,9 @@ static bool find_own_rate(const struct sampling_options *options, const struct e
 
 static uint64_t expected_samples_per_second(const struct event_spec *event, struct rate rate)
 {
-    if (rate.is_frequency)
+    if (rate.is_frequency || !rate.value)
         return min_u64(rate.value, USUAL_FREQUENCY_LIMIT);
-    if (is_clock(&event->attr) && rate.value)
+    if (is_clock(&event->attr))
         return min_u64(NANOSECONDS_PER_SECOND / rate.value, USUAL_FREQUENCY_LIMIT);
     return DEFAULT_FREQUENCY;
 }
@@ -67,27 +62,89 @@ static struct error *settle_frequency(struct sampling *sampling, const struct no
     return NULL;
 }
 
-static struct error *settle_call_graph(struct sampling *sampling)
+static struct error *check_event(const struct event_spec *event)
+{
+    const struct event_overrides *terms = &event->overrides;
+    if (event->tool != TOOL_EVENT_NONE)
+        return error_hint(error_new("sear measures it, and not the kernel"), "Count it with sear stat.");
+    if (terms->time.is_set && !terms->time.value)
+        return error_new("time=0 is not supported: sear orders the records of different CPUs by their times");
+    const struct {
+        const char *name;
+        uint64_t value;
+    } lacking[] = {{"overwrite", terms->overwrite.value},
+                   {"aux-output", terms->aux_output.value},
+                   {"aux-sample-size", terms->aux_sample_size.value},
+                   {"nr", terms->max_events.value},
+                   {"percore", terms->per_core.value}};
+    for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
+        if (lacking[i].value)
+            return error_new("record does not support the term '%s'", lacking[i].name);
+    return NULL;
+}
+
+static struct error *settle_history(struct sampling *sampling, const struct event_spec *event, struct history *history)
 {
     const struct sampling_options *options = sampling->options;
-    bool can_unwind = unwind_register_mask(ARCH_HOST) != 0;
-    enum call_graph method = options->call_graph;
-    if (options->raw_stacks && method == CALL_GRAPH_FRAME_POINTERS)
-        return error_new("--raw-stacks cannot be used with --call-graph fp, which stores no stack copies");
+    *history = options->history;
     if (options->raw_stacks)
-        method = CALL_GRAPH_DWARF;
-    if (method == CALL_GRAPH_BEST)
-        method = can_unwind && sampling->target->kind != TARGET_CPUS ? CALL_GRAPH_DWARF : CALL_GRAPH_FRAME_POINTERS;
-    sampling->call_graph = method;
-    if (method == CALL_GRAPH_FRAME_POINTERS && can_unwind)
-        sampling->flow.stack_size = LEAF_STACK_COPY;
-    if (method != CALL_GRAPH_DWARF)
-        return NULL;
-    if (!can_unwind)
-        return error_hint(error_new("sear cannot unwind stacks on this architecture"), "Use --call-graph fp.");
-    uint32_t default_size = options->raw_stacks ? RAW_STACK_COPY : STACK_COPY_AMPLE;
-    sampling->flow.stack_size = options->stack_size ? options->stack_size : default_size;
-    sampling->flow.stack_size_is_chosen = options->stack_size != 0;
+        history->call_graph = CALL_GRAPH_DWARF;
+    TRY(history_override(history, &event->overrides));
+    bool size_is_chosen = history->stack_size && history->call_graph != CALL_GRAPH_FRAME_POINTERS;
+    TRY(history_settle(history, &(struct history_limits){sampling->target->kind == TARGET_CPUS, options->raw_stacks,
+                                                         options->kernel_callchains}));
+    if (history->stack_size > sampling->flow.stack_size) {
+        sampling->flow.stack_size = history->stack_size;
+        sampling->flow.stack_size_is_chosen = size_is_chosen;
+    }
+    return NULL;
+}
+
+static bool is_to_inherit(const struct sampling *sampling, const struct event_spec *leader)
+{
+    if (leader->overrides.inherit.is_set)
+        return leader->overrides.inherit.value;
+    return !sampling->options->no_inherit &&
+           (sampling->target->kind != TARGET_TASKS || sampling->target->processes.count);
+}
+
+static bool group_reads_counts(const struct event_spec *leader)
+{
+    for (size_t i = 0; i < max_u64(leader->group_size, 1); i++)
+        if (leader[i].reads_group)
+            return true;
+    return false;
+}
+
+/* The members of a group whose leader samples for them all are described as that leader is. */
+static struct error *settle_event(struct sampling *sampling, const struct event_spec *event,
+                                  const struct event_spec *leader)
+{
+    TRY(check_event(event));
+    bool is_silent = event != leader && leader->reads_group && !event->has_rate;
+    struct event_sampling settled = {
+        .reads_counts = event->reads_group || leader->reads_group,
+        /* Readers subtract each count from the last one of that counter, which heirs would share. */
+        .inherits = is_to_inherit(sampling, leader) && !group_reads_counts(leader),
+    };
+    TRY(settle_history(sampling, is_silent ? leader : event, &settled.history));
+    settled.follows_flow = !is_silent && !find_own_rate(sampling->options, event, &settled.rate);
+    sampling->flow.followers += settled.follows_flow;
+    sampling->flow.other_rate += expected_samples_per_second(event, settled.rate);
+    vec_push(&sampling->events, settled);
+    return NULL;
+}
+
+static struct error *check_options(const struct sampling_options *options)
+{
+    if (options->all_user && options->all_kernel)
+        return error_new("--all-user and --all-kernel cannot be used together");
+    if (options->user_callchains && options->kernel_callchains)
+        return error_new("--user-callchains and --kernel-callchains cannot be used together");
+    enum call_graph method = options->history.call_graph;
+    if (options->raw_stacks && (method == CALL_GRAPH_FRAME_POINTERS || method == CALL_GRAPH_LBR))
+        return error_new("--raw-stacks cannot be used with --call-graph %s, which stores no stack copies",
+                         method == CALL_GRAPH_LBR ? "lbr" : "fp");
     return NULL;
 }
 
@@ -96,19 +153,31 @@ struct error *sampling_settle(struct sampling *sampling, const struct sampling_o
                               const struct notifier *notifier)
 {
     *sampling = (struct sampling){.options = options, .target = target};
-    if (options->all_user && options->all_kernel)
-        return error_new("--all-user and --all-kernel cannot be used together");
+    TRY(check_options(options));
+    bool misses_heirs = false;
     vec_foreach (event, &events->events) {
-        if (event->reads_group || event->is_weak_group)
-            return error_new("cannot sample '%s': record does not support the modifiers S and W", event->name);
-        struct rate rate;
-        if (find_own_rate(options, event, &rate))
-            sampling->flow.other_rate += expected_samples_per_second(event, rate);
-        else
-            sampling->flow.followers++;
+        const struct event_spec *leader = &events->events.items[event->leader];
+        TRY(error_wrap(settle_event(sampling, event, leader), "cannot sample '%s'", event->name));
+        misses_heirs |= is_to_inherit(sampling, leader) && !vec_last(&sampling->events)->inherits;
     }
-    TRY(settle_frequency(sampling, notifier));
-    return settle_call_graph(sampling);
+    if (misses_heirs && target->kind != TARGET_CPUS)
+        notify_warning(notifier, "events with :S leave out new threads and children; -a or -p covers running ones");
+    return settle_frequency(sampling, notifier);
+}
+
+struct error *sampling_regroup(struct sampling *sampling, const struct event_list *events)
+{
+    const struct flow fitted = sampling->flow;
+    sampling->events.count = 0;
+    vec_foreach (event, &events->events)
+        TRY(settle_event(sampling, event, &events->events.items[event->leader]));
+    sampling->flow = fitted;
+    return NULL;
+}
+
+void sampling_free(struct sampling *sampling)
+{
+    vec_free(&sampling->events);
 }
 
 bool sampling_unwinds(const struct sampling *sampling)
@@ -138,77 +207,4 @@ void sampling_fit(struct sampling *sampling, uint64_t ring_size, const struct no
                        slower ? slower : "", slower ? "and" : "so", given->stack_size / 1024);
     else if (slower || ring_size < sampling->options->ring_size)
         notify_warning(notifier, "%s%s", cause, slower ? slower : "");
-}
-
-static void set_fields(const struct sampling *sampling, size_t event_count, struct perf_event_attr *attr)
-{
-    enum target_kind target = sampling->target->kind;
-    attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | sampling->options->extra_fields;
-    if (attr->freq)
-        attr->sample_type |= PERF_SAMPLE_PERIOD;
-    if (target == TARGET_CPUS)
-        attr->sample_type |= PERF_SAMPLE_CPU;
-    if (event_count > 1 || target == TARGET_TASKS)
-        attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
-    if (attr->type == PERF_TYPE_TRACEPOINT)
-        attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
-    attr->sample_id_all = true;
-    attr_use_sample_clock(attr);
-    attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
-}
-
-static void set_call_graph(const struct sampling *sampling, struct perf_event_attr *attr)
-{
-    if (sampling->call_graph == CALL_GRAPH_NONE)
-        return;
-    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    attr->sample_max_stack = sampling->options->max_stack;
-    if (!sampling->flow.stack_size)
-        return;
-    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr->sample_regs_user = unwind_register_mask(ARCH_HOST);
-    attr->sample_stack_user = sampling->flow.stack_size;
-    /* sear's unwinder can go on along the kernel's frame-pointer chain. perf would show both chains. */
-    attr->exclude_callchain_user = sampling->options->raw_stacks;
-}
-
-static void set_tracking(const struct sampling_options *options, struct perf_event_attr *attr)
-{
-    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = true;
-    attr->mmap_data = options->raw_stacks; /* perf's unwinder finds a binary's base by its first mapping */
-    attr->build_id = !options->no_mapping_build_ids;
-    attr->context_switch = options->switch_events;
-}
-
-static void set_privilege(const struct sampling_options *options, struct perf_event_attr *attr)
-{
-    if (options->all_user || options->all_kernel) {
-        attr->exclude_kernel = options->all_user;
-        attr->exclude_user = options->all_kernel;
-    }
-    attr->exclude_callchain_kernel = attr->exclude_kernel;
-}
-
-union event_attr sampling_attribute(const struct sampling *sampling, const struct event_list *events, size_t index)
-{
-    const struct event_spec *event = &events->events.items[index];
-    const struct target *target = sampling->target;
-    union event_attr whole = event->whole_attr;
-    struct perf_event_attr *attr = &whole.attr;
-    attr->size = (uint32_t)max_u64(attr->size, sizeof *attr);
-
-    struct rate rate = {true, sampling->flow.frequency};
-    find_own_rate(sampling->options, event, &rate);
-    attr->freq = rate.is_frequency;
-    attr->sample_period = rate.value;
-
-    attr->disabled = event->leader == index;
-    attr->enable_on_exec = attr->disabled && target->kind == TARGET_COMMAND;
-    attr->inherit = !sampling->options->no_inherit && (target->kind != TARGET_TASKS || target->processes.count);
-    set_fields(sampling, events->events.count, attr);
-    set_call_graph(sampling, attr);
-    set_privilege(sampling->options, attr);
-    if (index == 0)
-        set_tracking(sampling->options, attr);
-    return whole;
 }

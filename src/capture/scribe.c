@@ -9,11 +9,13 @@
 #include "capture/overlap.h"
 #include "capture/stamp.h"
 #include "capture/synthesize.h"
+#include "capture/tracing_formats.h"
 #include "perfdata/encode_sample.h"
 #include "runtime/jit_keeper.h"
 
 enum {
     FLUSH_INTERVAL_MS = 240,
+    BRANCH_WORDS = 3, /* from, to and flags */
     COMM_LENGTH = 15
 };
 
@@ -36,7 +38,12 @@ struct scribe {
     struct live_stack stack;
 };
 
-static struct recording *stored_events(const struct recording *opened, bool unwinds)
+static bool is_unwound(const struct sampling *sampling, const struct event *opened)
+{
+    return sampling_unwinds(sampling) && opened->attr.sample_type & PERF_SAMPLE_STACK_USER;
+}
+
+static struct recording *stored_events(const struct recording *opened, const struct sampling *sampling)
 {
     struct recording *recording = recording_new();
     vec_foreach (item, &opened->events) {
@@ -44,8 +51,8 @@ static struct recording *stored_events(const struct recording *opened, bool unwi
         union event_attr whole = original->whole_attr;
         /* No record depends on it, and perf before 6.0 would refuse the file. */
         whole.attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-        if (unwinds)
-            attr_drop_user_stack(&whole.attr);
+        if (is_unwound(sampling, original))
+            attr_drop_user_stack(&whole.attr, sampling->options->user_registers);
         struct event *event = recording_add_event(recording, &whole.attr);
         recording_name_event(recording, event, original->name);
         event->leader = recording->events.items[original->leader->index];
@@ -63,9 +70,7 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->in = *inputs;
     if (sampling_unwinds(inputs->sampling))
         scribe->unwinder = unwinder_new();
-    scribe->stack.keeps_to_chain = inputs->sampling->call_graph == CALL_GRAPH_FRAME_POINTERS;
-    scribe->stack.most_frames = scribe->stack.keeps_to_chain ? inputs->sampling->options->max_stack : 0;
-    scribe->recording = stored_events(inputs->counters->recording, scribe->unwinder != NULL);
+    scribe->recording = stored_events(inputs->counters->recording, inputs->sampling);
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
     overlap_filter_init(&scribe->overlap, inputs->counters);
@@ -168,7 +173,7 @@ static struct error *describe_tasks(struct scribe *scribe, const struct synthesi
 static bool samples_kernel(const struct recording *recording)
 {
     vec_foreach (event, &recording->events)
-        if (!(*event)->attr.exclude_kernel)
+        if (!(*event)->attr.exclude_kernel || (*event)->attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL)
             return true;
     return false;
 }
@@ -176,9 +181,11 @@ static bool samples_kernel(const struct recording *recording)
 struct error *scribe_prepare(struct scribe *scribe)
 {
     scribe->is_prepared = true;
+    const struct perf_event_attr *tracking = &scribe->recording->events.items[0]->attr;
     const struct synthesis synthesis = {
-        .trailer = {.attr = &scribe->recording->events.items[0]->attr},
-        .data_mappings = scribe->in.options->sampling.raw_stacks,
+        .trailer = {.attr = tracking},
+        .data_mappings = tracking->mmap_data,
+        .namespaces = tracking->namespaces,
         .deliver = add_synthesized,
         .context = scribe,
     };
@@ -187,9 +194,12 @@ struct error *scribe_prepare(struct scribe *scribe)
     TRY(describe_tasks(scribe, &synthesis)); /* first, for they may end */
     if (samples_kernel(scribe->recording))
         TRY(synthesize_kernel(&synthesis));
+    if (tracking->cgroup)
+        TRY(synthesize_cgroups(&synthesis));
     encode_finished_init(&scribe->records);
     describe_machine(scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
-    return NULL;
+    describe_sampling(scribe->recording, &scribe->in.options->sampling);
+    return tracing_formats_store(scribe->recording, scribe->in.events);
 }
 
 struct error *scribe_begin(struct scribe *scribe)
@@ -216,12 +226,15 @@ static void note_hits(struct scribe *scribe, const struct thread_state *thread, 
     }
 }
 
-static void add_unwound(struct scribe *scribe, const struct record *record, const struct sample_fields *sample,
-                        const struct thread_state *thread)
+static void add_unwound(struct scribe *scribe, const struct history *history, const struct record *record,
+                        const struct sample_fields *sample, const struct thread_state *thread)
 {
     struct live_stack *stack = &scribe->stack;
-    live_stack_unwind(stack, scribe->unwinder, sample, thread, unwound_sample_capacity(record, sample));
-    encode_unwound_sample(&scribe->records, record, sample, stack->chain, stack->size);
+    stack->keeps_to_chain = history->call_graph == CALL_GRAPH_FRAME_POINTERS;
+    stack->most_frames = stack->keeps_to_chain ? history->max_stack : 0;
+    uint64_t kept_registers = scribe->in.options->sampling.user_registers;
+    live_stack_unwind(stack, scribe->unwinder, sample, thread, unwound_sample_capacity(record, sample, kept_registers));
+    encode_unwound_sample(&scribe->records, record, sample, kept_registers, stack->chain, stack->size);
     note_hits(scribe, thread, stack->chain, stack->size);
     scribe->in.summary->stacks++;
     scribe->in.summary->whole_stacks += stack->truncation == TRUNCATION_NONE;
@@ -239,8 +252,12 @@ static struct error *add_sample(struct scribe *scribe, const struct event *event
 
     struct thread_state thread = timeline_thread(scribe->timeline, sample.pid, sample.tid, sample.time);
     note_hits(scribe, &thread, &sample.ip, 1);
-    if (scribe->unwinder) {
-        add_unwound(scribe, record, &sample, &thread);
+    for (size_t i = 0; i < sample.branch_count; i++)
+        note_hits(scribe, &thread, sample.branches + i * BRANCH_WORDS, 2);
+    if (event->attr.sample_type & PERF_SAMPLE_ADDR)
+        note_hits(scribe, &thread, &sample.addr, 1);
+    if (is_unwound(scribe->in.sampling, event)) {
+        add_unwound(scribe, &scribe->in.sampling->events.items[event->index].history, record, &sample, &thread);
     } else {
         note_hits(scribe, &thread, sample.callchain, sample.callchain_size);
         output_bytes(&scribe->records, record->bytes, record->size);

@@ -10,6 +10,7 @@
 struct scribe_inputs {
     const struct recorder_options *options;
     const struct sampling *sampling;
+    const struct event_list *events;
     const struct counters *counters;
     struct writer *writer;
     int32_t command_pid;

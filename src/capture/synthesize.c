@@ -2,12 +2,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fts.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/kernel.h"
 #include "binary/kernel_modules.h"
+#include "capture/cgroup.h"
 
 enum {
     SMALL_FILE_LIMIT = 1 << 20,
@@ -16,6 +18,7 @@ enum {
 };
 
 DEFINE_CLEANUP(DIR *, closedir)
+DEFINE_CLEANUP(FTS *, fts_close)
 
 /* NULL where the file cannot be read, as happens whenever a task ends. */
 static char *read_if_there(const char *path, size_t limit)
@@ -120,6 +123,21 @@ static char *read_thread_file(int32_t pid, int32_t tid, const char *name, size_t
     return read_if_there(path, limit);
 }
 
+static struct error *synthesize_namespaces(const struct synthesis *synthesis, int32_t pid, int32_t tid)
+{
+    static const char *const kinds[NR_NAMESPACES] = {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"};
+    struct perf_ns_link_info links[NR_NAMESPACES] = {0};
+    for (size_t i = 0; i < NR_NAMESPACES; i++) {
+        AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/ns/%s", pid, tid, kinds[i]);
+        struct stat status;
+        if (stat(path, &status) == 0)
+            links[i] = (struct perf_ns_link_info){status.st_dev, status.st_ino};
+    }
+    CLEANUP(output_free) struct output buffer = {0};
+    encode_namespaces(&buffer, pid, tid, links, &synthesis->trailer);
+    return deliver(synthesis, &buffer);
+}
+
 static struct error *synthesize_thread(const struct synthesis *synthesis, int32_t pid, int32_t tid, int32_t parent)
 {
     AUTO_FREE char *name = read_thread_file(pid, tid, "comm", SMALL_FILE_LIMIT);
@@ -132,7 +150,8 @@ static struct error *synthesize_thread(const struct synthesis *synthesis, int32_
     encode_fork(&buffer, &task, &synthesis->trailer);
     TRY(deliver(synthesis, &buffer));
     encode_comm(&buffer, &(struct comm_record){pid, tid, name}, &synthesis->trailer);
-    return deliver(synthesis, &buffer);
+    TRY(deliver(synthesis, &buffer));
+    return synthesis->namespaces ? synthesize_namespaces(synthesis, pid, tid) : NULL;
 }
 
 /* The next entry of a folder of /proc that is a task, or 0. */
@@ -182,6 +201,23 @@ struct error *synthesize_all_processes(const struct synthesis *synthesis)
         return error_system(errno, "cannot list the running processes in /proc");
     for (int32_t pid; (pid = next_task(processes));)
         TRY(synthesize_process(synthesis, pid));
+    return NULL;
+}
+
+/* A cgroup's id is the inode number of its folder. */
+struct error *synthesize_cgroups(const struct synthesis *synthesis)
+{
+    AUTO_FREE char *root = cgroups_find_hierarchy();
+    CLEANUP(fts_closep)
+    FTS *walk = root ? fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL) : NULL;
+    CLEANUP(output_free) struct output buffer = {0};
+    for (const FTSENT *entry; walk && (entry = fts_read(walk));) {
+        if (entry->fts_info != FTS_D)
+            continue;
+        const char *path = entry->fts_level ? entry->fts_path + strlen(root) : "/";
+        encode_cgroup(&buffer, entry->fts_statp->st_ino, path, &synthesis->trailer);
+        TRY(deliver(synthesis, &buffer));
+    }
     return NULL;
 }
 

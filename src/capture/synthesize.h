@@ -6,6 +6,7 @@
 struct synthesis {
     struct trailer trailer;
     bool data_mappings; /* also the mappings that hold no code */
+    bool namespaces;    /* also NAMESPACES for each thread */
 
     /* Gets one record at a time, which lives until it returns. An error ends the work, and is passed on. */
     struct error *(*deliver)(void *context, const struct record *record);
@@ -21,6 +22,9 @@ MUST_USE struct error *synthesize_process(const struct synthesis *synthesis, int
 
 /* The same for every process of the machine. */
 MUST_USE struct error *synthesize_all_processes(const struct synthesis *synthesis);
+
+/* CGROUP for every cgroup that this process can see. */
+MUST_USE struct error *synthesize_cgroups(const struct synthesis *synthesis);
 
 /* Fails if /proc numbers tasks as another pid namespace does, and so would describe the wrong ones. */
 MUST_USE struct error *synthesize_check_proc(void);

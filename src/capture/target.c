@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <pwd.h>
 #include <signal.h>
 
 #include "base/file.h"
@@ -69,6 +70,37 @@ static struct error *parse_tasks(id_set *set, const char *text, const char *noun
     return NULL;
 }
 
+/* Adds the entries of a folder of /proc that are tasks. */
+static void list_tasks(const char *path, id_set *tasks)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        uint64_t id;
+        if (text_to_u64(entry->d_name, &id))
+            id_set_add(tasks, (int32_t)id);
+    }
+    closedir(directory);
+}
+
+static struct error *find_processes_of(id_set *processes, const char *user)
+{
+    const struct passwd *account = getpwnam(user);
+    uint64_t uid = account ? account->pw_uid : 0;
+    if (!account && !text_to_u64(user, &uid))
+        return error_new("there is no user '%s'", user);
+    AUTO_VEC id_set all = {0};
+    list_tasks("/proc", &all);
+    vec_foreach (pid, &all) {
+        AUTO_FREE char *path = xasprintf("/proc/%d", *pid);
+        struct stat status;
+        if (*pid != getpid() && stat(path, &status) == 0 && status.st_uid == uid)
+            id_set_add(processes, *pid);
+    }
+    return processes->count ? NULL : error_new("user '%s' has no process", user);
+}
+
 static struct error *find_online_cpus(id_set *cpus)
 {
     AUTO_FREE char *online = file_read_line("/sys/devices/system/cpu/online");
@@ -92,10 +124,13 @@ static struct error *choose_cpus(struct target *target, const char *list)
 struct error *target_resolve(struct target *target, const struct target_options *options, bool has_command,
                              const struct notifier *notifier)
 {
-    bool names_tasks = options->pids || options->tids;
+    target->is_of_user = options->user && !options->pids && !options->tids;
+    if (options->user && !target->is_of_user)
+        notify_warning(notifier, "-p and -t override -u");
+    bool names_tasks = options->pids || options->tids || options->user;
     bool names_cpus = options->all_cpus || options->cpus;
     if (names_tasks && names_cpus)
-        notify_warning(notifier, "-p and -t override -a and -C");
+        notify_warning(notifier, "%s -a and -C", target->is_of_user ? "-u overrides" : "-p and -t override");
     if (!names_tasks && !names_cpus && !has_command)
         notify_warning(notifier, "no command was given, so sear samples every CPU until Ctrl-C");
     if (names_tasks)
@@ -104,6 +139,8 @@ struct error *target_resolve(struct target *target, const struct target_options 
         target->kind = names_cpus || !has_command ? TARGET_CPUS : TARGET_COMMAND;
     TRY(parse_tasks(&target->processes, options->pids, "process"));
     TRY(parse_tasks(&target->threads, options->tids, "thread"));
+    if (target->is_of_user)
+        TRY(find_processes_of(&target->processes, options->user));
     TRY(find_online_cpus(&target->online_cpus));
     return choose_cpus(target, names_tasks ? NULL : options->cpus);
 }
@@ -120,15 +157,7 @@ static void list_threads_of(int32_t pid, id_set *threads)
 {
     id_set_add(threads, pid);
     AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-    DIR *directory = opendir(path);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        uint64_t tid;
-        if (text_to_u64(entry->d_name, &tid))
-            id_set_add(threads, (int32_t)tid);
-    }
-    closedir(directory);
+    list_tasks(path, threads);
 }
 
 void target_list_threads(const struct target *target, id_set *threads)

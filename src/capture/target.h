@@ -9,6 +9,7 @@ struct target_options {
     const char *pids, *tids; /* "12,34" */
     const char *cpus;        /* "0,2-3" */
     bool all_cpus;
+    const char *user; /* a name or a number */
 };
 
 /* Numbers of tasks or of CPUs, ascending and distinct. */
@@ -29,6 +30,7 @@ enum target_kind {
 struct target {
     enum target_kind kind;
     id_set processes, threads; /* as -p and -t named them */
+    bool is_of_user;           /* the processes are all those that a user had at the start */
     id_set online_cpus;
     id_set cpus; /* the online ones, or those that -C named */
 };

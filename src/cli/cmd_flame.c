@@ -265,7 +265,7 @@ extern const struct command flame_command;
 static struct error *run_flame(int argc, char **argv, int *status)
 {
     CLEANUP(flame_settings_free)
-    struct flame_settings settings = {.record.recorder.sampling.call_graph = CALL_GRAPH_BEST, .command = argv};
+    struct flame_settings settings = {.record.recorder.sampling.history.call_graph = CALL_GRAPH_BEST, .command = argv};
     int words_from_separator = count_words_from_separator(argc, argv);
     TRY(options_parse(&flame_command, &settings, &argc, argv));
     if (argc > 0 && words_from_separator <= argc && records(&settings)) {

@@ -2,6 +2,8 @@
 #include "cli/config.h"
 #include "cli/console.h"
 #include "cli/debuginfod_option.h"
+#include "cli/open_log.h"
+#include "cli/record_fields.h"
 #include "cli/record_options.h"
 #include "cli/record_slips.h"
 
@@ -10,7 +12,8 @@
 struct settings {
     struct record_settings record;
     const char *output;
-    bool with_cpu, with_identifier, with_period, with_time;
+    bool with_time;
+    int verbosity;
     enum choice mapping_build_ids;
     struct debuginfod_settings debuginfod;
 };
@@ -22,6 +25,20 @@ static struct error *parse_compression_level(void *field, const struct option_us
         return error_new("'%s' is not a compression level from 0 to %d", use->value, HIGHEST_COMPRESSION_LEVEL);
     *(int *)field = (int)level;
     return NULL;
+}
+
+static struct error *parse_qualifier(void *field, const struct option_use *use)
+{
+    struct recorder_options *recorder = field;
+    vec_push(&recorder->qualifiers,
+             (struct event_qualifier){use->spec->letter == 'G' ? QUALIFIER_CGROUPS : QUALIFIER_FILTER, use->value,
+                                      recorder->events.count});
+    return NULL;
+}
+
+static struct error *parse_delay(void *field, const struct option_use *use)
+{
+    return timetable_parse(field, use->value);
 }
 
 #define SETTING(name) offsetof(struct settings, name)
@@ -39,10 +56,18 @@ static const struct option_spec own_options[] = {
     {0, "all-kernel", OPTION_FLAG, RECORDER(sampling.all_kernel), NULL, "sample the kernel only"},
     {0, "strict-freq", OPTION_FLAG, RECORDER(sampling.strict_frequency), NULL,
      "fail if -F is above the kernel's limit"},
-    {0, "switch-events", OPTION_FLAG, RECORDER(sampling.switch_events), NULL, "also record context switches"},
-    {0, "sample-cpu", OPTION_FLAG, SETTING(with_cpu), NULL, "store the CPU in each sample"},
-    {0, "sample-identifier", OPTION_FLAG, SETTING(with_identifier), NULL, "store the event's id in each sample"},
-    {'P', "period", OPTION_FLAG, SETTING(with_period), NULL, "store the period in each sample, even with -c"},
+    {'u', "uid", OPTION_STRING, RECORDER(target.user), "USER", "record the running processes of this user"},
+    {'G', "cgroup", OPTION_CUSTOM, SETTING(record.recorder), "NAMES", "confine the events before it to these cgroups",
+     .parse = parse_qualifier},
+    {0, "filter", OPTION_CUSTOM, SETTING(record.recorder), "FILTER", "keep only such hits of the last -e's tracepoints",
+     .parse = parse_qualifier},
+    {0, "cputype", OPTION_STRING, RECORDER(cputype), "core|atom", "on a hybrid processor, sample one kind of core",
+     OPTION_OWN},
+    {'D', "delay", OPTION_CUSTOM, RECORDER(timetable), "MS", "start late, sample spans such as 10-20, or wait: -1",
+     .parse = parse_delay},
+    {0, "control", OPTION_STRING, RECORDER(control), "fd:CTL[,ACK]|fifo:CTL[,ACK]",
+     "take the commands enable, disable, stop and ping"},
+    {'v', "verbose", OPTION_COUNT, SETTING(verbosity), NULL, "show the buffers' size; twice, each event's attribute"},
     {'T', "timestamp", OPTION_FLAG, SETTING(with_time), NULL, "store the time in each sample (always done)"},
     {'B', "no-buildid", OPTION_FLAG, RECORDER(no_build_ids), NULL, "store no build ids"},
     {'N', "no-buildid-cache", OPTION_FLAG, SETTING(record.no_build_id_cache), NULL,
@@ -57,41 +82,22 @@ static const struct option_spec own_options[] = {
 static const struct option_spec lacking_options[] = {
     {0, "affinity", OPTION_LACKING},
     {0, "aio", OPTION_LACKING},
-    {0, "all-cgroups", OPTION_LACKING},
     {0, "aux-sample", OPTION_LACKING},
-    {'b', "branch-any", OPTION_LACKING},
-    {'j', "branch-filter", OPTION_LACKING},
-    {'G', "cgroup", OPTION_LACKING},
-    {'k', "clockid", OPTION_LACKING},
-    {0, "code-page-size", OPTION_LACKING},
-    {0, "control", OPTION_LACKING},
-    {'d', "data", OPTION_LACKING},
-    {0, "data-page-size", OPTION_LACKING},
-    {'D', "delay", OPTION_LACKING},
     {0, "dry-run", OPTION_LACKING},
     {0, "exclude-perf", OPTION_LACKING},
-    {0, "filter", OPTION_LACKING},
-    {'I', "intr-regs", OPTION_LACKING},
     {0, "kcore", OPTION_LACKING},
-    {0, "kernel-callchains", OPTION_LACKING},
     {0, "max-size", OPTION_LACKING},
     {0, "mmap-flush", OPTION_LACKING},
-    {0, "namespaces", OPTION_LACKING},
     {0, "no-bpf-event", OPTION_LACKING},
     {0, "no-buffering", OPTION_LACKING},
-    {'n', "no-samples", OPTION_LACKING},
     {0, "num-thread-synthesize", OPTION_LACKING},
     {0, "off-cpu", OPTION_LACKING},
     {0, "overwrite", OPTION_LACKING},
     {0, "per-thread", OPTION_LACKING},
-    {0, "phys-data", OPTION_LACKING},
     {0, "proc-map-timeout", OPTION_LACKING},
-    {'R', "raw-samples", OPTION_LACKING},
     {'r', "realtime", OPTION_LACKING},
-    {0, "running-time", OPTION_LACKING},
     {0, "setup-filter", OPTION_LACKING},
     {'S', "snapshot", OPTION_LACKING},
-    {'s', "stat", OPTION_LACKING},
     {0, "switch-max-files", OPTION_LACKING},
     {0, "switch-output", OPTION_LACKING},
     {0, "switch-output-event", OPTION_LACKING},
@@ -100,13 +106,7 @@ static const struct option_spec lacking_options[] = {
     {0, "threads", OPTION_LACKING},
     {0, "timestamp-boundary", OPTION_LACKING},
     {0, "timestamp-filename", OPTION_LACKING},
-    {0, "transaction", OPTION_LACKING},
-    {'u', "uid", OPTION_LACKING},
-    {0, "user-callchains", OPTION_LACKING},
-    {0, "user-regs", OPTION_LACKING},
-    {'v', "verbose", OPTION_LACKING},
     {0, "vmlinux", OPTION_LACKING},
-    {'W', "weight", OPTION_LACKING},
     {0},
 };
 
@@ -116,11 +116,12 @@ const struct command record_command = {
     .name = "record",
     .summary = "Sample a command, running processes or the machine into perf.data",
     .usage = "[OPTIONS] [--] COMMAND [ARGUMENTS]\n"
-             "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS [[--] COMMAND]",
-    .description = "With -p, -t, -a or -C a command only sets the duration; without one, end with Ctrl-C. "
+             "[OPTIONS] -p PIDS | -t TIDS | -u USER | -a | -C CPUS [[--] COMMAND]",
+    .description = "With -p, -t, -u, -a or -C a command only sets the duration; without one, end with Ctrl-C. "
                    "What follows the command is the command's. sear exits with the command's status.",
     .groups = (const struct option_group[]){{own_options},
                                             {record_options, SETTING(record)},
+                                            {record_field_options, RECORDER(sampling)},
                                             {debuginfod_options, SETTING(debuginfod)},
                                             {lacking_options},
                                             {0}},
@@ -153,9 +154,9 @@ static struct error *complete_settings(struct settings *settings)
         return error_new("--no-timestamp is not supported: sear orders the records of different CPUs by their times");
     struct recorder_options *recorder = &settings->record.recorder;
     recorder->debuginfod_urls = settings->debuginfod.urls;
-    recorder->sampling.extra_fields = (settings->with_cpu ? PERF_SAMPLE_CPU : 0) |
-                                      (settings->with_identifier ? PERF_SAMPLE_IDENTIFIER : 0) |
-                                      (settings->with_period ? PERF_SAMPLE_PERIOD : 0);
+    recorder->is_verbose = settings->verbosity > 0;
+    if (settings->verbosity > 1)
+        open_log_start();
     recorder->sampling.no_mapping_build_ids =
         settings->mapping_build_ids == CHOICE_UNSET ? recorder->no_build_ids : settings->mapping_build_ids == CHOICE_NO;
     return NULL;

@@ -63,30 +63,9 @@ static struct error *want_stacks(void *field, UNUSED const struct option_use *us
     return NULL;
 }
 
-static struct error *not_a_stack_size(const char *text)
-{
-    return error_new("'%s' is not a stack size from 1 to %d", text, STACK_COPY_LIMIT);
-}
-
 static struct error *parse_call_graph(void *field, const struct option_use *use)
 {
-    struct sampling_options *sampling = field;
-    AUTO_FREE char *method = xstrdup(use->value);
-    char *size_text = method;
-    strsep(&size_text, ",");
-    uint64_t size = 0;
-    if (size_text && (!text_to_u64(size_text, &size) || size == 0 || size > STACK_COPY_LIMIT))
-        return not_a_stack_size(size_text);
-    if (strcasecmp(method, "dwarf") == 0) {
-        sampling->call_graph = CALL_GRAPH_DWARF;
-        sampling->stack_size = (uint32_t)align_up(size, sizeof(uint64_t));
-    } else if (strcasecmp(method, "fp") == 0) {
-        sampling->call_graph = CALL_GRAPH_FRAME_POINTERS;
-        sampling->max_stack = (uint16_t)size;
-    } else {
-        return error_hint(error_new("sear has no call graph method '%s'", method), "Use fp or dwarf[,SIZE].");
-    }
-    return NULL;
+    return history_parse_call_graph(field, use->value);
 }
 
 #define SETTING(name) offsetof(struct record_settings, name)
@@ -103,10 +82,10 @@ const struct option_spec record_options[] = {
     {'t', "tid", OPTION_STRING, TARGET(tids), "TIDS", "record these running threads"},
     {'a', "all-cpus", OPTION_FLAG, TARGET(all_cpus), NULL, "record the whole machine"},
     {'C', "cpu", OPTION_STRING, TARGET(cpus), "CPUS", "record all that runs on these CPUs, such as 0,2-3"},
-    {'g', NULL, OPTION_CUSTOM, SAMPLING(call_graph), NULL, "record call stacks: dwarf, but fp with -a and -C",
+    {'g', NULL, OPTION_CUSTOM, SAMPLING(history.call_graph), NULL, "record call stacks: dwarf, but fp with -a and -C",
      .parse = want_stacks},
-    {0, "call-graph", OPTION_CUSTOM, SETTING(recorder.sampling), "fp|dwarf[,SIZE]",
-     "follow frame pointers, or unwind a copy of SIZE bytes of the stack", .parse = parse_call_graph},
+    {0, "call-graph", OPTION_CUSTOM, SAMPLING(history), "fp|dwarf[,SIZE]|lbr",
+     "follow frame pointers, unwind SIZE bytes of the stack, or ask the processor", .parse = parse_call_graph},
     {'m', "mmap-pages", OPTION_CUSTOM, SAMPLING(ring_size), "PAGES", "the buffer of each CPU, in pages or as in 16M",
      .parse = parse_ring_size},
     {'q', "quiet", OPTION_FLAG, SETTING(quiet), NULL, "print nothing but errors"},
@@ -116,6 +95,8 @@ const struct option_spec record_options[] = {
 void record_settings_free(struct record_settings *settings)
 {
     vec_free(&settings->recorder.events);
+    vec_free(&settings->recorder.qualifiers);
+    timetable_free(&settings->recorder.timetable);
 }
 
 bool record_has_target(const struct record_settings *settings)
@@ -125,26 +106,21 @@ bool record_has_target(const struct record_settings *settings)
 }
 
 /* The configuration says how to record stacks, but not whether to, and yields to --call-graph. */
-static struct error *configure_stacks(struct sampling_options *sampling)
+static struct error *configure_stacks(const struct config *config, struct history *history)
 {
-    CLEANUP(config_free) struct config config = {0};
-    TRY(config_load(&config));
-    const char *name = config_find(&config, "record.call-graph") ? "record.call-graph" : "call-graph.record-mode";
-    struct option_use method = {0};
-    TRY(config_get_string(&config, name, &method.value));
-    if (method.value && sampling->call_graph == CALL_GRAPH_BEST)
-        TRY(config_blame(&config, name, parse_call_graph(sampling, &method)));
+    const char *name = config_find(config, "record.call-graph") ? "record.call-graph" : "call-graph.record-mode";
+    const char *method = NULL;
+    TRY(config_get_string(config, name, &method));
+    if (method && history->call_graph == CALL_GRAPH_BEST)
+        TRY(config_blame(config, name, history_parse_call_graph(history, method)));
 
     name = "call-graph.dump-size";
-    bool may_copy_stacks = sampling->call_graph == CALL_GRAPH_BEST || sampling->call_graph == CALL_GRAPH_DWARF;
-    if (!may_copy_stacks || sampling->stack_size || !config_find(&config, name))
+    bool may_copy_stacks = history->call_graph == CALL_GRAPH_BEST || history->call_graph == CALL_GRAPH_DWARF;
+    if (!may_copy_stacks || history->stack_size || !config_find(config, name))
         return NULL;
     uint64_t size = 0;
-    TRY(config_get_number(&config, name, &size));
-    if (size == 0 || size > STACK_COPY_LIMIT)
-        return config_blame(&config, name, not_a_stack_size(config_find(&config, name)->value));
-    sampling->stack_size = (uint32_t)align_up(size, sizeof(uint64_t));
-    return NULL;
+    TRY(config_get_number(config, name, &size));
+    return config_blame(config, name, history_set_stack_size(history, size));
 }
 
 struct command_line {
@@ -176,7 +152,10 @@ struct error *record_run(const struct record_settings *settings, const char *pat
     AUTO_FREE char *cache = settings->no_build_id_cache ? NULL : buildid_cache_root(NULL);
 
     struct recorder_options options = settings->recorder;
-    TRY(configure_stacks(&options.sampling));
+    CLEANUP(config_free) struct config config = {0};
+    TRY(config_load(&config));
+    TRY(configure_stacks(&config, &options.sampling.history));
+    TRY(config_get_string(&config, "events.folder", &options.vendor_folder));
     options.path = path;
     options.command = command;
     options.command_line = line.words.items;

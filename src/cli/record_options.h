@@ -5,7 +5,7 @@
 #include "capture/recorder.h"
 #include "cli/options.h"
 
-/* A zeroed one has the defaults. Set recorder.sampling.call_graph before parsing to have stacks by default. */
+/* A zeroed one has the defaults. Set recorder.sampling.history.call_graph before parsing to have stacks. */
 struct record_settings {
     struct recorder_options recorder;
     bool quiet;

@@ -141,6 +141,24 @@ void encode_ksymbol(struct output *out, const struct ksymbol_record *symbol, con
     end_with_trailer(out, start, trailer, 0, 0);
 }
 
+void encode_namespaces(struct output *out, int32_t pid, int32_t tid,
+                       const struct perf_ns_link_info links[static NR_NAMESPACES], const struct trailer *trailer)
+{
+    size_t start = encode_begin(out, PERF_RECORD_NAMESPACES, 0);
+    encode_task_ids(out, pid, tid);
+    encode_u64(out, NR_NAMESPACES);
+    output_bytes(out, links, NR_NAMESPACES * sizeof *links);
+    end_with_trailer(out, start, trailer, pid, tid);
+}
+
+void encode_cgroup(struct output *out, uint64_t id, const char *path, const struct trailer *trailer)
+{
+    size_t start = encode_begin(out, PERF_RECORD_CGROUP, 0);
+    encode_u64(out, id);
+    encode_string(out, path, RECORD_ALIGNMENT);
+    end_with_trailer(out, start, trailer, 0, 0);
+}
+
 void encode_lost(struct output *out, const struct lost_record *lost, const struct trailer *trailer)
 {
     size_t start = encode_begin(out, PERF_RECORD_LOST, 0);

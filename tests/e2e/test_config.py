@@ -185,7 +185,7 @@ def test_stacks_are_recorded_as_configured(sear, perf, variables, options, has_c
     assert re.findall(r"sample_stack_user: (\d+)", attribute)[:1] == ([stack_size] if stack_size else [])
 
 
-@pytest.mark.parametrize("name, value", [("record.build-id", "maybe"), ("call-graph.record-mode", "lbr"),
+@pytest.mark.parametrize("name, value", [("record.build-id", "maybe"), ("call-graph.record-mode", "guess"),
                                          ("call-graph.dump-size", "8,192"), ("call-graph.dump-size", "1m")])
 def test_bad_value_is_named_with_its_file_and_line(sear, name, value):
     sear("config", f"{name}={value}")

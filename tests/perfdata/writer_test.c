@@ -189,7 +189,7 @@ static void assert_rewritten(const uint64_t *words, size_t size)
     assert_succeeds(sample_decode(recording_add_event(recording, &attr), &record, &sample));
 
     CLEANUP(output_free) struct output out = {0};
-    encode_unwound_sample(&out, &record, &sample, (const uint64_t[]){21, 22, 23}, 3);
+    encode_unwound_sample(&out, &record, &sample, 0, (const uint64_t[]){21, 22, 23}, 3);
     const uint64_t expected[] = {10, 3, 21, 22, 23, 4, 99};
     assert_int_equal(out.size, sizeof(struct perf_event_header) + sizeof expected);
     assert_int_equal(record_at(out.data).size, out.size);

@@ -198,8 +198,8 @@ struct error *chains_rewrite(struct chains *chains, const struct event *event, c
     if (!copies_stack(event) || !take_noted_chain(chains, position))
         take_kernel_chain(chains, &sample);
     if (copies_stack(event)) {
-        cut_to_fit(chain, unwound_sample_capacity(record, &sample));
-        encode_unwound_sample(out, record, &sample, chain->items, chain->count);
+        cut_to_fit(chain, unwound_sample_capacity(record, &sample, 0));
+        encode_unwound_sample(out, record, &sample, 0, chain->items, chain->count);
         return NULL;
     }
     size_t start = out->size;

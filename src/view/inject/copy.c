@@ -65,7 +65,7 @@ static void derive_header(struct copy *copy)
     vec_foreach (original, &copy->input->events) {
         struct event *event = arena_copy(&copy->events, *original, sizeof **original);
         if (copy->additions->chains && copies_stack(event))
-            attr_drop_user_stack(&event->attr);
+            attr_drop_user_stack(&event->attr, 0);
         vec_push(&header->events, event);
     }
     list_build_ids(copy);
