@@ -35,7 +35,7 @@ static void set_counts(const struct sampling_options *options, bool in_samples, 
     if (options->thread_counts || options->running_time)
         attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (in_samples) {
-        attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_PERIOD;
+        attr->sample_type |= PERF_SAMPLE_READ;
         attr->read_format |= is_grouped ? PERF_FORMAT_GROUP : 0;
     }
     /* Only where no record holds counts: perf before 6.0 could not read one that has the losses too. */

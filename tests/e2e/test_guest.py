@@ -26,7 +26,18 @@ taskset -c 1 ./second spin 100000 & second=$!
 until [ "$(cat /proc/$first/comm /proc/$second/comm | xargs)" = "first second" ]; do :; done
 ./sear record -N -e cpu-clock:u -F 99 -a -g -o "$out/all.data" sleep 0.5 2>"$out/all.said"
 ./sear record -q -N -e cpu-clock:u -F 99 -C 1 -o "$out/one.data" sleep 0.5
-kill $first $second
+mkdir groups && mount -t cgroup2 none groups && mkdir groups/chosen && echo $second >groups/chosen/cgroup.procs
+./sear record -q -N -e cpu-clock:u -G chosen -F 99 -a -g --all-cgroups -o cgroup.data sleep 0.3
+./sear report -i cgroup.data --stdio -q --no-children -g none --sort comm,cgroup >"$out/cgroup.text"
+cp subject third
+setpriv --reuid 4242 ./third spin 100000 & third=$!
+until [ "$(cat /proc/$third/comm)" = third ]; do :; done
+./sear record -q -N -e cpu-clock:u -F 99 -g -u 4242 -o user.data sleep 0.3
+./sear script -i user.data -F comm,ip,sym >"$out/user.text"
+kill $first $second $third
+setting perf_event_paranoid 2
+nobody ./sear record -N -e cpu-clock:u --phys-data -o /dev/null true 2>"$out/physical.said"
+nobody ./sear record -N -e cpu-clock:u --namespaces -o /dev/null true 2>"$out/namespaces.said"
 ./sear script -f -i "$out/all.data" -F comm,cpu,ip,sym >"$out/all.text"
 ./sear script -f -i "$out/one.data" -F comm,cpu >"$out/one.text"
 
@@ -72,6 +83,20 @@ def test_a_chosen_cpu_gives_only_what_ran_there(left):
     samples = [line.split() for line in left("one.text").splitlines()]
     assert {sample[-1] for sample in samples} == {"[001]"}
     assert ["second", "[001]"] in samples
+
+
+def test_a_cgroup_gives_only_what_ran_in_it(left):
+    assert left("cgroup.text").split() == ["100.00%", "second", "/chosen"]
+
+
+def test_a_user_gives_only_that_users_processes(left):
+    assert set(re.findall(r"^\w+", left("user.text"), re.M)) == {"third"}
+    assert " main\n" in left("user.text")
+
+
+def test_a_field_that_takes_privilege_is_named(left):
+    assert "physical addresses" in left("physical.said") and "paranoid=1" in left("physical.said")
+    assert "CAP_PERFMON" in left("namespaces.said")
 
 
 @pytest.mark.parametrize("level", [3, 2, 1, 0])
