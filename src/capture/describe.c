@@ -8,11 +8,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/x86_identity.h"
+#include "events/folder.h"
 #include "perfdata/features.h"
 
 #define CPUS "/sys/devices/system/cpu"
 #define NODES "/sys/devices/system/node"
-#define PMUS "/sys/bus/event_source/devices"
 
 /* The first line of FOLDER/NAME, in the arena, or NULL. */
 static const char *read_text(struct arena *arena, const char *folder, const char *name)
@@ -121,6 +121,23 @@ static void describe_node(struct features *features, struct arena *arena, const 
     features_set(features, FEATURE_NUMA_TOPOLOGY);
 }
 
+static void describe_capabilities(struct features *features, struct arena *arena, const char *pmu, const char *folder)
+{
+    AUTO_FREE char *path = xasprintf("%s/caps", folder);
+    AUTO_VEC folder_names names = folder_list(path, arena);
+    bool is_cpu = text_equals(pmu, "cpu");
+    vec_foreach (name, &names) {
+        struct pmu_capability capability = {pmu, *name, read_text(arena, path, *name)};
+        if (!capability.value)
+            continue;
+        if (is_cpu)
+            vec_push(&features->cpu_pmu_capabilities, capability);
+        else
+            vec_push(&features->pmu_capabilities, capability);
+        features_set(features, is_cpu ? FEATURE_CPU_PMU_CAPABILITIES : FEATURE_PMU_CAPABILITIES);
+    }
+}
+
 static void describe_pmu(struct features *features, struct arena *arena, const char *folder)
 {
     int32_t type = read_number(folder, "type");
@@ -129,6 +146,7 @@ static void describe_pmu(struct features *features, struct arena *arena, const c
     const char *name = arena_strdup(arena, text_base_name(folder));
     vec_push(&features->pmu_mappings, (struct pmu_mapping){(uint32_t)type, name});
     features_set(features, FEATURE_PMU_MAPPINGS);
+    describe_capabilities(features, arena, name, folder);
 
     const char *cpus = read_text(arena, folder, "cpus");
     if (cpus)
@@ -182,7 +200,8 @@ void describe_machine(struct recording *recording, const char *version, char *co
         features_set(features, FEATURE_CPU_DESCRIPTION);
     describe_cpus(features, arena);
     describe_each(recording, NODES, describe_node);
-    describe_each(recording, PMUS, describe_pmu);
+    AUTO_FREE char *pmus = xasprintf("%s/bus/event_source/devices", sysfs_root());
+    describe_each(recording, pmus, describe_pmu);
 }
 
 void describe_sampling(struct recording *recording, const struct sampling_options *options)

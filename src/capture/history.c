@@ -20,7 +20,7 @@ enum {
 static struct error *check_size(uint64_t size)
 {
     if (size == 0 || size > STACK_COPY_LIMIT)
-        return error_new("'%" PRIu64 "' is not a stack size from 1 to %d", size, STACK_COPY_LIMIT);
+        return error_new("%" PRIu64 " is not a stack size from 1 to %d", size, STACK_COPY_LIMIT);
     return NULL;
 }
 

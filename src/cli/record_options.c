@@ -120,7 +120,8 @@ static struct error *configure_stacks(const struct config *config, struct histor
         return NULL;
     uint64_t size = 0;
     TRY(config_get_number(config, name, &size));
-    return config_blame(config, name, history_set_stack_size(history, size));
+    const char *written = config_find(config, name)->value;
+    return config_blame(config, name, error_wrap(history_set_stack_size(history, size), "'%s'", written));
 }
 
 struct command_line {

@@ -28,7 +28,9 @@ until [ "$(cat /proc/$first/comm /proc/$second/comm | xargs)" = "first second" ]
 ./sear record -q -N -e cpu-clock:u -F 99 -C 1 -o "$out/one.data" sleep 0.5
 mkdir groups && mount -t cgroup2 none groups && mkdir groups/chosen && echo $second >groups/chosen/cgroup.procs
 ./sear record -q -N -e cpu-clock:u -G chosen -F 99 -a -g --all-cgroups -o cgroup.data sleep 0.3
-./sear report -i cgroup.data --stdio -q --no-children -g none --sort comm,cgroup >"$out/cgroup.text"
+./sear script -i cgroup.data -G -F comm >"$out/cgroup.text"
+./sear report -i cgroup.data -D >"$out/cgroup.dump"
+stat -c %i groups/chosen >"$out/cgroup.id"
 cp subject third
 setpriv --reuid 4242 ./third spin 100000 & third=$!
 until [ "$(cat /proc/$third/comm)" = third ]; do :; done
@@ -86,7 +88,8 @@ def test_a_chosen_cpu_gives_only_what_ran_there(left):
 
 
 def test_a_cgroup_gives_only_what_ran_in_it(left):
-    assert left("cgroup.text").split() == ["100.00%", "second", "/chosen"]
+    assert set(left("cgroup.text").split()) == {"second"}
+    assert f"cgroup: {left('cgroup.id').strip()} /chosen" in left("cgroup.dump")
 
 
 def test_a_user_gives_only_that_users_processes(left):

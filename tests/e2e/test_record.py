@@ -246,7 +246,7 @@ def test_the_file_is_private_and_the_earlier_one_is_kept(sear):
     ("-m 0 touch ran", "not a buffer size"),
     ("--call-graph dwarf,70000 touch ran", "65528"),
     ("--call-graph guess touch ran", "guess"),
-    ("--raw touch ran", "raw-samples"),
+    ("--affin touch ran", "affinity"),
     ("-o missing/file touch ran", "missing/file"),
     ("-a cycles touch ran", "-e cycles"),
 ])

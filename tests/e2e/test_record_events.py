@@ -102,9 +102,9 @@ def test_a_leaders_samples_carry_its_members_counts(sear, readers, program, stac
 
 
 def test_a_weak_group_that_cannot_open_is_split(sear, program):
-    group = "{page-faults/inherit/,minor-faults:D}"  # only a leader can be pinned
-    assert ":W" in sear.fails("record", "-e", group, program)
-    record(sear, "-e", group + ":W", "-c", "1", program)
+    one_counter = Tool(build("forbid_groups", PROGRAMS / "forbid_groups.c"))
+    assert ":W" in one_counter.fails(sear.path, "record", "-e", "{page-faults,minor-faults}", program)
+    one_counter(sear.path, "record", "-N", "-e", "{page-faults,minor-faults}:WS", "-c", "1", "-g", program)
     assert len(lines_in("touch", sear, "event")) == 2 * PAGES
 
 
@@ -129,7 +129,8 @@ def hybrid(monkeypatch):
     if not {0, 1} <= os.sched_getaffinity(0):
         pytest.skip("CPUs 0 and 1 are not both available")
     for cpu, name in enumerate(["cpu_core", "cpu_atom"]):
-        for path, text in {"type": 1, "cpus": cpu, "format/event": "config:0-7", "events/misses": "event=2"}.items():
+        files = {"type": 1, "cpus": cpu, "format/event": "config:0-7", "events/misses": "event=2", "caps/branches": 32}
+        for path, text in files.items():
             file = Path("sys/bus/event_source/devices", name, path)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(f"{text}\n")
@@ -143,14 +144,16 @@ def test_each_kind_of_core_samples_on_its_own_cpus(sear, readers, program, hybri
     record(sear, *options, "-e", "misses", "-c", "1", "-g", "taskset", "-c", cpu, program, env=hybrid)
     for reader in readers:
         assert Counter(line.split("/")[0].strip() for line in lines_in("touch", reader, "event")) == expected
+        assert "cpu_atom pmu capabilities: branches=32" in reader("report", "--header-only")
 
 
 @STACKS
 def test_tracepoints_are_printed_from_the_formats_in_the_file(sear, readers, program, stacks):
     need("unshare")
-    mounted = ["-m", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing && exec "$@"', "sh"]
+    mounted = ["-m", "sh", "-c", 'mount -t tracefs none tracing && TRACEFS_PATH=$PWD/tracing exec "$@"', "sh"]
+    os.mkdir("tracing")
     unshare = Tool(Path("unshare"))
-    if unshare.run(*mounted, "test", "-d", "/sys/kernel/tracing/events/syscalls").returncode:
+    if unshare.run(*mounted, "test", "-d", "tracing/events/syscalls").returncode:
         pytest.skip("tracefs cannot be mounted, or has no system calls")
     unshare(*mounted, sear.path, "record", "-N", *stacks, "-e", "syscalls:sys_enter_close", "--filter", "fd >= 1000",
             "-e", "sched:sched_process_ex*", program)
