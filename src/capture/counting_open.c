@@ -216,10 +216,9 @@ static char *read_thread_name(int32_t tid)
     return name ? name : xstrdup("unknown");
 }
 
-static void complete_thread_meter(struct opening *opening, struct meter *meter)
+static void complete_thread_meter(struct opening *opening, const struct planned_event *plan, struct meter *meter)
 {
     const struct event_spec *spec = spec_of(opening, meter->event);
-    const struct planned_event *plan = &opening->plans.items[meter->event];
     if (opening->options->per_thread)
         meter->thread_name = read_thread_name(meter->tid);
     if (spec->is_hybrid && meter->fd >= 0) {
@@ -260,8 +259,8 @@ struct error *counting_open(struct counting *counting, const struct counting_opt
         size = max_u64(spec_of(&opening, first)->group_size, 1);
         TRY(open_group(&opening, first, size));
     }
-    if (counts_threads(&opening))
+    if (event_count && counts_threads(&opening))
         vec_foreach (meter, &counting->meters)
-            complete_thread_meter(&opening, meter);
+            complete_thread_meter(&opening, &opening.plans.items[meter->event], meter);
     return NULL;
 }

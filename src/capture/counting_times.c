@@ -76,8 +76,7 @@ void tool_times_read(struct tool_times *times, struct counting *counting, uint64
         enum tool_event tool = counting->events->events.items[meter->event].tool;
         if (!tool || meter->is_absent)
             continue;
-        struct cpu_time used =
-            meter->cpu == ANY_CPU ? of_tasks : used_on_cpu(&times->cpus_at_start, &cpus, (size_t)meter->cpu);
+        struct cpu_time used = cpus.items ? used_on_cpu(&times->cpus_at_start, &cpus, (size_t)meter->cpu) : of_tasks;
         uint64_t used_ns = 1000 * (tool == TOOL_EVENT_USER_TIME ? used.user_us : used.kernel_us);
         meter->value = tool == TOOL_EVENT_DURATION_TIME ? elapsed_ns : max_u64(used_ns, meter->value);
         meter->enabled_ns = meter->running_ns = elapsed_ns;
