@@ -1,0 +1,55 @@
+/* The report as a screen: entries that fold, with zoom, filter, and a choice of event, order and direction.
+ * It makes its own reports from a set of paths, which a live caller may replace at any time. */
+#pragma once
+
+#include "tui/dialog.h"
+#include "view/report/print.h"
+
+struct browser;
+
+/* What the user may change on screen. */
+struct browser_view {
+    const char *sort; /* as for --sort; NULL for the default */
+    enum graph_order order;
+    bool sums_children, is_hierarchy;
+};
+
+/* All of it must outlive the browser. */
+struct browser_options {
+    const struct print_options *print; /* the widths of columns, and the percent limit */
+
+    /* Fills a zeroed plan: the caller's own, but for that view. NULL if the view cannot be changed. */
+    struct error *(*make_plan)(void *context, const struct browser_view *view, struct report_plan *plan);
+
+    /* Runs the annotation screen for a function. NULL if there is none. */
+    struct error *(*annotate)(void *context, struct terminal *terminal, const struct site *site,
+                              const struct event *event);
+    void *context;
+
+    const struct key_help *more_keys; /* that the caller acts on, for the help; or NULL */
+    bool is_live;                     /* the paths cannot be collected again, so the sort keys are limited */
+};
+
+NEVER_NULL struct browser *browser_new(struct terminal *terminal, const struct browser_options *options);
+void browser_free(struct browser *browser);
+DEFINE_CLEANUP(struct browser *, browser_free)
+
+/* Shows these paths, which were collected under that plan. Both must stay as they are until the next call, and may
+ * be freed just before it. The selection, folds and zoom carry over: they go by the text of the rows. */
+void browser_show(struct browser *browser, const struct path_set *paths, const struct report_plan *plan);
+
+/* Text for the end of the title, such as "4000 Hz, paused". It is copied. */
+void browser_set_note(struct browser *browser, const char *note);
+
+/* A warning for the status line. It is copied, and the same text is kept only once. */
+void browser_warn(struct browser *browser, const char *warning);
+
+enum browser_outcome {
+    BROWSER_HANDLED,
+    BROWSER_UNHANDLED, /* the key is the caller's; so is a time-out */
+    BROWSER_QUIT,
+};
+
+/* The caller's loop is: draw, terminal_read, handle. Handling may run a dialog or another screen to its end. */
+void browser_draw(struct browser *browser);
+enum browser_outcome browser_handle(struct browser *browser, struct press press);
