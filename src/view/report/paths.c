@@ -162,10 +162,13 @@ static void add_row(struct path_set *set, const struct collector *collector, con
 {
     uint64_t key = *(const uint64_t *)row->key;
     const struct situation *situation = collector->situations.values.items[key >> 32].bytes;
+    const struct frame *leaf = table->frames.items[(uint32_t)key];
+    struct amount amount = {row->weight, row->samples};
     struct path path = {
-        .leaf = site_of_leaf(&set->sites, table->frames.items[(uint32_t)key]),
+        .leaf = site_of_leaf(&set->sites, leaf),
         .context = intern(&set->contexts, &situation->context, context_size(collector)),
     };
+    vec_push(&set->sampled_frames, (struct sampled_frame){leaf, path.context, amount});
     words->ids.count = 0;
     vec_push(&words->ids, path.context);
     vec_push(&words->ids, path.leaf);
@@ -181,7 +184,7 @@ static void add_row(struct path_set *set, const struct collector *collector, con
         path.sites = (const uint32_t *)set->distinct_paths.values.items[id].bytes + PATH_HEAD_WORDS;
         vec_push(&set->paths, path);
     }
-    amount_add(&set->paths.items[id].amount, (struct amount){row->weight, row->samples});
+    amount_add(&set->paths.items[id].amount, amount);
 }
 
 struct error *path_set_collect(struct path_set *set, struct profile *profile, const struct report_plan *plan)
@@ -222,6 +225,7 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
 void path_set_free(struct path_set *set)
 {
     vec_free(&set->paths);
+    vec_free(&set->sampled_frames);
     site_table_free(&set->sites);
     intern_free(&set->contexts);
     intern_free(&set->distinct_paths);

@@ -26,8 +26,16 @@ struct path {
     struct amount amount;
 };
 
+/* The samples of one context at one instruction, which a site mostly does not tell from its neighbours. */
+struct sampled_frame {
+    const struct frame *frame;
+    uint32_t context;
+    struct amount amount;
+};
+
 struct path_set {
-    VEC(struct path) paths; /* in the order of their earliest samples */
+    VEC(struct path) paths;                   /* in the order of their earliest samples */
+    VEC(struct sampled_frame) sampled_frames; /* for annotation; one may be listed any number of times */
     struct site_table sites;
     uint64_t cut_samples; /* whose stacks were deeper than the plan allows */
 
