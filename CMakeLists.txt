@@ -25,7 +25,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libelf libzstd zlib liblzma libtraceevent jansson)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libelf libzstd zlib liblzma libtraceevent jansson ncursesw)
 find_library(IBERTY iberty REQUIRED)
 
 # Each of these files becomes the include NAME.inc: its bytes, as numbers with commas between them.

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "base/vec.h"
 
 enum {
     FIRST_DRAWING_MS = 1000,
@@ -16,41 +17,45 @@ enum {
 
 #define ERASE_LINE "\r\033[K"
 
-/* The process has one standard error, and so one progress line. */
+/* The process has one standard error, and so one progress line and one diversion. */
 static struct {
     pthread_mutex_t lock;
     uint64_t next_drawing_ms;
     bool is_drawn, has_ended;
-} progress = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+    bool is_holding;
+    VEC(char *) held;
+    const struct notifier *diversion;
+} console = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void erase_progress(void)
 {
-    if (progress.is_drawn)
+    if (console.is_drawn)
         fputs(ERASE_LINE, stderr);
-    progress.is_drawn = false;
+    console.is_drawn = false;
 }
 
 static void draw_progress(UNUSED void *context, const char *stage, uint64_t done, uint64_t total)
 {
-    SCOPED_LOCK(&progress.lock);
+    SCOPED_LOCK(&console.lock);
     uint64_t now = monotonic_ms();
-    if (!progress.next_drawing_ms)
-        progress.next_drawing_ms = now + FIRST_DRAWING_MS;
-    if (progress.has_ended || now < progress.next_drawing_ms)
+    if (!console.next_drawing_ms)
+        console.next_drawing_ms = now + FIRST_DRAWING_MS;
+    if (console.has_ended || now < console.next_drawing_ms)
         return;
     if (total)
         fprintf(stderr, ERASE_LINE "sear: %s, %" PRIu64 "%%", stage, min_u64(done, total) * 100 / total);
     else
         fprintf(stderr, ERASE_LINE "sear: %s, %" PRIu64 " MB", stage, done / 1000000);
-    progress.is_drawn = true;
-    progress.next_drawing_ms = now + REDRAWING_MS;
+    console.is_drawn = true;
+    console.next_drawing_ms = now + REDRAWING_MS;
 }
 
 void console_end_progress(void)
 {
-    SCOPED_LOCK(&progress.lock);
+    SCOPED_LOCK(&console.lock);
     erase_progress();
-    progress.has_ended = true;
+    console.has_ended = true;
 }
 
 /* Later lines stand under the first, so that a name with a newline in it cannot pass for a message of its own. */
@@ -58,10 +63,45 @@ static void print_lines(const char *prefix, const char *text)
 {
     AUTO_FREE char *copy = xstrdup(text);
     text_disarm_lines(copy, strlen(copy));
-    SCOPED_LOCK(&progress.lock);
+    SCOPED_LOCK(&console.lock);
     erase_progress();
     for (char *rest = copy; rest; prefix = "")
         fprintf(stderr, "%-6s%s\n", prefix, strsep(&rest, "\n"));
+}
+
+static bool divert(const char *message)
+{
+    SCOPED_LOCK(&console.lock);
+    if (console.is_holding)
+        vec_push(&console.held, xstrdup(message));
+    else
+        notify_warning(console.diversion, "%s", message);
+    return console.is_holding || console.diversion;
+}
+
+static void warn(UNUSED void *context, const char *message)
+{
+    if (!divert(message))
+        print_lines("sear:", message);
+}
+
+void console_hold(void)
+{
+    SCOPED_LOCK(&console.lock);
+    console.is_holding = true;
+}
+
+void console_divert(const struct notifier *notifier)
+{
+    pthread_mutex_lock(&console.lock);
+    console.is_holding = false;
+    console.diversion = notifier;
+    pthread_mutex_unlock(&console.lock);
+    vec_foreach (message, &console.held) {
+        warn(NULL, *message);
+        free(*message);
+    }
+    vec_free(&console.held);
 }
 
 void console_say(const char *format, ...)
@@ -70,7 +110,7 @@ void console_say(const char *format, ...)
     va_start(arguments, format);
     AUTO_FREE char *message = xvasprintf(format, arguments);
     va_end(arguments);
-    print_lines("sear:", message);
+    warn(NULL, message);
 }
 
 void console_error(const struct error *error)
@@ -89,11 +129,6 @@ int console_conclude(struct error *error, int status)
     }
     error_free(error);
     return status;
-}
-
-static void warn(UNUSED void *context, const char *message)
-{
-    print_lines("sear:", message);
 }
 
 const struct notifier *console_notifier(bool quiet)

@@ -15,5 +15,10 @@ int console_conclude(struct error *error, int status);
 /* Prints warnings unless quiet. On a terminal it also draws progress, once the work has taken a second. */
 const struct notifier *console_notifier(bool quiet);
 
+/* While a screen has the terminal, what would be said goes to its notifier. NULL ends that.
+ * After console_hold, messages wait for the next call, so that a screen also gets those from before it opened. */
+void console_hold(void);
+void console_divert(const struct notifier *notifier);
+
 /* Erases the progress line, and draws no more: call it before a result goes to the same terminal. */
 void console_end_progress(void);

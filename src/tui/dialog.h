@@ -50,3 +50,6 @@ void help_run(struct terminal *terminal, struct backdrop backdrop, const char *t
 
 /* Shows a message and its hint in a box, until a key is pressed. Frees the error, and accepts NULL. */
 void error_run(struct terminal *terminal, struct backdrop backdrop, struct error *error);
+
+/* The same for any text, which is wrapped at blanks and newlines. */
+void text_run(struct terminal *terminal, struct backdrop backdrop, const char *title, const char *text);

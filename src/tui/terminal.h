@@ -56,6 +56,12 @@ enum {
 /* Shows what has been drawn, and waits for a key. */
 struct press terminal_read(struct terminal *terminal, int timeout_ms);
 
+/* Has terminal_read call `tend` at least every 100 ms while it waits, whichever screen is open. NULL ends that. */
+void terminal_watch(struct terminal *terminal, void (*tend)(void *context), void *context);
+
+/* Makes every read from now on give PRESS_QUIT. */
+void terminal_end(struct terminal *terminal);
+
 /* Shows what has been drawn, as before a slow step. */
 void terminal_show(struct terminal *terminal);
 
