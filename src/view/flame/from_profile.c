@@ -1,17 +1,11 @@
 #include "view/flame/from_profile.h"
 
-#include "base/output.h"
-#include "base/text.h"
 #include "profile/aggregate.h"
+#include "view/flame/label.h"
 
 struct key {
     struct quality_key sampled;
     const char *comm;
-};
-
-struct label {
-    uint32_t name;
-    enum flame_kind kind;
 };
 
 /* A run of labels: the function of a frame, then those inlined into it. */
@@ -24,8 +18,8 @@ struct builder {
     struct profile *profile;
     const struct table *table;
     struct span *span_by_frame;
-    VEC(struct label) labels;
-    struct map name_by_function; /* plus one */
+    struct flame_labeller labeller;
+    VEC(struct flame_label) labels;
 };
 
 struct sieve {
@@ -45,54 +39,13 @@ static void classify(UNUSED void *context, UNUSED unsigned worker, const struct 
     tally_add(tally, &key, sample->fields.period);
 }
 
-static uint32_t name_of(struct flame_tree *tree, const char *text)
-{
-    const char *name = *text ? text : "[unknown]";
-    return flame_tree_name(tree, name, strlen(name));
-}
-
-static enum flame_kind kind_of(const struct frame *frame, const struct scope *scope, bool is_inlined)
-{
-    if (frame_is_truncation(frame))
-        return FLAME_TRUNCATED;
-    if (frame->cpumode == PERF_RECORD_MISC_KERNEL || frame->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
-        return FLAME_KERNEL;
-    if (!scope->function)
-        return FLAME_UNNAMED;
-    if (frame->module && frame->module->kind == MODULE_ANONYMOUS)
-        return FLAME_JIT;
-    return is_inlined ? FLAME_INLINED : FLAME_NATIVE;
-}
-
-static uint32_t name_of_function(struct builder *builder, const struct function *function)
-{
-    uint64_t known = map_get(&builder->name_by_function, function->id).number;
-    if (known)
-        return (uint32_t)(known - 1);
-    bool is_native = function->module && function->module->kind == MODULE_FILE && *function->name;
-    uint32_t name =
-        is_native ? flame_tree_function(builder->tree, function->name) : name_of(builder->tree, function->name);
-    map_set_number(&builder->name_by_function, function->id, (uint64_t)name + 1);
-    return name;
-}
-
-static uint32_t name_of_scope(struct builder *builder, const struct frame *frame, const struct scope *scope)
-{
-    if (scope->function)
-        return name_of_function(builder, scope->function);
-    const char *module = frame->module ? frame->module->name : "[unknown]";
-    AUTO_FREE char *bracketed = xasprintf(module[0] == '[' ? "%s" : "[%s]", module);
-    return name_of(builder->tree, bracketed);
-}
-
 static struct span label_frame(struct builder *builder, const struct frame *frame)
 {
     const struct frame_scopes *scopes = frame_scopes(builder->profile, frame);
     struct span span = {(uint32_t)builder->labels.count, (uint32_t)scopes->count};
     for (size_t i = scopes->count; i-- > 0;) {
-        const struct scope *scope = &scopes->items[i];
-        struct label label = {name_of_scope(builder, frame, scope), kind_of(frame, scope, i + 1 < scopes->count)};
-        vec_push(&builder->labels, label);
+        const struct function *function = scopes->items[i].function;
+        vec_push(&builder->labels, flame_label_code(&builder->labeller, frame->module, function, frame->cpumode));
     }
     return span;
 }
@@ -111,7 +64,8 @@ static uint32_t descend(struct builder *builder, uint32_t node, uint32_t frame_i
 static void add_row(struct builder *builder, const struct row *row)
 {
     const struct key *key = row->key;
-    uint32_t node = flame_tree_child(builder->tree, FLAME_ROOT, name_of(builder->tree, key->comm), FLAME_THREAD);
+    struct flame_label thread = flame_label_thread(&builder->labeller, key->comm);
+    uint32_t node = flame_tree_child(builder->tree, FLAME_ROOT, thread.name, thread.kind);
     if (key->sampled.leaf)
         node = descend(builder, node, key->sampled.leaf->id);
     for (uint32_t i = row->depth; i-- > 0;)
@@ -124,13 +78,13 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
                      const struct event *event)
 {
     AUTO_FREE struct span *spans = xcalloc(table->frames.count, sizeof *spans);
-    struct builder builder = {tree, profile, table, spans};
+    struct builder builder = {tree, profile, table, spans, {tree}};
     vec_reserve(&builder.labels, table->frames.count + 1);
     vec_foreach (row, &table->rows)
         if (((const struct key *)row->key)->sampled.event == event)
             add_row(&builder, row);
     vec_free(&builder.labels);
-    map_free(&builder.name_by_function);
+    flame_labeller_free(&builder.labeller);
 }
 
 static struct error *choose_event(const struct recording *recording, const struct table *table,

@@ -34,12 +34,6 @@ enum {
     BYTES_PER_STORED_FRAME = 10
 };
 
-/* Both the classes of the style sheet and the words of the legend. */
-static const char *const kind_names[FLAME_KIND_COUNT] = {
-    [FLAME_THREAD] = "thread", [FLAME_NATIVE] = "native",   [FLAME_INLINED] = "inlined",     [FLAME_JIT] = "JIT",
-    [FLAME_KERNEL] = "kernel", [FLAME_UNNAMED] = "unnamed", [FLAME_TRUNCATED] = "truncated",
-};
-
 static uint32_t next_kept(const struct flame_tree *tree, const bool *is_kept, uint32_t node)
 {
     node = flame_tree_next(tree, node);
@@ -118,8 +112,8 @@ static void write_legend(struct output *out, const struct flame_tree *tree)
         output_printf(out,
                       "<rect class=\"%s\" x=\"%zu\" y=\"60\" width=\"11\" height=\"11\" rx=\"2\"/>"
                       "<text class=\"legend\" x=\"%zu\" y=\"70\">%s</text>\n",
-                      kind_names[kind], x, x + 15, kind_names[kind]);
-        x += 34 + CHARACTER_WIDTH * strlen(kind_names[kind]);
+                      flame_kind_names[kind], x, x + 15, flame_kind_names[kind]);
+        x += 34 + CHARACTER_WIDTH * strlen(flame_kind_names[kind]);
     }
 }
 
@@ -143,7 +137,7 @@ static void draw_frame(struct output *out, const struct flame_tree *tree, const 
     double share = all ? (double)node->total / (double)all : 1, width = share * GRAPH_WIDTH;
     struct interned name = flame_node_name(tree, node);
     output_printf(out, "<rect class=\"%s s%u\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"><title>",
-                  kind_names[node->kind], shade_of(name), x, y, width > 2 ? width - 0.6 : width, ROW_HEIGHT - 1);
+                  flame_kind_names[node->kind], shade_of(name), x, y, width > 2 ? width - 0.6 : width, ROW_HEIGHT - 1);
     xml_write_text(out, name.bytes, name.size, LONGEST_TOOLTIP);
     output_text(out, " (");
     write_weight(out, &tree->measure, node->total);
@@ -238,7 +232,7 @@ static void write_data(struct output *out, const struct flame_tree *tree)
     xml_write_text(out, unit_of(&tree->measure), strlen(unit_of(&tree->measure)), LONGEST_TITLE);
     output_printf(out, "\" data-decimals=\"%u\" data-kinds=\"", tree->measure.decimals);
     for (size_t kind = 0; kind < FLAME_KIND_COUNT; kind++)
-        output_printf(out, "%s%s", kind ? " " : "", kind_names[kind]);
+        output_printf(out, "%s%s", kind ? " " : "", flame_kind_names[kind]);
     output_text(out, "\"/>\n");
     write_nodes(out, tree, divisor);
 }

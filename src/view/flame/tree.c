@@ -2,6 +2,11 @@
 
 #include "view/flame/plain_name.h"
 
+const char *const flame_kind_names[FLAME_KIND_COUNT] = {
+    [FLAME_THREAD] = "thread", [FLAME_NATIVE] = "native",   [FLAME_INLINED] = "inlined",     [FLAME_JIT] = "JIT",
+    [FLAME_KERNEL] = "kernel", [FLAME_UNNAMED] = "unnamed", [FLAME_TRUNCATED] = "truncated",
+};
+
 void flame_write_fraction(const struct flame_measure *measure, uint64_t weight, struct output *out)
 {
     uint64_t fraction = weight % flame_scale(measure);
@@ -179,6 +184,11 @@ void flame_tree_finish(struct flame_tree *tree)
             add_saturating(&tree->nodes.items[node->parent].total, node->total);
     }
     order_siblings(tree);
+}
+
+bool flame_node_has_name(const struct flame_tree *tree, const struct flame_node *node, uint32_t name)
+{
+    return node->name == name || map_get(&tree->plain_by_signature, name).number == (uint64_t)node->name + 1;
 }
 
 uint32_t flame_tree_skip(const struct flame_tree *tree, uint32_t node)

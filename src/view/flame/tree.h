@@ -18,6 +18,9 @@ enum flame_kind {
     FLAME_KIND_COUNT
 };
 
+/* The words of a legend, which are also the classes of the style sheet. */
+extern const char *const flame_kind_names[FLAME_KIND_COUNT];
+
 /* The node that stands for everything. No other node has it as a child or a sibling, so it also means "none". */
 enum {
     FLAME_ROOT
@@ -80,6 +83,9 @@ void flame_tree_add(struct flame_tree *tree, uint32_t node, uint64_t weight);
 
 /* Sums and orders the tree. Nothing may be added afterwards. */
 void flame_tree_finish(struct flame_tree *tree);
+
+/* Whether a node of a finished tree goes by that name, with or without its parameters. */
+bool flame_node_has_name(const struct flame_tree *tree, const struct flame_node *node, uint32_t name);
 
 /* The node after all of this one's descendants in depth-first order, or FLAME_ROOT at the end. */
 uint32_t flame_tree_skip(const struct flame_tree *tree, uint32_t node);

@@ -1,0 +1,341 @@
+#include "tui/flame.h"
+
+#include <inttypes.h>
+
+#include "base/sort.h"
+#include "tui/dialog.h"
+#include "tui/flame_canvas.h"
+#include "tui/footnote.h"
+
+enum {
+    WHEEL_STEP = 3,
+    HELP_REMINDER_WIDTH = 12, /* what the status line may keep for itself */
+};
+
+static const struct key_help keys[] = {
+    {"Up Down", "Select the caller, or the widest callee"},
+    {"Left Right click", "Select another frame"},
+    {"Tab Shift-Tab", "Next or previous sibling, however narrow"},
+    {"PgUp PgDn wheel", "Move through a deep stack"},
+    {"Home End", "Go to the root, or to the end of the stack"},
+    {"Enter", "Zoom to the frame; so does a second click"},
+    {"Backspace -", "Undo the last zoom"},
+    {"/", "Search by regular expression"},
+    {"n N", "Next or previous match, widest first"},
+    {"a", "Annotate the function"},
+    {"Esc", "Reset the zoom and the search, or else leave"},
+    {"h ?", "This help"},
+    {"q f", "Leave"},
+    {0},
+};
+
+struct screen {
+    struct terminal *terminal;
+    struct flame_graph *graph;
+    struct flame_canvas canvas;
+    VEC(uint32_t) earlier_zooms;
+    struct prompt search;
+    VEC(struct sort_item) found; /* the matching nodes that have no matching ancestor, widest first */
+    uint64_t found_total;
+};
+
+static const struct flame_node *selection(const struct screen *screen)
+{
+    return flame_graph_node(screen->graph, screen->canvas.selected);
+}
+
+static double share_of(const struct screen *screen, uint64_t weight)
+{
+    return percent_of(weight, flame_graph_node(screen->graph, FLAME_ROOT)->total);
+}
+
+static struct area draw_title(const struct screen *screen)
+{
+    const struct flame_subject *subject = screen->graph->subject;
+    CLEANUP(output_free) struct output title = {0};
+    output_printf(&title, "Flame graph: %" PRIu64 " samples of %s", screen->graph->tree->measure.samples,
+                  subject->event->name);
+    if (subject->zoom && *subject->zoom)
+        output_printf(&title, ", %s", subject->zoom);
+    if (screen->canvas.matches)
+        output_printf(&title, ", %.2f%% match /%s/", share_of(screen, screen->found_total), screen->search.text);
+    return frame_draw(screen->terminal, output_string(&title));
+}
+
+/* A name that is too long for the status line goes above it. */
+static void draw_status(const struct screen *screen, struct area *area)
+{
+    const struct flame_node *node = selection(screen);
+    const char *name = flame_node_name(screen->graph->tree, node).bytes;
+    CLEANUP(output_free) struct output status = {0};
+    output_printf(&status, "%.2f%% (self %.2f%%) ", share_of(screen, node->total), share_of(screen, node->self));
+    if (node->kind != FLAME_NATIVE && node->depth)
+        output_printf(&status, "%s ", flame_kind_names[node->kind]);
+    if ((int)status.size + terminal_text_width(screen->terminal, name) + HELP_REMINDER_WIDTH <= area->width)
+        output_text(&status, name);
+    else
+        footnote_draw(screen->terminal, area, STYLE_PLAIN, name);
+    status_draw(screen->terminal, STYLE_BAR, output_string(&status));
+}
+
+static void draw_heading(const struct screen *screen, struct pen *pen)
+{
+    const struct flame_canvas *canvas = &screen->canvas;
+    uint32_t end = (uint32_t)min_u64(canvas->top + (uint32_t)canvas->area.height, canvas->depth_count);
+    if (end - canvas->top < canvas->depth_count)
+        pen_printf(pen, STYLE_ACCENT, "Levels %u-%u of %u  ", canvas->top + 1, end, canvas->depth_count);
+    flame_canvas_draw_legend(canvas, pen);
+}
+
+static void draw(void *context)
+{
+    struct screen *screen = context;
+    const struct flame_subject *subject = screen->graph->subject;
+    struct area area = draw_title(screen);
+    draw_status(screen, &area);
+    if (!plan_needs_stacks(subject->plan))
+        footnote_draw(screen->terminal, &area, STYLE_WARNING, "This report has no call chains: record with -g.");
+    else if (subject->paths->cut_samples)
+        footnote_draw(screen->terminal, &area, STYLE_WARNING, "Some stacks were cut short: raise --max-stack.");
+    if (area.height < 2)
+        return;
+    struct pen heading = pen_at(screen->terminal, area, 0);
+    area.y++;
+    area.height--;
+    flame_canvas_draw(&screen->canvas, screen->terminal, area);
+    draw_heading(screen, &heading);
+}
+
+/* Zooms out as far as it takes to show the node. */
+static void select_node(struct screen *screen, uint32_t node)
+{
+    struct flame_canvas *canvas = &screen->canvas;
+    uint32_t depth = (uint32_t)min_u64(flame_graph_node(screen->graph, node)->depth,
+                                       flame_graph_node(screen->graph, canvas->zoomed)->depth);
+    uint32_t own = flame_graph_ancestor(screen->graph, node, depth);
+    uint32_t shown = flame_graph_ancestor(screen->graph, canvas->zoomed, depth);
+    while (own != shown) {
+        own = flame_graph_node(screen->graph, own)->parent;
+        shown = flame_graph_node(screen->graph, shown)->parent;
+        canvas->zoomed = shown;
+    }
+    canvas->selected = node;
+}
+
+static void move_up(struct screen *screen, uint32_t levels)
+{
+    uint32_t depth = selection(screen)->depth;
+    screen->canvas.selected =
+        flame_graph_ancestor(screen->graph, screen->canvas.selected, depth - (uint32_t)min_u64(depth, levels));
+}
+
+static void move_down(struct screen *screen, uint32_t levels)
+{
+    struct flame_canvas *canvas = &screen->canvas;
+    for (; levels && selection(screen)->first_child; levels--) {
+        uint32_t depth = selection(screen)->depth;
+        bool is_above_zoom = depth < flame_graph_node(screen->graph, canvas->zoomed)->depth;
+        canvas->selected = is_above_zoom ? flame_graph_ancestor(screen->graph, canvas->zoomed, depth + 1)
+                                         : selection(screen)->first_child;
+    }
+}
+
+static void move_to_sibling(struct screen *screen, bool is_backward)
+{
+    if (screen->canvas.selected == FLAME_ROOT)
+        return;
+    const struct flame_node *nodes = screen->graph->tree->nodes.items;
+    uint32_t sibling = nodes[selection(screen)->parent].first_child;
+    while (is_backward && nodes[sibling].next_sibling && nodes[sibling].next_sibling != screen->canvas.selected)
+        sibling = nodes[sibling].next_sibling;
+    select_node(screen, !is_backward && selection(screen)->next_sibling ? selection(screen)->next_sibling : sibling);
+}
+
+static void zoom_in(struct screen *screen)
+{
+    if (screen->canvas.zoomed != screen->canvas.selected)
+        vec_push(&screen->earlier_zooms, screen->canvas.zoomed);
+    screen->canvas.zoomed = screen->canvas.selected;
+}
+
+static void zoom_back(struct screen *screen)
+{
+    size_t *count = &screen->earlier_zooms.count;
+    screen->canvas.zoomed = *count ? screen->earlier_zooms.items[--*count] : FLAME_ROOT;
+    select_node(screen, screen->canvas.selected);
+}
+
+static void click(struct screen *screen, struct press press)
+{
+    const struct flame_box *box = flame_canvas_box_at(&screen->canvas, press.x, press.y);
+    if (box && box->node == screen->canvas.selected)
+        zoom_in(screen);
+    else if (box)
+        screen->canvas.selected = box->node;
+}
+
+/* Text that is no regular expression, such as "operator[", is looked for as it stands. */
+static bool *match_names(const struct flame_tree *tree, const char *text)
+{
+    regex_t pattern;
+    bool is_pattern = regcomp(&pattern, text, REG_EXTENDED | REG_NOSUB | REG_ICASE) == 0;
+    bool *matches = xcalloc(tree->names.values.count, sizeof *matches);
+    for (size_t i = 0; i < tree->names.values.count; i++) {
+        const char *name = tree->names.values.items[i].bytes;
+        matches[i] = is_pattern ? regexec(&pattern, name, 0, NULL, 0) == 0 : strcasestr(name, text) != NULL;
+    }
+    if (is_pattern)
+        regfree(&pattern);
+    return matches;
+}
+
+static void apply_search(struct screen *screen)
+{
+    const struct flame_tree *tree = screen->graph->tree;
+    free(screen->canvas.matches);
+    screen->canvas.matches = screen->search.text[0] ? match_names(tree, screen->search.text) : NULL;
+    screen->found.count = 0;
+    screen->found_total = 0;
+    for (uint32_t index = flame_tree_next(tree, FLAME_ROOT); index && screen->canvas.matches;) {
+        const struct flame_node *node = &tree->nodes.items[index];
+        bool matches = screen->canvas.matches[node->name];
+        if (matches) {
+            vec_push(&screen->found, (struct sort_item){UINT64_MAX - node->total, node});
+            screen->found_total += node->total;
+        }
+        index = matches ? flame_tree_skip(tree, index) : flame_tree_next(tree, index);
+    }
+    if (screen->found.count)
+        sort_by_key(screen->found.items, screen->found.count);
+}
+
+static void select_found(struct screen *screen, size_t rank)
+{
+    const struct flame_node *node = screen->found.items[rank].value;
+    select_node(screen, (uint32_t)(node - screen->graph->tree->nodes.items));
+}
+
+static void move_to_match(struct screen *screen, bool is_backward)
+{
+    size_t count = screen->found.count, rank = 0;
+    while (rank < count && screen->found.items[rank].value != selection(screen))
+        rank++;
+    if (count)
+        select_found(screen, rank == count ? 0 : (rank + (is_backward ? count - 1 : 1)) % count);
+}
+
+static void search(struct screen *screen)
+{
+    struct prompt prompt = {"Search: "};
+    if (!prompt_run(&prompt, screen->terminal, (struct backdrop){draw, screen}))
+        return;
+    screen->search = prompt;
+    apply_search(screen);
+    if (screen->found.count)
+        select_found(screen, 0);
+}
+
+/* Whether there was anything to reset. */
+static bool reset(struct screen *screen)
+{
+    bool was_set = screen->canvas.zoomed != FLAME_ROOT || screen->canvas.matches;
+    screen->canvas.zoomed = FLAME_ROOT;
+    screen->earlier_zooms.count = 0;
+    screen->search.text[0] = 0;
+    apply_search(screen);
+    return was_set;
+}
+
+static struct error *annotate(struct screen *screen)
+{
+    const struct flame_subject *subject = screen->graph->subject;
+    if (!subject->annotate)
+        return error_new("annotation is not available here");
+    const struct site *site = flame_graph_site(screen->graph, screen->canvas.selected);
+    if (!site)
+        return error_new("only a function can be annotated");
+    return subject->annotate(subject->annotate_context, screen->terminal, site, subject->event);
+}
+
+static void handle_movement(struct screen *screen, int key)
+{
+    uint32_t page = screen->canvas.area.height > 0 ? (uint32_t)screen->canvas.area.height : 1;
+    const struct {
+        int up, down;
+        uint32_t levels;
+    } strides[] = {
+        {PRESS_UP, PRESS_DOWN, 1},
+        {PRESS_WHEEL_UP, PRESS_WHEEL_DOWN, WHEEL_STEP},
+        {PRESS_PAGE_UP, PRESS_PAGE_DOWN, page},
+        {PRESS_HOME, PRESS_END, UINT32_MAX},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(strides); i++) {
+        if (key == strides[i].up)
+            move_up(screen, strides[i].levels);
+        else if (key == strides[i].down)
+            move_down(screen, strides[i].levels);
+    }
+    if (key == PRESS_LEFT || key == PRESS_RIGHT)
+        select_node(screen, flame_canvas_neighbor(&screen->canvas, key == PRESS_LEFT));
+    else if (key == PRESS_TAB || key == PRESS_BACK_TAB)
+        move_to_sibling(screen, key == PRESS_BACK_TAB);
+    else if (key == 'n' || key == 'N')
+        move_to_match(screen, key == 'N');
+}
+
+/* Whether the user stays. */
+static bool handle(struct screen *screen, struct press press)
+{
+    struct backdrop backdrop = {draw, screen};
+    switch (press.key) {
+    case PRESS_ENTER:
+    case '+':
+        zoom_in(screen);
+        break;
+    case PRESS_BACKSPACE:
+    case '-':
+        zoom_back(screen);
+        break;
+    case PRESS_CLICK:
+        click(screen, press);
+        break;
+    case '/':
+        search(screen);
+        break;
+    case 'a':
+        error_run(screen->terminal, backdrop, annotate(screen));
+        break;
+    case 'h':
+    case '?':
+    case PRESS_F1:
+        help_run(screen->terminal, backdrop, "Flame graph keys", keys);
+        break;
+    case PRESS_ESCAPE:
+        return reset(screen);
+    case 'q':
+    case 'f':
+    case PRESS_QUIT:
+        return false;
+    default:
+        handle_movement(screen, press.key);
+    }
+    return true;
+}
+
+struct error *flame_screen_run(struct terminal *terminal, const struct flame_subject *subject)
+{
+    CLEANUP(flame_graph_free) struct flame_graph graph = flame_graph_build(subject);
+    if (flame_tree_is_empty(graph.tree))
+        return error_new("there are no samples of %s to draw", subject->event->name);
+
+    struct screen screen = {terminal, &graph, {&graph}};
+    if (subject->selected)
+        screen.canvas.selected = flame_graph_find(&graph, subject->selected);
+    do
+        draw(&screen);
+    while (handle(&screen, terminal_read(terminal, WAIT_FOREVER)));
+    flame_canvas_free(&screen.canvas);
+    vec_free(&screen.earlier_zooms);
+    vec_free(&screen.found);
+    return NULL;
+}

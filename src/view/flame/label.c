@@ -1,0 +1,61 @@
+#include "view/flame/label.h"
+
+#include <linux/perf_event.h>
+
+#include "base/text.h"
+#include "perfdata/marks.h"
+
+static uint32_t name_of(struct flame_tree *tree, const char *text)
+{
+    const char *name = *text ? text : "[unknown]";
+    return flame_tree_name(tree, name, strlen(name));
+}
+
+static enum flame_kind kind_of(const struct module *module, const struct function *function, uint32_t cpumode)
+{
+    if (module && module->kind == MODULE_MARK && function && text_equals(function->name, MARK_TRUNCATED_NAME))
+        return FLAME_TRUNCATED;
+    if (cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+        return FLAME_KERNEL;
+    if (!function)
+        return FLAME_UNNAMED;
+    if (module && module->kind == MODULE_ANONYMOUS)
+        return FLAME_JIT;
+    return function->is_inlined ? FLAME_INLINED : FLAME_NATIVE;
+}
+
+static uint32_t name_of_function(struct flame_labeller *labeller, const struct function *function)
+{
+    uint64_t known = map_get(&labeller->name_by_function, function->id).number;
+    if (known)
+        return (uint32_t)(known - 1);
+    bool is_native = function->module && function->module->kind == MODULE_FILE && *function->name;
+    uint32_t name =
+        is_native ? flame_tree_function(labeller->tree, function->name) : name_of(labeller->tree, function->name);
+    map_set_number(&labeller->name_by_function, function->id, (uint64_t)name + 1);
+    return name;
+}
+
+static uint32_t name_of_module(struct flame_tree *tree, const struct module *module)
+{
+    const char *name = module ? module->name : "[unknown]";
+    AUTO_FREE char *bracketed = xasprintf(name[0] == '[' ? "%s" : "[%s]", name);
+    return name_of(tree, bracketed);
+}
+
+struct flame_label flame_label_thread(struct flame_labeller *labeller, const char *comm)
+{
+    return (struct flame_label){name_of(labeller->tree, comm), FLAME_THREAD};
+}
+
+struct flame_label flame_label_code(struct flame_labeller *labeller, const struct module *module,
+                                    const struct function *function, uint32_t cpumode)
+{
+    uint32_t name = function ? name_of_function(labeller, function) : name_of_module(labeller->tree, module);
+    return (struct flame_label){name, kind_of(module, function, cpumode)};
+}
+
+void flame_labeller_free(struct flame_labeller *labeller)
+{
+    map_free(&labeller->name_by_function);
+}
