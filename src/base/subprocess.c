@@ -14,6 +14,8 @@ struct error *subprocess_run(const struct subprocess *subprocess)
         posix_spawn_file_actions_adddup2(&actions, subprocess->input, STDIN_FILENO);
     if (subprocess->output)
         posix_spawn_file_actions_adddup2(&actions, subprocess->output, STDOUT_FILENO);
+    if (subprocess->errors)
+        posix_spawn_file_actions_adddup2(&actions, subprocess->errors, STDERR_FILENO);
     pid_t pid;
     int failure = posix_spawnp(&pid, name, &actions, NULL, (char *const *)subprocess->argv, environ);
     posix_spawn_file_actions_destroy(&actions);

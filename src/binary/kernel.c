@@ -223,6 +223,12 @@ size_t kernel_find_scopes(struct kernel_symbols *kernel, uint64_t address, struc
     return kernel->vmlinux ? binary_find_scopes(kernel->vmlinux, address - kernel->vmlinux_shift, out, capacity) : 0;
 }
 
+struct binary *kernel_image(const struct kernel_symbols *kernel, uint64_t *shift)
+{
+    *shift = kernel->vmlinux_shift;
+    return kernel->vmlinux;
+}
+
 void kernel_describe_running(struct running_kernel *out)
 {
     *out = (struct running_kernel){.build_id = running_kernel_build_id()};

@@ -36,6 +36,9 @@ bool kernel_find_module_symbol(struct kernel_symbols *kernel, const struct recor
 /* As binary_find_scopes. It needs a vmlinux. */
 size_t kernel_find_scopes(struct kernel_symbols *kernel, uint64_t address, struct source_scope *out, size_t capacity);
 
+/* The image, or NULL. The shift is what must be added to its addresses to give the recording's. */
+struct binary *kernel_image(const struct kernel_symbols *kernel, uint64_t *shift);
+
 /* The running kernel, for a recorder. The text addresses are 0 where they are hidden from this user. */
 struct running_kernel {
     struct build_id build_id;

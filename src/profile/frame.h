@@ -56,6 +56,13 @@ uint64_t frame_address(struct profile *profile, const struct frame *frame);
 /* This reads debug information, which frame_function does not. */
 const struct frame_scopes *frame_scopes(struct profile *profile, const struct frame *frame);
 
+/* The file that holds a module's code, a vmlinux for the kernel, or NULL. The shift is what must be added to the
+ * file's addresses to make them comparable to function.start. */
+struct binary *profile_module_code(struct profile *profile, struct module *module, uint64_t *shift);
+
+/* The function at one of that file's addresses, sampled or not, or NULL. */
+const struct function *profile_function_at(struct profile *profile, struct module *module, uint64_t address);
+
 /* Whether it is the root that stands for the missing part of a stack. Its function is "[truncated]". */
 bool frame_is_truncation(const struct frame *frame);
 

@@ -158,6 +158,27 @@ uint64_t frame_address(struct profile *profile, const struct frame *frame)
     return frame->address;
 }
 
+struct binary *profile_module_code(struct profile *profile, struct module *module, uint64_t *shift)
+{
+    *shift = module->kind == MODULE_KERNEL_MODULE ? module->symbol_start : 0;
+    if (module->kind == MODULE_FILE || module->kind == MODULE_KERNEL_MODULE)
+        return module_binary(module);
+    struct kernel_symbols *kernel = is_in_host_kernel(module) ? kernel_of(profile) : NULL;
+    return kernel ? kernel_image(kernel, shift) : NULL;
+}
+
+const struct function *profile_function_at(struct profile *profile, struct module *module, uint64_t address)
+{
+    uint64_t shift;
+    struct symbol symbol;
+    struct binary *binary = profile_module_code(profile, module, &shift);
+    if (!binary || !binary_find_symbol(binary, address, &symbol))
+        return NULL;
+    SCOPED_LOCK(&profile->frames.name_lock);
+    struct function wanted = {0, symbol.name, symbol.mangled, module, symbol.start + shift, symbol.size};
+    return intern_function(&profile->frames, wanted);
+}
+
 static size_t find_scopes(struct profile *profile, const struct frame *frame, struct source_scope *scopes)
 {
     const struct function *host = frame_function(profile, frame);

@@ -12,11 +12,18 @@ struct annotation_options {
     struct disassembly_options disassembly;
     const char *prefix;    /* goes before absolute source paths; may be NULL */
     uint64_t prefix_strip; /* how many of their first folders it replaces */
+    bool without_source;   /* read no debug information: the lines are instructions alone, with no file */
 };
 
 struct hits {
     uint64_t samples, period;
 };
+
+static inline void hits_add(struct hits *sum, struct hits more)
+{
+    sum->samples += more.samples;
+    sum->period += more.period;
+}
 
 /* Samples whose leaf was that frame. A frame may be listed any number of times. */
 struct frame_hits {
@@ -80,8 +87,10 @@ struct annotation {
     /* Private. */
     struct binary *binary;
     uint64_t start; /* of the function, in the addresses of that binary */
+    uint64_t shift; /* from those addresses to the function's */
     struct disassembly disassembly;
-    struct arena arena;
+    VEC(struct hits) hits; /* for each instruction, for each column */
+    struct arena arena, column_names;
 };
 
 /* An inlined function gives the annotation of its host. The profile must outlive the result. */
@@ -98,9 +107,11 @@ void annotation_weigh(struct annotation *annotation, const struct annotation_wei
 double annotation_percent(const struct annotation *annotation, const struct annotation_line *line, size_t column,
                           enum percent_type type);
 
-/* The other function that a line calls or jumps to, through a PLT stub too if its target is in the same binary.
+/* The function that a line calls or jumps to, through a PLT stub too if its target is in the same binary.
  * NULL if there is none, or it cannot be known. */
 const struct function *annotation_callee(const struct annotation *annotation, const struct annotation_line *line);
+
+bool annotation_has_samples(const struct annotation *annotation, const struct annotation_line *line);
 
 /* As --percent-type spells it. */
 const char *percent_type_name(enum percent_type type);

@@ -7,17 +7,27 @@
 #define RED_FROM 5.0
 #define GREEN_ABOVE 0.5
 
+bool color_begin(double percent, struct output *out)
+{
+    if (percent > GREEN_ABOVE)
+        output_text(out, percent >= RED_FROM ? RED : GREEN);
+    return percent > GREEN_ABOVE;
+}
+
+void color_end(struct output *out)
+{
+    output_text(out, PLAIN);
+}
+
 size_t color_print_percent(double percent, const char *prefix, int width, bool is_colored, struct output *out)
 {
-    is_colored &= percent > GREEN_ABOVE;
-    if (is_colored)
-        output_text(out, percent >= RED_FROM ? RED : GREEN);
+    is_colored = is_colored && color_begin(percent, out);
     size_t start = out->size;
     int digits = width - (int)strlen(prefix) - 1;
     output_printf(out, "%s%*.2f%%", prefix, digits > 0 ? digits : 0, percent);
     size_t length = out->size - start;
     if (is_colored)
-        output_text(out, PLAIN);
+        color_end(out);
     return length;
 }
 

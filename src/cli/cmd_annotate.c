@@ -1,0 +1,206 @@
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/annotate_options.h"
+#include "cli/annotate_text.h"
+#include "cli/color_option.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/losses.h"
+
+struct settings {
+    struct input_settings input;
+    struct annotate_settings annotate;
+    struct filter filter;
+    const char *symbol;
+    double percent_limit;
+    enum choice group, color;
+    bool stdio, stdio2, tui;
+    bool is_quiet, skip_missing, skip_empty;
+};
+
+static struct error *parse_modules(void *field, const struct option_use *use)
+{
+    return name_list_parse(field, use->value);
+}
+
+static struct error *parse_cpus(void *field, const struct option_use *use)
+{
+    return number_list_parse(field, use->value);
+}
+
+static struct error *parse_percent(void *field, const struct option_use *use)
+{
+    char *end;
+    double *percent = field;
+    *percent = strtod(use->value, &end);
+    if (end == use->value || *end || !(*percent >= 0 && *percent <= 100))
+        return error_new("'%s' is not a percentage from 0 to 100", use->value);
+    return NULL;
+}
+
+#define FIELD(member) offsetof(struct settings, member)
+#define STYLE(member) OPTION_FLAG, FIELD(annotate.style.member), NULL
+
+static const struct option_spec own_options[] = {
+    {'s', "symbol", OPTION_STRING, FIELD(symbol), "NAME", "annotate only this function"},
+    {'d', "dsos", OPTION_CUSTOM, FIELD(filter.modules), "NAMES", "only functions in these programs and libraries",
+     .parse = parse_modules},
+    {'C', "cpu", OPTION_CUSTOM, FIELD(filter.cpus), "CPUS", "only samples taken on these CPUs, as in 0,4-7",
+     .parse = parse_cpus},
+    {0, "percent-limit", OPTION_CUSTOM, FIELD(percent_limit), "PERCENT",
+     "leave out functions with a smaller share of the recording", .parse = parse_percent},
+    {0, "stdio", OPTION_FLAG, FIELD(stdio), NULL, "print text, with addresses (default, unless on a terminal)"},
+    {0, "stdio2", OPTION_FLAG, FIELD(stdio2), NULL, "print text, with the offsets and arrows of the screen"},
+    {0, "tui", OPTION_FLAG, FIELD(tui), NULL, "browse on the screen (default on a terminal)"},
+    {0, "stdio-color", OPTION_CUSTOM, FIELD(color), "WHEN", "colour hot instructions: always, never or auto (default)",
+     OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE, color_option_parse},
+    {'n', "show-nr-samples", STYLE(shows_samples), "show numbers of samples, not percentages"},
+    {0, "show-total-period", STYLE(shows_period), "show sums of periods, not percentages"},
+    {'l', "print-line", STYLE(shows_locations), "rank the lines of source, and name them beside hot instructions"},
+    {'P', "full-paths", STYLE(shows_full_paths), "show files with their folders"},
+    {0, "group", OPTION_SWITCH, FIELD(group), NULL, "show events side by side (default: those recorded as a group)"},
+    {0, "skip-empty", OPTION_FLAG, FIELD(skip_empty), NULL, "leave out events without samples"},
+    {0, "skip-missing", OPTION_FLAG, FIELD(skip_missing), NULL, "pass in silence over functions whose code is absent"},
+    {'q', "quiet", OPTION_FLAG, FIELD(is_quiet), NULL, "print no warnings"},
+    {'D', "dump-raw-trace", OPTION_LACKING, .help = "Use 'sear report -D'."},
+    {'m', "modules", OPTION_LACKING},
+    {'v', "verbose", OPTION_LACKING},
+    {0, "addr2line", OPTION_LACKING, .help = "sear reads line tables itself."},
+    {0, "data-type", OPTION_LACKING},
+    {0, "demangle-kernel", OPTION_LACKING},
+    {0, "gtk", OPTION_LACKING},
+    {0, "insn-stat", OPTION_LACKING},
+    {0, "itrace", OPTION_LACKING},
+    {0, "type-stat", OPTION_LACKING},
+    {0},
+};
+
+static const struct option_group option_groups[] = {
+    {own_options},
+    {annotate_options, FIELD(annotate)},
+    {input_options, FIELD(input)},
+    {0},
+};
+
+static bool is_named(const struct function *function, const char *name)
+{
+    return text_equals(function->name, name) || text_equals(function->mangled, name);
+}
+
+/* The hottest names that hold the word, or else one that is spelled nearly like it. */
+static struct error *suggest_names(struct error *error, const struct hot_list *list, const char *word)
+{
+    enum {
+        MAX_SUGGESTIONS = 3
+    };
+    CLEANUP(output_free) struct output names = {0};
+    const char *shown[MAX_SUGGESTIONS] = {0};
+    struct nearest nearest = {.word = word};
+    size_t count = 0;
+    vec_foreach (hot, &list->functions) {
+        const char *name = hot->function->name;
+        nearest_consider(&nearest, name);
+        if (count < MAX_SUGGESTIONS && strcasestr(name, word) && name != shown[0] && name != shown[1]) {
+            output_printf(&names, "%s'%s'", count ? " or " : "", name);
+            shown[count++] = name;
+        }
+    }
+    if (count)
+        return error_hint(error, "Did you mean %s?", output_string(&names));
+    if (nearest.best)
+        return error_hint(error, "Did you mean '%s'?", nearest.best);
+    return error_hint(error,
+                      "'sear report' lists the sampled functions. For inlined code, name the function it is in.");
+}
+
+/* Narrows the list to the functions that were asked for. */
+static struct error *choose_functions(const struct settings *settings, struct hot_list *list)
+{
+    const char *path = input_path(&settings->input);
+    const char *scope = filter_is_empty(&settings->filter) ? "" : " that passes the filter";
+    if (!list->functions.count)
+        return error_new("'%s' holds no sample in a known function%s", path, scope);
+    size_t matches = 0, kept = 0;
+    vec_foreach (hot, &list->functions) {
+        if (settings->symbol && !is_named(hot->function, settings->symbol))
+            continue;
+        matches++;
+        if (hot_function_percent(hot) >= settings->percent_limit)
+            list->functions.items[kept++] = *hot;
+    }
+    if (!matches)
+        return suggest_names(
+            error_new("'%s' holds no sample%s in a function called '%s'", path, scope, settings->symbol), list,
+            settings->symbol);
+    list->functions.count = kept;
+    if (!kept && !settings->is_quiet)
+        console_say("no function reaches --percent-limit %g", settings->percent_limit);
+    return NULL;
+}
+
+static struct error *print_text(const struct settings *settings, struct profile *profile, const struct hot_list *list)
+{
+    const struct annotation_style *style = &settings->annotate.style;
+    struct annotation_options options = settings->annotate.options;
+    options.without_source = style->hides_source && !style->shows_locations;
+    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    return annotate_text_print(&(struct annotate_text_request){
+        .profile = profile,
+        .functions = list->functions.items,
+        .count = list->functions.count,
+        .options = &options,
+        .printer = {style, settings->stdio2, color_is_wanted(settings->color, &out), &out},
+        .is_quiet = settings->is_quiet,
+        .skips_missing = settings->skip_missing,
+    });
+}
+
+static struct error *annotate(struct settings *settings)
+{
+    static const enum event_grouping groupings[] = {
+        [CHOICE_UNSET] = GROUPING_AS_RECORDED, [CHOICE_NO] = GROUPING_NONE, [CHOICE_YES] = GROUPING_FORCED};
+    CLEANUP(profile_closep) struct profile *profile = NULL;
+    TRY(input_open(&settings->input, settings->is_quiet, &profile));
+    CLEANUP(hot_list_free) struct hot_list list = {0};
+    struct hot_list_options options = {&settings->filter, groupings[settings->group], settings->skip_empty};
+    TRY(hot_list_collect(&list, profile, &options));
+    console_end_progress();
+    if (!settings->is_quiet)
+        warn_of_losses(profile);
+    TRY(choose_functions(settings, &list));
+    return print_text(settings, profile, &list);
+}
+
+static void settings_free(struct settings *settings)
+{
+    filter_free(&settings->filter);
+}
+
+extern const struct command annotate_command;
+
+static struct error *run_annotate(int argc, char **argv, UNUSED int *status)
+{
+    CLEANUP(settings_free) struct settings settings = {0};
+    TRY(options_parse(&annotate_command, &settings, &argc, argv));
+    int operands = settings.symbol ? 0 : 1;
+    if (argc > operands)
+        return error_hint(error_new("unexpected argument '%s'", argv[operands]),
+                          "Name one function, and a recording with -i FILE.");
+    if (argc)
+        settings.symbol = argv[0];
+    if (settings.annotate.options.prefix_strip && !settings.annotate.options.prefix)
+        return error_new("--prefix-strip needs --prefix");
+    return annotate(&settings);
+}
+
+const struct command annotate_command = {
+    .name = "annotate",
+    .summary = "show the instructions and source of hot functions, with their shares of the samples",
+    .usage = "[-i FILE] [OPTIONS] [FUNCTION]",
+    .description = "Disassembles a function and gives each instruction its share of the function's samples.\n"
+                   "Source is shown where the binary has line tables. With no name, it takes every sampled function,\n"
+                   "the hottest first.",
+    .groups = option_groups,
+    .run = run_annotate,
+};

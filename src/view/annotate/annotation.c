@@ -1,0 +1,252 @@
+#include "view/annotate/annotation.h"
+
+#include <inttypes.h>
+
+#include "base/output.h"
+#include "base/text.h"
+#include "view/annotate/source.h"
+
+static struct error *explain_absence(const struct module *module)
+{
+    switch (module->kind) {
+    case MODULE_KERNEL:
+        return error_hint(error_new("the kernel's code cannot be annotated without its vmlinux"),
+                          "Install the kernel's debug package, or name the image with -k FILE.");
+    case MODULE_ANONYMOUS:
+        return error_hint(error_new("the code of %s was made at run time, and is in no file", module->name),
+                          "If the runtime wrote a jitdump file, 'sear inject --jit' puts the code in files.");
+    case MODULE_KERNEL_SYMBOL:
+    case MODULE_MARK:
+        return error_new("the recording does not hold the code of '%s'", module->name);
+    default:
+        return error_hint(error_new("cannot find the recorded build of '%s'", module->path),
+                          "Add it with 'sear buildid-cache -a FILE', or name its root with --symfs DIR.");
+    }
+}
+
+/* The number of the instruction that holds the address, which must not lie before the first. */
+static size_t instruction_holding(const struct annotation *annotation, uint64_t address)
+{
+    size_t low = 0, high = annotation->disassembly.instructions.count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (annotation->disassembly.instructions.items[middle].address <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool holds(const struct annotation *annotation, uint64_t address)
+{
+    return address - annotation->start < annotation->function->size;
+}
+
+/* Puts a variable's name in place of "0x2e55(%rip)". */
+static void write_data_operands(const struct instruction *instruction, struct output *text)
+{
+    const char *operands = instruction->operands, *base = strstr(operands, "(%rip)");
+    if (!base || !instruction->target_name) {
+        output_text(text, operands);
+        if (instruction->target_name)
+            output_printf(text, "  # %s", instruction->target_name);
+        return;
+    }
+    const char *start = base;
+    while (start > operands && !strchr(",*: ", start[-1]))
+        start--;
+    output_printf(text, "%.*s%s%s", (int)(start - operands), operands, instruction->target_name,
+                  base + strlen("(%rip)"));
+}
+
+/* What an arm64 branch tests stays before its target. */
+static void write_target(const struct annotation *annotation, const struct instruction *instruction,
+                         struct output *text)
+{
+    const char *blank = strrchr(instruction->operands, ' ');
+    output_bytes(text, instruction->operands, blank ? (size_t)(blank + 1 - instruction->operands) : 0);
+    if (instruction->flow == FLOW_JUMP && holds(annotation, instruction->target))
+        output_hex(text, instruction->target - annotation->start, 0);
+    else if (instruction->target_name)
+        output_text(text, instruction->target_name);
+    else
+        output_printf(text, "0x%" PRIx64, instruction->target);
+}
+
+static const char *short_text(struct annotation *annotation, const struct instruction *instruction, int width)
+{
+    if (text_starts_with(instruction->mnemonic, "nop") || strstr(instruction->mnemonic, " nop"))
+        return "nop";
+    if (!*instruction->operands)
+        return instruction->mnemonic;
+    CLEANUP(output_free) struct output text = {0};
+    output_printf(&text, "%-*s ", width, instruction->mnemonic);
+    if (instruction->has_target)
+        write_target(annotation, instruction, &text);
+    else
+        write_data_operands(instruction, &text);
+    return arena_copy(&annotation->arena, text.data, text.size);
+}
+
+static int mnemonic_width(const struct annotation *annotation)
+{
+    size_t width = 0;
+    vec_foreach (instruction, &annotation->disassembly.instructions)
+        width = max_u64(width, strcspn(instruction->mnemonic, " "));
+    return (int)width;
+}
+
+/* A jump into the middle of an instruction, as past a lock prefix, counts as one to that instruction. */
+static void link_jumps(struct annotation *annotation, const size_t *line_of_instruction)
+{
+    vec_foreach (line, &annotation->lines) {
+        const struct instruction *jump = line->instruction;
+        if (jump && jump->flow == FLOW_JUMP && jump->has_target && holds(annotation, jump->target)) {
+            line->jump_line = line_of_instruction[instruction_holding(annotation, jump->target)];
+            annotation->lines.items[line->jump_line].jump_sources++;
+        }
+    }
+}
+
+static void make_lines(struct annotation *annotation, const struct annotation_options *options)
+{
+    size_t count = annotation->disassembly.instructions.count;
+    AUTO_FREE size_t *line_of_instruction = xcalloc(count, sizeof *line_of_instruction);
+    struct source_weaver weaver = {annotation, options};
+    int width = mnemonic_width(annotation);
+    for (size_t i = 0; i < count; i++) {
+        const struct instruction *instruction = &annotation->disassembly.instructions.items[i];
+        struct annotation_line line = {
+            .kind = LINE_INSTRUCTION,
+            .text = short_text(annotation, instruction, width),
+            .instruction = instruction,
+            .offset = instruction->address - annotation->start,
+            .jump_line = NO_LINE,
+        };
+        if (!options->without_source)
+            source_weaver_introduce(&weaver, &line);
+        line_of_instruction[i] = annotation->lines.count;
+        vec_push(&annotation->lines, line);
+    }
+    source_weaver_finish(&weaver);
+    link_jumps(annotation, line_of_instruction);
+}
+
+struct error *annotation_open(struct profile *profile, const struct function *function,
+                              const struct annotation_options *options, const struct annotation_weights *weights,
+                              struct annotation **out)
+{
+    CLEANUP(annotation_closep) struct annotation *annotation = xcalloc(1, sizeof *annotation);
+    annotation->profile = profile;
+    annotation->path = function->module->path;
+    annotation->binary = profile_module_code(profile, function->module, &annotation->shift);
+    if (!annotation->binary)
+        return explain_absence(function->module);
+    annotation->start = function->start - annotation->shift;
+    const struct function *host =
+        function->is_inlined ? profile_function_at(profile, function->module, annotation->start) : NULL;
+    annotation->function = host ? host : function;
+
+    TRY(disassemble(annotation->binary, annotation->start, function->size, &options->disassembly,
+                    &annotation->disassembly));
+    make_lines(annotation, options);
+    annotation_weigh(annotation, weights);
+    *out = TAKE(annotation);
+    return NULL;
+}
+
+void annotation_close(struct annotation *annotation)
+{
+    vec_free(&annotation->lines);
+    vec_free(&annotation->columns);
+    vec_free(&annotation->sums);
+    vec_free(&annotation->notes);
+    vec_free(&annotation->hits);
+    disassembly_free(&annotation->disassembly);
+    arena_free(&annotation->arena);
+    arena_free(&annotation->column_names);
+    free(annotation);
+}
+
+static void reset_columns(struct annotation *annotation, const struct annotation_weights *weights)
+{
+    struct arena names = {0};
+    vec_resize(&annotation->columns, weights->column_count);
+    for (size_t i = 0; i < weights->column_count; i++) {
+        const struct annotation_column *column = &weights->columns[i];
+        const char *name = arena_strdup(&names, column->name ? column->name : "");
+        annotation->columns.items[i] = (struct annotation_column){name, column->total};
+    }
+    arena_free(&annotation->column_names);
+    annotation->column_names = names;
+
+    annotation->sums.count = annotation->hits.count = 0;
+    vec_resize(&annotation->sums, weights->column_count);
+    vec_resize(&annotation->hits, weights->column_count * annotation->disassembly.instructions.count);
+    struct hits *next = annotation->hits.items;
+    vec_foreach (line, &annotation->lines) {
+        if (line->instruction) {
+            line->hits = next;
+            next += weights->column_count;
+        }
+    }
+}
+
+/* A sample inside an instruction counts for it: the kernel patches its code, so vmlinux's boundaries can be off. */
+void annotation_weigh(struct annotation *annotation, const struct annotation_weights *weights)
+{
+    reset_columns(annotation, weights);
+    for (size_t i = 0; i < weights->frame_count; i++) {
+        const struct frame_hits *entry = &weights->frames[i];
+        if (entry->frame->module != annotation->function->module || entry->column >= weights->column_count ||
+            frame_function(annotation->profile, entry->frame) != annotation->function)
+            continue;
+        uint64_t address = frame_address(annotation->profile, entry->frame) - annotation->shift;
+        size_t instruction = instruction_holding(annotation, address);
+        hits_add(&annotation->hits.items[instruction * weights->column_count + entry->column], entry->hits);
+        hits_add(&annotation->sums.items[entry->column], entry->hits);
+    }
+}
+
+double annotation_percent(const struct annotation *annotation, const struct annotation_line *line, size_t column,
+                          enum percent_type type)
+{
+    if (!line->hits)
+        return 0;
+    bool is_local = type == PERCENT_LOCAL_PERIOD || type == PERCENT_LOCAL_HITS;
+    bool by_period = type == PERCENT_LOCAL_PERIOD || type == PERCENT_GLOBAL_PERIOD;
+    struct hits all = is_local ? annotation->sums.items[column] : annotation->columns.items[column].total;
+    uint64_t part = by_period ? line->hits[column].period : line->hits[column].samples;
+    uint64_t whole = by_period ? all.period : all.samples;
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+bool annotation_has_samples(const struct annotation *annotation, const struct annotation_line *line)
+{
+    for (size_t column = 0; line->hits && column < annotation->columns.count; column++)
+        if (line->hits[column].samples)
+            return true;
+    return false;
+}
+
+const struct function *annotation_callee(const struct annotation *annotation, const struct annotation_line *line)
+{
+    const struct instruction *instruction = line->instruction;
+    if (!instruction || !instruction->has_target || line->jump_line != NO_LINE)
+        return NULL;
+    struct module *module = annotation->function->module;
+    const struct function *callee = profile_function_at(annotation->profile, module, instruction->target);
+    if (!callee || !text_ends_with(callee->mangled, "@plt"))
+        return callee;
+    AUTO_FREE char *name = xstrndup(callee->mangled, strlen(callee->mangled) - strlen("@plt"));
+    uint64_t address;
+    bool is_here = binary_symbol_address(annotation->binary, name, &address);
+    return is_here ? profile_function_at(annotation->profile, module, address) : callee;
+}
+
+const char *percent_type_name(enum percent_type type)
+{
+    static const char *const names[] = {"local-period", "local-hits", "global-period", "global-hits"};
+    return names[type];
+}

@@ -1,0 +1,156 @@
+#include "view/annotate/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "binary/binary_image.h"
+
+enum {
+    MAX_SCOPES = 256,
+    LONGEST_LINE = 1000,
+    CLOCK_SLACK_NS = 2000000000 /* a copied tree gets its times in no particular order */
+};
+
+struct source_file {
+    const char *name;    /* to show */
+    const char *path;    /* to open */
+    const char *problem; /* why it cannot be read, or NULL */
+    bool is_newer;       /* than the binary */
+    bool is_too_short;
+};
+
+static const char *printable(struct arena *arena, const char *text)
+{
+    char *copy = arena_copy(arena, text, strnlen(text, LONGEST_LINE));
+    for (char *tab = copy; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    text_disarm(copy);
+    return copy;
+}
+
+static const char *relocated(const struct source_weaver *weaver, const char *path)
+{
+    const struct annotation_options *options = weaver->options;
+    struct arena *arena = &weaver->annotation->arena;
+    if (!options->prefix || path[0] != '/')
+        return arena_strdup(arena, path);
+    for (uint64_t i = 0; i < options->prefix_strip && strchr(path + 1, '/'); i++)
+        path = strchr(path + 1, '/');
+    return arena_printf(arena, "%s%s", options->prefix, path);
+}
+
+/* A file of /proc has no size, and reading one can block or consume it. */
+static struct source_file examine(const struct source_weaver *weaver, const char *recorded_path)
+{
+    struct annotation *annotation = weaver->annotation;
+    struct source_file file = {printable(&annotation->arena, recorded_path), relocated(weaver, recorded_path)};
+    AUTO_CLOSE int fd = -1;
+    struct stat status;
+    CLEANUP(error_freep) struct error *error = file_open_regular(file.path, &fd, &status);
+    if (error) {
+        file.problem = error->number ? arena_strdup(&annotation->arena, strerror(error->number)) : "not a regular file";
+    } else if (!status.st_size) {
+        file.problem = "it is empty";
+    } else {
+        uint64_t built = timespec_ns(binary_image(annotation->binary)->status.st_mtim);
+        file.is_newer = built && timespec_ns(status.st_mtim) > built + CLOCK_SLACK_NS;
+    }
+    return file;
+}
+
+static struct source_file *file_at(struct source_weaver *weaver, const char *path)
+{
+    uint32_t number = intern(&weaver->paths, path, strlen(path));
+    if (number == weaver->files.count)
+        vec_push(&weaver->files, examine(weaver, path));
+    return &weaver->files.items[number];
+}
+
+static const char *line_of(struct source_weaver *weaver, struct source_file *file, uint32_t number)
+{
+    const char *text = file->problem ? NULL : source_texts_line(&weaver->texts, file->path, number);
+    file->is_too_short |= !text && !file->problem;
+    return text;
+}
+
+static void add_line(struct annotation *annotation, enum line_kind kind, const char *text, struct source_scope place)
+{
+    vec_push(&annotation->lines, (struct annotation_line){kind, printable(&annotation->arena, text), place.file,
+                                                          place.line, .jump_line = NO_LINE});
+    annotation->has_source = true;
+}
+
+static bool is_same_function(const char *a, const char *b)
+{
+    return a && b ? text_equals(a, b) : a == b;
+}
+
+/* The function of a place is NULL unless it is inlined. */
+static void add_heading(struct annotation *annotation, struct source_scope place)
+{
+    AUTO_FREE char *text = xasprintf("%.*s%s at %s:%" PRIu32, LONGEST_LINE / 2,
+                                     place.function ? place.function : annotation->function->name,
+                                     place.function ? " (inlined)" : "", text_base_name(place.file), place.line);
+    add_line(annotation, LINE_PLACE, text, place);
+}
+
+void source_weaver_introduce(struct source_weaver *weaver, struct annotation_line *instruction)
+{
+    struct annotation *annotation = weaver->annotation;
+    struct source_scope scopes[MAX_SCOPES];
+    size_t depth = binary_find_scopes(annotation->binary, instruction->instruction->address, scopes, MAX_SCOPES);
+    if (!depth || !scopes[0].file || !scopes[0].line)
+        return;
+    struct source_file *file = file_at(weaver, scopes[0].file);
+    const char *inlined = scopes[0].function ? scopes[0].function : "[unknown]";
+    struct source_scope place = {depth > 1 ? inlined : NULL, file->name, scopes[0].line};
+    instruction->file = place.file;
+    instruction->line_number = place.line;
+
+    bool has_moved = place.file != weaver->shown.file || !is_same_function(place.function, weaver->shown.function);
+    if (!has_moved && place.line == weaver->shown.line)
+        return;
+    weaver->shown = place;
+    const char *text = line_of(weaver, file, place.line);
+    if (has_moved || !text)
+        add_heading(annotation, place);
+    if (text)
+        add_line(annotation, LINE_SOURCE, text + strspn(text, " \t"), place);
+}
+
+static void PRINTF_LIKE(2, 3) add_note(struct annotation *annotation, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    vec_push(&annotation->notes, printable(&annotation->arena, text));
+}
+
+static void note_fault(struct annotation *annotation, const struct source_file *file)
+{
+    if (file->problem)
+        add_note(annotation, "cannot read the source '%s': %s; if it has moved, use --prefix and --prefix-strip",
+                 file->path, file->problem);
+    else if (file->is_too_short)
+        add_note(annotation, "the source '%s' has changed: it lacks lines that the binary was built from", file->path);
+    else if (file->is_newer)
+        add_note(annotation, "the source '%s' is newer than the binary: if it has changed, its lines do not match",
+                 file->path);
+}
+
+void source_weaver_finish(struct source_weaver *weaver)
+{
+    struct annotation *annotation = weaver->annotation;
+    if (!weaver->files.count && !weaver->options->without_source)
+        add_note(annotation, "no line table in '%s': for source, build with -g or install its debug package",
+                 annotation->path);
+    vec_foreach (file, &weaver->files)
+        note_fault(annotation, file);
+    intern_free(&weaver->paths);
+    vec_free(&weaver->files);
+    source_texts_free(&weaver->texts);
+}
