@@ -1,7 +1,5 @@
 #include "tui/annotate.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "tui/annotate_browse.h"
 #include "tui/annotate_draw.h"
@@ -19,131 +17,82 @@ static const struct key_help keys[] = {
     {0},
 };
 
-struct candidate {
-    const struct function *function;
-    double percent; /* the mean over the events */
-    uint64_t samples;
-};
-
 struct chooser {
-    struct annotate_session *session;
-    VEC(struct candidate) candidates;
+    struct annotate_session session;
+    const struct hot_list *hot;
     struct list list;
 };
 
-static int hottest_first(const void *left, const void *right)
+static void draw_function(void *context, size_t row, struct pen *pen)
 {
-    const struct candidate *a = left, *b = right;
-    int order = (a->percent < b->percent) - (a->percent > b->percent);
-    return order ? order : strcmp(a->function->name, b->function->name);
-}
-
-static void sum_candidates(struct chooser *chooser)
-{
-    const struct annotate_source *source = &chooser->session->source;
-    const struct annotation_weights *weights = &source->weights;
-    CLEANUP(map_free) struct map places = {0}; /* by function; plus one */
-    chooser->candidates.count = 0;
-    for (size_t i = 0; i < weights->frame_count; i++) {
-        const struct frame_hits *frame = &weights->frames[i];
-        const struct function *function = frame_function(source->profile, frame->frame);
-        if (!function)
-            continue;
-        size_t place = map_get(&places, function->id).number;
-        if (!place) {
-            vec_push(&chooser->candidates, (struct candidate){function});
-            place = chooser->candidates.count;
-            map_set_number(&places, function->id, place);
-        }
-        struct candidate *candidate = &chooser->candidates.items[place - 1];
-        candidate->samples += frame->hits.samples;
-        candidate->percent += percent_of(frame->hits.period, weights->columns[frame->column].total.period) /
-                              (double)weights->column_count;
-    }
-}
-
-static const struct function *selected_function(const struct chooser *chooser)
-{
-    size_t row = chooser->list.selected;
-    return row < chooser->candidates.count ? chooser->candidates.items[row].function : NULL;
-}
-
-static void rank_candidates(struct chooser *chooser)
-{
-    const struct function *selected = selected_function(chooser);
-    sum_candidates(chooser);
-    vec_sort(&chooser->candidates, hottest_first);
-    chooser->list.count = chooser->candidates.count;
-    for (size_t row = 0; row < chooser->candidates.count; row++)
-        if (chooser->candidates.items[row].function == selected)
-            chooser->list.selected = row;
-}
-
-static void draw_candidate(void *context, size_t row, struct pen *pen)
-{
-    const struct candidate *candidate = &((const struct chooser *)context)->candidates.items[row];
-    const struct module *module = candidate->function->module;
-    pen_printf(pen, style_of_percent(candidate->percent), "%7.2f%%%c", candidate->percent,
-               heat_mark(candidate->percent));
-    pen_printf(pen, STYLE_PLAIN, "%9" PRIu64 "  ", candidate->samples);
-    pen_field(pen, STYLE_PLAIN, module ? module->name : "[unknown]", MODULE_WIDTH);
-    pen_printf(pen, STYLE_PLAIN, "  %s", candidate->function->name);
+    const struct hot_list *list = ((const struct chooser *)context)->hot;
+    const struct hot_function *hot = &list->functions.items[row];
+    double percent = hot_function_percent(hot);
+    pen_printf(pen, style_of_percent(percent), "%7.2f%%%c ", percent, heat_mark(percent));
+    pen_field(pen, STYLE_PLAIN, hot->function->module->name, MODULE_WIDTH);
+    pen_printf(pen, STYLE_PLAIN, "  %s", hot->function->name);
 }
 
 static void draw(void *context)
 {
     struct chooser *chooser = context;
-    struct terminal *terminal = chooser->session->terminal;
-    struct area area = frame_draw(terminal, "Functions to annotate");
+    struct terminal *terminal = chooser->session.terminal;
+    size_t row = chooser->list.selected;
+    AUTO_FREE char *title =
+        xasprintf("Functions to annotate: %s",
+                  row < chooser->list.count ? chooser->hot->functions.items[row].section->title : "none has samples");
+    struct area area = frame_draw(terminal, title);
     if (area.height > 0) {
         struct pen pen = pen_at(terminal, area, 0);
-        pen_printf(&pen, STYLE_HEADING, "Overhead %9s  %-*s  Symbol", "Samples", MODULE_WIDTH, "Shared Object");
-        pen_fill(&pen, STYLE_HEADING);
+        pen_printf(&pen, STYLE_HEADING, "Overhead  %-*s  Symbol", MODULE_WIDTH, "Shared Object");
         area.y++;
         area.height--;
-        list_draw(&chooser->list, terminal, area, draw_candidate, chooser);
+        list_draw(&chooser->list, terminal, area, draw_function, chooser);
     }
-    if (chooser->candidates.count)
-        status_draw(terminal, STYLE_BAR, "Enter annotate, q leave");
-    else
-        status_draw(terminal, STYLE_WARNING, "No sample is in a function with a symbol");
+    status_draw(terminal, STYLE_BAR, "Enter annotate, q leave");
+}
+
+static struct error *browse_selected(struct chooser *chooser)
+{
+    if (chooser->list.selected >= chooser->list.count)
+        return NULL;
+    const struct hot_function *hot = &chooser->hot->functions.items[chooser->list.selected];
+    chooser->session.source.weights = hot_section_weights(hot->section);
+    return annotate_browse(&chooser->session, hot->function);
 }
 
 /* Whether the user stays. */
 static bool handle(struct chooser *chooser, struct press press)
 {
-    struct terminal *terminal = chooser->session->terminal;
+    struct terminal *terminal = chooser->session.terminal;
     struct backdrop backdrop = {draw, chooser};
     if (list_handle(&chooser->list, &press))
         return true;
-    const struct function *function = selected_function(chooser);
-    if (function && (press.key == PRESS_ENTER || press.key == PRESS_RIGHT || press.key == 'a'))
-        error_run(terminal, backdrop, annotate_browse(chooser->session, function));
+    if (press.key == PRESS_ENTER || press.key == PRESS_RIGHT || press.key == 'a')
+        error_run(terminal, backdrop, browse_selected(chooser));
     else if (press.key == 'h' || press.key == '?' || press.key == PRESS_F1)
         help_run(terminal, backdrop, "Keys", keys);
-    if (chooser->session->source.refresh && !chooser->session->failure)
-        rank_candidates(chooser);
     return press.key != 'q' && press.key != PRESS_ESCAPE && press.key != PRESS_QUIT;
 }
 
-static void choose_functions(struct annotate_session *session)
+static struct annotate_session start_session(struct terminal *terminal, const struct annotate_source *source)
 {
-    struct chooser chooser = {session};
-    rank_candidates(&chooser);
+    return (struct annotate_session){terminal, *source, {source->style}, monotonic_ms()};
+}
+
+void annotate_choice_run(struct terminal *terminal, const struct annotate_source *source, const struct hot_list *hot)
+{
+    struct chooser chooser = {start_session(terminal, source), hot, {hot->functions.count}};
     do
         draw(&chooser);
-    while (handle(&chooser, annotate_session_read(session)));
-    vec_free(&chooser.candidates);
+    while (handle(&chooser, terminal_read(terminal, WAIT_FOREVER)));
 }
 
 struct error *annotate_screen_run(struct terminal *terminal, const struct annotate_source *source,
                                   const struct function *function)
 {
-    struct annotate_session session = {terminal, *source, {source->style}, monotonic_ms()};
-    if (function)
-        TRY(annotate_browse(&session, function));
-    else
-        choose_functions(&session);
+    struct annotate_session session = start_session(terminal, source);
+    TRY(annotate_browse(&session, function));
     return session.failure;
 }
 
@@ -162,8 +111,7 @@ struct error *annotate_site_run(struct terminal *terminal, const struct annotate
         if (context->event != event->index)
             continue;
         struct hits hits = {sampled->amount.samples, sampled->amount.weight};
-        column.total.samples += hits.samples;
-        column.total.period += hits.period;
+        hits_add(&column.total, hits);
         if (!context->is_hidden)
             vec_push(&frames, (struct frame_hits){sampled->frame, .hits = hits});
     }

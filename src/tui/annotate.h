@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tui/terminal.h"
+#include "view/annotate/hot_list.h"
 #include "view/annotate/style.h"
 #include "view/report/paths.h"
 
@@ -18,8 +19,7 @@ struct annotate_source {
     int refresh_ms;
 };
 
-/* Runs until the user leaves. With no function, the user chooses among those that have samples, hottest first.
- * An error is that the given function cannot be annotated, or that of a refresh. Others are shown on the screen. */
+/* Runs until the user leaves. An error is that the function cannot be annotated, or that of a refresh. */
 MUST_USE struct error *annotate_screen_run(struct terminal *terminal, const struct annotate_source *source,
                                            const struct function *function);
 
@@ -28,3 +28,6 @@ MUST_USE struct error *annotate_screen_run(struct terminal *terminal, const stru
 MUST_USE struct error *annotate_site_run(struct terminal *terminal, const struct annotate_source *source,
                                          const struct path_set *paths, const struct site *site,
                                          const struct event *event);
+
+/* Lets the user choose among the functions until they leave. The source needs no weights. Errors go on the screen. */
+void annotate_choice_run(struct terminal *terminal, const struct annotate_source *source, const struct hot_list *hot);

@@ -34,11 +34,10 @@ struct screen {
     const char *message; /* for the status line, until the next key; or NULL */
 };
 
-struct press annotate_session_read(struct annotate_session *session)
+/* PRESS_TIMEOUT means that the weights may be new, and a failed refresh gives PRESS_QUIT. */
+static struct press read_press(struct annotate_session *session)
 {
     struct annotate_source *source = &session->source;
-    if (session->failure)
-        return (struct press){PRESS_QUIT};
     if (!source->refresh)
         return terminal_read(session->terminal, WAIT_FOREVER);
 
@@ -238,7 +237,7 @@ struct error *annotate_browse(struct annotate_session *session, const struct fun
     TRY(enter_function(&screen, function));
     while (screen.listings.count) {
         draw(&screen);
-        handle(&screen, annotate_session_read(session));
+        handle(&screen, read_press(session));
     }
     vec_free(&screen.listings);
     return NULL;

@@ -13,8 +13,5 @@ struct annotate_session {
     struct error *failure; /* of a refresh; it ends the session */
 };
 
-/* Waits for a key. PRESS_TIMEOUT means that the weights may be new, and a failed refresh gives PRESS_QUIT. */
-struct press annotate_session_read(struct annotate_session *session);
-
 /* Runs until the user leaves the function. An error is that it cannot be annotated. */
 MUST_USE struct error *annotate_browse(struct annotate_session *session, const struct function *function);
