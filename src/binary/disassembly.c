@@ -42,7 +42,7 @@ static const char *skip_prefixes(const char *text)
     return text;
 }
 
-static enum flow x86_flow(const char *name)
+static enum instruction_flow x86_flow(const char *name)
 {
     if (name[0] == 'j' || text_starts_with(name, "loop") || text_starts_with(name, "xbegin"))
         return FLOW_JUMP;
@@ -51,7 +51,7 @@ static enum flow x86_flow(const char *name)
     return text_starts_with(name, "ret") ? FLOW_RETURN : FLOW_ONWARD;
 }
 
-static enum flow arm64_flow(const char *name)
+static enum instruction_flow arm64_flow(const char *name)
 {
     size_t length = strcspn(name, "." BLANKS);
     if (is_among(name, length, " b bc br braa brab braaz brabz cbz cbnz tbz tbnz "))
@@ -61,7 +61,7 @@ static enum flow arm64_flow(const char *name)
     return is_among(name, length, " ret retaa retab ") ? FLOW_RETURN : FLOW_ONWARD;
 }
 
-static enum flow flow_of(const struct elf_file *file, const char *name)
+static enum instruction_flow flow_of(const struct elf_file *file, const char *name)
 {
     return is_x86(file) ? x86_flow(name) : file->arch == ARCH_ARM64 ? arm64_flow(name) : FLOW_ONWARD;
 }

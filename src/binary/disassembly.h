@@ -11,7 +11,7 @@ struct disassembly_options {
     const char *style;   /* for its -M, such as "intel" */
 };
 
-enum flow {
+enum instruction_flow {
     FLOW_ONWARD,
     FLOW_JUMP, /* conditional or not */
     FLOW_CALL,
@@ -25,7 +25,7 @@ struct instruction {
     const char *text;     /* "jne    1158 <main+0x1f>" */
     const char *mnemonic; /* with its prefixes: "lock cmpxchg" */
     const char *operands; /* without a comment */
-    enum flow flow;
+    enum instruction_flow flow;
     bool has_target; /* it is a direct jump or call */
     uint64_t target;
     const char *target_name; /* "main+0x1f": the symbol at the target, or at the data that it names; or NULL */

@@ -4,6 +4,7 @@
 #include "tui/annotate_browse.h"
 #include "tui/annotate_draw.h"
 #include "tui/dialog.h"
+#include "view/annotate/path_weights.h"
 
 enum {
     MODULE_WIDTH = 20
@@ -104,19 +105,9 @@ struct error *annotate_site_run(struct terminal *terminal, const struct annotate
                                     site->module ? site->module->name : "unknown origin"),
                           "Install its debug symbols, or set DEBUGINFOD_URLS.");
 
-    struct annotation_column column = {event->name};
-    AUTO_VEC VEC(struct frame_hits) frames = {0};
-    vec_foreach (sampled, &paths->sampled_frames) {
-        const struct context *context = paths->contexts.values.items[sampled->context].bytes;
-        if (context->event != event->index)
-            continue;
-        struct hits hits = {sampled->amount.samples, sampled->amount.weight};
-        hits_add(&column.total, hits);
-        if (!context->is_hidden)
-            vec_push(&frames, (struct frame_hits){sampled->frame, .hits = hits});
-    }
+    CLEANUP(path_weights_free) struct path_weights store = {0};
     struct annotate_source weighed = *source;
     weighed.profile = paths->sites.profile;
-    weighed.weights = (struct annotation_weights){&column, 1, frames.items, frames.count};
+    weighed.weights = path_weights_gather(&store, paths, event);
     return annotate_screen_run(terminal, &weighed, site->function);
 }

@@ -121,7 +121,7 @@ static enum glyph glyph_of_flow(const struct annotation_line *line, size_t index
 {
     if (line->jump_line != NO_LINE)
         return line->jump_line > index ? GLYPH_DOWN : GLYPH_UP;
-    enum flow flow = line->instruction->flow;
+    enum instruction_flow flow = line->instruction->flow;
     return flow == FLOW_ONWARD ? GLYPH_NONE : flow == FLOW_RETURN ? GLYPH_LEFT : GLYPH_RIGHT;
 }
 
