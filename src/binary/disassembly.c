@@ -111,16 +111,35 @@ static void write_place(const struct parser *parser, struct instruction *instruc
         output_printf(text, " <%s>", instruction->target_name);
 }
 
+/* A kernel module's references to other sections are zero until it is loaded, so they seem to point next door. */
+static bool awaits_relocation(const struct parser *parser, uint64_t address, uint64_t target)
+{
+    enum {
+        DISPLACEMENT_SIZE = 4,
+        LONGEST_BRANCH = 7
+    };
+    uint64_t end = target - parser->code.address;
+    if (parser->file->type != ET_REL || !is_x86(parser->file))
+        return parser->file->type == ET_REL && target == address;
+    return target > address + DISPLACEMENT_SIZE && target <= address + LONGEST_BRANCH && end <= parser->code.size &&
+           memcmp(parser->code.bytes + end - DISPLACEMENT_SIZE, "\0\0\0\0", DISPLACEMENT_SIZE) == 0;
+}
+
 static void write_operands(const struct parser *parser, struct instruction *instruction, const char *comment,
                            struct output *text)
 {
     const char *operands = instruction->operands;
     const char *target = instruction->flow == FLOW_ONWARD ? NULL : find_address(operands, &instruction->target);
+    if (target && awaits_relocation(parser, instruction->address, instruction->target)) {
+        instruction->operands = "[set at load]";
+        output_text(text, instruction->operands);
+        return;
+    }
     instruction->has_target = target;
     output_bytes(text, operands, target ? (size_t)(target - operands) : strlen(operands));
     if (target) {
         write_place(parser, instruction, instruction->target, text);
-    } else if (comment && is_x86(parser->file) && strstr(operands, "rip") && text_starts_with(comment, "0x")) {
+    } else if (comment && parser->file->type != ET_REL && strstr(operands, "rip") && text_starts_with(comment, "0x")) {
         output_text(text, "        # ");
         write_place(parser, instruction, strtoull(comment, NULL, 16), text);
     }
@@ -184,14 +203,32 @@ static void add_encodings(const struct parser *parser)
     }
 }
 
+/* A kernel module has sections alone. */
+static bool find_code(const struct elf_file *file, uint64_t address, struct section *out)
+{
+    if (file->type != ET_REL)
+        return elf_file_bytes_at(file, address, out);
+    vec_foreach (section, &file->sections) {
+        uint64_t skipped = address - section->address;
+        if (!(section->flags & SHF_EXECINSTR) || section->type != SHT_PROGBITS || skipped >= section->size)
+            continue;
+        struct cursor in = cursor_over(file->bytes, file->size);
+        cursor_seek(&in, section->offset);
+        const uint8_t *bytes = cursor_bytes(&in, section->size);
+        if (bytes)
+            *out = (struct section){bytes + skipped, section->size - skipped, address};
+        return bytes;
+    }
+    return false;
+}
+
 struct error *disassemble(struct binary *binary, uint64_t start, uint64_t size,
                           const struct disassembly_options *options, struct disassembly *out)
 {
     struct parser parser = {binary, binary_image(binary), .out = out};
-    if (!binary_bytes_at(binary, start, &parser.code) || !parser.code.size || !size)
+    if (!find_code(parser.file, start, &parser.code) || !size)
         return error_hint(error_new("'%s' has no code at that address", parser.file->path),
                           "A separate debug file has none: the binary itself is needed.");
-    parser.code.address = start;
     parser.code.size = min_u64(parser.code.size, size);
 
     AUTO_FREE char *listing = NULL;

@@ -1,0 +1,45 @@
+"""The time of `annotate --stdio` on the hottest function of a recording, beside perf's, and whether they agree."""
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+REPEATS = 5
+TARGET = 10
+
+
+def timed(command: Sequence[str | Path]) -> tuple[float, str]:
+    started = time.perf_counter()
+    text = subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, errors="replace")
+    return time.perf_counter() - started, text
+
+
+def hottest_function(sear: Path, recording: Path) -> tuple[str, str]:
+    """Its binary and its name. The kernel's functions are passed over, since they need a vmlinux."""
+    _, text = timed([sear, "report", "--stdio", "-i", recording, "--no-children", "-g", "none", "-s", "dso,sym"])
+    binary, name = re.findall(r"^ +[\d.]+% +(\S+) +\[\.\] (?!0x)(.*?) *$", text, re.MULTILINE)[0]
+    return binary, name
+
+
+def shares(text: str) -> list[tuple[str, str]]:
+    return sorted(found for found in re.findall(r"^ +([\d.]+) : +([0-9a-f]+):", text, re.MULTILINE) if float(found[0]))
+
+
+def print_times(sear: Path, perf: Path, recordings: Sequence[Path]) -> None:
+    print("\n`annotate --stdio` of the hottest function:")
+    for recording in recordings:
+        binary, name = hottest_function(sear, recording)
+        arguments: list[str | Path] = ["annotate", "--stdio", "-i", recording, "-d", binary, "-s", name]
+        theirs, their_text = timed([perf, *arguments])
+        ours, our_text = min(timed([sear, *arguments]) for _ in range(REPEATS))
+        agree = bool(shares(our_text)) and shares(our_text) == shares(their_text)
+        print(f"  {recording.stem:<10} perf {theirs:6.2f} s, sear {ours:6.3f} s, {theirs / ours:5.1f}x: "
+              f"{'within' if theirs >= TARGET * ours else 'SHORT OF'} the target of {TARGET}x; "
+              f"{'the same' if agree else 'DIFFERENT'} shares", flush=True)
+
+
+if __name__ == "__main__":
+    print_times(Path(sys.argv[1]).resolve(), Path(sys.argv[2]), [Path(name) for name in sys.argv[3:]])
