@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/report_plan.h"
+#include "cli/report_screen.h"
 #include "cli/report_warnings.h"
 #include "view/dump.h"
 #include "view/header.h"
@@ -30,7 +31,7 @@ static struct error *print_report(const struct report_settings *settings, struct
         report_print(&report, &settings->print, out);
     TRY(output_flush(out));
     if (!settings->print.is_quiet)
-        report_warn_of_gaps(&report, input_path(&settings->input));
+        report_warn_of_gaps(&paths, &plan, report_is_empty(&report), input_path(&settings->input));
     return NULL;
 }
 
@@ -71,6 +72,14 @@ static bool wants_color(const struct output *out)
     return out->terminal && terminal && !text_equals(terminal, "dumb") && !(refusal && *refusal);
 }
 
+/* As in perf, what is not a table is always text. */
+static bool wants_screen(const struct report_settings *settings)
+{
+    if (settings->stdio || settings->header || settings->header_only || settings->stats || settings->dump)
+        return false;
+    return settings->tui || (settings->opens_screen && !settings->print.columns.separator && terminal_is_available());
+}
+
 extern const struct command report_command;
 
 static struct error *run_report(int argc, char **argv, UNUSED int *status)
@@ -88,6 +97,8 @@ static struct error *run_report(int argc, char **argv, UNUSED int *status)
                           "Name a recording with -i FILE.");
     if (argc)
         settings.filter.symbol_part = argv[0];
+    if (wants_screen(&settings))
+        return report_screen_run(&settings);
 
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     settings.print.columns.is_colored =
@@ -101,8 +112,9 @@ const struct command report_command = {
     .name = "report",
     .summary = "show where the samples of a recording fell, and through which calls",
     .usage = "[-i FILE] [OPTIONS] [PART-OF-A-FUNCTION-NAME]",
-    .description = "Prints a table with a row for each command, library and function, the heaviest first.\n"
-                   "Where the recording has call chains, each row is followed by its call tree.",
+    .description = "Shows a table with a row for each command, library and function, the heaviest first.\n"
+                   "Where the recording has call chains, each row has its call tree.\n"
+                   "On a terminal the table is a screen to browse; press ? there for its keys.",
     .groups = report_option_groups,
     .run = run_report,
 };

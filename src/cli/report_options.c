@@ -110,7 +110,8 @@ static struct error *parse_pattern(void *field, const struct option_use *use)
 #define FIELD(name) offsetof(struct report_settings, name)
 
 static const struct option_spec table_options[] = {
-    {0, "stdio", OPTION_FLAG, FIELD(stdio), NULL, "print the report as text"},
+    {0, "stdio", OPTION_FLAG, FIELD(stdio), NULL, "print the report as text (default: unless on a terminal)"},
+    {0, "tui", OPTION_FLAG, FIELD(tui), NULL, "browse the report on the terminal"},
     {'s', "sort", OPTION_STRING, FIELD(arrangement.sort), "KEYS",
      "one row for each value of these: comm, pid, dso, sym, cpu, srcline, time and more"},
     {'F', "fields", OPTION_STRING, FIELD(arrangement.fields), "FIELDS",
@@ -185,12 +186,9 @@ static const struct option_spec file_options[] = {
 
 /* clang-format off */
 static const struct option_spec lacking_options[] = {
-    {0, "tui", OPTION_LACKING, .help = "Use --stdio."},
-    LACKING('M', "disassembler-style"), LACKING('m', "modules"), LACKING('T', "threads"),
-    LACKING(0, "addr2line"), LACKING(0, "asm-raw"), LACKING(0, "branch-history"), LACKING(0, "demangle-kernel"),
-    LACKING(0, "gtk"), LACKING(0, "itrace"), LACKING(0, "mmaps"), LACKING(0, "objdump"), LACKING(0, "percent-type"),
-    LACKING(0, "prefix"), LACKING(0, "prefix-strip"), LACKING(0, "pretty"), LACKING(0, "samples"),
-    LACKING(0, "show-on-off-events"), LACKING(0, "show-ref-call-graph"), LACKING(0, "source"),
+    LACKING('m', "modules"), LACKING('T', "threads"), LACKING(0, "addr2line"), LACKING(0, "branch-history"),
+    LACKING(0, "demangle-kernel"), LACKING(0, "gtk"), LACKING(0, "itrace"), LACKING(0, "mmaps"), LACKING(0, "pretty"),
+    LACKING(0, "samples"), LACKING(0, "show-on-off-events"), LACKING(0, "show-ref-call-graph"),
     LACKING(0, "stitch-lbr"), LACKING(0, "switch-off"), LACKING(0, "switch-on"), LACKING(0, "tasks"),
     LACKING(0, "total-cycles"),
     {0},
@@ -198,8 +196,9 @@ static const struct option_spec lacking_options[] = {
 /* clang-format on */
 
 const struct option_group report_option_groups[] = {
-    {input_options, FIELD(input)}, {table_options, 0}, {call_options, 0},    {filter_options, FIELD(filter)},
-    {row_filter_options, 0},       {file_options, 0},  {lacking_options, 0}, {0},
+    {input_options, FIELD(input)},       {table_options, 0},      {call_options, 0},
+    {filter_options, FIELD(filter)},     {row_filter_options, 0}, {file_options, 0},
+    {annotate_options, FIELD(annotate)}, {lacking_options, 0},    {0},
 };
 
 static struct error *parse_threshold(void *field, const struct option_use *use)
@@ -237,6 +236,7 @@ struct error *report_settings_configure(struct report_settings *settings, const 
     }
     TRY(configure_refusal(config, "report.group", &settings->group));
     TRY(configure_refusal(config, "report.children", &settings->children));
+    TRY(config_get_bool(config, "tui.report", &settings->opens_screen));
     TRY(config_get_bool(config, "report.skip-empty", &settings->skip_empty));
     TRY(config_get_string(config, "report.sort_order", &settings->arrangement.default_sort));
     return config_get_number(config, "call-graph.print-limit", &settings->graph.print_limit);

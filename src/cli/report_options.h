@@ -1,6 +1,7 @@
 /* What the user asked of `sear report`, on the command line and in the configuration files. */
 #pragma once
 
+#include "cli/annotate_options.h"
 #include "cli/config.h"
 #include "cli/input.h"
 #include "view/report/print.h"
@@ -12,12 +13,14 @@ struct report_settings {
     struct graph_style graph;
     struct arrangement_request arrangement; /* default_sort is NULL unless it is configured */
     struct key_options keys;
+    struct annotate_settings annotate;
     regex_t *ignored_callees;
     uint64_t max_stack, group_sort_index;
     int verbosity;
     enum choice children, inlined, group, branch_stack, color;
     bool is_relative, inverted, hide_unresolved, exclude_other, skip_empty;
-    bool stdio; /* the only interface, so it changes nothing */
+    bool stdio, tui;
+    bool opens_screen; /* on a terminal, unasked */
     bool header, header_only, show_info;
     bool stats, dump, disable_order;
 };
@@ -26,7 +29,7 @@ struct report_settings {
 
 #define REPORT_SETTINGS_DEFAULT                                                                                        \
     {                                                                                                                  \
-        .graph = GRAPH_STYLE_DEFAULT, .max_stack = MAX_STACK_UNSET, .skip_empty = true                                 \
+        .graph = GRAPH_STYLE_DEFAULT, .max_stack = MAX_STACK_UNSET, .skip_empty = true, .opens_screen = true           \
     }
 
 extern const struct option_group report_option_groups[];

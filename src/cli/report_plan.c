@@ -116,3 +116,20 @@ struct error *report_plan_make(const struct report_settings *settings, struct pr
     TRY(plan_columns(settings, profile, plan));
     return plan_parents(settings, contents.has_call_chains, plan);
 }
+
+struct error *report_plan_for_view(const struct report_settings *settings, struct profile *profile,
+                                   const struct browser_view *view, struct report_plan *plan)
+{
+    struct report_settings changed = *settings;
+    if (view->sort) {
+        changed.arrangement.sort = view->sort;
+        changed.arrangement.fields = NULL;
+    }
+    changed.arrangement.is_hierarchy = view->is_hierarchy;
+    changed.children = view->sums_children ? CHOICE_YES : CHOICE_NO;
+    changed.graph.order = view->order;
+    changed.inverted = false;
+    struct error *error = report_plan_make(&changed, profile, plan);
+    plan->filter = &settings->filter;
+    return error;
+}

@@ -55,20 +55,16 @@ static void suggest_names(const struct path_set *set, const struct name_list *li
     }
 }
 
-static void warn_if_empty(const struct report *report, const char *path)
+static void explain_emptiness(const struct path_set *paths, const struct report_plan *plan, const char *path)
 {
-    vec_foreach (section, &report->sections)
-        if (section->entries.count)
-            return;
-    const struct report_plan *plan = report->plan;
     if (filter_is_empty(plan->filter) && !plan->hides_orphans && !plan->hides_unresolved) {
         console_say("'%s' holds no %s", path, plan->counts_branches ? "branches" : "samples");
         return;
     }
     console_say("no sample in '%s' matches the filter", path);
-    suggest_names(report->paths, &plan->filter->comms, comm_name);
-    suggest_names(report->paths, &plan->filter->modules, module_name);
-    suggest_names(report->paths, &plan->filter->symbols, function_name);
+    suggest_names(paths, &plan->filter->comms, comm_name);
+    suggest_names(paths, &plan->filter->modules, module_name);
+    suggest_names(paths, &plan->filter->symbols, function_name);
 }
 
 static uint64_t count_guest_samples(const struct path_set *set)
@@ -80,16 +76,16 @@ static uint64_t count_guest_samples(const struct path_set *set)
     return count;
 }
 
-void report_warn_of_gaps(const struct report *report, const char *path)
+void report_warn_of_gaps(const struct path_set *paths, const struct report_plan *plan, bool is_empty, const char *path)
 {
-    const struct path_set *paths = report->paths;
     warn_of_losses(paths->sites.profile);
     uint64_t guest_samples = count_guest_samples(paths);
     if (guest_samples)
         console_say("%" PRIu64 " samples from inside virtual machines count towards the totals only", guest_samples);
-    if (paths->cut_samples && !report->plan->max_depth)
+    if (paths->cut_samples && !plan->max_depth)
         console_say("the stacks of %" PRIu64
                     " samples are cut to %d frames, as in perf; --max-stack %d shows them whole",
                     paths->cut_samples, DEFAULT_MAX_DEPTH, MAX_STACK_DEPTH);
-    warn_if_empty(report, path);
+    if (is_empty)
+        explain_emptiness(paths, plan, path);
 }

@@ -3,5 +3,5 @@
 
 #include "view/report/report.h"
 
-/* The path names the recording. */
-void report_warn_of_gaps(const struct report *report, const char *path);
+/* `is_empty` says that the report has no entries. The path names the recording. */
+void report_warn_of_gaps(const struct path_set *paths, const struct report_plan *plan, bool is_empty, const char *path);

@@ -9,7 +9,7 @@ struct browser;
 
 /* What the user may change on screen. */
 struct browser_view {
-    const char *sort; /* as for --sort; NULL for the default */
+    const char *sort; /* as for --sort; NULL for the caller's own */
     enum graph_order order;
     bool sums_children, is_hierarchy;
 };
@@ -37,6 +37,9 @@ DEFINE_CLEANUP(struct browser *, browser_free)
 /* Shows these paths, which were collected under that plan. Both must stay as they are until the next call, and may
  * be freed just before it. The selection, folds and zoom carry over: they go by the text of the rows. */
 void browser_show(struct browser *browser, const struct path_set *paths, const struct report_plan *plan);
+
+/* Whether the report has no entry for any event. */
+bool browser_is_empty(const struct browser *browser);
 
 /* Text for the end of the title, such as "4000 Hz, paused". It is copied. */
 void browser_set_note(struct browser *browser, const char *note);

@@ -136,6 +136,13 @@ static void grow(const struct growth *growth, struct call_node *node, struct str
     }
 }
 
+bool call_tree_may_show(const struct report *report, const struct report_section *section, const struct entry *entry)
+{
+    const struct graph_style *style = &report->plan->graph;
+    uint64_t minimum = call_tree_minimum(style, section->members.items[0].total.weight);
+    return entry->chains.count && (style->shape == GRAPH_FRACTAL || report_weight(report, entry->charges) >= minimum);
+}
+
 const struct call_node *call_tree_build(struct call_tree_builder *builder, const struct report *report,
                                         const struct report_section *section, const struct entry *entry)
 {
@@ -143,9 +150,7 @@ const struct call_node *call_tree_build(struct call_tree_builder *builder, const
     const struct path_set *paths = report->paths;
     struct growth growth = {builder, &report->plan->graph, &paths->sites, paths->sites.labels.items,
                             section->members.items[0].total.weight};
-    bool is_too_light = growth.style->shape != GRAPH_FRACTAL &&
-                        report_weight(report, entry->charges) < call_tree_minimum(growth.style, growth.event_total);
-    if (!entry->chains.count || is_too_light)
+    if (!call_tree_may_show(report, section, entry))
         return &empty;
 
     arena_free(&builder->nodes);

@@ -24,6 +24,9 @@ struct call_tree_builder {
     VEC(uint32_t) bundle_by_label;
 };
 
+/* False if the entry's tree is sure to be empty. It builds nothing. */
+bool call_tree_may_show(const struct report *report, const struct report_section *section, const struct entry *entry);
+
 /* The root lives until the builder's next use. */
 const struct call_node *call_tree_build(struct call_tree_builder *builder, const struct report *report,
                                         const struct report_section *section, const struct entry *entry);

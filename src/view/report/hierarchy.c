@@ -20,6 +20,7 @@ static struct entry *new_parent(struct arena *arena, const struct entry *child, 
 {
     struct entry *parent = arena_new(arena, struct entry);
     parent->cells = child->cells;
+    parent->site = child->site;
     parent->charges = arena_alloc(arena, member_count * sizeof *parent->charges);
     parent->ordinal = child->ordinal;
     return parent;

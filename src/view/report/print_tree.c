@@ -21,29 +21,33 @@ struct tree_printer {
     struct output prefix; /* what each line at this level starts with */
 };
 
-static void print_position(const struct tree_printer *printer, const struct site *site)
+static void print_position(const struct site *site, enum graph_grain grain, struct output *out)
 {
     if (site->file)
-        output_printf(printer->out, " %s:%" PRIu32, text_base_name(site->file), site->line);
-    else if (printer->style->grain == GRAIN_ADDRESS)
-        output_printf(printer->out, " +%" PRIu64, site->address);
+        output_printf(out, " %s:%" PRIu32, text_base_name(site->file), site->line);
+    else if (grain == GRAIN_ADDRESS)
+        output_printf(out, " +%" PRIu64, site->address);
     else
-        output_text(printer->out, " ??:0");
+        output_text(out, " ??:0");
+}
+
+void call_tree_print_site(const struct site *site, enum graph_grain grain, struct output *out)
+{
+    if (!site->function) {
+        output_text(out, site->address ? "0x" : "");
+        output_hex(out, site->address, 0);
+        return;
+    }
+    output_bytes(out, site->function->name, strnlen(site->function->name, LONGEST_NAME));
+    if (grain != GRAIN_FUNCTION)
+        print_position(site, grain, out);
+    if (site->function->is_inlined)
+        output_text(out, " (inlined)");
 }
 
 static void print_site(const struct tree_printer *printer, uint32_t id)
 {
-    const struct site *site = site_by_id(printer->sites, id);
-    if (!site->function) {
-        output_text(printer->out, site->address ? "0x" : "");
-        output_hex(printer->out, site->address, 0);
-        return;
-    }
-    output_bytes(printer->out, site->function->name, strnlen(site->function->name, LONGEST_NAME));
-    if (printer->style->grain != GRAIN_FUNCTION)
-        print_position(printer, site);
-    if (site->function->is_inlined)
-        output_text(printer->out, " (inlined)");
+    call_tree_print_site(site_by_id(printer->sites, id), printer->style->grain, printer->out);
 }
 
 static void print_value(const struct tree_printer *printer, struct amount amount, uint64_t whole)

@@ -7,3 +7,6 @@
 /* Appends to an output in memory. Prints nothing for a tree in which no branch reaches the threshold. */
 void call_tree_print(const struct call_node *root, const struct columns *columns, const struct entry *entry,
                      struct output *out);
+
+/* The name of one frame in a tree. */
+void call_tree_print_site(const struct site *site, enum graph_grain grain, struct output *out);

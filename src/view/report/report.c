@@ -119,7 +119,9 @@ static struct entry *identify_entry(struct builder *builder, struct chain chain,
     uint32_t id = intern(&builder->identities, identity, (1 + order->count) * sizeof *identity);
     if (id < builder->entries.count)
         return builder->entries.items[id];
-    return add_entry(builder, &builder->report->sections.items[section], cells);
+    struct entry *entry = add_entry(builder, &builder->report->sections.items[section], cells);
+    entry->site = site;
+    return entry;
 }
 
 /* Charges the path to the entry of one of its sites, unless that entry has it already, as in a recursion.
@@ -208,6 +210,14 @@ struct report report_build(const struct path_set *paths, const struct report_pla
         rank_entries(plan, section, 0, section->entries.items, section->entries.count);
     }
     return report;
+}
+
+bool report_is_empty(const struct report *report)
+{
+    vec_foreach (section, &report->sections)
+        if (section->entries.count)
+            return false;
+    return true;
 }
 
 bool section_has_field(const struct report *report, const struct report_section *section, struct field field)

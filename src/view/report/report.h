@@ -11,6 +11,7 @@ struct chain {
 struct entry {
     struct cell *cells;           /* by sort key */
     struct charge *charges;       /* by member of its section */
+    uint32_t site;                /* one of those that it stands for */
     uint32_t longest_chain;       /* in sites */
     VEC(struct chain) chains;     /* of the first member; none unless the plan has call trees */
     VEC(struct entry *) children; /* in a hierarchy, the next level, ranked. Only leaves have chains */
@@ -44,6 +45,8 @@ struct report {
 /* The plan and the paths must outlive the report. Once it is built, any number of threads may read it. */
 struct report report_build(const struct path_set *paths, const struct report_plan *plan);
 void report_free(struct report *report);
+
+bool report_is_empty(const struct report *report);
 
 /* Whether the field has a column in the section: the fields of a tracepoint belong to that event alone. */
 bool section_has_field(const struct report *report, const struct report_section *section, struct field field);
