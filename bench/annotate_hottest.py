@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 REPEATS = 5
+ATTEMPTS = 5
 TARGET = 10
 
 
@@ -17,28 +18,39 @@ def timed(command: Sequence[str | Path]) -> tuple[float, str]:
     return time.perf_counter() - started, text
 
 
-def hottest_function(sear: Path, recording: Path) -> tuple[str, str]:
-    """Its binary and its name. The kernel's functions are passed over, since they need a vmlinux."""
+def hot_functions(sear: Path, recording: Path) -> list[tuple[str, str]]:
+    """The binary and the name of each. The kernel's are passed over, since they need a vmlinux."""
     _, text = timed([sear, "report", "--stdio", "-i", recording, "--no-children", "-g", "none", "-s", "dso,sym"])
-    binary, name = re.findall(r"^ +[\d.]+% +(\S+) +\[\.\] (?!0x)(.*?) *$", text, re.MULTILINE)[0]
-    return binary, name
+    return re.findall(r"^ +[\d.]+% +(\S+) +\[\.\] (?!0x)(.*?) *$", text, re.MULTILINE)
 
 
 def shares(text: str) -> list[tuple[str, str]]:
     return sorted(found for found in re.findall(r"^ +([\d.]+) : +([0-9a-f]+):", text, re.MULTILINE) if float(found[0]))
 
 
+def compare(sear: Path, perf: Path, arguments: Sequence[str | Path]) -> str:
+    theirs, their_text = timed([perf, *arguments])
+    ours, our_text = min(timed([sear, *arguments]) for _ in range(REPEATS))
+    agree = bool(shares(our_text)) and shares(our_text) == shares(their_text)
+    return (f"perf {theirs:6.2f} s, sear {ours:6.3f} s, {theirs / ours:5.1f}x: "
+            f"{'within' if theirs >= TARGET * ours else 'SHORT OF'} the target of {TARGET}x; "
+            f"{'the same' if agree else 'DIFFERENT'} shares")
+
+
 def print_times(sear: Path, perf: Path, recordings: Sequence[Path]) -> None:
+    """perf crashes on some C++ functions, and then the next one is taken."""
     print("\n`annotate --stdio` of the hottest function:")
     for recording in recordings:
-        binary, name = hottest_function(sear, recording)
-        arguments: list[str | Path] = ["annotate", "--stdio", "-i", recording, "-d", binary, "-s", name]
-        theirs, their_text = timed([perf, *arguments])
-        ours, our_text = min(timed([sear, *arguments]) for _ in range(REPEATS))
-        agree = bool(shares(our_text)) and shares(our_text) == shares(their_text)
-        print(f"  {recording.stem:<10} perf {theirs:6.2f} s, sear {ours:6.3f} s, {theirs / ours:5.1f}x: "
-              f"{'within' if theirs >= TARGET * ours else 'SHORT OF'} the target of {TARGET}x; "
-              f"{'the same' if agree else 'DIFFERENT'} shares", flush=True)
+        for rank, (binary, name) in enumerate(hot_functions(sear, recording)[:ATTEMPTS], 1):
+            try:
+                verdict = compare(sear, perf, ["annotate", "--stdio", "-i", recording, "-d", binary, "-s", name])
+            except subprocess.CalledProcessError as failure:
+                if failure.cmd[0] != perf:
+                    raise
+                print(f"  {recording.stem:<10} function {rank}: perf fails with status {failure.returncode}")
+                continue
+            print(f"  {recording.stem:<10} function {rank}: {verdict}", flush=True)
+            break
 
 
 if __name__ == "__main__":

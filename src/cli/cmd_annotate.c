@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/losses.h"
+#include "tui/annotate.h"
 
 struct settings {
     struct input_settings input;
@@ -83,9 +84,11 @@ static const struct option_group option_groups[] = {
     {0},
 };
 
+/* The list of parameters of a C++ function may be left out. */
 static bool is_named(const struct function *function, const char *name)
 {
-    return text_equals(function->name, name) || text_equals(function->mangled, name);
+    const char *rest = text_starts_with(function->name, name) ? function->name + strlen(name) : NULL;
+    return (rest && (!*rest || (*rest == '(' && *name))) || text_equals(function->mangled, name);
 }
 
 /* The hottest names that hold the word, or else one that is spelled nearly like it. */
@@ -156,6 +159,23 @@ static struct error *print_text(const struct settings *settings, struct profile 
     });
 }
 
+static struct error *show_screen(const struct settings *settings, struct profile *profile, const struct hot_list *list)
+{
+    CLEANUP(terminal_closep) struct terminal *terminal = NULL;
+    TRY(terminal_open(&terminal));
+    console_divert(terminal_notifier(terminal));
+    const struct hot_function *hottest = list->functions.items;
+    struct annotate_source source = {profile, &settings->annotate.options, settings->annotate.style,
+                                     hot_section_weights(hottest->section)};
+    struct error *error = NULL;
+    if (list->functions.count == 1)
+        error = annotate_screen_run(terminal, &source, hottest->function);
+    else
+        annotate_choice_run(terminal, &source, list);
+    console_divert(NULL);
+    return error;
+}
+
 static struct error *annotate(struct settings *settings)
 {
     static const enum event_grouping groupings[] = {
@@ -164,11 +184,14 @@ static struct error *annotate(struct settings *settings)
     TRY(input_open(&settings->input, settings->is_quiet, &profile));
     CLEANUP(hot_list_free) struct hot_list list = {0};
     struct hot_list_options options = {&settings->filter, groupings[settings->group], settings->skip_empty};
+    bool is_on_screen = (settings->tui || !(settings->stdio || settings->stdio2)) && terminal_is_available();
     TRY(hot_list_collect(&list, profile, &options));
     console_end_progress();
     if (!settings->is_quiet)
         warn_of_losses(profile);
     TRY(choose_functions(settings, &list));
+    if (is_on_screen && list.functions.count)
+        return show_screen(settings, profile, &list);
     return print_text(settings, profile, &list);
 }
 

@@ -10,6 +10,7 @@ import pytest
 
 from perfdata import KERNEL, Recording
 from support import PROGRAMS, build, need
+from terminal import Terminal
 
 SOURCE = PROGRAMS / "annotated.c"
 BASE = 0x7F0000000000
@@ -285,3 +286,19 @@ def test_a_kernel_module_does_not_pretend_to_know_its_calls(sear):
     text = sear("annotate")
     assert sampled(text) == {address: ["100.00"]}
     assert re.search(r"(call|bl) +\[set at load\]", text)
+
+
+def test_a_terminal_gets_the_screen_unless_text_is_asked_for(sear, program):
+    record(program, [(min(instructions(program)), 2), (min(instructions(program, "rarely")), 1)])
+    with Terminal(sear.path, "annotate") as screen:
+        screen.wait_selected("hot_loop")
+        screen.press("Enter")
+        screen.wait_for("for (long i = 0;")
+        screen.press("C-c")
+        assert screen.wait_exit() == 0
+    with Terminal(sear.path, "annotate", "hot_loop") as screen:
+        screen.wait_for("for (long i = 0;")
+        assert screen.ask("alternate_on") == "1"
+    with Terminal(sear.path, "annotate", "--stdio2") as screen:
+        assert screen.wait_exit() == 0
+    assert sear("annotate", "--tui") == sear("annotate", "--stdio")
