@@ -64,12 +64,21 @@ class Terminal:
     def type(self, text):
         self.tmux("send-keys", "-l", "--", text)
 
+    def mouse(self, button, column, line):
+        """Presses a button, in the encoding that the program has asked for."""
+        if self.ask("mouse_sgr_flag") == "1":
+            self.type(f"\x1b[<{button};{column + 1};{line + 1}M")
+            self.type("" if button else f"\x1b[<0;{column + 1};{line + 1}m")
+            return
+        for code in [button] if button else [0, 3]:
+            self.tmux("send-keys", "-H", *(f"{byte:x}" for byte in [*b"\x1b[M", 32 + code, 33 + column, 33 + line]))
+
     def click(self, column, line):
         """Both count from 0."""
-        self.type(f"\x1b[<0;{column + 1};{line + 1}M\x1b[<0;{column + 1};{line + 1}m")
+        self.mouse(0, column, line)
 
     def wheel(self, down=True):
-        self.type(f"\x1b[<{65 if down else 64};5;5M")
+        self.mouse(65 if down else 64, 4, 4)
 
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)

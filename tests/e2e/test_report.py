@@ -395,7 +395,7 @@ def test_bad_configuration_is_located(sear, recording, scratch):
 def test_terminal_gets_colours(sear, recording):
     screen, terminal = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
-    subprocess.run([sear.path, "report", "-q", "-g", "none", "-s", "dso", "-i", "perf.data"], stdout=terminal,
+    subprocess.run([sear.path, "report", "--stdio", "-q", "-g", "none", "-s", "dso"], stdout=terminal,
                    env=environment, check=True)
     os.close(terminal)
     with open(screen, "rb", buffering=0) as shown:
