@@ -7,7 +7,7 @@
 #include "cli/console.h"
 
 enum {
-    MAX_NOTES = 8
+    MAX_NOTES = 5
 };
 
 struct outcome {

@@ -136,7 +136,8 @@ def test_events_are_apart_unless_grouped(sear, program):
     first, second = list(instructions(program))[:2]
     record(program, [(first, 1, 0), (second, 1, 1)], events=("cycles", "faults", "dummy"))
     assert re.findall(r"for (\w+) \(1 samples", sear("annotate")) == ["cycles", "faults"]
-    assert sampled(sear("annotate", "--group", "--skip-empty")) == {first: ["100.00", "0.00"], second: ["0.00", "100.00"]}
+    grouped = sear("annotate", "--group", "--skip-empty")
+    assert sampled(grouped) == {first: ["100.00", "0.00"], second: ["0.00", "100.00"]}
 
 
 def test_inlined_code_is_under_its_own_function_and_line(sear, program):
@@ -187,6 +188,26 @@ def test_moved_source_is_named_and_found_by_prefix(sear, program, scratch):
     done = sear.run("annotate", "--prefix", "moved", "--prefix-strip", len(scratch.parts))
     assert "rarely();" in done.stdout and done.stderr == ""
     assert "needs --prefix" in sear.fails("annotate", "--prefix-strip", 1)
+
+
+def test_a_relative_source_path_is_found_by_prefix(sear, program, scratch):
+    folder = scratch / "src"
+    build(program, "-O2", "-g", "-Wl,--build-id", f"-ffile-prefix-map={folder}=./gone", folder / "annotated.c")
+    record(program, [(min(instructions(program)), 1)])
+    assert "cannot read the source" in sear.run("annotate").stderr
+    assert "rarely();" in sear("annotate", "--prefix", "src", "--prefix-strip", 99)
+
+
+def test_a_cxx_name_needs_no_parameters_and_headings_are_short(sear):
+    Path("sum.cpp").write_text("""#include <vector>
+        __attribute__((noinline)) int sum(const std::vector<int> &all, int i) { return all[i] + all[i + 1]; }
+        int main(int count, char **) { return sum(std::vector<int>(9), count); }""")
+    subject = build("subject", "-O1", "-g", "-Wl,--build-id", "sum.cpp", compiler="g++")
+    mangled = "_Z3sumRKSt6vectorIiSaIiEEi"
+    record(subject, [(min(instructions(subject, mangled)), 1)])
+    text = sear("annotate", "sum", encoding="utf-8")
+    assert text == sear("annotate", mangled, encoding="utf-8")
+    assert "// std::vector<…>::operator[] (inlined) at stl_vector.h" in text
 
 
 def test_changed_source_is_pointed_out(sear, program):

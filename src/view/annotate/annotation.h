@@ -10,7 +10,7 @@
 
 struct annotation_options {
     struct disassembly_options disassembly;
-    const char *prefix;    /* goes before absolute source paths; may be NULL */
+    const char *prefix;    /* goes before source paths; may be NULL */
     uint64_t prefix_strip; /* how many of their first folders it replaces */
     bool without_source;   /* read no debug information: the lines are instructions alone, with no file */
 };

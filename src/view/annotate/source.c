@@ -1,16 +1,17 @@
 #include "view/annotate/source.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/binary_image.h"
+#include "view/flame/short_name.h"
 
 enum {
     MAX_SCOPES = 256,
     LONGEST_LINE = 1000,
+    NAME_ROOM = 40,
     CLOCK_SLACK_NS = 2000000000 /* a copied tree gets its times in no particular order */
 };
 
@@ -35,11 +36,12 @@ static const char *relocated(const struct source_weaver *weaver, const char *pat
 {
     const struct annotation_options *options = weaver->options;
     struct arena *arena = &weaver->annotation->arena;
-    if (!options->prefix || path[0] != '/')
+    if (!options->prefix)
         return arena_strdup(arena, path);
-    for (uint64_t i = 0; i < options->prefix_strip && strchr(path + 1, '/'); i++)
-        path = strchr(path + 1, '/');
-    return arena_printf(arena, "%s%s", options->prefix, path);
+    path += path[0] == '/';
+    for (uint64_t i = 0; i < options->prefix_strip && strchr(path, '/'); i++)
+        path = strchr(path, '/') + 1;
+    return arena_printf(arena, "%s/%s", options->prefix, path);
 }
 
 /* A file of /proc has no size, and reading one can block or consume it. */
@@ -88,13 +90,30 @@ static bool is_same_function(const char *a, const char *b)
     return a && b ? text_equals(a, b) : a == b;
 }
 
+/* Of what comes before a C++ function's parameters. A Go method has brackets too, but a dot follows them. */
+static size_t length_without_parameters(const char *name)
+{
+    const char *at = strrchr(name, ')');
+    if (at && (!at[1] || at[1] == ' ')) {
+        for (size_t depth = 0; at > name; at--) {
+            depth += *at == ')';
+            if (*at == '(' && !--depth)
+                return (size_t)(at - name);
+        }
+    }
+    return strlen(name);
+}
+
 /* The function of a place is NULL unless it is inlined. */
 static void add_heading(struct annotation *annotation, struct source_scope place)
 {
-    AUTO_FREE char *text = xasprintf("%.*s%s at %s:%" PRIu32, LONGEST_LINE / 2,
-                                     place.function ? place.function : annotation->function->name,
-                                     place.function ? " (inlined)" : "", text_base_name(place.file), place.line);
-    add_line(annotation, LINE_PLACE, text, place);
+    const char *whole = place.function ? place.function : annotation->function->name;
+    AUTO_FREE char *name = xstrndup(whole, length_without_parameters(whole));
+    CLEANUP(output_free) struct output text = {0};
+    short_name_write(&text, name, NAME_ROOM);
+    output_printf(&text, "%s at %s:%" PRIu32, place.function ? " (inlined)" : "", text_base_name(place.file),
+                  place.line);
+    add_line(annotation, LINE_PLACE, output_string(&text), place);
 }
 
 void source_weaver_introduce(struct source_weaver *weaver, struct annotation_line *instruction)
@@ -130,12 +149,25 @@ static void PRINTF_LIKE(2, 3) add_note(struct annotation *annotation, const char
     vec_push(&annotation->notes, printable(&annotation->arena, text));
 }
 
-static void note_fault(struct annotation *annotation, const struct source_file *file)
+/* Files go missing a folder at a time, so the first stands for the rest. */
+static void note_absences(const struct source_weaver *weaver)
 {
-    if (file->problem)
-        add_note(annotation, "cannot read the source '%s': %s; if it has moved, use --prefix and --prefix-strip",
-                 file->path, file->problem);
-    else if (file->is_too_short)
+    const struct source_file *first = NULL;
+    size_t others = 0;
+    vec_foreach (file, &weaver->files) {
+        others += file->problem && first;
+        first = file->problem && !first ? file : first;
+    }
+    if (!first)
+        return;
+    AUTO_FREE char *rest = others ? xasprintf(" and %zu more", others) : xstrdup("");
+    add_note(weaver->annotation, "cannot read the source '%s'%s: %s; if it has moved, use --prefix and --prefix-strip",
+             first->path, rest, first->problem);
+}
+
+static void note_change(struct annotation *annotation, const struct source_file *file)
+{
+    if (file->is_too_short)
         add_note(annotation, "the source '%s' has changed: it lacks lines that the binary was built from", file->path);
     else if (file->is_newer)
         add_note(annotation, "the source '%s' is newer than the binary: if it has changed, its lines do not match",
@@ -149,7 +181,8 @@ void source_weaver_finish(struct source_weaver *weaver)
         add_note(annotation, "no line table in '%s': for source, build with -g or install its debug package",
                  annotation->path);
     vec_foreach (file, &weaver->files)
-        note_fault(annotation, file);
+        note_change(annotation, file);
+    note_absences(weaver);
     intern_free(&weaver->paths);
     vec_free(&weaver->files);
     source_texts_free(&weaver->texts);
