@@ -3,8 +3,13 @@
 
 #include "base/hash.h"
 
+struct ranked_mapping {
+    struct mapping mapping;
+    uint64_t priority; /* taken from where it first lay in memory, which a recording cannot choose */
+};
+
 struct space {
-    const struct mapping *mapping;
+    const struct mapping *mapping; /* the start of a ranked one */
     const struct space *below, *above;
 };
 
@@ -12,10 +17,9 @@ struct halves {
     const struct space *below, *above;
 };
 
-/* Taken from where the mapping lies in memory, which a recording cannot choose. */
 static uint64_t priority(const struct space *node)
 {
-    return hash_u64((uintptr_t)node->mapping);
+    return ((const struct ranked_mapping *)node->mapping)->priority;
 }
 
 static const struct space *new_node(struct arena *arena, const struct mapping *mapping, const struct space *below,
@@ -65,8 +69,9 @@ static const struct space *insert_node(struct arena *arena, const struct space *
 static const struct space *insert(struct arena *arena, const struct space *space, const struct mapping *whole,
                                   uint64_t start, uint64_t end)
 {
-    struct mapping *part = arena_new(arena, struct mapping);
-    *part = *whole;
+    struct ranked_mapping *ranked = arena_new(arena, struct ranked_mapping);
+    *ranked = (struct ranked_mapping){*whole, hash_u64((uintptr_t)ranked)};
+    struct mapping *part = &ranked->mapping;
     part->start = start;
     part->end = end;
     part->file_offset = mapping_offset(whole, start);
@@ -113,6 +118,21 @@ const struct space *space_map(struct arena *arena, const struct space *space, co
         return space;
     space = space_unmap(arena, space, mapping->start, mapping->end);
     return insert(arena, space, mapping, mapping->start, mapping->end);
+}
+
+const struct space *space_copy(struct arena *arena, const struct space *space, struct map *copies)
+{
+    const struct space *copy = map_get(copies, (uintptr_t)space).pointer;
+    if (!space || copy)
+        return copy;
+    const struct mapping *mapping = map_get(copies, (uintptr_t)space->mapping).pointer;
+    if (!mapping) {
+        mapping = arena_copy(arena, space->mapping, sizeof(struct ranked_mapping));
+        map_set_pointer(copies, (uintptr_t)space->mapping, mapping);
+    }
+    copy = new_node(arena, mapping, space_copy(arena, space->below, copies), space_copy(arena, space->above, copies));
+    map_set_pointer(copies, (uintptr_t)space, copy);
+    return copy;
 }
 
 const struct mapping *space_find_offset(const struct space *space, const struct module *module, uint64_t offset)

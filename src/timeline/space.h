@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "timeline/module.h"
 
 struct mapping {
@@ -26,6 +27,9 @@ const struct space *space_map(struct arena *arena, const struct space *space, co
 
 /* The space with nothing in [start, end). */
 const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end);
+
+/* The same space in another arena. `copies` goes from old addresses to new, so that what was shared stays so. */
+const struct space *space_copy(struct arena *arena, const struct space *space, struct map *copies);
 
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
 {

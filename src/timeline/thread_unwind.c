@@ -41,6 +41,7 @@ static struct unwind_result unwind_thread(struct unwinder *unwinder, const struc
     const struct sample_fields *sample = input->sample;
     struct unwind_result result = {0};
     if (thread->space) {
+        unwinder_set_epoch(unwinder, thread->epoch);
         result = unwind(unwinder, input, addresses, capacity);
     } else if (sample->user_registers.abi != PERF_SAMPLE_REGS_ABI_NONE) {
         result.truncation = TRUNCATION_NO_BINARY;
@@ -71,5 +72,6 @@ struct unwind_result thread_check_chain(struct unwinder *unwinder, enum arch arc
 {
     if (!thread->space)
         return (struct unwind_result){size, TRUNCATION_NONE};
+    unwinder_set_epoch(unwinder, thread->epoch);
     return unwind_check_chain(unwinder, &(struct unwind_input){arch, NULL, thread->space, find_code}, chain, size);
 }

@@ -5,53 +5,7 @@
 #include "base/text.h"
 #include "perfdata/marks.h"
 #include "perfdata/sample.h"
-#include "timeline/module_set.h"
-
-/* Both kinds of version begin with their moment, which is all that versions_until reads. */
-struct space_version {
-    uint64_t moment;
-    const struct space *space;
-};
-
-struct thread_version {
-    uint64_t moment;
-    struct thread *thread; /* NULL once it is forgotten */
-    const char *comm;
-    bool has_executed;
-    uint32_t first_mapping_of_program;
-};
-
-/* The kernel is one too. */
-struct process {
-    VEC(struct space_version) versions;
-};
-
-/* One life of a thread id. */
-struct thread {
-    struct process *process;
-    int32_t pid;
-    const char *first_comm, *last_comm;
-};
-
-struct thread_history {
-    VEC(struct thread_version) versions;
-    bool starts_with_birth; /* otherwise its first thread was there before the first record about it */
-};
-
-struct timeline {
-    struct module_set modules;
-    struct map histories; /* by tid */
-    VEC(struct process *) processes;
-    struct process kernel, guest_kernel;
-    struct kernel_identity kernel_identity;
-    struct containers containers;
-    struct cycle_clock cycle_clock;
-    struct module *truncation;
-    uint64_t now;
-    uint32_t mapping_count;
-    bool is_live, is_unwound, lacks_hindsight;
-    struct arena arena;
-};
+#include "timeline/internal.h"
 
 /* How many versions had begun by that moment. Narrows the state's span to where that number holds. */
 static size_t versions_until(const void *versions, size_t count, size_t version_size, uint64_t moment,
@@ -97,7 +51,7 @@ static const struct thread_version *thread_at(const struct timeline *timeline, i
 
 struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid, int32_t tid, uint64_t moment)
 {
-    struct thread_state state = {.pid = pid, .until = UINT64_MAX};
+    struct thread_state state = {.pid = pid, .epoch = timeline->epoch, .until = UINT64_MAX};
     state.kernel_space = space_at(&timeline->kernel, moment, &state);
     const struct thread_version *version = thread_at(timeline, tid, moment, &state);
     if (version) {
@@ -196,7 +150,11 @@ static struct error *add_exit(struct timeline *timeline, const struct record *re
 {
     struct task_record task;
     TRY(decode_task(record, &task));
-    if (timeline->lacks_hindsight && current_thread(timeline, task.tid))
+    const struct thread_version *version = current_thread(timeline, task.tid);
+    if (!version)
+        return NULL;
+    version->thread->exit_moment = timeline->now;
+    if (timeline->lacks_hindsight)
         set_thread(timeline, task.tid, (struct thread_version){0});
     return NULL;
 }
@@ -210,6 +168,7 @@ static struct error *add_comm(struct timeline *timeline, const struct record *re
     struct thread_version version = known_thread(timeline, comm.pid, comm.tid);
     version.comm = module_set_text(&timeline->modules, comm.name);
     if (comm.is_exec) {
+        version.thread->exit_moment = 0; /* a thread that executes takes the id of its leader, which has exited */
         version.has_executed = true;
         version.first_mapping_of_program = timeline->mapping_count;
     }
@@ -349,7 +308,11 @@ bool timeline_wants(uint32_t type)
 struct error *timeline_add(struct timeline *timeline, const struct record *record, uint64_t moment)
 {
     timeline->now = max_u64(timeline->now, moment);
-    return timeline_wants(record->type) ? handlers[record->type](timeline, record) : NULL;
+    if (!timeline_wants(record->type))
+        return NULL;
+    if (timeline->is_live)
+        timeline_age(timeline);
+    return handlers[record->type](timeline, record);
 }
 
 struct timeline *timeline_new(const struct recording *recording, const struct search_options *search, bool live)
@@ -365,10 +328,8 @@ struct timeline *timeline_new(const struct recording *recording, const struct se
     return timeline;
 }
 
-void timeline_free(struct timeline *timeline)
+void timeline_free_tasks(struct timeline *timeline)
 {
-    if (!timeline)
-        return;
     map_foreach (entry, &timeline->histories) {
         struct thread_history *history = entry->value.pointer;
         vec_free(&history->versions);
@@ -377,11 +338,18 @@ void timeline_free(struct timeline *timeline)
     vec_foreach (process, &timeline->processes)
         vec_free(&(*process)->versions);
     vec_free(&timeline->processes);
+    arena_free(&timeline->arena);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    timeline_free_tasks(timeline);
     vec_free(&timeline->kernel.versions);
     vec_free(&timeline->guest_kernel.versions);
     containers_free(&timeline->containers);
     module_set_free(&timeline->modules);
-    arena_free(&timeline->arena);
     free(timeline);
 }
 
@@ -413,6 +381,11 @@ const struct containers *timeline_containers(const struct timeline *timeline)
 struct module *timeline_truncation(const struct timeline *timeline)
 {
     return timeline->truncation;
+}
+
+uint32_t timeline_epoch(const struct timeline *timeline)
+{
+    return timeline->epoch;
 }
 
 bool timeline_is_unwound(const struct timeline *timeline)

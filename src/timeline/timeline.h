@@ -13,6 +13,10 @@
 
 struct timeline;
 
+enum {
+    TIMELINE_MEMORY = 1 << 14
+};
+
 /* A thread over the moments from `since` up to, but without, `until`. */
 struct thread_state {
     const char *comm;      /* interned and free of control characters; NULL if the recording has none */
@@ -22,11 +26,13 @@ struct thread_state {
     int32_t pid;
     bool has_executed;                 /* the recording holds an exec of this thread */
     uint32_t first_mapping_of_program; /* a mapping with a lower number was made before that exec */
+    uint32_t epoch;                    /* of the spaces: see timeline_epoch */
     uint64_t since, until;             /* UINT64_MAX until the next record is added */
 };
 
 /* The recording supplies build ids and the architecture. Both arguments must outlive the timeline.
- * A live timeline takes hold of each executable file as soon as it is mapped, through the process if need be. */
+ * A live timeline takes hold of each executable file as soon as it is mapped, through the process if need be.
+ * It may run for ever, so it forgets the past that lies more than TIMELINE_MEMORY records back. */
 struct timeline *timeline_new(const struct recording *recording, const struct search_options *search, bool live);
 void timeline_free(struct timeline *timeline);
 
@@ -55,6 +61,10 @@ const struct containers *timeline_containers(const struct timeline *timeline);
 
 /* The module of MARK_TRUNCATED, which every timeline has. */
 struct module *timeline_truncation(const struct timeline *timeline);
+
+/* It grows whenever a live timeline forgets. Then every space and mapping moves, and their addresses are used again,
+ * so whatever is cached by them must go. Modules and names stay. */
+uint32_t timeline_epoch(const struct timeline *timeline);
 
 /* Whether the recording holds MARK_UNWOUND. */
 bool timeline_is_unwound(const struct timeline *timeline);

@@ -20,6 +20,7 @@ struct cached_rule {
 
 struct unwinder {
     struct map rulebooks; /* by binary, so that processes share them */
+    uint32_t epoch;
     struct cached_rule cache[1 << CACHE_BITS];
 };
 
@@ -54,6 +55,13 @@ void unwinder_free(struct unwinder *unwinder)
         rulebook_free(entry->value.pointer);
     map_free(&unwinder->rulebooks);
     free(unwinder);
+}
+
+void unwinder_set_epoch(struct unwinder *unwinder, uint32_t epoch)
+{
+    if (UNLIKELY(unwinder->epoch != epoch))
+        memset(unwinder->cache, 0, sizeof unwinder->cache);
+    unwinder->epoch = epoch;
 }
 
 /* Where the rules for an instruction are. */

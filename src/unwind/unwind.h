@@ -49,6 +49,9 @@ struct unwinder;
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
+/* Spaces may end, if another epoch is named before the next walk. The first epoch is 0. */
+void unwinder_set_epoch(struct unwinder *unwinder, uint32_t epoch);
+
 /* Writes the user stack, leaf first. Each address lies in the instruction that its frame was running: the exact
  * address for the leaf and for a frame that a signal interrupted, and one before the return address for a caller.
  * A sample with no user registers, as of a kernel thread, has depth 0 and is not truncated. */
