@@ -1,6 +1,7 @@
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -360,6 +361,12 @@ struct error *reader_next(struct reader *reader, struct block *block)
             end_file(reader);
     }
     return NULL;
+}
+
+bool reader_is_ready(const struct reader *reader)
+{
+    return reader->stored.kind != STREAM_PIPE || stream_size(&reader->stored) || stream_size(&reader->unpacked) ||
+           poll(&(struct pollfd){.fd = reader->stored.fd, .events = POLLIN}, 1, 0) > 0;
 }
 
 bool reader_is_mapped(const struct reader *reader)

@@ -41,6 +41,9 @@ struct recording *reader_recording(struct reader *reader);
  * From a live pipe, a block comes as soon as it has a whole record. */
 MUST_USE struct error *reader_next(struct reader *reader, struct block *block);
 
+/* Whether reader_next would return without waiting for a pipe's writer to have something new. */
+bool reader_is_ready(const struct reader *reader);
+
 /* Whether every block is mapped from a file, and so costs no memory while evicted. */
 bool reader_is_mapped(const struct reader *reader);
 

@@ -133,7 +133,8 @@ static struct error *scan_chunk(struct index *index, struct chunk *chunk)
 {
     struct profile_totals *totals = index->totals;
     const struct block block = chunk->block;
-    uint64_t samples = 0, first_time = totals->first_sample_time - 1, last_time = totals->last_sample_time;
+    uint64_t samples = 0, exact_samples = 0, first_time = totals->first_sample_time - 1,
+             last_time = totals->last_sample_time;
     for (size_t offset = 0; offset < block.size;) {
         struct record record = record_at(block.bytes + offset);
         const struct event *event =
@@ -144,6 +145,7 @@ static struct error *scan_chunk(struct index *index, struct chunk *chunk)
         struct error *error = NULL;
         if (LIKELY(record.type == PERF_RECORD_SAMPLE)) {
             samples++;
+            exact_samples += (record.misc & PERF_RECORD_MISC_EXACT_IP) != 0;
             /* One below, so that a missing stamp wraps round and is never the least. */
             first_time = min_u64(first_time, stamp - 1);
             last_time = max_u64(last_time, stamp);
@@ -163,6 +165,7 @@ static struct error *scan_chunk(struct index *index, struct chunk *chunk)
     }
     index->latest_time = max_u64(index->latest_time, chunk->last_time);
     totals->records[PERF_RECORD_SAMPLE] += samples;
+    totals->exact_samples += exact_samples;
     totals->first_sample_time = first_time + 1;
     totals->last_sample_time = last_time;
     return NULL;
@@ -192,7 +195,8 @@ static struct error *advance_timeline(struct index *index)
         bool is_late = index->moments.count && instant_before(pending.instant, *vec_last(&index->moments));
         struct instant instant = is_late ? *vec_last(&index->moments) : pending.instant;
         vec_push(&index->moments, instant);
-        error = error_at_record(timeline_add(index->timeline, &record, index->moments.count), pending.instant.position);
+        uint64_t moment = index->dropped_moments + index->moments.count;
+        error = error_at_record(timeline_add(index->timeline, &record, moment), pending.instant.position);
     }
     index->pending.count = kept;
     arena_free(&index->pending_bytes);
@@ -211,7 +215,7 @@ struct moment index_moment(const struct index *index, struct instant instant)
         else
             low = middle + 1;
     }
-    return (struct moment){low, low ? moments[low - 1] : (struct instant){0},
+    return (struct moment){index->dropped_moments + low, low ? moments[low - 1] : (struct instant){0},
                            low < index->moments.count ? moments[low] : LAST_INSTANT};
 }
 
@@ -256,6 +260,8 @@ static bool defers_callchains(const struct recording *recording)
 /* A round is long enough to keep all cores busy, and short enough for a live pipe to look live. */
 static bool round_is_over(const struct index *index, uint64_t old_watermark, uint64_t bytes, uint64_t started_ms)
 {
+    if (index->is_live)
+        return true;
     if (reader_is_mapped(index->reader) || (index_orders_by_time(index) && index->watermark == old_watermark))
         return false;
     if (defers_callchains(index->recording))
@@ -266,6 +272,10 @@ static bool round_is_over(const struct index *index, uint64_t old_watermark, uin
 struct error *index_next_round(struct index *index)
 {
     drop_complete_chunks(index);
+    if (index->is_live) {
+        index->dropped_moments += index->moments.count;
+        index->moments.count = 0;
+    }
     uint64_t old_watermark = index->watermark, bytes = 0, started_ms = monotonic_ms();
     do {
         struct block block;

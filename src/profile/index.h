@@ -63,6 +63,7 @@ struct index {
     const struct notifier *notifier;
     const char *name; /* of the recording, for messages */
     bool with_spans, ignores_time;
+    bool is_live; /* records count in file order, and each block is a round */
 
     VEC(struct chunk *) chunks; /* in file order */
     uint64_t watermark;         /* the timeline is complete up to this time */
@@ -71,6 +72,7 @@ struct index {
 
     /* Private. */
     VEC(struct instant) moments; /* of each record in the timeline */
+    uint64_t dropped_moments;    /* that came before those */
     VEC(struct pending_record) pending;
     struct arena pending_bytes;
     uint64_t latest_time, latest_time_of_last_round;
@@ -94,7 +96,7 @@ static inline bool index_is_complete(const struct index *index, const struct chu
 
 static inline bool index_orders_by_time(const struct index *index)
 {
-    return index->recording->has_time_order && !index->ignores_time;
+    return index->recording->has_time_order && !index->ignores_time && !index->is_live;
 }
 
 /* The time by which a record with that time stamp is ordered. */

@@ -1,10 +1,12 @@
+#include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "profile/internal.h"
 #include "profile/resolver.h"
 
 enum {
-    LOOK_AHEAD_BYTES = 384
+    LOOK_AHEAD_BYTES = 384,
+    LONGEST_LIVE_READING_MS = 50
 };
 
 struct error *profile_open(const struct profile_options *options, struct profile **out)
@@ -19,7 +21,8 @@ struct error *profile_open(const struct profile_options *options, struct profile
     profile->index = (struct index){
         .reader = reader,
         .recording = reader_recording(reader),
-        .timeline = timeline_new(reader_recording(reader), &profile->options.search, false),
+        .timeline = timeline_new(reader_recording(reader), &profile->options.search, options->is_live),
+        .is_live = options->is_live,
         .totals = &profile->totals,
         .notifier = options->input.notifier,
         .name = text_equals(options->input.path, "-") ? "standard input" : options->input.path,
@@ -74,6 +77,16 @@ struct event_totals profile_event_totals(const struct profile *profile, const st
     return sum;
 }
 
+bool profile_has_news(const struct profile *profile)
+{
+    return !profile->index.is_finished && (!profile->index.is_live || reader_is_ready(profile->index.reader));
+}
+
+bool profile_has_ended(const struct profile *profile)
+{
+    return profile->index.is_finished;
+}
+
 unsigned profile_workers(const struct profile *profile)
 {
     return profile->workers;
@@ -126,7 +139,8 @@ static void warn_of_omissions(const struct profile *profile)
 struct error *profile_read(struct profile *profile, struct error *(*work)(void *context), void *context)
 {
     notify_progress(profile->index.notifier, "reading", 0, 1);
-    while (!profile->index.is_finished) {
+    uint64_t deadline_ms = profile->index.is_live ? monotonic_ms() + LONGEST_LIVE_READING_MS : UINT64_MAX;
+    while (profile_has_news(profile) && monotonic_ms() < deadline_ms) {
         TRY(index_next_round(&profile->index));
         for (unsigned i = 0; i < profile->workers; i++)
             if (profile->resolvers[i])
@@ -134,7 +148,8 @@ struct error *profile_read(struct profile *profile, struct error *(*work)(void *
         TRY(work(context));
         TRY(take_first_failure(profile));
     }
-    warn_of_omissions(profile);
+    if (profile_has_ended(profile))
+        warn_of_omissions(profile);
     return NULL;
 }
 

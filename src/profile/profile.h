@@ -8,6 +8,10 @@ struct profile_options {
     struct reader_options input; /* its notifier also hears of progress */
     struct search_options search;
     bool without_hindsight; /* see timeline_forgo_hindsight */
+
+    /* The input is a pipe from sear's recorder, which is in time order. The profile may be read again and again: each
+     * reading takes what has come, and waits for nothing. Spaces do not last from one to the next. */
+    bool is_live;
 };
 
 struct event_totals {
@@ -19,6 +23,7 @@ struct event_totals {
 struct profile_totals {
     uint64_t records[RECORD_TYPE_LIMIT];          /* by type */
     uint64_t unknown_records;                     /* of a type that sear does not know */
+    uint64_t exact_samples;                       /* whose address has no skid */
     uint64_t orphan_samples;                      /* with the id of no event */
     uint64_t lost_records;                        /* the sum of the counts in LOST records */
     uint64_t first_sample_time, last_sample_time; /* in a plain file, known from the start of the walk */
@@ -32,6 +37,10 @@ const struct recording *profile_recording(const struct profile *profile);
 const struct timeline *profile_timeline(const struct profile *profile);
 const struct profile_totals *profile_totals(const struct profile *profile);
 struct event_totals profile_event_totals(const struct profile *profile, const struct event *event);
+
+/* Whether a reading would find more, or the end; and whether one has found the end. */
+bool profile_has_news(const struct profile *profile);
+bool profile_has_ended(const struct profile *profile);
 
 /* Every worker number is below this. */
 unsigned profile_workers(const struct profile *profile);

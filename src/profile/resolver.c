@@ -50,8 +50,19 @@ void resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
+static void forget_spaces(struct resolver *resolver)
+{
+    map_free(&resolver->realm_numbers);
+    pages_free(resolver->known_frames, sizeof(struct known_frame) << resolver->known_bits);
+    set_known_frames(resolver, FEWEST_KNOWN_BITS);
+    free(TAKE(resolver->timed_frames));
+    resolver->epoch = timeline_epoch(resolver->index->timeline);
+}
+
 void resolver_begin_round(struct resolver *resolver)
 {
+    if (resolver->epoch != timeline_epoch(resolver->index->timeline))
+        forget_spaces(resolver);
     vec_resize(&resolver->totals, resolver->index->recording->events.count);
     resolver->moment = (struct moment){0};
     resolver->is_unwound = timeline_is_unwound(resolver->index->timeline);

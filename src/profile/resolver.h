@@ -60,6 +60,7 @@ struct resolver {
     struct unwinder *unwinder;
     struct cached_thread threads[CACHED_THREADS];
     const struct cached_thread *thread; /* the sample's */
+    uint32_t epoch;                     /* of the timeline, in which the realms and the known frames hold */
     struct map realm_numbers;
     struct known_frame *known_frames;
     size_t known_count;

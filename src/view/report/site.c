@@ -36,6 +36,13 @@ static uint32_t add_site(struct site_table *table, const struct site *site)
     return id;
 }
 
+uint32_t site_table_adopt(struct site_table *table, const struct site *site)
+{
+    struct site own = *site;
+    own.file = site->file ? intern_string(&table->names, site->file) : NULL;
+    return add_site(table, &own);
+}
+
 static struct frame_sites *sites_of_frame(struct site_table *table, const struct frame *frame)
 {
     if (UNLIKELY(frame->id >= table->by_frame.count))

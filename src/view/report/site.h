@@ -48,6 +48,9 @@ uint32_t site_of_leaf(struct site_table *table, const struct frame *frame);
 void sites_of_stack(struct site_table *table, const struct frame *const *frames_by_id, const uint32_t *stack,
                     uint32_t depth, uint32_t inlined_from, const struct space *space, struct site_list *out);
 
+/* The number in this table of a site from another table of the same profile. */
+uint32_t site_table_adopt(struct site_table *table, const struct site *site);
+
 static inline const struct site *site_by_id(const struct site_table *table, uint32_t id)
 {
     return table->sites.values.items[id].bytes;
