@@ -300,13 +300,14 @@ def test_a_kernel_function_needs_a_vmlinux_and_is_found_in_it_despite_relocation
 
 
 def test_a_kernel_module_does_not_pretend_to_know_its_calls(sear):
-    code = build("code.o", "-O1", "-c", SOURCE)
+    code = build("code.o", "-O1", "-g", "-c", SOURCE)
     module = build("subject.ko", "-r", "-Wl,--build-id", code)
     address, start = min(instructions(module)), 0xFFFFFFFFC0000000
     record_kernel_code(str(module), start, start + address, module)
     text = sear("annotate")
     assert sampled(text) == {address: ["100.00"]}
     assert re.search(r"(call|bl) +\[set at load\]", text)
+    assert "annotated.c" not in text
 
 
 def test_a_terminal_gets_the_screen_unless_text_is_asked_for(sear, program):

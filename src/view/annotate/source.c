@@ -116,9 +116,17 @@ static void add_heading(struct annotation *annotation, struct source_scope place
     add_line(annotation, LINE_PLACE, output_string(&text), place);
 }
 
+/* Its debug information awaits relocation, and as it stands would give the wrong lines. */
+static bool is_kernel_module(const struct annotation *annotation)
+{
+    return annotation->function->module->kind == MODULE_KERNEL_MODULE;
+}
+
 void source_weaver_introduce(struct source_weaver *weaver, struct annotation_line *instruction)
 {
     struct annotation *annotation = weaver->annotation;
+    if (is_kernel_module(annotation))
+        return;
     struct source_scope scopes[MAX_SCOPES];
     size_t depth = binary_find_scopes(annotation->binary, instruction->instruction->address, scopes, MAX_SCOPES);
     if (!depth || !scopes[0].file || !scopes[0].line)
@@ -177,7 +185,10 @@ static void note_change(struct annotation *annotation, const struct source_file 
 void source_weaver_finish(struct source_weaver *weaver)
 {
     struct annotation *annotation = weaver->annotation;
-    if (!weaver->files.count && !weaver->options->without_source)
+    bool misses_source = !weaver->files.count && !weaver->options->without_source;
+    if (misses_source && is_kernel_module(annotation))
+        add_note(annotation, "sear cannot show the source of kernel modules");
+    else if (misses_source)
         add_note(annotation, "no line table in '%s': for source, build with -g or install its debug package",
                  annotation->path);
     vec_foreach (file, &weaver->files)
