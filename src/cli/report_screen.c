@@ -1,29 +1,63 @@
 #include "cli/report_screen.h"
 
+#include <sys/stat.h>
+
 #include "cli/console.h"
 #include "cli/report_plan.h"
 #include "cli/report_warnings.h"
 #include "tui/annotate.h"
 #include "view/report/slice.h"
 
-struct session {
-    struct report_settings *settings;
+/* One pass over the recording. */
+struct reading {
     struct profile *profile;
     struct report_plan plan;
     struct path_set paths;
 };
 
-static void session_free(struct session *session)
+struct session {
+    struct report_settings *settings;
+    struct reading *reading;
+};
+
+static void reading_free(struct reading *reading)
 {
-    path_set_free(&session->paths);
-    plan_free(&session->plan);
-    profile_closep(&session->profile);
+    path_set_free(&reading->paths);
+    plan_free(&reading->plan);
+    profile_closep(&reading->profile);
+    free(reading);
+}
+DEFINE_CLEANUP(struct reading *, reading_free)
+
+/* The view is NULL at first. A failure leaves the last reading in place. */
+static struct error *load(struct session *session, const struct browser_view *view)
+{
+    struct report_settings *settings = session->settings;
+    CLEANUP(reading_freep) struct reading *reading = xcalloc(1, sizeof *reading);
+    TRY(input_open(&settings->input, settings->print.is_quiet, &reading->profile));
+    TRY(view ? report_plan_for_view(settings, reading->profile, view, &reading->plan)
+             : report_plan_make(settings, reading->profile, &reading->plan));
+    TRY(plan_capture_threads(&reading->plan));
+    TRY(path_set_collect(&reading->paths, reading->profile, &reading->plan));
+    reading_freep(&session->reading);
+    session->reading = TAKE(reading);
+    return NULL;
+}
+
+static struct error *read_again(void *context, const struct browser_view *view, const struct path_set **paths,
+                                const struct report_plan **plan)
+{
+    struct session *session = context;
+    TRY(load(session, view));
+    *paths = &session->reading->paths;
+    *plan = &session->reading->plan;
+    return NULL;
 }
 
 static struct error *make_plan(void *context, const struct browser_view *view, struct report_plan *plan)
 {
     const struct session *session = context;
-    return report_plan_for_view(session->settings, session->profile, view, plan);
+    return report_plan_for_view(session->settings, session->reading->profile, view, plan);
 }
 
 static struct error *annotate(void *context, struct terminal *terminal, const struct site *site,
@@ -32,25 +66,21 @@ static struct error *annotate(void *context, struct terminal *terminal, const st
     const struct session *session = context;
     const struct annotate_settings *settings = &session->settings->annotate;
     struct annotate_source source = {.options = &settings->options, .style = settings->style};
-    return annotate_site_run(terminal, &source, &session->paths, site, event);
-}
-
-static struct error *load(struct session *session)
-{
-    TRY(input_open(&session->settings->input, session->settings->print.is_quiet, &session->profile));
-    TRY(report_plan_make(session->settings, session->profile, &session->plan));
-    TRY(plan_capture_threads(&session->plan));
-    return path_set_collect(&session->paths, session->profile, &session->plan);
+    return annotate_site_run(terminal, &source, &session->reading->paths, site, event);
 }
 
 static void browse(struct session *session, struct terminal *terminal)
 {
     const struct report_settings *settings = session->settings;
-    struct browser_options options = {&settings->print, make_plan, annotate, session};
+    const char *path = input_path(&settings->input);
+    struct stat file;
+    bool is_file = !text_equals(path, "-") && stat(path, &file) == 0 && !S_ISFIFO(file.st_mode);
+    struct browser_options options = {&settings->print, make_plan, annotate, session,
+                                      .read_again = is_file ? read_again : NULL};
     CLEANUP(browser_freep) struct browser *browser = browser_new(terminal, &options);
-    browser_show(browser, &session->paths, &session->plan);
+    browser_show(browser, &session->reading->paths, &session->reading->plan);
     if (!settings->print.is_quiet)
-        report_warn_of_gaps(&session->paths, &session->plan, browser_is_empty(browser), input_path(&settings->input));
+        report_warn_of_gaps(&session->reading->paths, &session->reading->plan, browser_is_empty(browser), path);
     do
         browser_draw(browser);
     while (browser_handle(browser, terminal_read(terminal, WAIT_FOREVER)) != BROWSER_QUIT);
@@ -58,10 +88,10 @@ static void browse(struct session *session, struct terminal *terminal)
 
 struct error *report_screen_run(struct report_settings *settings)
 {
-    CLEANUP(session_free) struct session session = {settings};
+    struct session session = {settings};
     CLEANUP(terminal_closep) struct terminal *terminal = NULL;
     console_hold();
-    struct error *error = load(&session);
+    struct error *error = load(&session, NULL);
     console_end_progress();
     if (!error)
         error = terminal_open(&terminal);
@@ -70,5 +100,6 @@ struct error *report_screen_run(struct report_settings *settings)
         browse(&session, terminal);
     }
     console_divert(NULL);
+    reading_freep(&session.reading);
     return error;
 }

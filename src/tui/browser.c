@@ -26,19 +26,10 @@ static void drop_report(struct browser *browser)
     browser->list.count = 0;
 }
 
-static void collection_free(struct collection *collection)
-{
-    path_set_free(&collection->paths);
-    plan_free(&collection->plan);
-    free(collection);
-}
-DEFINE_CLEANUP(struct collection *, collection_free)
-
 void browser_free(struct browser *browser)
 {
     drop_report(browser);
     plan_free(&browser->view_plan);
-    collection_freep(&browser->own);
     for (size_t i = 0; i < browser->zoom_count; i++)
         free(browser->zooms[i].name);
     vec_foreach (warning, &browser->warnings)
@@ -148,22 +139,21 @@ void browser_rebuild(struct browser *browser)
         browser_show_section(browser, section_of_event(&browser->report, browser->event));
 }
 
-static struct error *collect_again(struct browser *browser, const struct browser_view *view)
+/* Replaces the plan too, since it belongs to the old profile. */
+static struct error *read_again(struct browser *browser, const struct browser_view *view, struct report_plan *plan)
 {
-    if (browser->options.is_live)
-        return error_hint(error_new("the samples so far were not kept in enough detail for that view"),
-                          "Start again with --sort.");
-    status_draw(browser->terminal, STYLE_BAR, "Going through the samples again...");
+    const struct browser_options *options = &browser->options;
+    if (!options->read_again)
+        return error_hint(error_new("the samples were not kept in enough detail for that view"),
+                          "Start again with --sort or --children.");
+    browser_draw(browser);
+    status_draw(browser->terminal, STYLE_BAR, "Reading the recording again...");
     terminal_show(browser->terminal);
-    CLEANUP(collection_freep) struct collection *collection = xcalloc(1, sizeof *collection);
-    TRY(browser->options.make_plan(browser->options.context, view, &collection->plan));
-    TRY(plan_capture_threads(&collection->plan));
-    TRY(path_set_collect(&collection->paths, browser->paths->sites.profile, &collection->plan));
-    collection_freep(&browser->own);
-    browser->own = TAKE(collection);
-    browser->paths = &browser->own->paths;
-    browser->collected = &browser->own->plan;
-    return NULL;
+    TRY(options->read_again(options->context, view, &browser->paths, &browser->collected));
+    drop_report(browser);
+    plan_free(&browser->view_plan);
+    plan_free(plan);
+    return options->make_plan(options->context, view, plan);
 }
 
 struct error *browser_change_view(struct browser *browser, struct browser_view view)
@@ -175,7 +165,7 @@ struct error *browser_change_view(struct browser *browser, struct browser_view v
     view.sort = sort;
     TRY(browser->options.make_plan(browser->options.context, &view, &plan));
     if (!plan_serves(browser->collected, &plan))
-        TRY(collect_again(browser, &view));
+        TRY(read_again(browser, &view, &plan));
 
     plan_free(&browser->view_plan);
     browser->view_plan = plan;

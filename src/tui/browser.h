@@ -27,7 +27,12 @@ struct browser_options {
     void *context;
 
     const struct key_help *more_keys; /* that the caller acts on, for the help; or NULL */
-    bool is_live;                     /* the paths cannot be collected again, so the sort keys are limited */
+    bool is_live;
+
+    /* Collects paths anew, for a view that needs more than those shown hold. On success it may free the old ones.
+     * NULL if that cannot be done, and then such a view is refused. */
+    struct error *(*read_again)(void *context, const struct browser_view *view, const struct path_set **paths,
+                                const struct report_plan **plan);
 };
 
 NEVER_NULL struct browser *browser_new(struct terminal *terminal, const struct browser_options *options);

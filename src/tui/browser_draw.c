@@ -145,7 +145,7 @@ static struct area draw_title(const struct browser *browser)
     if (browser->section)
         write_section_title(browser, &title);
     else
-        output_text(&title, "No samples");
+        output_text(&title, browser->options.is_live ? "No samples yet" : "No samples");
     if (browser->note)
         output_printf(&title, ", %s", browser->note);
     return frame_draw(browser->terminal, output_string(&title));

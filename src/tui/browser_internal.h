@@ -21,11 +21,6 @@ struct zoom {
     uint64_t selection; /* to go back to */
 };
 
-struct collection {
-    struct report_plan plan;
-    struct path_set paths;
-};
-
 struct browser {
     struct terminal *terminal;
     struct browser_options options;
@@ -43,10 +38,9 @@ struct browser {
     struct map unfolded;
     uint64_t selection; /* the key of the selected row; 0 while the user has not left the first */
 
-    /* The paths: the caller's, or the browser's own once a view has needed more than those hold. */
+    /* The caller's. */
     const struct path_set *paths;
     const struct report_plan *collected;
-    struct collection *own;
 
     /* What is made of them. The plan is a copy of the view's, with the zoom and the limit applied. */
     struct report_plan view_plan, plan;
