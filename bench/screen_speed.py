@@ -21,7 +21,7 @@ QUIET_SECONDS = 0.05
 KEYS = [("Down", "\x1bOB"), ("PgDn", "\x1b[6~"), ("End", "\x1bOF"), ("Home", "\x1bOH"), ("Enter", "\r"), ("e", "e"),
         ("C", "C"), ("E", "E"), ("C", "C"), ("/", "/"), ("a letter of a filter", "7"), ("Backspace", "\x7f"),
         ("Enter", "\r"), ("?", "?"), ("q, in the help", "q")]
-REBUILDING_KEYS = [("d", "d"), ("Left", "\x1bOD"), ("r", "r"), ("o", "o"), ("o", "o")]
+REBUILDING_KEYS = [("d", "d"), ("Left", "\x1bOD"), ("r", "r"), ("r", "r"), ("o", "o"), ("o", "o")]
 
 
 @contextmanager
