@@ -107,6 +107,16 @@ def test_an_update_keeps_seven_eighths_of_the_samples(sear, subject):
         assert counts[1] == pytest.approx(counts[0] * 7 / 8, abs=2)
 
 
+def test_names_and_stacks_stay_whole_after_the_past_is_forgotten(sear, program):
+    with running(program, 100000) as subject:
+        assert subject.stdout.readline() == "ready\n"
+        with printing(sear, subject, "-z", "--call-graph", "dwarf,none") as top:
+            wait_for_table(top, lambda table: "first_phase" in table)
+            subject.send_signal(signal.SIGUSR1)
+            table = wait_for_table(top, lambda table: share(table, "second_phase") > 95)
+            assert share(table, "main") > 95
+
+
 def test_zeroing_shows_only_new_samples(sear, subject):
     with printing(sear, subject, "-z") as top:
         wait_for_table(top, lambda table: "first_phase" in table)
