@@ -164,6 +164,17 @@ def test_it_ends_and_leaves_no_process_and_no_recording(sear, subject, scratch, 
     assert {path.name for path in scratch.iterdir()} <= {".cache"}
 
 
+def test_lost_samples_are_counted(sear, subject):
+    with printing(sear, subject, "-m", "1") as top:
+        wait_for_table(top, lambda table: "first_phase" in table)
+        [recorder] = children_of(top.pid)
+        os.kill(recorder, signal.SIGSTOP)
+        tables = []
+        wait_for_table(top, lambda table: tables.append(table) or len(tables) == 5)
+        os.kill(recorder, signal.SIGCONT)
+        wait_for_table(top, lambda table: re.search(r"lost: [1-9]\d*/[1-9]", table))
+
+
 def test_the_death_of_the_recorder_is_a_failure(sear, subject):
     with printing(sear, subject) as top:
         assert any("PerfTop" in line for line in top.stdout)
