@@ -169,7 +169,7 @@ static struct error *attach(struct opening *opening)
             break;
         opening->counters->may_overlap = round > 0;
     }
-    if (opening->forbidden_threads && !opening->counters->all.count)
+    if (opening->forbidden_threads && attached.count && !opening->counters->all.count)
         TRY(open_for_task(opening, attached.items[0])); /* for the reason */
     if (opening->forbidden_threads)
         notify_warning(opening->request->notifier, "leaving out %zu threads that may not be traced",

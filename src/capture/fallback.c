@@ -45,6 +45,15 @@ bool drop_newest_feature(struct perf_event_attr *attr)
     return true;
 }
 
+/* Most PMUs other than the processor's own cannot tell a guest from the host. */
+static bool include_guests(const struct event_spec *spec, struct perf_event_attr *attr)
+{
+    if (!attr->exclude_guest || spec->has_host_or_guest || !spec->pmu || spec->pmu->is_core)
+        return false;
+    attr->exclude_guest = false;
+    return true;
+}
+
 bool fall_back(struct fallbacks *taken, struct event_list *list, struct event *event, int number)
 {
     if (number == EACCES || number == EPERM) {
@@ -55,15 +64,17 @@ bool fall_back(struct fallbacks *taken, struct event_list *list, struct event *e
     }
     if (number != EINVAL && !refusal_means_absent(number))
         return false;
-    bool most_precise = list->events.items[event->index].most_precise;
-    if (most_precise && event->attr.precise_ip) {
+    const struct event_spec *spec = &list->events.items[event->index];
+    if (include_guests(spec, &event->attr))
+        return true;
+    if (spec->most_precise && event->attr.precise_ip) {
         event->attr.precise_ip--;
         return true;
     }
     if (number == EINVAL) {
         if (!drop_newest_feature(&event->attr))
             return false;
-        if (most_precise)
+        if (spec->most_precise)
             event->attr.precise_ip = HIGHEST_PRECISION;
         return true;
     }

@@ -161,7 +161,7 @@ struct error *sampling_settle(struct sampling *sampling, const struct sampling_o
         misses_heirs |= is_to_inherit(sampling, leader) && !vec_last(&sampling->events)->inherits;
     }
     if (misses_heirs && target->kind != TARGET_CPUS)
-        notify_warning(notifier, "events with :S leave out new threads and children; -a or -p covers running ones");
+        notify_warning(notifier, "events with :S leave out new threads and children, unless -a is given");
     return settle_frequency(sampling, notifier);
 }
 

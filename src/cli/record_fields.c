@@ -7,8 +7,13 @@
 #include "capture/sampling.h"
 #include "view/sample_words.h"
 
-/* The kernel samples no segment register but CS and SS of a 64-bit x86 task. */
-#define GENERAL_REGISTERS (ARCH_HOST == ARCH_X86_64 ? UINT64_C(0xff0fff) : UINT64_C(0x1ffffffff))
+#if defined(__x86_64__)
+#define GENERAL_REGISTERS UINT64_C(0xff0fff) /* the kernel samples no segment register but CS and SS */
+#define WEIGHT_FIELD PERF_SAMPLE_WEIGHT_STRUCT
+#else
+#define GENERAL_REGISTERS UINT64_C(0x1ffffffff)
+#define WEIGHT_FIELD PERF_SAMPLE_WEIGHT
+#endif
 
 static const struct {
     const char *option;
@@ -24,7 +29,7 @@ static const struct {
     {"sample-cpu", PERF_SAMPLE_CPU},
     {"sample-identifier", PERF_SAMPLE_IDENTIFIER},
     {"transaction", PERF_SAMPLE_TRANSACTION},
-    {"weight", ARCH_HOST == ARCH_X86_64 ? PERF_SAMPLE_WEIGHT_STRUCT : PERF_SAMPLE_WEIGHT},
+    {"weight", WEIGHT_FIELD},
 };
 
 static struct error *parse_field(void *field, const struct option_use *use)

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.skipif(os.geteuid() != 0 or platform.machine() != "x86_
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("events") / "known", "-O2", "-no-pie", PROGRAMS / "known_events.c")
+    return build(tmp_path_factory.mktemp("events") / "known", "-O2", "-fno-optimize-sibling-calls", "-no-pie",
+                 PROGRAMS / "known_events.c")
 
 
 @pytest.fixture
@@ -99,6 +100,15 @@ def test_a_leaders_samples_carry_its_members_counts(sear, readers, program, stac
                                                 "period,sym").splitlines()]
         assert [str(PAGES), str(PAGES), "[.]", "touch"] in [row[:4] for row in rows]
         assert len(lines_in("touch", reader, "event")) == 2 * PAGES // 10
+
+
+def test_a_counter_that_cannot_sample_is_read_with_a_leader(sear, readers, program):
+    if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():
+        pytest.skip("there is no msr PMU")
+    assert ":S" in sear.fails("record", "-e", "msr/tsc/", program)
+    record(sear, "-e", "{page-faults,msr/tsc/}:S", "-c", "1", "-g", program)
+    for reader in readers:
+        assert sum("msr/tsc/" in line for line in lines_in("touch", reader, "event")) == PAGES
 
 
 def test_a_weak_group_that_cannot_open_is_split(sear, program):
