@@ -56,6 +56,15 @@ def need_guest(arch="x86_64"):
     return {**os.environ, "XDG_CACHE_HOME": str(GUEST_CACHE)}
 
 
+def run_in_guest(arch, options, script, folder="."):
+    """Runs a shell script in a virtual machine. One that hangs or crashes before the script ends is booted again."""
+    command = [ROOT / "tools/guest", "--arch", arch, "--timeout", "200", *options, "--", "bash", "-c", script]
+    done = subprocess.run(command, cwd=folder, env=need_guest(arch), check=False)
+    if done.returncode in (124, 125):
+        done = subprocess.run(command, cwd=folder, env=need_guest(arch), check=False)
+    done.check_returncode()
+
+
 def build(output, *args, compiler="gcc"):
     """Compiles to `output`, and returns its absolute path."""
     need(compiler)

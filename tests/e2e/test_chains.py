@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, ROOT, Tool, build, build_sear_for_arm64, need_guest
+from support import PROGRAMS, build, build_sear_for_arm64, run_in_guest
 
 # Read before a test's own home replaces the real one.
 
@@ -106,13 +106,11 @@ perf record -q -e cpu-clock -F 500 -g -o perfs.data ./chains
 """
 
 
-def test_arm64_build_records_true_stacks_that_this_machine_reads(sear, monkeypatch):
+def test_arm64_build_records_true_stacks_that_this_machine_reads(sear):
     arm64_sear, sysroot = build_sear_for_arm64(sear)
-    monkeypatch.setenv("XDG_CACHE_HOME", need_guest("arm64")["XDG_CACHE_HOME"])
-    guest = Tool(ROOT / "tools/guest")
     shutil.copy(arm64_sear, "sear")
     program = build_subject(f"--sysroot={sysroot}", compiler="aarch64-linux-gnu-gcc")
-    guest("--arch", "arm64", "--", "bash", "-ec", IN_GUEST)
+    run_in_guest("arm64", [], "set -e\n" + IN_GUEST)
     monkeypatch.delenv("XDG_CACHE_HOME")
 
     assert_stacks(Path("unwound.folded").read_text(), WHOLE)

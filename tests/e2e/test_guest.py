@@ -1,18 +1,14 @@
 """What changes the kernel's settings or samples whole CPUs, in one boot of a throw-away virtual machine."""
 
-import os
 import platform
 import re
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, ROOT, build, need
+from support import PROGRAMS, build, need, run_in_guest
 from test_doctor import verdicts
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 
 SCRIPT = r"""
 out=$PWD
@@ -61,15 +57,14 @@ setting kptr_restrict 2
 @pytest.fixture(scope="module")
 def left(sear, tmp_path_factory):
     """Gives the text of a file that the script left."""
-    need("qemu-system-x86_64", "setpriv", "taskset")
-    if platform.machine() != "x86_64" or not (CACHE / "sear-guest/x86_64").is_dir():
-        pytest.skip("there is no guest kernel; on x86-64, `tools/guest -- true` fetches one")
+    need("setpriv", "taskset")
+    if platform.machine() != "x86_64":
+        pytest.skip("the x86-64 guest runs this machine's programs")
     folder = tmp_path_factory.mktemp("guest")
     shutil.copy(sear.path, folder / "sear")
     build(folder / "subject", "-O2", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-pthread",
           PROGRAMS / "record_subject.c")
-    subprocess.run([ROOT / "tools/guest", "--timeout", "200", "--", "sh", "-c", SCRIPT], cwd=folder, check=True,
-                   env={**os.environ, "XDG_CACHE_HOME": str(CACHE)})
+    run_in_guest("x86_64", [], SCRIPT, folder)
     return lambda name: (folder / name).read_text()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from perfdata import KERNEL, Recording
-from support import ROOT, build, need, need_guest
+from support import build, need, run_in_guest
 
 LINKED, SHIFT, MODULE = 0xffffffff81000000, 0x2400000, 0xffffffffc0010000
 KERNEL_ID, MODULE_ID, OTHER_ID = b"k" * 20, b"m" * 20, b"o" * 20
@@ -123,8 +123,7 @@ echo 2 > /proc/sys/kernel/kptr_restrict
 
 def test_recording_of_a_kernel_with_modules_is_read_on_another_machine(sear):
     shutil.copy(sear.path, "sear")
-    subprocess.run([ROOT / "tools/guest", "--cpus", "1", "--", "sh", "-ec", GUEST_JOB], check=True,
-                   env=need_guest())
+    run_in_guest("x86_64", ["--cpus", "1"], "set -e\n" + GUEST_JOB)
 
     def kernel_rows(text):
         return [line.split()[1:] for line in text.splitlines() if line.split()[0].startswith("ffff")]

@@ -2,11 +2,10 @@
 
 import platform
 import shutil
-import subprocess
 
 import pytest
 
-from support import PROGRAMS, ROOT, build, build_sear_for_arm64, need, need_guest
+from support import PROGRAMS, build, build_sear_for_arm64, need, need_guest, run_in_guest
 from test_stat import rows_of
 
 PAGES = 2000
@@ -68,8 +67,7 @@ def boot(folder, program, machine, script, *compiler_options, compiler="gcc"):
     """Gives a function that gives the text of a file that the script left."""
     shutil.copy(program, folder / "sear")
     build(folder / "subject", "-O1", "-pthread", *compiler_options, PROGRAMS / "stat_subject.c", compiler=compiler)
-    subprocess.run([ROOT / "tools/guest", "--timeout", "300", "--arch", *machine, "--", "sh", "-c", script], cwd=folder,
-                   check=True, env=need_guest(machine[0]))
+    run_in_guest(machine[0], machine[1:], script, folder)
     return lambda name: (folder / name).read_text()
 
 
