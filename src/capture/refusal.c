@@ -86,6 +86,9 @@ static bool is_hardware_event(const struct perf_event_attr *attr)
 
 static struct error *explain_absence(const struct refusal *refusal)
 {
+    if (refusal->scope.is_cgroup && refusal->number == ENOENT && refusal->attr->type == PERF_TYPE_SOFTWARE)
+        return error_hint(error_new("the perf_event controller is not active in its cgroup"),
+                          "Turn on any controller for the parent's children: `echo +pids >cgroup.subtree_control`.");
     if (!is_hardware_event(refusal->attr))
         return error_system(refusal->number, "this kernel cannot sample it");
     if (refusal->attr->precise_ip && refusal->number == EOPNOTSUPP)

@@ -22,7 +22,8 @@ taskset -c 1 ./second spin 100000 & second=$!
 until [ "$(cat /proc/$first/comm /proc/$second/comm | xargs)" = "first second" ]; do :; done
 ./sear record -N -e cpu-clock:u -F 99 -a -g -o "$out/all.data" sleep 0.5 2>"$out/all.said"
 ./sear record -q -N -e cpu-clock:u -F 99 -C 1 -o "$out/one.data" sleep 0.5
-mkdir groups && mount -t cgroup2 none groups && mkdir groups/chosen && echo $second >groups/chosen/cgroup.procs
+ln -s /sys/fs/cgroup groups && mkdir groups/chosen && echo $second >groups/chosen/cgroup.procs
+echo +pids >groups/cgroup.subtree_control
 ./sear record -q -N -e cpu-clock:u -G chosen -F 99 -a -g --all-cgroups -o cgroup.data sleep 0.3
 ./sear script -i cgroup.data -G -F comm >"$out/cgroup.text"
 ./sear report -i cgroup.data -D >"$out/cgroup.dump"
