@@ -24,7 +24,7 @@ static struct error *run(int argc, char **argv, int *status);
 
 const struct command config_command = {
     .name = "config",
-    .summary = "print or set the variables of perf's configuration files",
+    .summary = "Print or set the variables of perf's configuration files",
     .usage = "[--user | --system] [-l]\n"
              "[--user | --system] SECTION.NAME[=VALUE]...",
     .description = "sear reads " CONFIG_SYSTEM_PATH " and then ~/.perfconfig, or only the file that PERF_CONFIG names. "

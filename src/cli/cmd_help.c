@@ -21,7 +21,7 @@ static struct error *run_help(int argc, char **argv, UNUSED int *status)
 
 const struct command help_command = {
     .name = "help",
-    .summary = "list the commands, or explain one",
+    .summary = "List the commands, or explain one",
     .usage = "[COMMAND]",
     .run = run_help,
 };

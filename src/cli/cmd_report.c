@@ -99,7 +99,7 @@ static struct error *run_report(int argc, char **argv, UNUSED int *status)
 
 const struct command report_command = {
     .name = "report",
-    .summary = "show where the samples of a recording fell, and through which calls",
+    .summary = "Show where the samples of a recording fell, and through which calls",
     .usage = "[-i FILE] [OPTIONS] [PART-OF-A-FUNCTION-NAME]",
     .description = "Prints a table with a row for each command, library and function, the heaviest first.\n"
                    "Where the recording has call chains, each row is followed by its call tree.",

@@ -49,7 +49,7 @@ static struct error *run_version(int argc, char **argv, UNUSED int *status)
 
 const struct command version_command = {
     .name = "version",
-    .summary = "print sear's version",
+    .summary = "Print sear's version",
     .usage = "[--build-options]",
     .groups = (const struct option_group[]){{version_options, 0}, {0}},
     .run = run_version,

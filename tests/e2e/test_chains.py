@@ -111,7 +111,6 @@ def test_arm64_build_records_true_stacks_that_this_machine_reads(sear):
     shutil.copy(arm64_sear, "sear")
     program = build_subject(f"--sysroot={sysroot}", compiler="aarch64-linux-gnu-gcc")
     run_in_guest("arm64", [], "set -e\n" + IN_GUEST)
-    monkeypatch.delenv("XDG_CACHE_HOME")
 
     assert_stacks(Path("unwound.folded").read_text(), WHOLE)
     assert_stacks(Path("system.folded").read_text(), RECORDED_CHAINS)
