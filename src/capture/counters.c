@@ -46,12 +46,20 @@ static struct error *explain(const struct refusal *refusal, bool is_group_member
     return error;
 }
 
+/* A thread that is born during an enabling can inherit the disabled state, so running tasks get counters that are on.
+ */
+static bool attaches(const struct opening *opening)
+{
+    return opening->request->sampling->target->kind == TARGET_TASKS;
+}
+
 /* An event may change only until its first counter has opened. */
 static int open_or_fall_back(struct opening *opening, struct event *event, struct event_scope scope, int group_fd,
                              union event_attr *given)
 {
     for (;;) {
         *given = event->whole_attr;
+        given->attr.disabled &= !attaches(opening) || opening->request->starts_off;
         if (opening->has_trackers)
             attribute_drop_tracking(&given->attr);
         int fd = event_open(&given->attr, scope, group_fd);
@@ -76,10 +84,12 @@ static struct error *open_event(struct opening *opening, struct event *event, in
             opening->unfit = &specs[spec->leader];
         return explain(&(struct refusal){-fd, name_as_asked, &given.attr, scope}, group_fd != NO_GROUP);
     }
+    int filter_failure = spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0 ? errno : 0;
     TRY(keep(opening, (struct counter){.fd = fd, .event = event->index, .ring = ring}, &given.attr));
-    if (spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0)
-        return error_hint(error_system(errno, "the kernel refused the filter '%s' of '%s'", spec->filter, event->name),
-                          "A tracepoint's format file in tracefs lists the fields that a filter can test.");
+    if (filter_failure)
+        return error_hint(
+            error_system(filter_failure, "the kernel refused the filter '%s' of '%s'", spec->filter, event->name),
+            "A tracepoint's format file in tracefs lists the fields that a filter can test.");
     return NULL;
 }
 
@@ -111,6 +121,7 @@ static struct error *open_tracker(struct opening *opening, int32_t tid, uint32_t
     const struct event *first = opening->counters->recording->events.items[0];
     struct event_scope scope = {tid, opening->request->rings->items[ring].cpu};
     union event_attr tracker = attribute_of_tracker(sampling, &first->attr);
+    tracker.attr.disabled = !attaches(opening);
     tracker.attr.context_switch &= id_set_has(&sampling->target->cpus, scope.cpu);
     int fd;
     do

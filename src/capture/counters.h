@@ -35,7 +35,8 @@ struct counters_request {
 };
 
 /* Where cycles cannot be had it takes cpu-clock, and without privilege user space only, and says so in one line.
- * A command's counters start at its exec; the others with counters_start_tracking and counters_switch. */
+ * A command's counters start at its exec, those of running tasks at once, and the others with counters_start_tracking
+ * and counters_switch. */
 MUST_USE struct error *counters_open(struct counters *counters, const struct counters_request *request);
 void counters_close(struct counters *counters);
 

@@ -201,7 +201,7 @@ static struct error *start(struct recorder *recorder)
                                                  options->notifier, monotonic_ms()};
     if (options->timetable.starts_off)
         switchboard_announce(&recorder->switchboard, false);
-    if (recorder->target.kind != TARGET_COMMAND) {
+    if (recorder->target.kind == TARGET_CPUS) {
         counters_start_tracking(&recorder->counters);
         if (!options->timetable.starts_off)
             counters_switch(&recorder->counters, NULL, true);

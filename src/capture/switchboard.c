@@ -1,7 +1,19 @@
 #include "capture/switchboard.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/text.h"
+
+#define BIRTH_US 2000
+
+/* A thread that is being born can inherit the old state and miss the change, so that is made again once it is there. */
+static void switch_surely(const struct counters *counters, const struct event *event, bool is_on)
+{
+    counters_switch(counters, event, is_on);
+    usleep(BIRTH_US);
+    counters_switch(counters, event, is_on);
+}
 
 void switchboard_announce(const struct switchboard *board, bool is_on)
 {
@@ -10,7 +22,7 @@ void switchboard_announce(const struct switchboard *board, bool is_on)
 
 static void switch_all(const struct switchboard *board, bool is_on)
 {
-    counters_switch(board->counters, NULL, is_on);
+    switch_surely(board->counters, NULL, is_on);
     switchboard_announce(board, is_on);
 }
 
@@ -21,7 +33,7 @@ static void switch_named(const struct switchboard *board, const char *name, bool
     vec_foreach (item, &board->counters->recording->events) {
         const struct event *event = *item;
         if (text_starts_with(event->name, name) && strchr(":", event->name[strlen(name)])) {
-            counters_switch(board->counters, event, is_on);
+            switch_surely(board->counters, event, is_on);
             notify_warning(board->notifier, "Event %s %s", event->name, is_on ? "enabled" : "disabled");
             is_known = true;
         }
