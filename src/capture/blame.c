@@ -120,9 +120,8 @@ static struct error *find_cause(const struct refusal *refusal, bool is_group_mem
     if (refusal->number == ENOENT && asked.attr.branch_sample_type)
         return error_hint(error_new("this machine exposes no hardware counter for it, and so no record of branches"),
                           "In a virtual machine, turn on the hypervisor's PMU. For stacks, use -g, not lbr.");
-    if (refusal->number == EINVAL && asked.attr.type == PERF_TYPE_BREAKPOINT)
-        return error_hint(error_new("the processor cannot watch that range"),
-                          "Give a length of 1, 2, 4 or 8 that divides the address, as in mem:0x1002/2:w.");
+    if ((refusal->number == EINVAL || refusal->number == EOPNOTSUPP) && asked.attr.type == PERF_TYPE_BREAKPOINT)
+        return refusal_blame_breakpoint(&asked.attr);
     return NULL;
 }
 

@@ -39,7 +39,7 @@ static bool ask_for_less(struct attempt *attempt, int number)
     const struct event_spec *spec = spec_of(attempt);
     struct perf_event_attr *attr = &attempt->whole.attr;
     if (number == EACCES || number == EPERM) {
-        if (spec->has_privilege || attr->exclude_kernel || attr->exclude_user)
+        if (spec->has_privilege || attr->exclude_kernel || attr->exclude_user || watches_kernel_address(attr))
             return false;
         attr->exclude_kernel = attr->exclude_hv = attempt->was_denied_kernel = true;
         return true;
@@ -57,6 +57,18 @@ static bool ask_for_less(struct attempt *attempt, int number)
     return true;
 }
 
+static bool is_of_processor(const struct event_spec *spec)
+{
+    uint32_t type = spec->attr.type;
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
+           (spec->pmu && spec->pmu->is_core && type >= PERF_TYPE_MAX);
+}
+
+static bool lacks_pmu(const struct attempt *attempt)
+{
+    return is_of_processor(spec_of(attempt)) && !pmu_cores(&attempt->options->events->pmus)->count;
+}
+
 int attempt_open(struct attempt *attempt, struct event_scope scope, int group_fd, bool reads_group)
 {
     struct perf_event_attr *attr = &attempt->whole.attr;
@@ -69,6 +81,8 @@ int attempt_open(struct attempt *attempt, struct event_scope scope, int group_fd
     do
         fd = event_open(attr, scope, group_fd);
     while (fd < 0 && !attempt->is_settled && ask_for_less(attempt, -fd));
+    if (fd == -EACCES && lacks_pmu(attempt)) /* The kernel checks permission first, but none would help. */
+        fd = -ENOENT;
     if (attempt->was_denied_kernel && !spec_of(attempt)->attr.exclude_kernel &&
         (fd >= 0 || attempt_may_be_left_out(-fd)))
         event_list_restrict_to_user(attempt->options->events, attempt->event);
@@ -95,22 +109,18 @@ static bool opens_alone(const struct attempt *attempt, struct event_scope scope)
 static struct error *explain_absence(const struct attempt *attempt, int number)
 {
     const struct event_spec *spec = spec_of(attempt);
-    uint32_t type = spec->attr.type;
-    bool is_of_processor = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
-                           (spec->pmu && spec->pmu->is_core);
-    if (is_of_processor && !pmu_cores(&attempt->options->events->pmus)->count)
+    if (lacks_pmu(attempt))
         return error_hint(error_new("this machine exposes no hardware counters"),
                           "In a virtual machine, turn on the hypervisor's PMU.");
     if (attempt->whole.attr.precise_ip && number == EOPNOTSUPP)
         return error_hint(error_new("the processor is not that precise"), "Leave out a 'p'.");
-    if (is_of_processor)
+    if (is_of_processor(spec))
         return error_hint(error_new("the processor has no such counter"), "`sear list` shows what it has.");
     if (number == ENOENT && cgroup_name_of(attempt->options->cgroups, attempt->event))
         return error_hint(error_new("the cgroup has no perf_event controller"),
                           "It gets one once any controller is on in cgroup.subtree_control at the root.");
-    if (type == PERF_TYPE_BREAKPOINT)
-        return error_hint(error_new("the processor has no such breakpoint"),
-                          "Align the address to the length; on x86, watch w or rw rather than r.");
+    if (spec->attr.type == PERF_TYPE_BREAKPOINT)
+        return refusal_blame_breakpoint(&attempt->whole.attr);
     if (spec->pmu && (spec->attr.exclude_kernel || spec->attr.exclude_user))
         return error_hint(error_system(number, "the kernel refused it"), "Try it without a modifier.");
     return error_system(number, "the kernel refused it");

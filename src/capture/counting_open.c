@@ -178,6 +178,27 @@ static struct error *open_group_at(struct opening *opening, struct group *group,
     return NULL;
 }
 
+/* With no hardware event beside it, each kind's copy would follow a thread to every core, and count twice. */
+static void leave_out_stray_copies(struct opening *opening, size_t first_meter)
+{
+    struct counting *counting = opening->counting;
+    struct meter *meters = counting->meters.items;
+    for (size_t i = first_meter; i < counting->meters.count; i++)
+        if (meters[i].fd >= 0 && !spec_of(opening, meters[i].event)->is_copy)
+            return;
+    for (size_t i = first_meter; i < counting->meters.count; i++) {
+        struct meter *meter = &meters[i];
+        if (meter->fd < 0)
+            continue;
+        close_at_exit_of_scope(&meter->fd);
+        *meter = (struct meter){meter->event, meter->tid, meter->cpu, .is_absent = true, .fd = -1};
+        struct error **absence = &counting->absences.items[meter->event];
+        if (!*absence)
+            *absence = error_hint(error_new("no hardware event of the group keeps it to one kind of core"),
+                                  "Count it outside the group.");
+    }
+}
+
 static struct error *open_group_everywhere(struct opening *opening, struct group *group)
 {
     struct counting *counting = opening->counting;
@@ -195,6 +216,8 @@ static struct error *open_group_everywhere(struct opening *opening, struct group
         keep_first_meters(counting, count_at_start);
     else if (counting->meters.count == 0)
         return error_new("the tasks to count have already ended");
+    else if (counts_threads(opening))
+        leave_out_stray_copies(opening, count_at_start);
     return NULL;
 }
 

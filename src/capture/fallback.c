@@ -7,7 +7,8 @@
 static bool restrict_to_user(struct event_list *list, struct event *event)
 {
     struct perf_event_attr *attr = &event->attr;
-    if (list->events.items[event->index].has_privilege || attr->exclude_kernel || attr->exclude_user)
+    if (list->events.items[event->index].has_privilege || attr->exclude_kernel || attr->exclude_user ||
+        watches_kernel_address(attr))
         return false;
     event_list_restrict_to_user(list, event->index);
     event->name = list->events.items[event->index].name;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <linux/hw_breakpoint.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -28,6 +29,7 @@ struct permissions permissions_read(void)
     return (struct permissions){
         .paranoid_level = level,
         .is_privileged = permissions_include(CAP_PERFMON) || permissions_include(CAP_SYS_ADMIN),
+        .is_administrator = permissions_include(CAP_SYS_ADMIN),
         .has_seccomp_filter = prctl(PR_GET_SECCOMP) > 0,
         .may_lock_any_memory = level <= LEVEL_FOR_ANYTHING || permissions_include(CAP_IPC_LOCK),
     };
@@ -36,6 +38,27 @@ struct permissions permissions_read(void)
 bool refusal_means_absent(int number)
 {
     return number == ENOENT || number == ENODEV || number == ENXIO || number == EOPNOTSUPP;
+}
+
+bool watches_kernel_address(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_BREAKPOINT && attr->bp_addr > INT64_MAX;
+}
+
+struct error *refusal_blame_breakpoint(const struct perf_event_attr *attr)
+{
+    unsigned long long length = attr->bp_len;
+    if (watches_kernel_address(attr) && attr->exclude_kernel)
+        return error_hint(error_new("the address is the kernel's, but the event is for user space only"),
+                          "Leave out the 'u' or --all-user.");
+    if (length > HW_BREAKPOINT_LEN_8 || (length & (length - 1)))
+        return error_hint(error_new("the processor cannot watch a length of %llu bytes", length),
+                          "Use a length of 1, 2, 4 or 8.");
+    if (attr->bp_type != HW_BREAKPOINT_X && (attr->bp_addr & (length - 1)))
+        return error_hint(error_new("the address is not aligned to the length, %llu", length),
+                          "Use a length that divides the address.");
+    return error_hint(error_new("the processor has no such breakpoint"),
+                      "On x86, watch :w or :rw rather than :r, and give :x alone and with no length.");
 }
 
 static struct error *explain_paranoia(int level, int wanted_level, const char *forbidden)
@@ -67,6 +90,9 @@ struct error *refusal_foresee(const struct refusal *refusal, const struct permis
 
 static struct error *explain_denial(const struct refusal *refusal, const struct permissions *permissions)
 {
+    if (watches_kernel_address(refusal->attr) && !permissions->is_administrator)
+        return error_hint(error_new("permission denied: a breakpoint on a kernel address takes CAP_SYS_ADMIN"),
+                          "Run sear as root; in a container, add that capability.");
     /* The kernel's own checks answer EACCES, nearly always. */
     if (refusal->number != EACCES && permissions->has_seccomp_filter)
         return error_hint(error_new("a seccomp filter blocks perf_event_open"),
@@ -75,7 +101,8 @@ static struct error *explain_denial(const struct refusal *refusal, const struct 
     if (!permissions->is_privileged && refusal->scope.tid > 0 && !refusal->scope.is_cgroup)
         return error_hint(error_new("task %d is another user's, or may not be traced", refusal->scope.tid),
                           "Run sear as the task's owner, or as root.");
-    return error_hint(error_system(refusal->number, "the system's security policy forbids it"),
+    const char *subject = watches_kernel_address(refusal->attr) ? "a breakpoint on a kernel address" : "it";
+    return error_hint(error_system(refusal->number, "the system's security policy forbids %s", subject),
                       "Look for a denial by SELinux, AppArmor or kernel lockdown in the system log.");
 }
 

@@ -15,7 +15,8 @@ enum {
 /* What decides whether this process may open an event. */
 struct permissions {
     int paranoid_level;
-    bool is_privileged; /* it has CAP_PERFMON or CAP_SYS_ADMIN, and not just inside a user namespace */
+    bool is_privileged;    /* it has CAP_PERFMON or CAP_SYS_ADMIN, and not just inside a user namespace */
+    bool is_administrator; /* it has CAP_SYS_ADMIN, likewise */
     bool has_seccomp_filter;
     bool may_lock_any_memory;
 };
@@ -34,6 +35,12 @@ struct refusal {
 
 /* Whether that errno means that the machine lacks the event. */
 bool refusal_means_absent(int number);
+
+/* Whether it is a breakpoint on an address of the kernel, of which nothing is left in user space. */
+bool watches_kernel_address(const struct perf_event_attr *attr);
+
+/* Why the kernel calls that breakpoint invalid or unsupported. */
+NEVER_NULL struct error *refusal_blame_breakpoint(const struct perf_event_attr *attr);
 
 /* What the paranoid level has against the event, without asking the kernel. NULL if nothing. */
 MUST_USE struct error *refusal_foresee(const struct refusal *refusal, const struct permissions *permissions);

@@ -67,21 +67,45 @@ static struct error *add_argument(struct event_list *list, const char *text)
     return NULL;
 }
 
+static bool shares_address(const struct event_list *list, const struct event_spec *breakpoint)
+{
+    vec_foreach (other, &list->events)
+        if (other->breakpoint_text && !other->has_custom_name && other->attr.bp_addr == breakpoint->attr.bp_addr &&
+            !text_equals(other->breakpoint_text, breakpoint->breakpoint_text))
+            return true;
+    return false;
+}
+
+/* perf's label ends before the length, which would make different breakpoints on one address look alike. */
+static void tell_breakpoints_apart(struct event_list *list)
+{
+    vec_foreach (event, &list->events) {
+        if (!event->breakpoint_text || event->has_custom_name || !shares_address(list, event))
+            continue;
+        event->name = event->plain_name = event->breakpoint_text;
+        if (event->is_copy)
+            event->name = arena_printf(&list->arena, "%s/%s/", event->pmu->name, event->plain_name);
+    }
+}
+
 struct error *event_list_parse(struct event_list *list, const char *text)
 {
     size_t count = list->events.count;
     struct error *error = add_argument(list, text);
-    if (error)
+    if (error) {
         list->events.count = count;
-    else
-        list->argument_count++;
-    return error;
+        return error;
+    }
+    list->argument_count++;
+    tell_breakpoints_apart(list);
+    return NULL;
 }
 
 static const char *name_for_user_space(struct event_list *list, const char *name)
 {
     const char *last = strrchr(name, ':');
-    bool has_modifiers = strchr(name, '/') || (last && !last[1 + strspn(last + 1, MODIFIER_LETTERS)]);
+    bool has_terms = text_starts_with(name, "mem:") ? strchr(name, '/') != strrchr(name, '/') : !!strchr(name, '/');
+    bool has_modifiers = has_terms || (last && !last[1 + strspn(last + 1, MODIFIER_LETTERS)]);
     return arena_printf(&list->arena, "%s%su", name, has_modifiers ? "" : ":");
 }
 

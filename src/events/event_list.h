@@ -45,12 +45,14 @@ struct event_spec {
      * In a group on one kind of core, every member has that PMU. */
     struct pmu *pmu;
     bool is_hybrid; /* it counts on one of several kinds of core, so it rests while its task is on another */
+    bool is_copy;   /* each kind's group has it, and only that group's hardware events keep it to that kind */
 
     /* A word can stand for an event on each of several PMUs. These all hold the index of the first of them; any other
      * event holds its own. stat sums them: uncore ones unless --no-merge, hybrid ones with --hybrid-merge. */
     size_t first_alike;
 
     const char *tracepoint_system, *tracepoint_name; /* NULL for any other kind */
+    const char *breakpoint_text;                     /* as written; NULL for any other kind */
 
     const char *unit;    /* "" if none; "msec" for the two clocks, "ns" for tool events */
     double scale;        /* turns a count into that unit; 1 if none */

@@ -55,7 +55,8 @@ static void add_companion(struct event_list *list, struct event_spec event, cons
         event.pmu = home;
         event.is_hybrid = true;
     }
-    if (kinds > 1)
+    event.is_copy = kinds > 1;
+    if (event.is_copy)
         event.name = arena_printf(&list->arena, "%s/%s/", home->name, event.name);
     vec_push(&list->events, event);
 }

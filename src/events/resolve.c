@@ -114,6 +114,7 @@ static struct error *add_breakpoint(const struct resolver *resolver, const struc
     const char *text = resolver->written->text;
     struct event_spec event = new_event(resolver, PERF_TYPE_BREAKPOINT, 0, NULL);
     event.name = event.plain_name = arena_copy(&resolver->list->arena, text, strcspn(text, "/"));
+    event.breakpoint_text = text;
     event.attr.bp_addr = breakpoint->address;
     event.attr.bp_type = breakpoint->access ? breakpoint->access : HW_BREAKPOINT_RW;
     /* x86 wants the size of a word for an instruction, and arm64 that of an instruction. */
@@ -258,6 +259,9 @@ static struct error *unknown_name(const struct resolver *resolver)
     vec_foreach (pmu, pmus)
         suggestions_consider(&suggestions, (*pmu)->name);
     struct error *error = error_new("unknown %s '%s'", written->has_terms ? "PMU or event" : "event", written->name);
+    if (strpbrk(written->name, "*?[") && !written->has_terms)
+        return error_hint(error, "Patterns apply to tracepoints only. `sear list '%s'` shows the names that match.",
+                          written->name);
     bool needs_counters = strchr(written->name, '.') && !pmu_cores(&list->pmus)->count;
     return suggestions_hint(&suggestions, error_hint(error, "`sear list` shows the events that are here%s.",
                                                      needs_counters ? "; " NO_COUNTERS : ""));

@@ -80,13 +80,20 @@ static struct error *fault_at(const struct encoder *encoder, size_t place, struc
     return syntax_point_at(error_wrap(error, "bad event term at column %zu", place + 1), encoder->target->text, place);
 }
 
+static bool is_numeral(const char *text)
+{
+    bool is_hexadecimal = text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
+    const char *digits = is_hexadecimal ? text + 2 : text;
+    return *digits && !digits[strspn(digits, is_hexadecimal ? "0123456789abcdefABCDEF" : "0123456789")];
+}
+
 static struct error *read_number(const struct encoder *encoder, const struct written_term *term, uint64_t limit,
                                  uint64_t *number)
 {
     *number = 1;
-    if (term->value && !text_to_u64(term->value, number))
+    if (term->value && !is_numeral(term->value))
         return fault_at(encoder, term->value_place, error_new("expected a number for '%s'", term->name));
-    if (*number > limit)
+    if ((term->value && !text_to_u64(term->value, number)) || *number > limit)
         return fault_at(encoder, term->value_place,
                         error_new("%s is too large for '%s', whose maximum is %" PRIu64 " (%#" PRIx64 ")", term->value,
                                   term->name, limit, limit));

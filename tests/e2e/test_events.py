@@ -101,6 +101,11 @@ def test_uncore_patterns_mean_the_pmus_that_they_mean_to_perf(sear, perf, machin
         assert (args, attributes(ours), rows(ours)) == (args, attributes(theirs), rows(theirs))
 
 
+def test_a_pattern_for_vendor_events_points_to_list(sear, machine):
+    said = machine("skylake").refusal(sear, "-e", "cycle_activity.*")
+    assert "tracepoints only" in said and "sear list 'cycle_activity.*'" in said
+
+
 def test_a_split_field_is_placed_in_both_parts(sear, machine):
     assert list(attributes(machine("zen3").stat(sear, "-e", "cpu/event=0x28f,umask=3/"))) == [(4, 0x20000038f)]
 

@@ -313,16 +313,57 @@ def test_seccomp_is_named_as_the_blocker(sear):
     assert done.returncode == 1 and "cannot count 'task-clock': a seccomp filter" in done.stderr
 
 
-def test_an_ordinary_user_falls_back_to_user_space(sear):
+@pytest.fixture
+def as_nobody(sear):
+    """Runs stat on `true` as an ordinary user, and returns what it said."""
     need("setpriv")
     if os.geteuid() != 0 or PARANOID != 2:
         pytest.skip("it takes root, to become another user, and perf_event_paranoid 2")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         nobody = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups", shutil.copy(sear.path, folder)]
-        done = subprocess.run([*nobody, "stat", "-x;", "-r2", "-e", "{faults,cs},cycles", "true"], capture_output=True,
-                              text=True, cwd=folder, env={**os.environ, "HOME": folder})
-    assert [row[2] for row in rows_of(done.stderr)] == ["faults:u", "cs:u", "cycles:u"]
+        yield lambda *args: subprocess.run([*nobody, "stat", *args, "true"], capture_output=True, text=True,
+                                           cwd=folder, env={**os.environ, "HOME": folder}).stderr
+
+
+def test_an_ordinary_user_falls_back_to_user_space(as_nobody):
+    said = as_nobody("-x;", "-r2", "-e", "{faults,cs},cycles")
+    assert [row[2] for row in rows_of(said)] == ["faults:u", "cs:u", "cycles:u"]
+
+
+def test_a_missing_pmu_is_blamed_before_the_paranoid_level(sear, as_nobody):
+    if counts(sear, "-e", "cycles:u", "true") != ["<not supported>"]:
+        pytest.skip("this machine has hardware counters")
+    said = as_nobody("-e", "cycles:k")
+    assert "no hardware counters" in said and "paranoid" not in said
+
+
+def test_a_breakpoint_in_the_kernel_names_the_denial(as_nobody):
+    said = as_nobody("-e", "mem:0xffffffff81000000:w")
+    assert "CAP_SYS_ADMIN" in said and ":u" not in said
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="other processors allow other lengths")
+@pytest.mark.parametrize("event, cause", [("0x1000/3", "length of 3"), ("0x1000/24:w", "length of 24"),
+                                          ("0x1001/8:w", "not aligned"), ("0xffffffff81000000:w", "user space only")])
+def test_a_bad_breakpoint_is_blamed_on_its_fault(sear, event, cause):
+    assert cause in sear.run("stat", "-e", f"mem:{event}:u", "true").stderr
+
+
+def test_counting_stops_at_the_time_out_though_the_command_goes_on(sear, subject):
+    script = f"trap '{subject} touch {PAGES}; echo done; exit' TERM; while :; do sleep 0.2; done"
+    done = sear.run("stat", "-x;", "-e", FAULTS, "--timeout", 150, "sh", "-c", script)
+    assert done.stdout == "done\n" and int(rows_of(done.stderr)[0][0]) < PAGES
+
+
+@pytest.mark.parametrize("group", ["{cycles,faults}:u", "{faults,cycles}:u", "{cycles,faults}:uW"])
+def test_copies_of_a_member_do_not_count_twice_without_their_hardware_event(sear, group):
+    if counts(sear, "-e", "cycles:u", "true") != ["<not supported>"]:
+        pytest.skip("this machine has hardware counters")
+    done = Tool(ROOT / "tools/pretend-cpu").run("alderlake", sear.path, "stat", "-x;", "--hybrid-merge", "-e",
+                                                f"{group},{FAULTS}", "true")
+    *members, alone = [row[0] for row in rows_of(done.stderr)]
+    assert members == ["<not supported>"] * 2 and int(alone) > 0
 
 
 @pytest.fixture

@@ -67,6 +67,18 @@ TEST(groups_and_terms_keep_their_events_apart)
     assert_true(!events[2].attr.freq && events[2].attr.sample_period == 100);
 }
 
+TEST(breakpoints_on_one_address_are_labelled_in_full)
+{
+    LIST list = {0};
+    assert_succeeds(event_list_parse(&list, "mem:0x1000/4:w,mem:0x2000/4:w"));
+    assert_succeeds(event_list_parse(&list, "mem:0x1000/8:w:u"));
+    assert_string_equal(list.events.items[0].name, "mem:0x1000/4:w");
+    assert_string_equal(list.events.items[1].name, "mem:0x2000");
+    assert_string_equal(list.events.items[2].name, "mem:0x1000/8:w:u");
+    event_list_restrict_to_user(&list, 0);
+    assert_string_equal(list.events.items[0].name, "mem:0x1000/4:w:u");
+}
+
 TEST(a_mistake_is_named_and_adds_nothing)
 {
     static const char *const cases[][2] = {
@@ -86,6 +98,8 @@ TEST(a_mistake_is_named_and_adds_nothing)
         {"cs/name='a/", "closing quote"},
         {"cs/call-graph=lisp/", "column 15"},
         {"cs/time=2/", "maximum is 1"},
+        {"cs/config=0x1ffffffffffffffff/", "too large"},
+        {"cs/period=18446744073709551616/", "too large"},
         {"cycles/umask=1/", "'umask'"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -116,5 +130,6 @@ TEST(falling_back_to_user_space_shows_in_the_name)
 RUN_TESTS(cmocka_unit_test(names_give_the_type_and_config_of_perf),
           cmocka_unit_test(modifiers_exclude_what_perf_excludes),
           cmocka_unit_test(groups_and_terms_keep_their_events_apart),
+          cmocka_unit_test(breakpoints_on_one_address_are_labelled_in_full),
           cmocka_unit_test(a_mistake_is_named_and_adds_nothing), cmocka_unit_test(a_slip_gets_the_nearest_name),
           cmocka_unit_test(falling_back_to_user_space_shows_in_the_name))

@@ -325,6 +325,21 @@ TEST(uncore_events_are_merged_unless_asked)
     assert_prints(&bench, "=2.50,MiB,cas [uncore_imc_0],1000,100.00,,\n3.00,MiB,cas [uncore_imc_1],1000,100.00,,\n");
 }
 
+TEST(a_merged_member_that_lacks_one_kind_of_core_is_not_supported)
+{
+    struct pmu kinds[] = {{.name = "cpu_core", .is_core = true}, {.name = "cpu_atom", .is_core = true}};
+    struct bench bench = {.setup.style.hybrid_merge = true};
+    use_csv(&bench);
+    for (size_t i = 0; i < 2; i++) {
+        count(&bench, "cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 7)->not_supported = i == 1;
+        bench.specs[i].is_hybrid = bench.specs[i].is_copy = true;
+        bench.specs[i].pmu = &kinds[i];
+        bench.specs[i].plain_name = "cs";
+        bench.specs[i].first_alike = 0;
+    }
+    assert_prints(&bench, "=<not supported>,,cs,0,100.00,,\n");
+}
+
 TEST(an_unmerged_event_has_the_whole_name_of_its_pmu)
 {
     struct pmu pmu = {.name = "uncore_imc_1", .is_uncore = true};
@@ -443,6 +458,7 @@ int main(void)
         cmocka_unit_test(multiplexing_on_a_hybrid_processor_is_scaled),
         cmocka_unit_test(one_kind_of_core_alone_is_marked_but_not_scaled),
         cmocka_unit_test(uncore_events_are_merged_unless_asked),
+        cmocka_unit_test(a_merged_member_that_lacks_one_kind_of_core_is_not_supported),
         cmocka_unit_test(an_unmerged_event_has_the_whole_name_of_its_pmu),
         cmocka_unit_test(a_threads_name_stays_text),
         cmocka_unit_test(cpus_are_summed_by_the_topology),

@@ -96,7 +96,7 @@ static void add_to_cell(struct cell *cell, const struct estimate *estimate)
 
 static void close_run(struct cell *cell)
 {
-    if (!cell->summed)
+    if (!cell->summed || cell->lacks_copy)
         return;
     if (cell->sum.running_ns) {
         spread_add(&cell->count, cell->sum.count);
@@ -120,6 +120,7 @@ void stat_tally_add(struct stat_tally *tally, const struct stat_reading *reading
         place_of_source(tally, STAT_WHOLE, default_source);
     for (size_t i = 0; i < count; i++) {
         struct cell *cell = cell_of(tally, &readings[i], default_source);
+        cell->lacks_copy |= readings[i].not_supported && setup->events[readings[i].event].spec->is_copy;
         if (readings[i].not_supported)
             cell->was_refused = true;
         else if (!repeats_package(setup, &packages, &readings[i]))

@@ -10,6 +10,7 @@
 struct cell {
     bool has_counter;             /* one was opened here */
     bool was_refused;             /* one could not be */
+    bool lacks_copy;              /* that was one kind of core's copy of a group's member, so no sum is whole */
     unsigned cpu_count;           /* how many counters make the sum */
     struct spread count, span_ns; /* over the runs in which it ran at all */
     struct spread wanted_ns, running_ns;
