@@ -35,6 +35,7 @@ FRAME int many_registers(int a, int b, int c)
 FRAME int variable_size(int size)
 {
     char variable[size];
+    variable[0] = 0;
     USE(variable);
     return many_registers(size, 2, 3) + variable[0];
 }

@@ -28,7 +28,8 @@ static FILE *begin_dump(int counts_cycles)
     char path[64];
     snprintf(path, sizeof path, "jit-%d.dump", getpid());
     FILE *file = fopen(path, "w+");
-    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+    if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
+        _exit(1);
     fwrite((uint32_t[]){0x4a695444, 1, 40, 62, 0, getpid()}, 4, 6, file);
     fwrite((uint64_t[]){stamp(counts_cycles), counts_cycles}, 8, 2, file);
     return file;
