@@ -46,6 +46,7 @@ FRAME int realigned(int size)
     char variable[size];
     USE(aligned);
     USE(variable);
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the values do not matter */
     return variable_size(size) + aligned[0];
 }
 
