@@ -35,6 +35,7 @@ FRAME int many_registers(int a, int b, int c)
 FRAME int variable_size(int size)
 {
     char variable[size];
+    variable[0] = 0;
     USE(variable);
     return many_registers(size, 2, 3) + variable[0];
 }
@@ -45,6 +46,7 @@ FRAME int realigned(int size)
     char variable[size];
     USE(aligned);
     USE(variable);
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the values do not matter */
     return variable_size(size) + aligned[0];
 }
 
