@@ -70,7 +70,7 @@ static void draw(void *context)
     const struct annotation_line *line = selected_line(listing);
     if (line && line->file)
         output_printf(&status, "%s:%u  ", text_base_name(line->file), line->line_number);
-    output_text(&status, "Tab next hottest, Enter follow, Left back, s source");
+    output_text(&status, "Tab next hottest, Enter follow, Left back");
     status_draw(terminal, STYLE_BAR, output_string(&status));
 }
 

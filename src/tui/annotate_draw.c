@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "tui/dialog.h"
 #include "tui/footnote.h"
+#include "view/flame/short_name.h"
 
 enum {
     FIGURE_WIDTH = 8,
@@ -204,8 +205,10 @@ void listing_draw(struct listing *listing, struct terminal *terminal, const stru
     measure(&painter);
     aim_arrow(&painter);
 
-    AUTO_FREE char *title = xasprintf("%s  %s", annotation->function->name, annotation->path);
-    struct area area = frame_draw(terminal, title);
+    CLEANUP(output_free) struct output title = {0};
+    short_name_write(&title, annotation->function->name, (size_t)terminal_area(terminal).width);
+    output_printf(&title, "  %s", annotation->path);
+    struct area area = frame_draw(terminal, output_string(&title));
     if (area.height < 1)
         return;
     draw_heading(&painter, pen_at(terminal, area, 0));

@@ -89,7 +89,8 @@ static void draw_name(struct pen *pen, enum style style, const char *name)
 static void draw_frame(struct pen pen, enum style style, enum flame_kind kind, const char *name)
 {
     bool has_color = terminal_has_color(pen.terminal);
-    pen_text(&pen, style, has_color && terminal_has_unicode(pen.terminal) ? "▏" : "|");
+    const char *edge = has_color && terminal_has_unicode(pen.terminal) ? "▏" : "|";
+    pen_text(&pen, style, style == STYLE_SELECTED ? ">" : edge);
     struct pen writer = pen;
     writer.right -= !has_color;
     while (pen.x < pen.right)

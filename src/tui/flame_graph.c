@@ -20,8 +20,7 @@ static bool is_drawn(const struct flame_subject *subject, const struct path *pat
     const struct context *context = path_context(subject->paths, path);
     const struct site *leaf = site_by_id(&subject->paths->sites, path->leaf);
     return path->amount.weight && context->event == subject->event->index && !context->is_hidden &&
-           filter_accepts_place(subject->plan->filter, leaf->module, leaf->function) &&
-           (!subject->accepts || subject->accepts(subject->accepts_context, path));
+           filter_accepts_place(subject->plan->filter, leaf->module, leaf->function);
 }
 
 /* A path without a chain still has its leaf. */
