@@ -122,7 +122,7 @@ def test_binary_overwritten_after_perf_recorded_it_is_refused(user, system_perf)
 
 @pytest.mark.parametrize("change", ["replaced", "overwritten"])
 def test_binary_changed_between_two_runs_keeps_both_names(user, change):
-    user.record(f"./prog 100; {CHANGES[change]}; ./prog 20", "-g")
+    user.record(f"./prog 400; {CHANGES[change]}; ./prog 20", "-g")
     assert report(user) == ({"old", "new"}, "")
 
 
@@ -132,12 +132,12 @@ def test_short_lived_binary_never_gets_its_successors_names(user):
 
 
 def test_flame_names_a_binary_that_is_gone_by_the_end(user):
-    assert work_names(user("flame", "--folded", "--", "sh", "-c", "./prog 100; rm prog")) == {"old"}
+    assert work_names(user("flame", "--folded", "--", "sh", "-c", "./prog 400; rm prog")) == {"old"}
 
 
 def test_large_binary_cut_short_does_not_kill_the_recorder(user):
     user.shell("truncate -s 40M prog && ln prog link")
-    user.record("./prog 100; : > link; ./new 10", "-g")
+    user.record("./prog 400; : > link; ./new 10", "-g")
     assert report(user)[0] == {"new"}
 
 
