@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/color_option.h"
 #include "cli/console.h"
 #include "cli/report_plan.h"
 #include "cli/report_screen.h"
@@ -66,12 +67,6 @@ static struct error *print_records(const struct report_settings *settings, struc
     return dump_write(reader, &options, out);
 }
 
-static bool wants_color(const struct output *out)
-{
-    const char *terminal = getenv("TERM"), *refusal = getenv("NO_COLOR");
-    return out->terminal && terminal && !text_equals(terminal, "dumb") && !(refusal && *refusal);
-}
-
 /* As in perf, what is not a table is always text. */
 static bool wants_screen(const struct report_settings *settings)
 {
@@ -101,8 +96,7 @@ static struct error *run_report(int argc, char **argv, UNUSED int *status)
         return report_screen_run(&settings);
 
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
-    settings.print.columns.is_colored =
-        settings.color == CHOICE_UNSET ? wants_color(&out) : settings.color == CHOICE_YES;
+    settings.print.columns.is_colored = color_is_wanted(settings.color, &out);
     bool lists_records = (settings.stats || settings.dump) && !settings.header_only;
     TRY(lists_records ? print_records(&settings, &out) : print_profile(&settings, &out));
     return output_flush(&out);

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "cli/color_option.h"
 #include "cli/filter_options.h"
 
 static struct error *parse_call_graph(void *field, const struct option_use *use)
@@ -43,24 +44,6 @@ static struct error *parse_separator(void *field, const struct option_use *use)
     settings->keys.has_narrow_modules = true;
     settings->print.columns.separator = use->value;
     return NULL;
-}
-
-static struct error *parse_color(void *field, const struct option_use *use)
-{
-    static const struct {
-        const char *word;
-        enum choice choice;
-    } words[] = {{"always", CHOICE_YES}, {"auto", CHOICE_UNSET}, {"true", CHOICE_UNSET},
-                 {"yes", CHOICE_UNSET},  {"on", CHOICE_UNSET},   {"never", CHOICE_NO},
-                 {"false", CHOICE_NO},   {"no", CHOICE_NO},      {"off", CHOICE_NO}};
-    const char *word = use->negated ? "never" : use->value ? use->value : "always";
-    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-        if (strcasecmp(words[i].word, word) == 0) {
-            *(enum choice *)field = words[i].choice;
-            return NULL;
-        }
-    }
-    return error_new("'%s' is none of 'always', 'never' and 'auto'", word);
 }
 
 static struct error *parse_socket(void *field, const struct option_use *use)
@@ -140,7 +123,7 @@ static const struct option_spec table_options[] = {
     {'w', "column-widths", OPTION_CUSTOM, 0, "WIDTHS", "the width of each column, as in 8,0,20; 0 is automatic",
      .parse = parse_widths},
     {0, "stdio-color", OPTION_CUSTOM, FIELD(color), "WHEN", "colour large shares: always, never or auto (default)",
-     OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE, parse_color},
+     OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE, color_option_parse},
     {'v', "verbose", OPTION_COUNT, FIELD(verbosity), NULL,
      "show the paths of libraries, and an address in each function"},
     {'q', "quiet", OPTION_FLAG, FIELD(print.is_quiet), NULL, "print no comment lines and no warnings"},
@@ -214,7 +197,7 @@ static const struct option_spec variables[] = {
     {.name = "call-graph.order", .offset = FIELD(graph), .parse = parse_call_graph},
     {.name = "call-graph.sort-key", .offset = FIELD(graph), .parse = parse_call_graph},
     {.name = "call-graph.threshold", .offset = FIELD(graph), .parse = parse_threshold},
-    {.name = "color.ui", .offset = FIELD(color), .parse = parse_color},
+    {.name = "color.ui", .offset = FIELD(color), .parse = color_option_parse},
 };
 
 /* For a variable whose true value means the default. */
