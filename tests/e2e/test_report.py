@@ -260,7 +260,10 @@ def test_symfs_equals_perf(sear, perf, program, scratch):
     (scratch / "root/bin").mkdir(parents=True)
     shutil.copy(program[0], scratch / "root/bin/worker")
     made, event = machine()
-    made.sample(event, pid=7, ip=program[1]["scan"], time=1)
+    pid = 5_000_000  # No process has it. perf would look for the file in the mount namespace of one that did.
+    made.comm(pid, "worker")
+    made.mmap(pid, BASE, 0x10000, "/bin/worker")
+    made.sample(event, pid=pid, ip=program[1]["scan"], time=1)
     made.write()
     assert "[.] scan" in assert_equals_perf(sear, perf, "--symfs", "root")
 

@@ -128,7 +128,8 @@ def test_only_text_follows_the_locale(sear, scratch):
     need("localedef")
     if subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", scratch / "de_DE"], check=False).returncode:
         pytest.skip("the sources of locales are not installed")
-    german = {**os.environ, "LOCPATH": str(scratch), "LC_ALL": "de_DE"}
+    # glibc's newlocale leaks its copy of LOCPATH.
+    german = {**os.environ, "LOCPATH": str(scratch), "LC_ALL": "de_DE", "ASAN_OPTIONS": "detect_leaks=0"}
     args = ("-e", "task-clock,duration_time", "true")
     assert re.search(r"\d,\d\d msec.*\n.*\d\.\d{3} ns", output(sear, *args, env=german))
     assert re.search(r" \d{4,} ns", output(sear, "--no-big-num", *args, env=german))
