@@ -1,26 +1,14 @@
 #include "capture/build_ids.h"
 
-#include "base/file.h"
 #include "binary/buildid_cache.h"
 #include "binary/debuginfod.h"
+#include "binary/kernel_modules.h"
+#include "binary/running_kernel.h"
 #include "perfdata/encode.h"
 
 enum {
-    HOST_PID = -1,
-    NOTES_LIMIT = 1 << 20,
+    HOST_PID = -1
 };
-
-/* From the ELF notes that the kernel publishes for itself and for each module. */
-static struct build_id kernel_notes_build_id(const char *path)
-{
-    AUTO_FREE char *notes = NULL;
-    size_t size = 0;
-    CLEANUP(error_freep) struct error *error = file_read(path, NOTES_LIMIT, &notes, &size);
-    struct build_id id = {0};
-    if (!error)
-        elf_notes_build_id(cursor_over(notes, size), sizeof(uint32_t), &id);
-    return id;
-}
 
 /* False for a module that has no build id. */
 static bool identify(struct module *module, struct build_id_entry *entry)
@@ -29,11 +17,10 @@ static bool identify(struct module *module, struct build_id_entry *entry)
                                      module->kind == MODULE_FILE ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL};
     if (module->kind == MODULE_KERNEL) {
         entry->path = "[kernel.kallsyms]";
-        entry->id = kernel_notes_build_id("/sys/kernel/notes");
+        entry->id = running_kernel_build_id();
     } else if (module->kind == MODULE_KERNEL_MODULE) {
-        AUTO_FREE char *notes = xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
-                                          (int)strcspn(module->name + 1, "]"), module->name + 1);
-        entry->id = kernel_notes_build_id(notes);
+        AUTO_FREE char *name = xstrndup(module->name + 1, strcspn(module->name + 1, "]"));
+        entry->id = kernel_module_build_id(name);
     } else if (module->kind == MODULE_FILE && !entry->id.size) {
         const struct binary *binary = module_binary(module);
         if (binary)
