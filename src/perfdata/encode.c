@@ -138,6 +138,8 @@ void encode_ksymbol(struct output *out, const struct ksymbol_record *symbol, con
     encode_u16(out, symbol->type);
     encode_u16(out, symbol->flags);
     encode_string(out, symbol->name, RECORD_ALIGNMENT);
+    output_bytes(out, symbol->tail, symbol->tail_size);
+    pad_from(out, start, RECORD_ALIGNMENT);
     end_with_trailer(out, start, trailer, 0, 0);
 }
 
@@ -174,14 +176,23 @@ void encode_lost_samples(struct output *out, uint64_t count, const struct traile
     end_with_trailer(out, start, trailer, 0, 0);
 }
 
+void encode_mark(struct output *out, uint64_t address, const char *name, const struct trailer *trailer)
+{
+    encode_ksymbol(out, &(struct ksymbol_record){address, MARK_SIZE, PERF_RECORD_KSYMBOL_TYPE_OOL, 0, name}, trailer);
+}
+
 void encode_unwinding_marks(struct output *out, const struct trailer *trailer)
 {
-    static const struct ksymbol_record marks[] = {
-        {MARK_UNWOUND, MARK_SIZE, PERF_RECORD_KSYMBOL_TYPE_OOL, 0, MARK_UNWOUND_NAME},
-        {MARK_TRUNCATED, MARK_SIZE, PERF_RECORD_KSYMBOL_TYPE_OOL, 0, MARK_TRUNCATED_NAME},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-        encode_ksymbol(out, &marks[i], trailer);
+    encode_mark(out, MARK_UNWOUND, MARK_UNWOUND_NAME, trailer);
+    encode_mark(out, MARK_TRUNCATED, MARK_TRUNCATED_NAME, trailer);
+}
+
+void encode_waiting_marks(struct output *out, const struct trailer *trailer)
+{
+    encode_mark(out, MARK_BLOCKED, MARK_BLOCKED_NAME, trailer);
+    encode_mark(out, MARK_RUNNABLE, MARK_RUNNABLE_NAME, trailer);
+    encode_mark(out, MARK_STACK_UNKNOWN, MARK_STACK_UNKNOWN_NAME, trailer);
+    encode_mark(out, MARK_KERNEL_UNSAMPLED, MARK_KERNEL_UNSAMPLED_NAME, trailer);
 }
 
 static void encode_build_id_as(struct output *out, uint32_t type, const struct build_id_entry *entry)

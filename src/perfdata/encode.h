@@ -28,6 +28,11 @@ void encode_lost_samples(struct output *out, uint64_t count, const struct traile
 /* The KSYMBOL records of perfdata/marks.h, which say that the recorder unwinds. They precede every sample. */
 void encode_unwinding_marks(struct output *out, const struct trailer *trailer);
 
+/* Those of the marks in the samples of WAITING_EVENT_NAME. They precede every such sample. */
+void encode_waiting_marks(struct output *out, const struct trailer *trailer);
+
+void encode_mark(struct output *out, uint64_t address, const char *name, const struct trailer *trailer);
+
 void encode_build_id(struct output *out, const struct build_id_entry *entry);
 
 /* The same, as the build-id feature holds it. */

@@ -69,6 +69,9 @@ struct error *decode_ksymbol(const struct record *record, struct ksymbol_record 
     out->type = cursor_u16(&in);
     out->flags = cursor_u16(&in);
     out->name = cursor_string(&in);
+    cursor_bytes(&in, min_u64(-cursor_offset(&in) % sizeof(uint64_t), cursor_left(&in)));
+    out->tail_size = cursor_left(&in);
+    out->tail = cursor_bytes(&in, out->tail_size);
     return cursor_error(&in, "KSYMBOL record");
 }
 

@@ -36,6 +36,8 @@ struct ksymbol_record {
     uint32_t size;
     uint16_t type, flags;
     const char *name;
+    const void *tail; /* what follows the padded name, which perf skips; once decoded, the trailer is part of it */
+    size_t tail_size;
 };
 
 /* LOST and LOST_SAMPLES. */
