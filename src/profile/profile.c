@@ -142,6 +142,8 @@ struct error *profile_read(struct profile *profile, struct error *(*work)(void *
     uint64_t deadline_ms = profile->index.is_live ? monotonic_ms() + LONGEST_LIVE_READING_MS : UINT64_MAX;
     while (profile_has_news(profile) && monotonic_ms() < deadline_ms) {
         TRY(index_next_round(&profile->index));
+        if (profile->index.is_live)
+            jit_names_begin_round(profile->jit_names);
         for (unsigned i = 0; i < profile->workers; i++)
             if (profile->resolvers[i])
                 resolver_begin_round(profile->resolvers[i]);

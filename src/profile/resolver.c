@@ -63,6 +63,8 @@ void resolver_begin_round(struct resolver *resolver)
 {
     if (resolver->epoch != timeline_epoch(resolver->index->timeline))
         forget_spaces(resolver);
+    if (resolver->index->is_live)
+        free(TAKE(resolver->timed_frames)); /* a perf map may have grown */
     vec_resize(&resolver->totals, resolver->index->recording->events.count);
     resolver->moment = (struct moment){0};
     resolver->is_unwound = timeline_is_unwound(resolver->index->timeline);
@@ -118,7 +120,9 @@ static uint32_t timed_frame_id(struct resolver *resolver, const struct realm *re
     if (slot->known.address == address && slot->known.role == role && slot->pid == question.pid &&
         question.time >= slot->since && question.time < slot->until)
         return slot->known.id;
-    struct jit_answer answer = jit_names_in_dump(resolver->profile->jit_names, &question);
+    struct jit_names *names = resolver->profile->jit_names;
+    struct jit_answer answer = module->jit_marker.path ? jit_names_in_dump(names, &question)
+                                                       : jit_names_in_live_map(names, module, question.address);
     const struct frame wanted = {module, address, 0, realm->cpumode, is_return, .jit_code = answer.code};
     uint32_t id = frame_table_intern(&resolver->profile->frames, &wanted)->id;
     *slot = (struct timed_frame){{address, role, id}, question.pid, answer.since, answer.until};
@@ -137,10 +141,15 @@ static const struct frame *find_frame(struct resolver *resolver, const struct re
                          is_return);
 }
 
+static bool has_changing_code(const struct resolver *resolver, const struct module *module)
+{
+    return module->jit_marker.path || (resolver->index->is_live && module->kind == MODULE_ANONYMOUS);
+}
+
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
 {
     const struct mapping *mapping = space_find(realm->space, address);
-    if (mapping && mapping->module->jit_marker.path)
+    if (mapping && has_changing_code(resolver, mapping->module))
         return timed_frame_id(resolver, realm, mapping->module, address, is_return);
     if (resolver->known_count * 3 >= (size_t)1 << resolver->known_bits)
         make_room_for_frames(resolver);

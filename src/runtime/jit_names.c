@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "binary/buildid_cache.h"
-#include "runtime/jit_files.h"
+#include "runtime/growing_map.h"
 
 /* How far a time may be off that is reckoned from the marker. */
 #define ESTIMATE_MARGIN_NS UINT64_C(10000000)
@@ -34,12 +34,16 @@ static const char *const doubts[] = {
 struct source {
     struct jit_table *table; /* NULL where there is no file */
     uint64_t read_at;        /* by CLOCK_MONOTONIC, if the process may add to the file; else 0 */
+    struct growing_map growth;
+    uint64_t round; /* in which it was last looked at */
+    bool has_failed;
 };
 
 struct jit_names {
     const struct recording *recording;
     const struct search_options *search;
     uid_t owner;
+    uint64_t round; /* 0 unless the profile is live */
     atomic_uint doubts_told;
     pthread_mutex_t lock;
     struct map sources; /* by the module's index and the kind of file */
@@ -93,14 +97,19 @@ static bool read_copy(const struct jit_names *names, const struct build_id *id, 
     return path && !error;
 }
 
+static struct jit_writer writer_of(const struct jit_names *names, const struct module *module, enum jit_file_kind kind)
+{
+    return (struct jit_writer){module->pid, kind == JIT_DUMP ? module->jit_marker.path : NULL, names->owner,
+                               names->search->symfs};
+}
+
 static struct error *read_file(const struct jit_names *names, const struct module *module, enum jit_file_kind kind,
                                struct jit_file *file)
 {
     const struct build_id *id = id_of_copy(names->recording, kind, module->pid);
     if (id && read_copy(names, id, file))
         return NULL;
-    const struct jit_writer writer = {module->pid, kind == JIT_DUMP ? module->jit_marker.path : NULL, names->owner,
-                                      names->search->symfs};
+    const struct jit_writer writer = writer_of(names, module, kind);
     CLEANUP(jit_place_close) struct jit_place place = jit_place_open(&writer);
     TRY(jit_place_read(&place, file));
     struct build_id found = id ? jit_file_id(file) : (struct build_id){0};
@@ -131,12 +140,20 @@ static const struct source *source_of(struct jit_names *names, const struct modu
     SCOPED_LOCK(&names->lock);
     uint64_t key = (uint64_t)module->index * JIT_FILE_KINDS + kind;
     struct source *source = map_get(&names->sources, key).pointer;
-    if (source)
+    bool is_followed = names->round && kind == JIT_PERF_MAP;
+    if (source && (!is_followed || source->round == names->round))
         return source;
-    source = xcalloc(1, sizeof *source);
-    map_set_pointer(&names->sources, key, source);
-    CLEANUP(error_freep) struct error *error = load(names, module, kind, source);
-    if (error && (error->number != ENOENT || kind == JIT_DUMP)) {
+    if (!source) {
+        source = xcalloc(1, sizeof *source);
+        map_set_pointer(&names->sources, key, source);
+    }
+    source->round = names->round;
+    const struct jit_writer writer = writer_of(names, module, kind);
+    CLEANUP(error_freep)
+    struct error *error = is_followed ? growing_map_catch_up(&source->growth, &writer, &source->table)
+                                      : load(names, module, kind, source);
+    if (error && (error->number != ENOENT || kind == JIT_DUMP) && !source->has_failed) {
+        source->has_failed = true;
         text_disarm(error->message);
         notify_warning(names->search->notifier, "JIT code of process %d lacks names: %s", module->pid, error->message);
     }
@@ -157,6 +174,16 @@ const struct jit_code *jit_names_in_map(struct jit_names *names, const struct mo
 static struct jit_answer for_all_time(const struct jit_code *code)
 {
     return (struct jit_answer){code, 0, UINT64_MAX};
+}
+
+void jit_names_begin_round(struct jit_names *names)
+{
+    names->round++;
+}
+
+struct jit_answer jit_names_in_live_map(struct jit_names *names, const struct module *module, uint64_t address)
+{
+    return for_all_time(jit_names_in_map(names, module, address) ?: &nameless);
 }
 
 static struct jit_answer for_an_instant(const struct jit_code *code, uint64_t time)

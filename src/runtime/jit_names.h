@@ -15,6 +15,12 @@ void jit_names_free(struct jit_names *names);
 /* The last code at that address in the module's perf map, or NULL. */
 const struct jit_code *jit_names_in_map(struct jit_names *names, const struct module *module, uint64_t address);
 
+/* For a live profile, between its rounds: from now on each perf map is looked at anew, once, when it is needed. */
+void jit_names_begin_round(struct jit_names *names);
+
+/* What the module's perf map has at that address in this round. The code has no name if there is none yet. */
+struct jit_answer jit_names_in_live_map(struct jit_names *names, const struct module *module, uint64_t address);
+
 struct jit_question {
     const struct module *module; /* one with a marker */
     uint64_t address;

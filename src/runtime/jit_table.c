@@ -17,6 +17,8 @@ enum {
 struct jit_table {
     char *bytes;
     VEC(struct jit_code) codes; /* in file order */
+    struct jit_table *older;    /* which keeps the codes before those */
+    size_t count;               /* of all codes */
     struct sort_item *by_start;
     uint64_t *reach; /* the highest end in the range of which that place is the middle */
     struct jit_clock clock;
@@ -38,11 +40,11 @@ static uint64_t measure_reach(struct jit_table *table, size_t low, size_t high)
 
 static void build_tree(struct jit_table *table)
 {
-    size_t count = table->codes.count;
-    table->by_start = xcalloc(count + 1, sizeof *table->by_start);
+    size_t inherited = table->count, count = table->count += table->codes.count;
+    table->by_start = xreallocarray(table->by_start, count + 1, sizeof *table->by_start);
     table->reach = xcalloc(count + 1, sizeof *table->reach);
-    for (size_t i = 0; i < count; i++)
-        table->by_start[i] = (struct sort_item){table->codes.items[i].start, &table->codes.items[i]};
+    for (size_t i = 0; i < table->codes.count; i++)
+        table->by_start[inherited + i] = (struct sort_item){table->codes.items[i].start, &table->codes.items[i]};
     sort_by_key(table->by_start, count);
     measure_reach(table, 0, count);
 }
@@ -56,16 +58,22 @@ static bool take_number(char **text, uint64_t *number)
     return isblank((unsigned char)*(*text)++);
 }
 
-struct jit_table *jit_table_from_perf_map(char *bytes, size_t size)
+struct jit_table *jit_table_add_perf_map(struct jit_table *older, char *bytes, size_t size)
 {
     struct jit_table *table = xcalloc(1, sizeof *table);
     table->bytes = bytes;
+    if (older) {
+        table->older = older;
+        table->count = older->count;
+        table->by_start = TAKE(older->by_start);
+        free(TAKE(older->reach));
+    }
     for (char *line = bytes, *end; line < bytes + size; line = end + 1) {
         end = memchr(line, '\n', (size_t)(bytes + size - line)) ?: bytes + size;
         *end = '\0';
         if (end > line && end[-1] == '\r')
             end[-1] = '\0';
-        struct jit_code code = {.time = table->codes.count};
+        struct jit_code code = {.time = table->count + table->codes.count};
         if (take_number(&line, &code.start) && take_number(&line, &code.size) && *line) {
             code.name = line;
             vec_push(&table->codes, code);
@@ -73,6 +81,11 @@ struct jit_table *jit_table_from_perf_map(char *bytes, size_t size)
     }
     build_tree(table);
     return table;
+}
+
+struct jit_table *jit_table_from_perf_map(char *bytes, size_t size)
+{
+    return jit_table_add_perf_map(NULL, bytes, size);
 }
 
 struct replay {
@@ -169,13 +182,14 @@ struct error *jit_table_from_jitdump(char *bytes, size_t size, struct jit_table 
 
 void jit_table_free(struct jit_table *table)
 {
-    if (!table)
-        return;
-    free(table->bytes);
-    vec_free(&table->codes);
-    free(table->by_start);
-    free(table->reach);
-    free(table);
+    for (struct jit_table *older; table; table = older) {
+        older = table->older;
+        free(table->bytes);
+        vec_free(&table->codes);
+        free(table->by_start);
+        free(table->reach);
+        free(table);
+    }
 }
 
 struct jit_clock jit_table_clock(const struct jit_table *table)
@@ -221,7 +235,7 @@ static void search_range(const struct jit_table *table, struct search *search, s
 struct jit_answer jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time)
 {
     struct search search = {address, time, .answer.until = UINT64_MAX};
-    search_range(table, &search, 0, table->codes.count);
+    search_range(table, &search, 0, table->count);
     return search.answer;
 }
 

@@ -31,6 +31,10 @@ struct jit_table;
  * A line that is not "START SIZE NAME", with both numbers in hexadecimal, is passed over. */
 NEVER_NULL struct jit_table *jit_table_from_perf_map(char *bytes, size_t size);
 
+/* The same for further lines, of which the last is ended and needs no zero byte. It takes the older table, if there is
+ * one. That can no longer be asked, but its codes stay where they are. */
+NEVER_NULL struct jit_table *jit_table_add_perf_map(struct jit_table *older, char *bytes, size_t size);
+
 /* A damaged file gives both an error and a table. The table holds what precedes the damage. */
 MUST_USE struct error *jit_table_from_jitdump(char *bytes, size_t size, struct jit_table **out);
 
