@@ -140,9 +140,25 @@ static struct error *run_foreign(const char *target, const char *style, int inpu
     return error_hint(TAKE(error), "Install binutils for %s, or name another with --objdump PATH.", target);
 }
 
+/* On x86, GNU's objdump passes over a style that it does not know, without a word. */
+static struct error *check_x86_styles(const char *styles)
+{
+    static const char known[] = ",att,intel,att-mnemonic,intel-mnemonic,x86-64,i386,i8086,amd64,intel64,addr64,addr32,"
+                                "addr16,data32,data16,suffix,";
+    AUTO_FREE char *copy = xstrdup(styles);
+    for (char *rest = copy, *style; (style = strtok_r(rest, ", ", &rest));) {
+        AUTO_FREE char *entry = xasprintf(",%s,", style);
+        if (!strstr(known, entry))
+            return error_hint(error_new("'%s' is not a style of x86 assembly", style), "Use -M intel or -M att.");
+    }
+    return NULL;
+}
+
 struct error *objdump_run(const struct elf_file *file, const struct section *code,
                           const struct disassembly_options *options, char **listing)
 {
+    if (options->style && !options->objdump && (file->machine == EM_X86_64 || file->machine == EM_386))
+        TRY(check_x86_styles(options->style));
     AUTO_CLOSE int input = memfd_create("code", MFD_CLOEXEC);
     if (input < 0)
         return error_system(errno, "cannot make a file for objdump");

@@ -84,11 +84,43 @@ static const struct option_group option_groups[] = {
     {0},
 };
 
-/* The list of parameters of a C++ function may be left out. */
+static const char *skip_template_arguments(const char *text)
+{
+    if (*text != '<')
+        return text;
+    for (long depth = 0; *text;) {
+        depth += (*text == '<') - (*text == '>');
+        text++;
+        if (!depth)
+            break;
+    }
+    return text;
+}
+
+/* Whether the full name is that one, but for any template arguments and the parameters that it leaves out. */
+static bool is_spelled(const char *full, const char *name)
+{
+    for (; *name; name++, full++) {
+        if (*full != *name)
+            full = skip_template_arguments(full);
+        if (*full != *name)
+            return false;
+    }
+    if (!*full || *full == '(')
+        return true;
+    return *full == '<' && full[1] != '<' && full[1] != '(' && full[1] != '=' && *skip_template_arguments(full) == '(';
+}
+
+/* The name of a function template begins with the type of its result, which may be left out too. */
 static bool is_named(const struct function *function, const char *name)
 {
-    const char *rest = text_starts_with(function->name, name) ? function->name + strlen(name) : NULL;
-    return (rest && (!*rest || (*rest == '(' && *name))) || text_equals(function->mangled, name);
+    if (!*name)
+        return false;
+    for (const char *at = function->name; *at && *at != '('; at = skip_template_arguments(at + 1)) {
+        if (*at == ' ' && strstr(at, ">(") && is_spelled(at + 1, name))
+            return true;
+    }
+    return is_spelled(function->name, name) || text_equals(function->mangled, name);
 }
 
 /* The hottest names that hold the word, or else one that is spelled nearly like it. */

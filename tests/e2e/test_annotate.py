@@ -238,6 +238,25 @@ def test_an_unknown_name_gets_suggestions(sear, program):
     assert "no sample in a function called 'zzzzzz'" in sear.fails("annotate", "zzzzzz")
 
 
+def test_a_template_goes_by_its_name_without_result_and_arguments(sear):
+    need("objdump", "readelf", "g++")
+    Path("box.cpp").write_text("namespace ns { template <class T> struct box {\n"
+                               "  template <class U> static unsigned long fill(U) { return 0; } }; }\n"
+                               "int main() { return ns::box<ns::box<int>>::fill(1); }\n")
+    built = build("subject", "-O0", "-Wl,--build-id", "box.cpp", compiler="g++")
+    record(built, [(int(re.search(r"(\w+) W \w+fill", subprocess.check_output(["nm", built], text=True))[1], 16), 1)])
+    full = "unsigned long ns::box<ns::box<int> >::fill<int>(int)"
+    for name in [full, "ns::box::fill", "ns::box::fill<int>", "ns::box<ns::box<int> >::fill"]:
+        assert titles(sear("annotate", name)) == [full]
+    for name in ["ns::box", "ns::box::fil", "ns::box::fill<long>", "long"]:
+        assert "no sample in a function called" in sear.fails("annotate", name)
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the styles are those of x86")
+def test_an_unknown_style_is_refused(sear, program):
+    assert "'intle' is not a style" in sear.fails("annotate", "-M", "suffix,intle")
+
+
 def test_a_missing_or_failing_objdump_is_explained(sear, program):
     assert "Install binutils" in sear.fails("annotate", env={**os.environ, "PATH": "/nowhere"})
     assert "cannot run '/no/objdump'" in sear.fails("annotate", "--objdump", "/no/objdump")

@@ -1,9 +1,14 @@
 #include "view/annotate/hot_list.h"
 
 #include "base/output.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "profile/aggregate.h"
+
+enum {
+    ROWS_PER_JOB = 256
+};
 
 struct leaf_key {
     uint32_t frame, event;
@@ -24,8 +29,7 @@ struct collector {
 static bool accepts(void *context, UNUSED unsigned worker, const struct sample *sample)
 {
     const struct collector *collector = context;
-    const struct filter *filter = collector->options->filter;
-    return filter_accepts_moment(filter, collector->profile, sample) && filter_accepts_thread(filter, sample);
+    return filter_accepts_moment(collector->options->filter, collector->profile, sample);
 }
 
 static void classify(UNUSED void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
@@ -78,15 +82,33 @@ static void seat_events(const struct collector *collector, struct seat *seats)
         entitle(list, section);
 }
 
+struct naming {
+    const struct collector *collector;
+    const struct table *table;
+    struct sort_item *rows; /* each by the id of its function plus one, or by 0 if it is in none that is wanted */
+};
+
+/* The symbols of a module that the filter leaves out are never read. */
+static void name_rows(void *context, UNUSED unsigned worker, size_t job)
+{
+    const struct naming *naming = context;
+    const struct collector *collector = naming->collector;
+    const struct table *table = naming->table;
+    for (size_t i = job * ROWS_PER_JOB; i < min_u64((job + 1) * ROWS_PER_JOB, table->rows.count); i++) {
+        const struct leaf_key *key = table->rows.items[i].key;
+        const struct frame *frame = table->frames.items[key->frame];
+        bool is_wanted = filter_accepts_place(collector->options->filter, frame->module, NULL);
+        const struct function *function = is_wanted ? frame_function(collector->profile, frame) : NULL;
+        naming->rows[i] = (struct sort_item){function ? function->id + 1 : 0, &table->rows.items[i]};
+    }
+}
+
 /* Each function's frames come to lie together. */
 static void distribute_rows(const struct collector *collector, const struct table *table, const struct seat *seats)
 {
     AUTO_FREE struct sort_item *order = xcalloc(table->rows.count, sizeof *order);
-    for (size_t i = 0; i < table->rows.count; i++) {
-        const struct leaf_key *key = table->rows.items[i].key;
-        const struct function *function = frame_function(collector->profile, table->frames.items[key->frame]);
-        order[i] = (struct sort_item){function ? function->id + 1 : 0, &table->rows.items[i]};
-    }
+    parallel_for(profile_workers(collector->profile), (table->rows.count + ROWS_PER_JOB - 1) / ROWS_PER_JOB, name_rows,
+                 &(struct naming){collector, table, order});
     sort_by_key(order, table->rows.count);
     for (size_t i = 0; i < table->rows.count; i++) {
         const struct row *row = order[i].value;
@@ -106,8 +128,6 @@ static void list_functions(const struct collector *collector, const struct hot_s
     const struct function *previous = NULL;
     vec_foreach (entry, &section->frames) {
         const struct function *function = frame_function(collector->profile, entry->frame);
-        if (!filter_accepts_place(collector->options->filter, function->module, function))
-            continue;
         if (function != previous) {
             struct annotation_weights weights = {section->columns.items, section->columns.count, entry, 0};
             vec_push(&list->functions, (struct hot_function){function, section, weights});
@@ -134,14 +154,15 @@ struct error *hot_list_collect(struct hot_list *list, struct profile *profile, c
 {
     struct collector collector = {list, profile, options};
     struct aggregation aggregation = {
-        .selection = {.accept = filter_is_empty(options->filter) ? NULL : accepts, .accept_context = &collector},
+        .selection = {.accept = options->filter->cpus.ranges.count ? accepts : NULL, .accept_context = &collector},
         .key_size = sizeof(struct leaf_key),
         .classify = classify,
     };
     CLEANUP(table_free) struct table table = {0};
     TRY(filter_check(options->filter, profile));
     TRY(profile_aggregate(profile, &aggregation, &table));
-    profile_name_frames(profile, false);
+    if (!options->filter->modules.names.count)
+        profile_name_frames(profile, false);
 
     AUTO_FREE struct seat *seats = xcalloc(profile_recording(profile)->events.count, sizeof *seats);
     seat_events(&collector, seats);

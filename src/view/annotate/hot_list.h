@@ -22,7 +22,7 @@ struct hot_section {
     const char *title; /* "cycles", or "anon group { cycles, instructions }" */
     const struct event *first_event;
     VEC(struct annotation_column) columns;
-    VEC(struct frame_hits) frames; /* of every function */
+    VEC(struct frame_hits) frames; /* of every function in the list */
 };
 
 struct hot_list {
@@ -32,7 +32,7 @@ struct hot_list {
 };
 
 struct hot_list_options {
-    const struct filter *filter; /* its choice of modules and functions leaves the totals as they are */
+    const struct filter *filter; /* of CPUs and modules only; the modules leave the totals as they are */
     enum event_grouping grouping;
     bool skips_empty_events;
 };
