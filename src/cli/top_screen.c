@@ -14,9 +14,9 @@ enum {
 };
 
 static const struct key_help top_keys[] = {
-    {"p", "pause or resume the updates"},
-    {"z", "show only the samples since the last update, or fading sums"},
-    {"K U", "hide or show samples in the kernel, in user code"},
+    {"p", "Pause or resume the updates"},
+    {"z", "Only the samples since the last update, or fading sums"},
+    {"K U", "Hide or show samples in the kernel, in user code"},
     {0},
 };
 
@@ -95,6 +95,16 @@ static void show_update(struct top_screen *screen, struct browser *browser)
     browser_set_note(browser, output_string(&note));
 }
 
+static bool update(void *context, struct browser *browser, int key)
+{
+    struct top_screen *screen = context;
+    top_session_press(screen->session, key);
+    bool is_outdated = screen->updates != screen->session->updates;
+    if (is_outdated)
+        show_update(screen, browser);
+    return is_outdated;
+}
+
 static void browse(struct top_screen *screen)
 {
     const struct browser_options options = {
@@ -104,6 +114,7 @@ static void browse(struct top_screen *screen)
         .context = screen,
         .more_keys = top_keys,
         .is_live = true,
+        .update = update,
     };
     CLEANUP(browser_freep) struct browser *browser = browser_new(screen->terminal, &options);
     show_update(screen, browser);
@@ -113,10 +124,7 @@ static void browse(struct top_screen *screen)
         enum browser_outcome outcome = browser_handle(browser, press);
         if (outcome == BROWSER_QUIT)
             return;
-        if (outcome == BROWSER_UNHANDLED)
-            top_session_press(screen->session, press.key);
-        if (screen->updates != screen->session->updates)
-            show_update(screen, browser);
+        update(screen, browser, outcome == BROWSER_UNHANDLED ? press.key : PRESS_TIMEOUT);
     }
 }
 

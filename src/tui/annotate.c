@@ -31,7 +31,8 @@ static void draw_function(void *context, size_t row, struct pen *pen)
     double percent = hot_function_percent(hot);
     pen_printf(pen, style_of_percent(percent), "%7.2f%%%c ", percent, heat_mark(percent));
     pen_field(pen, STYLE_PLAIN, hot->function->module->name, MODULE_WIDTH);
-    pen_printf(pen, STYLE_PLAIN, "  %s", hot->function->name);
+    pen_text(pen, STYLE_PLAIN, "  ");
+    pen_abridged(pen, STYLE_PLAIN, hot->function->name);
 }
 
 static void draw(void *context)

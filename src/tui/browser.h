@@ -29,6 +29,10 @@ struct browser_options {
     const struct key_help *more_keys; /* that the caller acts on, for the help; or NULL */
     bool is_live;
 
+    /* Stands in for the caller's loop while the flame graph is open: it gets the keys that are left over and the
+     * time-outs, and returns whether it has called browser_show. May be NULL. */
+    bool (*update)(void *context, struct browser *browser, int key);
+
     /* Collects paths anew, for a view that needs more than those shown hold. On success it may free the old ones.
      * NULL if that cannot be done, and then such a view is refused. */
     struct error *(*read_again)(void *context, const struct browser_view *view, const struct path_set **paths,

@@ -81,6 +81,20 @@ static void annotate(struct browser *browser)
                                                       browser->section->members.items[0].event));
 }
 
+struct live_flame {
+    struct browser *browser;
+    struct flame_subject *subject;
+};
+
+static bool refresh_flame(void *context, int key)
+{
+    const struct live_flame *live = context;
+    struct browser *browser = live->browser;
+    bool has_changed = browser->options.update(browser->options.context, browser, key);
+    live->subject->note = browser->note;
+    return has_changed;
+}
+
 static void show_flame(struct browser *browser)
 {
     if (!browser->section)
@@ -95,6 +109,9 @@ static void show_flame(struct browser *browser)
         .selected = has_function ? outline_site(&browser->outline, browser_selected(browser))->function : NULL,
         .annotate = browser->options.annotate,
         .annotate_context = browser->options.context,
+        .refresh = browser->options.update ? refresh_flame : NULL,
+        .refresh_context = &(struct live_flame){browser, &subject},
+        .note = browser->note,
     };
     show_error(browser, flame_screen_run(browser->terminal, &subject));
 }

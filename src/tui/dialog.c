@@ -42,7 +42,10 @@ static struct pen last_line(struct terminal *terminal)
 void status_draw(struct terminal *terminal, enum style style, const char *text)
 {
     struct pen pen = last_line(terminal);
-    pen_field(&pen, style, text, pen.right - (int)strlen(HELP_REMINDER));
+    pen.right -= (int)strlen(HELP_REMINDER);
+    pen_abridged(&pen, style, text);
+    pen_fill(&pen, style);
+    pen.right += (int)strlen(HELP_REMINDER);
     pen_text(&pen, style, HELP_REMINDER);
 }
 
@@ -213,30 +216,14 @@ static void draw_line(void *lines, size_t row, struct pen *pen)
     draw_item(lines, row, pen);
 }
 
-/* How many bytes of the text make its first line. A word longer than a line is broken between characters. */
-static size_t line_length(const char *text, size_t width)
-{
-    size_t whole = strcspn(text, "\n");
-    if (whole <= width)
-        return whole;
-    const char *blank = memrchr(text, ' ', width + 1);
-    if (blank)
-        return (size_t)(blank - text);
-    while (width > 1 && (text[width] & 0xc0) == 0x80)
-        width--;
-    return width;
-}
-
 void text_run(struct terminal *terminal, struct backdrop backdrop, const char *title, const char *text)
 {
     int room = lesser(TEXT_WIDTH, terminal_area(terminal).width - 2 * BOX_MARGIN);
     AUTO_VEC VEC(char *) lines = {0};
     struct box box = {terminal, backdrop, title, .draw_row = draw_line};
     while (*text) {
-        size_t length = line_length(text, room > 0 ? (size_t)room : 1);
-        vec_push(&lines, xstrndup(text, length));
+        vec_push(&lines, terminal_take_line(terminal, &text, room));
         box.width = wider(terminal, box.width, *vec_last(&lines));
-        text += length + (text[length] == ' ' || text[length] == '\n');
     }
     box.list.count = lines.count;
     box.context = (void *)lines.items;

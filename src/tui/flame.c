@@ -9,6 +9,7 @@
 
 enum {
     WHEEL_STEP = 3,
+    REFRESH_MS = 100,
     HELP_REMINDER_WIDTH = 12, /* what the status line may keep for itself */
 };
 
@@ -59,6 +60,8 @@ static struct area draw_title(const struct screen *screen)
         output_printf(&title, ", %s", subject->zoom);
     if (screen->canvas.matches)
         output_printf(&title, ", %.2f%% match /%s/", share_of(screen, screen->found_total), screen->search.text);
+    if (subject->note && *subject->note)
+        output_printf(&title, ", %s", subject->note);
     return frame_draw(screen->terminal, output_string(&title));
 }
 
@@ -283,6 +286,20 @@ static void handle_movement(struct screen *screen, int key)
         move_to_match(screen, key == 'N');
 }
 
+static void refresh(struct screen *screen, int key)
+{
+    const struct flame_subject *subject = screen->graph->subject;
+    if (!subject->refresh || !subject->refresh(subject->refresh_context, key))
+        return;
+    CLEANUP(flame_graph_free) struct flame_graph former = *screen->graph;
+    *screen->graph = flame_graph_build(subject);
+    screen->canvas.zoomed = flame_graph_counterpart(screen->graph, &former, screen->canvas.zoomed);
+    screen->canvas.selected = flame_graph_counterpart(screen->graph, &former, screen->canvas.selected);
+    vec_foreach (zoom, &screen->earlier_zooms)
+        *zoom = flame_graph_counterpart(screen->graph, &former, *zoom);
+    apply_search(screen);
+}
+
 /* Whether the user stays. */
 static bool handle(struct screen *screen, struct press press)
 {
@@ -318,6 +335,7 @@ static bool handle(struct screen *screen, struct press press)
         return false;
     default:
         handle_movement(screen, press.key);
+        refresh(screen, press.key);
     }
     return true;
 }
@@ -333,7 +351,7 @@ struct error *flame_screen_run(struct terminal *terminal, const struct flame_sub
         screen.canvas.selected = flame_graph_find(&graph, subject->selected);
     do
         draw(&screen);
-    while (handle(&screen, terminal_read(terminal, WAIT_FOREVER)));
+    while (handle(&screen, terminal_read(terminal, subject->refresh ? REFRESH_MS : WAIT_FOREVER)));
     flame_canvas_free(&screen.canvas);
     vec_free(&screen.earlier_zooms);
     vec_free(&screen.found);

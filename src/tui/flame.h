@@ -16,6 +16,12 @@ struct flame_subject {
     struct error *(*annotate)(void *context, struct terminal *terminal, const struct site *site,
                               const struct event *event);
     void *annotate_context;
+
+    /* For a live profile; may be NULL. It gets each key that the screen has no use for, and PRESS_TIMEOUT several times
+     * a second. It returns whether it has changed the subject, whose former paths and texts it may have freed. */
+    bool (*refresh)(void *context, int key);
+    void *refresh_context;
+    const char *note; /* for the end of the title; may be NULL */
 };
 
 /* Runs until the user leaves. An error is that there is nothing to draw. */

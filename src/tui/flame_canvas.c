@@ -76,13 +76,7 @@ static void draw_name(struct pen *pen, enum style style, const char *name)
 {
     CLEANUP(output_free) struct output shortened = {0};
     short_name_write(&shortened, name, (size_t)(pen->right - pen->x));
-    AUTO_FREE char *text = xstrdup(output_string(&shortened));
-    char *rest = text;
-    for (char *cut; !terminal_has_unicode(pen->terminal) && (cut = strstr(rest, "…")); rest = cut + strlen("…")) {
-        *cut = 0;
-        pen_printf(pen, style, "%s*", rest);
-    }
-    pen_text(pen, style, rest);
+    pen_abridged(pen, style, output_string(&shortened));
 }
 
 /* From the pen's place to its right edge. */

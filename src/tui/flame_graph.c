@@ -159,6 +159,24 @@ const struct site *flame_graph_site(struct flame_graph *graph, uint32_t node)
     return site_by_id(&paths->sites, site_from_root(graph, heaviest, target->depth - FIRST_CODE_DEPTH));
 }
 
+static uint32_t child_named(const struct flame_tree *tree, uint32_t parent, const char *name)
+{
+    uint32_t child = tree->nodes.items[parent].first_child;
+    while (child && strcmp(flame_node_name(tree, &tree->nodes.items[child]).bytes, name) != 0)
+        child = tree->nodes.items[child].next_sibling;
+    return child;
+}
+
+uint32_t flame_graph_counterpart(const struct flame_graph *graph, const struct flame_graph *other, uint32_t node)
+{
+    AUTO_VEC VEC(const char *) names = {0};
+    for (; node != FLAME_ROOT; node = flame_graph_node(other, node)->parent)
+        vec_push(&names, flame_node_name(other->tree, flame_graph_node(other, node)).bytes);
+    for (uint32_t child; names.count && (child = child_named(graph->tree, node, *vec_last(&names))); names.count--)
+        node = child;
+    return node;
+}
+
 uint32_t flame_graph_ancestor(const struct flame_graph *graph, uint32_t node, uint32_t depth)
 {
     while (flame_graph_node(graph, node)->depth > depth)

@@ -25,6 +25,10 @@ uint32_t flame_graph_find(struct flame_graph *graph, const struct function *func
 /* What the node stands for in the heaviest path through it. NULL for the root and for a thread. */
 const struct site *flame_graph_site(struct flame_graph *graph, uint32_t node);
 
+/* The node with the same names on its way from the root as that one of another graph, or else the last that there is
+ * on that way. The other graph's subject need not be valid. */
+uint32_t flame_graph_counterpart(const struct flame_graph *graph, const struct flame_graph *other, uint32_t node);
+
 /* The node's ancestor at that depth, or the node itself if it lies no deeper. */
 uint32_t flame_graph_ancestor(const struct flame_graph *graph, uint32_t node, uint32_t depth);
 

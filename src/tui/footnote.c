@@ -1,16 +1,16 @@
 #include "tui/footnote.h"
 
+#include "base/vec.h"
+
 void footnote_draw(struct terminal *terminal, struct area *area, enum style style, const char *text)
 {
-    if (area->width <= 0)
-        return;
-    int lines = (terminal_text_width(terminal, text) + area->width - 1) / area->width;
-    if (lines > area->height / 3)
-        lines = area->height / 3;
-    for (int line = 0; line < lines; line++) {
-        struct pen pen = pen_at(terminal, *area, area->height - lines + line);
-        pen.x -= line * area->width;
-        pen_text(&pen, style, text);
+    AUTO_VEC VEC(char *) lines = {0};
+    for (int room = area->height / 3; *text && room > 0; room--)
+        vec_push(&lines, room > 1 ? terminal_take_line(terminal, &text, area->width) : xstrdup(text));
+    area->height -= (int)lines.count;
+    for (size_t i = 0; i < lines.count; i++) {
+        struct pen pen = pen_at(terminal, *area, area->height + (int)i);
+        pen_abridged(&pen, style, lines.items[i]);
+        free(lines.items[i]);
     }
-    area->height -= lines;
 }

@@ -109,6 +109,10 @@ struct pen pen_at(struct terminal *terminal, struct area area, int line);
 
 /* The text is any bytes. Control characters and malformed UTF-8 are drawn as '?', and a tab as a blank. */
 void pen_text(struct pen *pen, enum style style, const char *text);
+
+/* The same, but a text that is cut at the right edge ends in an ellipsis, which is '*' without Unicode. */
+void pen_abridged(struct pen *pen, enum style style, const char *text);
+
 void pen_printf(struct pen *pen, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Exactly that many cells: the text is cut, or padded on the right. */
@@ -119,6 +123,10 @@ void pen_fill(struct pen *pen, enum style style);
 
 /* The cells that pen_text takes for it. */
 int terminal_text_width(const struct terminal *terminal, const char *text);
+
+/* Moves past the first line of a text that is wrapped to that width, and returns it for the caller to free.
+ * A word longer than a line is broken between characters. */
+char *terminal_take_line(const struct terminal *terminal, const char **text, int width);
 
 /* Warnings sent here, from any thread, wait for the status line. */
 const struct notifier *terminal_notifier(struct terminal *terminal);

@@ -1,12 +1,14 @@
 /* Styles, and text on the grid. */
 #include <wchar.h>
 
+#include "base/text.h"
 #include "base/utf8.h"
 #include "tui/terminal_internal.h"
 
 enum {
     OWN = -1, /* the colour that the terminal has by itself */
     RICH_PALETTE = 256,
+    LEAST_MARKED_WIDTH = 4, /* in less, a mark would leave too little of the text */
 };
 
 struct look {
@@ -104,6 +106,8 @@ static struct glyph take_glyph(const struct terminal *terminal, const char **tex
     *text += size ? size : 1;
     if (size == 1 || *start == '\t')
         return (struct glyph){size ? *start : ' ', 1};
+    if (!terminal->has_unicode && text_starts_with(start, "…"))
+        return (struct glyph){'*', 1};
     wchar_t character;
     if (!size || !terminal->has_unicode || mbrtowc(&character, start, size, &(mbstate_t){0}) != size)
         return stand_in;
@@ -117,6 +121,23 @@ int terminal_text_width(const struct terminal *terminal, const char *text)
     while (*text)
         width += take_glyph(terminal, &text).width;
     return width;
+}
+
+char *terminal_take_line(const struct terminal *terminal, const char **text, int width)
+{
+    const char *start = *text, *end = start, *blank = NULL;
+    while (*end && *end != '\n') {
+        const char *next = end;
+        blank = *end == ' ' ? end : blank;
+        width -= take_glyph(terminal, &next).width;
+        if (width < 0 && end > start) {
+            end = blank ? blank : end;
+            break;
+        }
+        end = next;
+    }
+    *text = end + (*end == ' ' || *end == '\n');
+    return xstrndup(start, (size_t)(end - start));
 }
 
 static void use_style(const struct pen *pen, enum style style)
@@ -143,6 +164,19 @@ void pen_text(struct pen *pen, enum style style, const char *text)
         } else {
             blank_until(pen, pen->x + glyph.width);
         }
+    }
+}
+
+void pen_abridged(struct pen *pen, enum style style, const char *text)
+{
+    int room = pen->right - pen->x;
+    bool is_marked = room >= LEAST_MARKED_WIDTH && terminal_text_width(pen->terminal, text) > room;
+    pen->right -= is_marked;
+    pen_text(pen, style, text);
+    pen->right += is_marked;
+    if (is_marked) {
+        pen->x = pen->right - 1;
+        pen_text(pen, style, "…");
     }
 }
 

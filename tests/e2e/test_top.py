@@ -245,6 +245,37 @@ def test_a_live_function_is_annotated_and_its_shares_follow_the_samples(sear, su
         screen.wait_for("second_phase")
 
 
+def test_the_flame_graph_follows_the_samples_and_keeps_its_zoom(sear, subject):
+    with Terminal(sear.path, "top", "-p", subject.pid, "-g", "-z", "--no-children", *FAST) as screen:
+        screen.wait_selected("first_phase")
+        screen.press("f", "Up", "Enter", "/", "s", "e", "c", "o", "n", "d", "Enter")
+        screen.wait_for(" 0.00% match /second/")
+        subject.send_signal(signal.SIGUSR1)
+        text = screen.wait_until(lambda text: "second_phase" in text and "first_phase" not in text)
+        assert " 0.00% match" not in text and ">work" in text
+        screen.resize(120, 24)
+        screen.press("p")
+        screen.wait_for("paused")
+        screen.press("p", "U", "K")
+        screen.wait_for("Flame graph: 0 samples")
+        screen.press("End", "Tab", "Enter", "Left", "n", "U")
+        screen.wait_for("second_phase")
+        screen.press("q")
+        screen.wait_for("Shared Object")
+
+
+def test_code_that_a_jit_compiles_later_is_named(sear):
+    with running(build("jit", "-O1", PROGRAMS / "top_jit.c")) as jit:
+        try:
+            assert jit.stdout.readline() == "ready\n"
+            with printing(sear, jit, "-z") as top:
+                for name in ["first_code", "later_code", "replacing_code"]:
+                    wait_for_table(top, lambda table: share(table, name) > 80)
+                    jit.send_signal(signal.SIGUSR1)
+        finally:
+            Path(f"/tmp/perf-{jit.pid}.map").unlink(missing_ok=True)
+
+
 @pytest.mark.parametrize("ending", ["C-c", "target"])
 def test_the_screen_ends_from_within_the_flame_graph(sear, subject, ending):
     with Terminal(sear.path, "top", "-p", subject.pid, "-g", *FAST) as screen:

@@ -73,7 +73,7 @@ def edges(screen, depth):
 def test_widths_follow_the_weights_whatever_the_report_shows(sear, flags):
     with flame_of(sear, STACKS, *flags) as screen:
         assert [edges(screen, depth) for depth in range(3)] == [[(0, "all")], [(0, "worker")], [(0, "main")]]
-        assert edges(screen, 3) == [(0, "parse"), (40, "render"), (64, LONG_NAME[:15])]
+        assert edges(screen, 3) == [(0, "parse"), (40, "render"), (64, LONG_NAME[:14])]
         assert edges(screen, 4) == [(0, "scan"), (40, "paint"), (56, "scan")]
 
 
@@ -145,6 +145,12 @@ def test_kinds_differ_without_colour_or_unicode(sear):
         text = screen.text()
         assert "|worker###" in text and "|parse---" in text and "===" in screen.lines()[7] and text.isascii()
         assert "# thread  - native  = kernel" in text
+
+
+@pytest.mark.parametrize("locale, ending", [("C", "*-"), ("C.UTF-8", "\u2026-")])
+def test_a_cut_name_ends_in_a_mark(sear, locale, ending):
+    with flame_of(sear, {f"main {LONG_NAME}": 1}, env={"LC_ALL": locale, "NO_COLOR": "1"}) as screen:
+        assert screen.lines()[5][1:] == LONG_NAME[:77] + ending
 
 
 def test_a_deep_stack_scrolls(sear):
