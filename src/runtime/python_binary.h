@@ -11,10 +11,11 @@ struct python_range {
 };
 
 struct python_binary {
-    uint32_t version;                          /* as PYTHON_VERSION gives it; 0 if it cannot be told */
-    bool counts_references, traces_references; /* as debug builds do */
-    uint64_t runtime;                          /* _PyRuntime; 0 before 3.7 */
-    uint64_t code_type, string_type, bytes_type;
+    uint32_t version;                   /* as PYTHON_VERSION gives it; 0 before 3.8 */
+    bool traces_references;             /* built with Py_TRACE_REFS */
+    bool is_foreign;                    /* of 32 bits, or of the other byte order */
+    uint64_t runtime;                   /* _PyRuntime */
+    uint64_t published[128];            /* its first words, where 3.13 and later describe their layout */
     struct python_range evaluator;      /* _PyEval_EvalFrameDefault */
     struct python_range cold_evaluator; /* the part that the compiler split off; empty if none is known */
     uint64_t code_offset, code_address; /* of the segment that holds the evaluator */

@@ -1,6 +1,7 @@
 /* The memory of a process that goes on running while it is read. Nothing in it can be trusted. */
 #pragma once
 
+#include <string.h>
 #include <sys/types.h>
 
 #include "base/macros.h"
@@ -31,3 +32,18 @@ void python_memory_close(struct python_memory *memory);
 
 /* What a thread's own pid namespace calls it. `tid` itself where that is ours, or cannot be told. */
 pid_t python_memory_inner_tid(pid_t pid, pid_t tid);
+
+/* A field of a structure that has been read. The caller knows that the offset lies within it. */
+static inline uint64_t python_word_at(const uint8_t *bytes, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, bytes + offset, sizeof word);
+    return word;
+}
+
+static inline int32_t python_int_at(const uint8_t *bytes, size_t offset)
+{
+    int32_t number;
+    memcpy(&number, bytes + offset, sizeof number);
+    return number;
+}

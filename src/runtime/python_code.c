@@ -1,0 +1,250 @@
+#include "runtime/python_code.h"
+
+#define MAX_CHARACTERS 4096
+#define MAX_LINE_TABLE (4 << 20)
+#define MAX_WEIGHT (32 << 20)
+
+/* Before 3.12, a header has no serial number, and its texts may be replaced at their addresses too. They are compared
+ * at the first few sights and then now and again; always, for code that is likely to be short-lived. */
+#define FIRST_SIGHTS 3
+#define SIGHTS_BETWEEN_COMPARISONS 16
+
+enum part {
+    PART_NAME,
+    PART_FILE,
+    PART_LINES,
+    PART_COUNT
+};
+
+/* The content of a string or of a bytes object. */
+struct content {
+    uint64_t address, count;
+    uint8_t width;
+    bool is_cut;
+};
+
+struct python_code_entry {
+    struct python_code code;
+    uint64_t address, round, sights;
+    uint64_t header_hash, content_hash;
+    struct content parts[PART_COUNT];
+    bool is_short_lived;
+};
+
+static size_t header_size(const struct python_layout *layout)
+{
+    return max_u64(layout->code.instructions, layout->code.lines + 8);
+}
+
+/* By its name, since a program that embeds the library may have its own copy of the type. */
+static bool is_code_type(struct python_codes *codes, uint64_t type)
+{
+    uint64_t name_address;
+    char name[sizeof "code"];
+    if (type && type == codes->code_type)
+        return true;
+    if (!python_memory_read(codes->memory, type + codes->layout->object.size + 8, &name_address, 8) ||
+        !python_memory_read(codes->memory, name_address, name, sizeof name) || memcmp(name, "code", sizeof name) != 0)
+        return false;
+    codes->code_type = type;
+    return true;
+}
+
+static bool locate_string(const struct python_codes *codes, const struct python_span *header, struct content *out)
+{
+    enum {
+        WIDTH = 7,
+        IS_COMPACT = 8,
+        IS_ASCII = 16
+    };
+    const struct python_layout *layout = codes->layout;
+    uint32_t state = (uint32_t)python_int_at(header->bytes, layout->string.state) >> layout->string.kind_shift;
+    uint64_t length = python_word_at(header->bytes, layout->string.length);
+    *out = (struct content){
+        .address = header->address + (state & IS_ASCII ? layout->string.ascii : layout->string.compact),
+        .count = min_u64(length, MAX_CHARACTERS),
+        .width = state & WIDTH,
+        .is_cut = length > MAX_CHARACTERS,
+    };
+    if (length > INT32_MAX || (out->width != 1 && out->width != 2 && out->width != 4))
+        return false;
+    return state & IS_COMPACT ||
+           python_memory_read(codes->memory, header->address + layout->string.compact, &out->address, 8);
+}
+
+static bool locate_parts(const struct python_codes *codes, const uint8_t *header, struct content *parts)
+{
+    const struct python_layout *layout = codes->layout;
+    uint8_t bytes[PART_COUNT][PYTHON_MAX_HEADER];
+    const struct python_span spans[] = {
+        [PART_NAME] = {python_word_at(header, layout->code.name), bytes[PART_NAME], layout->string.ascii},
+        [PART_FILE] = {python_word_at(header, layout->code.file), bytes[PART_FILE], layout->string.ascii},
+        [PART_LINES] = {python_word_at(header, layout->code.lines), bytes[PART_LINES], layout->object.size + 8},
+    };
+    if (codes->memory->read(codes->memory->context, spans, PART_COUNT) != PART_COUNT)
+        return false;
+    uint64_t size = python_word_at(bytes[PART_LINES], layout->object.size);
+    parts[PART_LINES] = (struct content){spans[PART_LINES].address + layout->object.bytes,
+                                         min_u64(size, MAX_LINE_TABLE), 1, size > MAX_LINE_TABLE};
+    return size <= INT32_MAX && locate_string(codes, &spans[PART_NAME], &parts[PART_NAME]) &&
+           locate_string(codes, &spans[PART_FILE], &parts[PART_FILE]);
+}
+
+/* Into codes->contents, each with the zero that ends it. */
+static bool read_parts(struct python_codes *codes, const struct content *parts, struct python_span *spans)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        spans[i] = (struct python_span){.address = parts[i].address, .size = (parts[i].count + 1) * parts[i].width};
+        total += spans[i].size;
+    }
+    vec_resize(&codes->contents, total);
+    for (size_t i = 0, offset = 0; i < PART_COUNT; offset += spans[i++].size)
+        spans[i].bytes = codes->contents.items + offset;
+    if (codes->memory->read(codes->memory->context, spans, PART_COUNT) != PART_COUNT)
+        return false;
+    for (size_t i = 0; i < PART_COUNT; i++)
+        if (!parts[i].is_cut && ((const uint8_t *)spans[i].bytes)[parts[i].count * parts[i].width])
+            return false;
+    return true;
+}
+
+static char *put_utf8(char *out, uint32_t character)
+{
+    if (!character || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
+        character = 0xfffd;
+    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    *out++ = (char)(lead[following] | character >> 6 * following);
+    while (following--)
+        *out++ = (char)(0x80 | (character >> 6 * following & 0x3f));
+    return out;
+}
+
+static const char *intern_text(struct intern_table *names, const struct content *content, const void *bytes)
+{
+    char text[4 * MAX_CHARACTERS + 1], *end = text;
+    struct cursor in = cursor_over(bytes, content->count * content->width);
+    while (cursor_left(&in))
+        end = put_utf8(end, content->width == 1   ? cursor_u8(&in)
+                            : content->width == 2 ? cursor_u16(&in)
+                                                  : cursor_u32(&in));
+    *end = '\0';
+    return intern_string(names, text);
+}
+
+static bool load(struct python_codes *codes, struct python_code_entry *entry, const uint8_t *header)
+{
+    const struct python_layout *layout = codes->layout;
+    struct python_span spans[PART_COUNT];
+    int32_t first_line = python_int_at(header, layout->code.first_line);
+    entry->code.function = NULL;
+    if (first_line < 0 || !is_code_type(codes, python_word_at(header, layout->object.type)) ||
+        !locate_parts(codes, header, entry->parts) || !read_parts(codes, entry->parts, spans))
+        return false;
+
+    struct python_function function = {
+        .name = intern_text(codes->names, &entry->parts[PART_NAME], spans[PART_NAME].bytes),
+        .file = intern_text(codes->names, &entry->parts[PART_FILE], spans[PART_FILE].bytes),
+        .first_line = (uint64_t)first_line,
+    };
+    uint32_t number = intern(codes->names, &function, sizeof function);
+    entry->code.function = codes->names->values.items[number].bytes;
+    entry->code.instruction_count = python_word_at(header, layout->object.size);
+    entry->code.copies = layout->code.copies ? python_word_at(header, layout->code.copies) : 0;
+    entry->code.is_shim = layout->minor >= 13 && function.name == function.file && !strcmp(function.name, "__init__");
+    python_lines_decode(&entry->code.lines, layout->minor,
+                        cursor_over(spans[PART_LINES].bytes, entry->parts[PART_LINES].count), (uint32_t)first_line);
+    entry->content_hash = hash_bytes(codes->contents.items, codes->contents.count);
+    entry->is_short_lived =
+        codes->hides_reuse || (function.file[0] == '<' && strncmp(function.file, "<frozen", 7) != 0);
+    entry->sights = 0;
+    codes->weight += entry->code.lines.runs.count * sizeof(struct python_line_run);
+    return true;
+}
+
+static bool has_same_content(struct python_codes *codes, struct python_code_entry *entry)
+{
+    entry->sights++;
+    if (codes->layout->minor >= 12 && entry->sights > 1)
+        return true;
+    /* The address spreads the comparisons of a stack's objects over the samples. */
+    bool is_due = (entry->sights + hash_u64(entry->address)) % SIGHTS_BETWEEN_COMPARISONS == 0;
+    if (!is_due && !entry->is_short_lived && entry->sights > FIRST_SIGHTS)
+        return true;
+    struct python_span spans[PART_COUNT];
+    if (read_parts(codes, entry->parts, spans) &&
+        hash_bytes(codes->contents.items, codes->contents.count) == entry->content_hash)
+        return true;
+    codes->hides_reuse = true;
+    return false;
+}
+
+static bool refresh(struct python_codes *codes, struct python_code_entry *entry, const uint8_t *header)
+{
+    size_t counts = codes->layout->object.type; /* of references, which come first and change all the time */
+    uint64_t hash = hash_bytes(header + counts, header_size(codes->layout) - counts);
+    if (entry->code.function && hash == entry->header_hash && has_same_content(codes, entry))
+        return true;
+    entry->header_hash = hash;
+    return load(codes, entry, header);
+}
+
+static void forget_all(struct python_codes *codes)
+{
+    map_foreach (slot, &codes->entries) {
+        struct python_code_entry *entry = slot->value.pointer;
+        python_lines_free(&entry->code.lines);
+        free(entry);
+    }
+    map_free(&codes->entries);
+    codes->weight = 0;
+}
+
+void python_codes_begin(struct python_codes *codes)
+{
+    if (codes->weight > MAX_WEIGHT)
+        forget_all(codes);
+    codes->round++;
+    codes->wanted.count = 0;
+}
+
+const struct python_code *python_codes_want(struct python_codes *codes, uint64_t address)
+{
+    struct python_code_entry *entry = map_get(&codes->entries, address).pointer;
+    if (!entry) {
+        entry = xcalloc(1, sizeof *entry);
+        entry->address = address;
+        map_set_pointer(&codes->entries, address, entry);
+        codes->weight += sizeof *entry;
+    }
+    if (entry->round != codes->round)
+        vec_push(&codes->wanted, entry);
+    entry->round = codes->round;
+    return &entry->code;
+}
+
+bool python_codes_fetch(struct python_codes *codes)
+{
+    size_t count = codes->wanted.count, size = header_size(codes->layout);
+    vec_resize(&codes->headers, count * size);
+    vec_resize(&codes->spans, count);
+    for (size_t i = 0; i < count; i++)
+        codes->spans.items[i] =
+            (struct python_span){codes->wanted.items[i]->address, codes->headers.items + i * size, size};
+    if (codes->memory->read(codes->memory->context, codes->spans.items, count) != count)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!refresh(codes, codes->wanted.items[i], codes->spans.items[i].bytes))
+            return false;
+    return true;
+}
+
+void python_codes_free(struct python_codes *codes)
+{
+    forget_all(codes);
+    vec_free(&codes->wanted);
+    vec_free(&codes->spans);
+    vec_free(&codes->headers);
+    vec_free(&codes->contents);
+}

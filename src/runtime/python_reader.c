@@ -1,0 +1,250 @@
+#include "runtime/python_reader.h"
+
+#include <errno.h>
+
+#include "runtime/python_code.h"
+#include "runtime/python_threads.h"
+#include "runtime/python_walk.h"
+
+#define ATTEMPTS 6
+#define PROMPT_ATTEMPTS 3 /* these count only if one system call gave all their frames */
+#define EARLIER_SIZE 1024
+
+struct thread {
+    pid_t inner_tid;
+    struct python_states states;
+    struct python_plan plan;
+    uint64_t last_leaf;
+};
+
+struct python_reader {
+    struct python_layout layout;
+    struct python_memory memory;
+    uint64_t interpreters; /* the address of the head of their list */
+    pid_t pid;
+    struct map threads; /* by tid */
+    struct python_snapshot snapshot;
+    struct python_walk walk;
+    struct python_codes codes;
+    VEC(const struct python_code *) frame_codes;
+    VEC(struct python_frame) frames;
+    uint8_t earlier[EARLIER_SIZE];
+};
+
+struct error *python_reader_open(const struct python_reader_options *options, struct python_reader **out)
+{
+    struct python_layout layout;
+    TRY(python_layout_find(options->binary, &layout));
+    uint8_t byte;
+    if (!python_memory_read(&options->memory, options->bias + options->binary->evaluator.start, &byte, 1) &&
+        (errno == EPERM || errno == EACCES || errno == ENOSYS))
+        return error_hint(error_system(errno, "cannot read the memory of Python 3.%u", layout.minor),
+                          "Let sear start the program, run sear as root, or lower kernel.yama.ptrace_scope.");
+
+    struct python_reader *reader = xcalloc(1, sizeof *reader);
+    reader->layout = layout;
+    reader->memory = options->memory;
+    reader->interpreters = options->bias + options->binary->runtime + layout.runtime.interpreters;
+    reader->pid = options->pid;
+    reader->snapshot.memory = &reader->memory;
+    reader->walk = (struct python_walk){.layout = &reader->layout, .snapshot = &reader->snapshot};
+    reader->codes =
+        (struct python_codes){.layout = &reader->layout, .memory = &reader->memory, .names = options->names};
+    *out = reader;
+    return NULL;
+}
+
+static void free_thread(struct thread *thread)
+{
+    if (thread)
+        vec_free(&thread->plan.blocks);
+    free(thread);
+}
+
+void python_reader_close(struct python_reader *reader)
+{
+    if (!reader)
+        return;
+    map_foreach (entry, &reader->threads)
+        free_thread(entry->value.pointer);
+    map_free(&reader->threads);
+    python_snapshot_free(&reader->snapshot);
+    python_codes_free(&reader->codes);
+    vec_free(&reader->walk.frames);
+    vec_free(&reader->frame_codes);
+    vec_free(&reader->frames);
+    free(reader);
+}
+
+void python_reader_forget_thread(struct python_reader *reader, pid_t tid)
+{
+    free_thread(map_get(&reader->threads, (uint64_t)tid).pointer);
+    map_set_pointer(&reader->threads, (uint64_t)tid, NULL);
+}
+
+static struct thread *find_thread(struct python_reader *reader, pid_t tid)
+{
+    struct thread *thread = map_get(&reader->threads, (uint64_t)tid).pointer;
+    if (!thread) {
+        thread = xcalloc(1, sizeof *thread);
+        thread->inner_tid = reader->pid ? python_memory_inner_tid(reader->pid, tid) : tid;
+        map_set_pointer(&reader->threads, (uint64_t)tid, thread);
+    }
+    return thread;
+}
+
+/* False if the frame's instruction is not one of that code. */
+static bool find_index(const struct python_reader *reader, const struct python_raw_frame *frame,
+                       const struct python_code *code, int64_t *index)
+{
+    if (reader->layout.minor <= 10) {
+        *index = (int64_t)frame->instruction;
+        return true;
+    }
+    uint64_t first = frame->code + reader->layout.code.instructions;
+    /* The array of copies begins with its size. */
+    if (frame->copy && code->copies &&
+        !python_memory_read(&reader->memory, code->copies + 8 * (1 + (uint64_t)frame->copy), &first, sizeof first))
+        return false;
+    *index = (int64_t)(frame->instruction - first) / 2;
+    return *index == -1 || (uint64_t)*index <= code->instruction_count;
+}
+
+static bool name_frames(struct python_reader *reader, struct python_stack *out)
+{
+    python_codes_begin(&reader->codes);
+    reader->frame_codes.count = reader->frames.count = 0;
+    vec_foreach (frame, &reader->walk.frames)
+        vec_push(&reader->frame_codes, python_codes_want(&reader->codes, frame->code));
+    if (!python_codes_fetch(&reader->codes))
+        return false;
+    for (size_t i = 0; i < reader->walk.frames.count; i++) {
+        const struct python_raw_frame *frame = &reader->walk.frames.items[i];
+        const struct python_code *code = reader->frame_codes.items[i];
+        int64_t index;
+        if (code->is_shim)
+            continue;
+        if (!find_index(reader, frame, code, &index))
+            return false;
+        vec_push(&reader->frames, (struct python_frame){code->function, python_lines_find(&code->lines, index),
+                                                        frame->is_entry, frame->address, frame->anchor});
+    }
+    *out = (struct python_stack){reader->frames.items, reader->frames.count, reader->walk.is_truncated};
+    return true;
+}
+
+/* The part of the data stack around the last leaf, within its page. */
+static struct python_span earlier_span(struct python_reader *reader, const struct thread *thread)
+{
+    uint64_t page = thread->last_leaf / PYTHON_PAGE * PYTHON_PAGE;
+    uint64_t start = thread->last_leaf - min_u64(thread->last_leaf - page, EARLIER_SIZE / 2);
+    bool is_useful = thread->last_leaf && reader->layout.minor >= 11;
+    return (struct python_span){start, reader->earlier,
+                                is_useful ? min_u64(EARLIER_SIZE, page + PYTHON_PAGE - start) : 0};
+}
+
+/* Forgets the thread's states if they are no longer its own. */
+static enum python_verdict walk_states(struct python_reader *reader, struct thread *thread)
+{
+    const struct python_layout *layout = &reader->layout;
+    struct python_states *states = &thread->states;
+    uint8_t bytes[PYTHON_MAX_STATES][PYTHON_MAX_HEADER];
+    uint64_t newest;
+    struct python_span spans[2 + PYTHON_MAX_STATES] = {{reader->interpreters, &newest, sizeof newest}};
+    size_t count = 1;
+    reader->walk.earlier = earlier_span(reader, thread);
+    if (reader->walk.earlier.size)
+        spans[count++] = reader->walk.earlier;
+    for (size_t i = 0; i < states->count; i++)
+        spans[count++] = (struct python_span){states->items[i].address, bytes[i], python_state_size(layout)};
+
+    bool is_current = python_snapshot_take(&reader->snapshot, &thread->plan, spans, count) == count &&
+                      newest == states->newest_interpreter;
+    enum python_verdict worst = PYTHON_SOUND;
+    for (size_t i = 0; is_current && i < states->count; i++) {
+        is_current = python_word_at(bytes[i], layout->thread.interpreter) == states->items[i].interpreter &&
+                     python_word_at(bytes[i], layout->thread.pthread) == states->items[i].pthread;
+        if (is_current)
+            worst = (enum python_verdict)max_u64(worst, python_walk_thread(&reader->walk, bytes[i]));
+    }
+    thread->last_leaf = reader->walk.frames.count ? reader->walk.frames.items[0].address : 0;
+    if (is_current)
+        return worst;
+    states->count = 0;
+    return PYTHON_BROKEN;
+}
+
+static uint64_t hash_frames(const struct python_walk *walk)
+{
+    uint64_t hash = 1;
+    vec_foreach (frame, &walk->frames)
+        hash = hash_pair(hash_pair(hash, frame->address), hash_pair(frame->code, frame->instruction));
+    return hash;
+}
+
+/* `last_odd` remembers the previous attempt. */
+static bool is_credible(const struct python_reader *reader, enum python_verdict verdict, unsigned attempt,
+                        uint64_t *last_odd)
+{
+    uint64_t before = *last_odd;
+    *last_odd = verdict == PYTHON_ODD ? hash_frames(&reader->walk) : 0;
+    if (verdict == PYTHON_ODD)
+        return *last_odd == before;
+    return verdict == PYTHON_SOUND && (!reader->snapshot.is_late || attempt >= PROMPT_ATTEMPTS);
+}
+
+static void begin_walk(struct python_walk *walk)
+{
+    walk->frames.count = 0;
+    walk->is_truncated = false;
+    walk->earlier.size = 0;
+}
+
+enum python_outcome python_reader_stack(struct python_reader *reader, pid_t tid, struct python_stack *out)
+{
+    struct thread *thread = find_thread(reader, tid);
+    struct python_states *states = &thread->states;
+    bool is_fresh = false;
+    uint64_t last_odd = 0;
+    *out = (struct python_stack){0};
+    /* A thread enters another interpreter with a new state, and leaves no sign of that in its old one. */
+    if (states->has_several_interpreters)
+        states->count = 0;
+    for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (!states->count) {
+            enum python_outcome outcome =
+                python_states_find(&reader->layout, &reader->memory, reader->interpreters, thread->inner_tid, states);
+            if (outcome == PYTHON_TORN)
+                continue;
+            if (outcome != PYTHON_READ)
+                return outcome;
+            is_fresh = true;
+        }
+        begin_walk(&reader->walk);
+        enum python_verdict verdict = walk_states(reader, thread);
+        if (!is_fresh && !reader->walk.frames.count)
+            states->count = 0; /* a state that was freed looks like an idle one */
+        else if (is_credible(reader, verdict, attempt, &last_odd) && name_frames(reader, out))
+            return PYTHON_READ;
+    }
+    states->count = 0;
+    return PYTHON_TORN;
+}
+
+enum python_outcome python_reader_stack_from(struct python_reader *reader, pid_t tid, uint64_t frame,
+                                             struct python_stack *out)
+{
+    struct thread *thread = find_thread(reader, tid);
+    *out = (struct python_stack){0};
+    for (unsigned attempt = 0; attempt < 2; attempt++) {
+        uint64_t word;
+        begin_walk(&reader->walk);
+        if (!python_snapshot_take(&reader->snapshot, &thread->plan, &(struct python_span){frame, &word, 8}, 1))
+            return python_outcome_of_failure(errno);
+        if (python_walk_from(&reader->walk, frame) != PYTHON_SOUND)
+            break;
+        if (!reader->snapshot.is_late || attempt)
+            return name_frames(reader, out) ? PYTHON_READ : PYTHON_TORN;
+    }
+    return PYTHON_TORN;
+}
