@@ -31,11 +31,15 @@ void live_stack_unwind(struct live_stack *stack, struct unwinder *unwinder, cons
     if (stack->most_frames) /* the kernel's part starts with its context */
         room = max_u64(size, min_u64(room, stack->most_frames + (size > 0)));
     uint64_t *addresses = stack->chain + size + 1;
+    stack->places = (struct frame_places){stack->stack_pointers, 0};
+    unwinder_keep_places(unwinder, &stack->places);
     struct unwind_result result = stack->keeps_to_chain
                                       ? thread_unwind_chain(unwinder, ARCH_HOST, sample, thread, addresses, room - size)
                                       : thread_unwind(unwinder, ARCH_HOST, sample, thread, addresses, room - size);
     if (stack->keeps_to_chain && result.truncation == TRUNCATION_UNSUPPORTED)
         result.depth = copy_user_chain(sample, thread->space, size, addresses, room - size);
+    stack->kernel_size = size;
+    stack->user_depth = result.depth;
     if (result.depth) {
         stack->chain[size] = PERF_CONTEXT_USER;
         size += 1 + result.depth;

@@ -13,6 +13,9 @@ struct live_stack {
     uint64_t chain[CHAIN_LIMIT]; /* the kernel's part, the user's part and any mark, each after its context */
     size_t size;
     enum truncation truncation;
+    size_t kernel_size, user_depth; /* the entries before PERF_CONTEXT_USER, and the frames after it */
+    struct frame_places places;     /* of those frames */
+    uint64_t stack_pointers[CHAIN_LIMIT];
 };
 
 /* The chain gets at most `capacity` entries. */

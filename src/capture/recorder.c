@@ -15,6 +15,9 @@
 /* Also how long a mapped file may go unnoticed, and be deleted before sear has hold of it. */
 #define DRAIN_INTERVAL_MS 20
 
+/* Well within what a ring lasts, for times when the rings cannot be waited on. */
+#define BLIND_DRAIN_INTERVAL_MS 4
+
 struct recorder {
     const struct recorder_options *options;
     struct event_list events;
@@ -29,6 +32,7 @@ struct recorder {
     struct control control;
     struct switchboard switchboard;
     struct cpu_watch cpu_watch;
+    struct python_watch *python;
     enum interruption interruption;
 };
 
@@ -137,7 +141,12 @@ static struct error *prepare(struct recorder *recorder)
         .command_pid = recorder->workload.pid,
         .notifier = options->notifier,
     };
-    return counters_open(&recorder->counters, &request);
+    TRY(counters_open(&recorder->counters, &request));
+    if (!options->no_python && sampling_unwinds(&recorder->sampling))
+        recorder->python = python_watch_new(&recorder->rings, &recorder->counters, options->notifier);
+    if (has_command(options))
+        python_watch_expect(recorder->python, options->command[0]);
+    return NULL;
 }
 
 /* The places in the set of descriptors to wait on. The rings follow. */
@@ -166,6 +175,17 @@ static bool goes_on(struct recorder *recorder, struct pollfd *watched)
     return watched[WATCH_TASKS].fd >= 0;
 }
 
+/* While Python is watched, the descriptors of rings and counters would wake this thread at every sample. */
+static void await_work(struct recorder *recorder, struct pollfd *watched, size_t count)
+{
+    if (!python_watch_is_prompt(recorder->python)) {
+        poll(watched, count, switchboard_keep_time(&recorder->switchboard, DRAIN_INTERVAL_MS));
+        return;
+    }
+    poll(watched, WATCH_TASKS, switchboard_keep_time(&recorder->switchboard, BLIND_DRAIN_INTERVAL_MS));
+    poll(&watched[WATCH_TASKS], 1, 0);
+}
+
 static void drain_until_done(struct recorder *recorder, struct relay *relay)
 {
     AUTO_VEC VEC(struct pollfd) watched = {0};
@@ -180,7 +200,7 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
     while (goes_on(recorder, watched.items) && relay_drain(relay, &recorder->rings, recorder->counters.recording)) {
         cpu_watch_refresh(&recorder->cpu_watch);
-        poll(watched.items, watched.count, switchboard_keep_time(&recorder->switchboard, DRAIN_INTERVAL_MS));
+        await_work(recorder, watched.items, watched.count);
     }
 }
 
@@ -217,6 +237,7 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         .events = &recorder->events,
         .counters = &recorder->counters,
         .writer = recorder->writer,
+        .python = recorder->python,
         .command_pid = recorder->workload.pid,
         .summary = summary,
     };
@@ -245,6 +266,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
         error = capture(&recorder, summary);
 
     struct cpu_time time_of_tasks = cpu_watch_finish(&recorder.cpu_watch);
+    python_watch_free(recorder.python);
     counters_close(&recorder.counters);
     rings_close(&recorder.rings);
     writer_closep(&recorder.writer);

@@ -23,6 +23,7 @@ struct recorder_options {
     struct timetable timetable;
     const char *control; /* as control_open takes it */
     bool is_verbose;
+    bool no_python;
     struct target_options target;
     struct sampling_options sampling;
     int compression_level; /* of zstd; 0 for none */
@@ -36,9 +37,15 @@ struct recorder_options {
     const struct notifier *notifier;
 };
 
+struct python_tally {
+    uint64_t stacks;      /* that pass through Python code */
+    uint64_t torn, unfit; /* of those: some frames changed while they were read, or had moved on by then */
+};
+
 struct recorder_summary {
     uint64_t samples, lost_samples;
     uint64_t stacks, whole_stacks; /* of those that were unwound */
+    struct python_tally python;
     uint64_t file_size;
     bool misses_kernel;       /* this user may not sample it */
     struct cpu_time cpu_time; /* of the command or the tasks, where the kernel is missed */

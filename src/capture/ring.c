@@ -90,9 +90,16 @@ void rings_close(ring_set *rings)
     vec_free(rings);
 }
 
+uint64_t ring_written(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
 void ring_refresh(struct ring *ring)
 {
-    ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    ring->head = ring_written(ring);
+    if (ring->observer.inspect)
+        ring->observer.inspect(ring->observer.context, ring->head);
 }
 
 bool ring_peek(const struct ring *ring, uint8_t scratch[static RECORD_SIZE_LIMIT], struct record *record)

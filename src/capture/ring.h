@@ -9,6 +9,12 @@
 
 #define RECORD_SIZE_LIMIT 65536
 
+/* Is told how far the ring is about to be read, while the records are still there. */
+struct ring_observer {
+    void (*inspect)(void *context, uint64_t head);
+    void *context;
+};
+
 struct ring {
     int32_t cpu;
     int fd; /* to wait on; counters send their output to it */
@@ -16,6 +22,7 @@ struct ring {
     const uint8_t *data;
     uint64_t size; /* of the data: a power of two */
     uint64_t head, tail;
+    struct ring_observer observer; /* zeroed for none */
 };
 
 /* A zeroed one is empty. */
@@ -39,7 +46,10 @@ struct ring_request {
 MUST_USE struct error *rings_open(ring_set *rings, const struct ring_request *request);
 void rings_close(ring_set *rings);
 
-/* Takes note of how far the kernel has written. */
+/* How far the kernel has written. Any thread may ask. */
+uint64_t ring_written(const struct ring *ring);
+
+/* Takes note of that. */
 void ring_refresh(struct ring *ring);
 
 /* The oldest record up to that point, in place, or in the scratch space if it wraps around. False if there is none. */

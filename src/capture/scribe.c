@@ -7,6 +7,7 @@
 #include "capture/describe.h"
 #include "capture/live_stack.h"
 #include "capture/overlap.h"
+#include "capture/python_scribe.h"
 #include "capture/stamp.h"
 #include "capture/synthesize.h"
 #include "capture/tracing_formats.h"
@@ -27,6 +28,7 @@ struct scribe {
     struct unwinder *unwinder; /* NULL where samples are stored as they come */
     struct overlap_filter overlap;
     struct stamper stamper;
+    struct python_scribe *python;
     struct jit_keeper jit_keeper;
     struct map hit_modules; /* keyed by index */
     size_t announced_modules;
@@ -74,6 +76,8 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
     overlap_filter_init(&scribe->overlap, inputs->counters);
+    scribe->python = python_scribe_new(inputs->python, &scribe->records, &scribe->recording->events.items[0]->attr,
+                                       &inputs->summary->python);
     return scribe;
 }
 
@@ -81,6 +85,7 @@ void scribe_free(struct scribe *scribe)
 {
     if (scribe->unwinder)
         unwinder_free(scribe->unwinder);
+    python_scribe_free(scribe->python);
     timeline_free(scribe->timeline);
     jit_keeper_free(&scribe->jit_keeper);
     overlap_filter_free(&scribe->overlap);
@@ -133,6 +138,7 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
         TRY(decode_task(record, &task));
         overlap_filter_forget(&scribe->overlap, task.tid);
     }
+    python_watch_notice(scribe->in.python, record);
     struct record stored =
         scribe->in.options->sampling.no_mapping_build_ids ? *record : stamper_apply(&scribe->stamper, record, time);
     output_bytes(&scribe->records, stored.bytes, stored.size);
@@ -233,7 +239,9 @@ static void add_unwound(struct scribe *scribe, const struct history *history, co
     stack->keeps_to_chain = history->call_graph == CALL_GRAPH_FRAME_POINTERS;
     stack->most_frames = stack->keeps_to_chain ? history->max_stack : 0;
     uint64_t kept_registers = scribe->in.options->sampling.user_registers;
-    live_stack_unwind(stack, scribe->unwinder, sample, thread, unwound_sample_capacity(record, sample, kept_registers));
+    size_t capacity = unwound_sample_capacity(record, sample, kept_registers);
+    live_stack_unwind(stack, scribe->unwinder, sample, thread, capacity);
+    python_scribe_join(scribe->python, stack, sample, capacity);
     encode_unwound_sample(&scribe->records, record, sample, kept_registers, stack->chain, stack->size);
     note_hits(scribe, thread, stack->chain, stack->size);
     scribe->in.summary->stacks++;

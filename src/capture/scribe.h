@@ -3,6 +3,7 @@
 
 #include "capture/batch.h"
 #include "capture/counters.h"
+#include "capture/python_watch.h"
 #include "capture/recorder.h"
 #include "perfdata/writer.h"
 
@@ -13,6 +14,7 @@ struct scribe_inputs {
     const struct event_list *events;
     const struct counters *counters;
     struct writer *writer;
+    struct python_watch *python; /* may be NULL */
     int32_t command_pid;
     struct recorder_summary *summary; /* gets all but the status */
 };

@@ -1,5 +1,7 @@
 #include "cli/closing_line.h"
 
+#include <inttypes.h>
+
 #include "base/shell.h"
 #include "cli/console.h"
 #include "view/doctor/figures.h"
@@ -13,12 +15,21 @@ static bool has_notable_gaps(const struct quality *quality)
            quality->frames - quality->named_frames > quality->frames / TOLERATED_PART + 1 || quality->throttlings;
 }
 
+static void write_python_gaps(const struct python_tally *python, struct output *line)
+{
+    if (python->torn || python->unfit)
+        output_printf(line, "; of %" PRIu64 " Python stacks, %" PRIu64 " torn and %" PRIu64 " unfit", python->stacks,
+                      python->torn, python->unfit);
+}
+
 void say_closing_line(const char *opening, const struct quality *quality, const struct recorder_summary *capture,
                       const char *kept_path)
 {
     CLEANUP(output_free) struct output line = {0};
     output_text(&line, opening);
     figures_write(quality, &line);
+    if (capture)
+        write_python_gaps(&capture->python, &line);
     if (capture && capture->misses_kernel)
         figures_write_unseen(capture->cpu_time, &line);
     if (capture && quality->lost_samples) {

@@ -86,6 +86,8 @@ const struct option_spec record_options[] = {
      .parse = want_stacks},
     {0, "call-graph", OPTION_CUSTOM, SAMPLING(history), "fp|dwarf[,SIZE]|lbr",
      "follow frame pointers, unwind SIZE bytes of the stack, or ask the processor", .parse = parse_call_graph},
+    {0, "no-python", OPTION_FLAG, SETTING(recorder.no_python), NULL, "leave Python's frames out of the stacks",
+     OPTION_OWN},
     {'m', "mmap-pages", OPTION_CUSTOM, SAMPLING(ring_size), "PAGES", "the buffer of each CPU, in pages or as in 16M",
      .parse = parse_ring_size},
     {'q', "quiet", OPTION_FLAG, SETTING(quiet), NULL, "print nothing but errors"},

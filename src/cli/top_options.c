@@ -88,6 +88,7 @@ static const struct option_spec sampling_options[] = {
     {'g', NULL, OPTION_CUSTOM, 0, NULL, "show call stacks: dwarf, but fp for whole CPUs", .parse = parse_as_record},
     {0, "call-graph", OPTION_CUSTOM, 0, "[METHOD,]STYLE", "fp, dwarf[,SIZE] or lbr, and a style as in report -g",
      .parse = parse_call_graph},
+    {0, "no-python", OPTION_FLAG, RECORDER(no_python), NULL, "leave Python's frames out of the stacks", OPTION_OWN},
     {'m', "mmap-pages", OPTION_CUSTOM, 0, "PAGES", "the buffer of each CPU, in pages or as in 16M",
      .parse = parse_as_record},
     {0},

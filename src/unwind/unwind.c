@@ -21,6 +21,7 @@ struct cached_rule {
 struct unwinder {
     struct map rulebooks; /* by binary, so that processes share them */
     uint32_t epoch;
+    struct frame_places *places;
     struct cached_rule cache[1 << CACHE_BITS];
 };
 
@@ -62,6 +63,11 @@ void unwinder_set_epoch(struct unwinder *unwinder, uint32_t epoch)
     if (UNLIKELY(unwinder->epoch != epoch))
         memset(unwinder->cache, 0, sizeof unwinder->cache);
     unwinder->epoch = epoch;
+}
+
+void unwinder_keep_places(struct unwinder *unwinder, struct frame_places *places)
+{
+    unwinder->places = places;
 }
 
 /* Where the rules for an instruction are. */
@@ -230,7 +236,11 @@ static enum truncation walk_to_root(struct walk *walk, struct registers register
     walk->addresses[0] = registers.pc;
     walk->depth = 1;
     struct rule rule = find_rule(walk, registers.pc, true);
-    for (;;) {
+    for (struct frame_places *places = walk->unwinder->places;;) {
+        if (UNLIKELY(places)) {
+            places->stack_pointers[walk->depth - 1] = registers.values[architecture->stack_pointer];
+            places->count = walk->depth;
+        }
         enum outcome outcome;
         if (LIKELY((rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && !walk->tracks_all_registers))
             outcome = step_by_offsets(architecture, rule, &walk->stack, &registers);
@@ -273,6 +283,16 @@ static void load_registers(const struct architecture *architecture, const struct
             register_set(out, architecture->sample_registers[bit], *value);
         }
     }
+}
+
+uint64_t unwind_stack_pointer(enum arch arch, const struct sample_fields *sample)
+{
+    const struct architecture *architecture = find_architecture(arch);
+    if (!architecture || sample->user_registers.abi != PERF_SAMPLE_REGS_ABI_64)
+        return 0;
+    struct registers registers = {0};
+    load_registers(architecture, &sample->user_registers, &registers);
+    return registers.values[architecture->stack_pointer];
 }
 
 struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *addresses,

@@ -52,6 +52,15 @@ void unwinder_free(struct unwinder *unwinder);
 /* Spaces may end, if another epoch is named before the next walk. The first epoch is 0. */
 void unwinder_set_epoch(struct unwinder *unwinder, uint32_t epoch);
 
+/* Where the frames of a walk lie, leaf first. Those that only the kernel's chain gave have no place. */
+struct frame_places {
+    uint64_t *stack_pointers; /* the owner's, with room for as many as a walk has addresses */
+    size_t count;
+};
+
+/* Every later walk that gets past its leaf fills them. NULL ends that. */
+void unwinder_keep_places(struct unwinder *unwinder, struct frame_places *places);
+
 /* Writes the user stack, leaf first. Each address lies in the instruction that its frame was running: the exact
  * address for the leaf and for a frame that a signal interrupted, and one before the return address for a caller.
  * A sample with no user registers, as of a kernel thread, has depth 0 and is not truncated. */
@@ -62,6 +71,9 @@ struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input
  * From the first frame whose file is missing, nothing can be told, and the rest is passed with no truncation. */
 struct unwind_result unwind_check_chain(struct unwinder *unwinder, const struct unwind_input *input,
                                         const packed_u64 *chain, size_t size);
+
+/* The address of the sample's stack copy, or 0 if that is unknown. */
+uint64_t unwind_stack_pointer(enum arch arch, const struct sample_fields *sample);
 
 /* What to ask of the kernel in sample_regs_user. 0 for an architecture that sear cannot unwind. */
 uint64_t unwind_register_mask(enum arch arch);

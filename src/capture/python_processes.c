@@ -1,0 +1,288 @@
+#include "capture/python_processes.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "capture/synthesize.h"
+#include "unwind/unwind.h"
+
+/* A thread that runs leaves its traces at the top of its stack. */
+#define TELLING_STACK_SIZE 2048
+
+struct mapped_file {
+    bool is_interpreter;
+    bool was_warned_of;
+    struct python_binary binary;
+};
+
+struct python_process {
+    unsigned references;
+    struct mapped_file *file; /* the interpreter's; NULL if it has none */
+    uint64_t bias;
+    struct python_memory memory;
+    struct python_reader *reader; /* NULL unless it can be read */
+    pthread_mutex_t lock;         /* guards the use of the memory, the reader and the names */
+    struct intern_table names;
+};
+
+struct python_processes {
+    const struct notifier *notifier;
+    pthread_mutex_t files_lock, pids_lock; /* for one map each */
+    struct map files;                      /* by a hash of their identity */
+    struct map by_pid;
+};
+
+struct python_processes *python_processes_new(const struct notifier *notifier)
+{
+    struct python_processes *processes = xcalloc(1, sizeof *processes);
+    processes->notifier = notifier;
+    mutex_init_for_brief_use(&processes->files_lock);
+    mutex_init_for_brief_use(&processes->pids_lock);
+    return processes;
+}
+
+static struct python_process *hold(struct python_process *process)
+{
+    if (process)
+        __atomic_add_fetch(&process->references, 1, __ATOMIC_RELAXED);
+    return process;
+}
+
+static void release(struct python_process *process)
+{
+    if (!process || __atomic_sub_fetch(&process->references, 1, __ATOMIC_ACQ_REL))
+        return;
+    python_reader_close(process->reader);
+    python_memory_close(&process->memory);
+    intern_free(&process->names);
+    free(process);
+}
+DEFINE_CLEANUP(struct python_process *, release)
+
+void python_processes_free(struct python_processes *processes)
+{
+    map_foreach (entry, &processes->by_pid)
+        release(entry->value.pointer);
+    map_foreach (entry, &processes->files)
+        free(entry->value.pointer);
+    map_free(&processes->by_pid);
+    map_free(&processes->files);
+    free(processes);
+}
+
+static bool is_code_of_file(const struct mmap_record *mmap)
+{
+    return mmap->pid > 0 && mmap->protection & PROT_EXEC && mmap->path[0] == '/' && mmap->path[1] != '/';
+}
+
+/* The process may have a root of its own, and may outlive the name of its executable or be gone itself. */
+static char *find_path(const struct mmap_record *mmap)
+{
+    if (text_ends_with(mmap->path, " (deleted)"))
+        return xasprintf("/proc/%d/exe", mmap->pid);
+    AUTO_FREE char *path = xasprintf("/proc/%d/root%s", mmap->pid, mmap->path);
+    return access(path, R_OK) == 0 ? TAKE(path) : NULL;
+}
+
+static struct mapped_file *known_file(struct python_processes *processes, uint64_t key, struct mapped_file *offered)
+{
+    SCOPED_LOCK(&processes->files_lock);
+    struct mapped_file *file = map_get(&processes->files, key).pointer;
+    if (file) {
+        free(offered);
+        return file;
+    }
+    if (offered)
+        map_set_pointer(&processes->files, key, offered);
+    return offered;
+}
+
+static struct mapped_file *examine(struct python_processes *processes, const struct mmap_record *mmap)
+{
+    uint64_t key = hash_pair(hash_bytes(mmap->path, strlen(mmap->path)),
+                             mmap->inode ^ hash_bytes(mmap->build_id.bytes, mmap->build_id.size));
+    struct mapped_file *file = known_file(processes, key, NULL);
+    if (file)
+        return file;
+    AUTO_FREE char *path = find_path(mmap);
+    file = xcalloc(1, sizeof *file);
+    file->is_interpreter = python_binary_recognise(path ? path : mmap->path, &file->binary);
+    return known_file(processes, key, file);
+}
+
+bool python_processes_recognise(struct python_processes *processes, const struct mmap_record *mmap)
+{
+    return is_code_of_file(mmap) && examine(processes, mmap)->is_interpreter;
+}
+
+struct search {
+    struct python_processes *processes;
+    struct python_process *process;
+};
+
+static struct error *consider_mapping(void *context, const struct record *record)
+{
+    struct search *search = context;
+    if (record->type != PERF_RECORD_MMAP2 || search->process->file)
+        return NULL;
+    struct mmap_record mmap;
+    TRY(decode_mmap(record, &mmap));
+    if (python_processes_recognise(search->processes, &mmap)) {
+        search->process->file = examine(search->processes, &mmap);
+        search->process->bias = python_binary_bias(&search->process->file->binary, mmap.start, mmap.file_offset);
+    }
+    return NULL;
+}
+
+static void open_reader(const struct python_processes *processes, struct python_process *process, int32_t pid)
+{
+    process->memory = python_memory_open(pid);
+    const struct python_reader_options options = {&process->file->binary, process->bias, process->memory,
+                                                  &process->names, pid};
+    CLEANUP(error_freep) struct error *error = python_reader_open(&options, &process->reader);
+    if (error && error->number != ESRCH && !__atomic_exchange_n(&process->file->was_warned_of, true, __ATOMIC_RELAXED))
+        notify_warning(processes->notifier, "process %d gets native stacks only: %s. %s", pid, error->message,
+                       error->hint ? error->hint : "--no-python silences this.");
+}
+
+/* The records of other CPUs may not have been seen yet, so /proc tells what is mapped. */
+static struct python_process *discover(struct python_processes *processes, int32_t pid)
+{
+    struct search search = {processes, xcalloc(1, sizeof *search.process)};
+    mutex_init_for_brief_use(&search.process->lock);
+    const struct perf_event_attr no_trailer = {0};
+    const struct synthesis synthesis = {.trailer.attr = &no_trailer, .deliver = consider_mapping, .context = &search};
+    error_free(synthesize_process(&synthesis, pid));
+    if (search.process->file)
+        open_reader(processes, search.process, pid);
+    return hold(search.process);
+}
+
+static struct python_process *known_process(struct python_processes *processes, int32_t pid)
+{
+    SCOPED_LOCK(&processes->pids_lock);
+    return hold(map_get(&processes->by_pid, (uint32_t)pid).pointer);
+}
+
+static void replace(struct python_processes *processes, int32_t pid, struct python_process *process)
+{
+    SCOPED_LOCK(&processes->pids_lock);
+    release(map_get(&processes->by_pid, (uint32_t)pid).pointer);
+    map_set_pointer(&processes->by_pid, (uint32_t)pid, hold(process));
+}
+
+static void follow_task(struct python_processes *processes, const struct task_record *task)
+{
+    CLEANUP(releasep) struct python_process *process = known_process(processes, task->pid);
+    if (task->tid == task->pid) {
+        replace(processes, task->pid, NULL);
+    } else if (process && process->reader) {
+        SCOPED_LOCK(&process->lock);
+        python_reader_forget_thread(process->reader, task->tid);
+    }
+}
+
+static void follow_mapping(struct python_processes *processes, const struct mmap_record *mmap)
+{
+    CLEANUP(releasep) struct python_process *process = known_process(processes, mmap->pid);
+    if (process && python_processes_recognise(processes, mmap))
+        replace(processes, mmap->pid, NULL);
+}
+
+static struct error *follow(struct python_processes *processes, const struct record *record)
+{
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
+        struct task_record task;
+        TRY(decode_task(record, &task));
+        follow_task(processes, &task);
+    } else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        struct comm_record comm;
+        TRY(decode_comm(record, &comm));
+        replace(processes, comm.pid, NULL);
+    } else if (record->type == PERF_RECORD_MMAP2) {
+        struct mmap_record mmap;
+        TRY(decode_mmap(record, &mmap));
+        follow_mapping(processes, &mmap);
+    }
+    return NULL;
+}
+
+/* The scribe meets the same record, and reports its faults. */
+void python_processes_follow(struct python_processes *processes, const struct record *record)
+{
+    error_free(follow(processes, record));
+}
+
+static void read_later_stack(struct python_reading *reading, const struct sample_fields *sample, size_t size)
+{
+    vec_reserve(&reading->later_stack, size);
+    bool is_read = python_memory_read(&reading->process->memory, unwind_stack_pointer(ARCH_HOST, sample),
+                                      reading->later_stack.items, size);
+    reading->later_stack.count = is_read ? size : 0;
+}
+
+static void compare_stack(struct python_reading *reading, const struct sample_fields *sample)
+{
+    read_later_stack(reading, sample, min_u64(sample->user_stack_size, TELLING_STACK_SIZE));
+    size_t size = reading->later_stack.count;
+    reading->is_stack_unchanged = size && memcmp(reading->later_stack.items, sample->user_stack, size) == 0;
+    if (reading->is_stack_unchanged)
+        vec_free(&reading->later_stack);
+    else if (size < sample->user_stack_size)
+        read_later_stack(reading, sample, sample->user_stack_size);
+}
+
+static bool is_runnable(int32_t pid, int32_t tid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/stat", pid, tid);
+    AUTO_FREE char *line = file_read_line(path);
+    const char *name_end = line ? strrchr(line, ')') : NULL;
+    return name_end && text_starts_with(name_end, ") R");
+}
+
+/* The native stack is read last: if it has not changed by then, it had not when the frames were read. */
+static void read_thread(struct python_reading *reading, const struct sample_fields *sample)
+{
+    SCOPED_LOCK(&reading->process->lock);
+    struct python_stack stack;
+    enum python_outcome outcome = python_reader_stack(reading->process->reader, sample->tid, &stack);
+    reading->is_torn = outcome == PYTHON_TORN || outcome == PYTHON_GONE;
+    if (outcome != PYTHON_READ || !stack.count)
+        return;
+    reading->is_truncated = stack.is_truncated;
+    vec_resize(&reading->frames, stack.count);
+    memcpy(reading->frames.items, stack.frames, stack.count * sizeof *stack.frames);
+    compare_stack(reading, sample);
+}
+
+struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,
+                                             bool is_late)
+{
+    CLEANUP(releasep) struct python_process *process = known_process(processes, sample->pid);
+    if (!process) {
+        process = discover(processes, sample->pid);
+        replace(processes, sample->pid, process);
+        is_late = true;
+    }
+    if (!process->reader)
+        return NULL;
+    struct python_reading *reading = xmalloc(sizeof *reading);
+    *reading = (struct python_reading){hold(process), &process->file->binary, .bias = process->bias};
+    read_thread(reading, sample);
+    reading->has_blocked = is_late && !is_runnable(sample->pid, sample->tid);
+    return reading;
+}
+
+void python_reading_free(struct python_reading *reading)
+{
+    if (!reading)
+        return;
+    release(reading->process);
+    vec_free(&reading->frames);
+    vec_free(&reading->later_stack);
+    free(reading);
+}

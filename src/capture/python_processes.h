@@ -1,0 +1,42 @@
+/* Which live processes hold a Python interpreter, and what their threads are running. Any thread may call these. */
+#pragma once
+
+#include "perfdata/sample.h"
+#include "perfdata/sideband.h"
+#include "runtime/python_reader.h"
+
+struct python_processes;
+
+/* What a thread was running a moment after one of its samples. */
+struct python_reading {
+    struct python_process *process; /* keeps the frames' functions alive */
+    const struct python_binary *binary;
+    uint64_t bias;
+    bool is_torn, is_truncated;
+    bool has_blocked;                /* the thread ran on, and was waiting when it was read */
+    VEC(struct python_frame) frames; /* leaf first */
+
+    /* What has become of the bytes that the sample copied, as far as they could be read. */
+    bool is_stack_unchanged;
+    VEC(uint8_t) later_stack; /* empty if it is unchanged */
+};
+
+/* An interpreter that cannot be read gets one warning, when it is first sampled. */
+struct python_processes *python_processes_new(const struct notifier *notifier);
+
+/* Free the readings first. */
+void python_processes_free(struct python_processes *processes);
+
+/* Whether the mapped file holds an interpreter. Each file is examined once. */
+bool python_processes_recognise(struct python_processes *processes, const struct mmap_record *mmap);
+
+/* Keeps up with forks, execs, exits and new mappings. It takes any of the kernel's records but samples. */
+void python_processes_follow(struct python_processes *processes, const struct record *record);
+
+/* NULL if the process holds no interpreter that can be read. `is_late` if the thread may have run since the sample. */
+struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,
+                                             bool is_late);
+
+/* Accepts NULL. */
+void python_reading_free(struct python_reading *reading);
+DEFINE_CLEANUP(struct python_reading *, python_reading_free)
