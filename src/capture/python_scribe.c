@@ -56,7 +56,8 @@ static void add_group(struct python_scribe *scribe, int32_t pid, const struct py
         const struct python_function *function = frame->function;
         const struct python_place place = {function->name, function->file, (uint32_t)function->first_line,
                                            .line = frame->line};
-        add(scribe, PERF_CONTEXT_KERNEL, python_namer_frame(&scribe->namer, pid, &place, scribe->out, &scribe->trailer));
+        add(scribe, PERF_CONTEXT_KERNEL,
+            python_namer_frame(&scribe->namer, pid, &place, scribe->out, &scribe->trailer));
     }
 }
 
@@ -100,8 +101,8 @@ static void count(struct python_tally *tally, const struct python_fit *fit)
 void python_scribe_join(struct python_scribe *scribe, struct live_stack *stack, const struct sample_fields *sample,
                         size_t capacity)
 {
-    CLEANUP(python_reading_freep) struct python_reading *reading =
-        scribe ? python_watch_take(scribe->watch, sample) : NULL;
+    CLEANUP(python_reading_freep)
+    struct python_reading *reading = scribe ? python_watch_take(scribe->watch, sample) : NULL;
     size_t start = stack->kernel_size, limit = min_u64(capacity, CHAIN_LIMIT);
     if (!reading || !stack->places.count || !stack->user_depth || start + CLOSING_ENTRIES >= limit)
         return;

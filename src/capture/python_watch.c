@@ -125,8 +125,7 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
         return;
     struct sample_fields sample;
     CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
-    if (!error && sample.user_stack_size &&
-        read_sample(watch, &sample, !is_on_its_cpu || is_late(post, sample.time))) {
+    if (!error && sample.user_stack_size && read_sample(watch, &sample, !is_on_its_cpu || is_late(post, sample.time))) {
         __atomic_store_n(&watch->samples_without_python, 0, __ATOMIC_RELAXED);
         set_prompt(watch, true);
     } else if (__atomic_add_fetch(&watch->samples_without_python, 1, __ATOMIC_RELAXED) > PATIENCE) {
@@ -193,8 +192,7 @@ static void *keep_watch(void *argument)
     return NULL;
 }
 
-struct python_watch *python_watch_new(ring_set *rings, const struct counters *counters,
-                                      const struct notifier *notifier)
+struct python_watch *python_watch_new(ring_set *rings, const struct counters *counters, const struct notifier *notifier)
 {
     struct python_watch *watch = xcalloc(1, sizeof *watch);
     watch->counters = counters;

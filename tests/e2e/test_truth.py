@@ -33,8 +33,9 @@ def test_profile_is_the_true_one(sear, case):
                                   "deep-stack", "self-deleting", "alternate-signal-stack", "assembly-without-tables",
                                   "chain-through-frameless-code", "debug-frame-only", "deeper-than-any-copy",
                                   "go-system-stack", "jit-without-tables", "plt-stub", "static-program",
-                                  "node-perf-map", "node-jitdump"])
-def test_profile_is_the_true_one_without_privilege(sear, case):
+                                  "node-perf-map", "node-jitdump", "python-native", "python-split"])
+def test_profile_is_the_true_one_without_privilege(sear, case, monkeypatch):
+    monkeypatch.setenv("PYTHON", "/usr/bin/python3")  # Another may lie in root's home.
     if os.geteuid() != 0:
         pytest.skip("every other test already runs without privilege")
     need("setpriv")

@@ -1,0 +1,97 @@
+"""What recording costs a Python program beside py-spy, and how true its shares are when functions switch fast."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+SUBJECT = Path(__file__).resolve().parent.parent / "tests/programs/python_subject.py"
+PYTHON = os.environ.get("PYTHON", sys.executable)
+ROUNDS = 9
+WORK = 20000
+RATE = "1000"
+SLOWDOWN_TARGET = 0.05
+ERROR_TARGET = 3
+ACCURACY_SECONDS = 4
+
+
+def run_subject(profiler: Sequence[str | Path], scene: str, amount: float) -> dict[str, float]:
+    """py-spy's status is not judged: it can fail to reap a program that it has profiled well."""
+    done = subprocess.run([*profiler, PYTHON, SUBJECT, scene, str(amount)], check=False, capture_output=True, text=True)
+    found = re.search(r"^\{.*\}$", done.stdout, re.MULTILINE)
+    if not found:
+        raise subprocess.CalledProcessError(done.returncode, done.args)
+    figures: dict[str, float] = json.loads(found[0])
+    return figures
+
+
+def print_slowdowns(sear: Path, folder: Path) -> None:
+    """The profilers take turns, so that a busy spell slows them alike."""
+    profilers: dict[str, list[str | Path]] = {
+        "none": [], "sear": [sear, "record", "-N", "-g", "-F", RATE, "-o", folder / "perf.data", "--"]}
+    if shutil.which("py-spy"):
+        profilers["py-spy"] = ["py-spy", "record", "--native", "-r", RATE, "-f", "raw", "-o", folder / "spy.txt", "--"]
+    else:
+        print("py-spy is not on PATH, so its row is left out. conda-forge and PyPI have it.")
+    rounds = [{name: run_subject(line, "fixed_work", WORK)["seconds"] for name, line in profilers.items()}
+              for _ in range(ROUNDS)]
+    slowdown = {name: statistics.median(times[name] / times["none"] for times in rounds) - 1 for name in profilers}
+    print(f"\nSlowdown of a Python program 24 frames deep at {RATE} Hz, median of {ROUNDS} rounds:")
+    print(f"  sear    {slowdown['sear']:7.1%}: {'within' if slowdown['sear'] < SLOWDOWN_TARGET else 'OVER'} "
+          f"the target of {SLOWDOWN_TARGET:.0%}")
+    if "py-spy" in slowdown:
+        print(f"  py-spy  {slowdown['py-spy']:7.1%}: sear's is "
+              f"{'within' if slowdown['sear'] <= slowdown['py-spy'] / 3 else 'OVER'} a third of that")
+
+
+@contextlib.contextmanager
+def rivals(count: int) -> Iterator[None]:
+    running = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for rival in running:
+            rival.kill()
+            rival.wait()
+
+
+def errors(sear: Path, recording: Path, scene: str) -> tuple[float, float]:
+    """The largest error of a share in points, and the percentage of stacks with a gap, which count against it."""
+    spent = run_subject([sear, "record", "-N", "-g", "-o", recording, "--"], scene, ACCURACY_SECONDS)
+    spent.pop("nap", None)  # Its time is the kernel's, which not every user may sample.
+    folded = subprocess.check_output([sear, "flame", "--folded", "-i", recording], text=True, stderr=subprocess.DEVNULL)
+
+    def weight(text: str) -> int:
+        return sum(int(line.rpartition(" ")[2]) for line in folded.splitlines() if text in line)
+    seen = {name: weight(f";{name} (") for name in spent}
+    unknown = weight(";[python frames unknown]")
+    total = sum(seen.values()) + unknown
+    return 100 * max(abs(seen[name] / total - spent[name] / sum(spent.values())) for name in spent), \
+        100 * unknown / total
+
+
+def print_errors(sear: Path, folder: Path) -> None:
+    print(f"\nLargest error of a share, with a switch every 100 µs, over {ACCURACY_SECONDS} s of CPU time:")
+    for load, count in (("alone", 0), ("every core busy", len(os.sched_getaffinity(0)))):
+        for scene in ("switching", "mixed"):
+            with rivals(count):
+                error, unknown = errors(sear, folder / "perf.data", scene)
+            print(f"  {scene:<10} {load:<16} {error:4.1f} points, {unknown:4.1f}% unknown: "
+                  f"{'within' if error <= ERROR_TARGET else 'OVER'} the target of {ERROR_TARGET}")
+
+
+def print_figures(sear: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        print_slowdowns(sear, Path(folder))
+        print_errors(sear, Path(folder))
+
+
+if __name__ == "__main__":
+    print_figures(Path(sys.argv[1]).resolve())
