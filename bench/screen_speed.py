@@ -21,7 +21,11 @@ QUIET_SECONDS = 0.05
 KEYS = [("Down", "\x1bOB"), ("PgDn", "\x1b[6~"), ("End", "\x1bOF"), ("Home", "\x1bOH"), ("Enter", "\r"), ("e", "e"),
         ("C", "C"), ("E", "E"), ("C", "C"), ("/", "/"), ("a letter of a filter", "7"), ("Backspace", "\x7f"),
         ("Enter", "\r"), ("?", "?"), ("q, in the help", "q")]
-REBUILDING_KEYS = [("d", "d"), ("Left", "\x1bOD"), ("r", "r"), ("r", "r"), ("o", "o"), ("o", "o")]
+REBUILDING_KEYS = [("d", "d"), ("Left", "\x1bOD"), ("t", "t"), ("Left", "\x1bOD"), ("S", "S"), ("Left", "\x1bOD"),
+                   ("r", "r"), ("r", "r"), ("o", "o"), ("o", "o"), ("H", "H"), ("H", "H")]
+# By their places in the menu. The last one brings back the first screen.
+SORT_KEYS = [(f"sort by {order}", "s" + "\x1bOB" * place + "\r")
+             for order, place in [("sym", 1), ("pid,dso,sym", 3), ("cpu", 7), ("comm,dso,sym", 0)]]
 
 
 @contextmanager
@@ -65,6 +69,11 @@ def drain(terminal: int) -> float:
 
 
 def answer_ms(terminal: int, sequence: str) -> float:
+    """Of a way through the sort menu, only the last key is timed."""
+    if sequence.startswith("s"):
+        os.write(terminal, sequence[:-1].encode())
+        drain(terminal)
+        sequence = sequence[-1]
     started = time.perf_counter()
     os.write(terminal, sequence.encode())
     if not select.select([terminal], [], [], 10)[0]:
@@ -94,7 +103,7 @@ def perf_map() -> Path:
 
 
 def print_key_times(sear: Path) -> None:
-    keys = KEYS + REBUILDING_KEYS
+    keys = KEYS + REBUILDING_KEYS + SORT_KEYS
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder) / "rows.data"
         write_many_rows(recording)

@@ -22,6 +22,7 @@ static struct error *print_report(const struct report_settings *settings, struct
 {
     CLEANUP(plan_free) struct report_plan plan = {0};
     TRY(report_plan_make(settings, profile, &plan));
+    plan.retention = RETAIN_NOTHING;
     CLEANUP(path_set_free) struct path_set paths = {0};
     TRY(path_set_collect(&paths, profile, &plan));
     CLEANUP(report_free) struct report report = report_build(&paths, &plan);

@@ -105,6 +105,7 @@ struct error *report_plan_make(const struct report_settings *settings, struct pr
     *plan = (struct report_plan){
         .filter = &settings->filter,
         .grouping = groupings[settings->group],
+        .retention = RETAIN_FRAMES,
         .ranking_member = settings->group_sort_index,
         .hides_unresolved = settings->hide_unresolved,
         .keeps_empty_events = !settings->skip_empty,

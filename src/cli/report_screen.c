@@ -1,5 +1,7 @@
 #include "cli/report_screen.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include "cli/console.h"
@@ -18,6 +20,7 @@ struct reading {
 struct session {
     struct report_settings *settings;
     struct reading *reading;
+    struct browser *browser;
 };
 
 static void reading_free(struct reading *reading)
@@ -37,7 +40,7 @@ static struct error *load(struct session *session, const struct browser_view *vi
     TRY(input_open(&settings->input, settings->print.is_quiet, &reading->profile));
     TRY(view ? report_plan_for_view(settings, reading->profile, view, &reading->plan)
              : report_plan_make(settings, reading->profile, &reading->plan));
-    TRY(plan_capture_threads(&reading->plan));
+    TRY(plan_capture_for_browsing(&reading->plan));
     TRY(path_set_collect(&reading->paths, reading->profile, &reading->plan));
     reading_freep(&session->reading);
     session->reading = TAKE(reading);
@@ -54,6 +57,12 @@ static struct error *read_again(void *context, const struct browser_view *view, 
     return NULL;
 }
 
+static void refine(void *context, unsigned traits)
+{
+    struct reading *reading = ((struct session *)context)->reading;
+    path_set_refine(&reading->paths, &reading->plan, traits);
+}
+
 static struct error *make_plan(void *context, const struct browser_view *view, struct report_plan *plan)
 {
     const struct session *session = context;
@@ -66,7 +75,17 @@ static struct error *annotate(void *context, struct terminal *terminal, const st
     const struct session *session = context;
     const struct annotate_settings *settings = &session->settings->annotate;
     struct annotate_source source = {.options = &settings->options, .style = settings->style};
-    return annotate_site_run(terminal, &source, &session->reading->paths, site, event);
+    CLEANUP(path_slice_free) struct path_slice frames = browser_frames(session->browser, &session->reading->paths);
+    return annotate_site_run(terminal, &source, &frames.set, site, event);
+}
+
+/* Many keys replace a large report by another. Fresh pages from the kernel would take longer than the summing. */
+static void keep_freed_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
 }
 
 static void browse(struct session *session, struct terminal *terminal)
@@ -75,9 +94,11 @@ static void browse(struct session *session, struct terminal *terminal)
     const char *path = input_path(&settings->input);
     struct stat file;
     bool is_file = !text_equals(path, "-") && stat(path, &file) == 0 && !S_ISFIFO(file.st_mode);
-    struct browser_options options = {&settings->print, make_plan, annotate, session,
-                                      .read_again = is_file ? read_again : NULL};
+    struct browser_options options = {&settings->print, make_plan,        annotate,
+                                      session,          .refine = refine, .read_again = is_file ? read_again : NULL};
     CLEANUP(browser_freep) struct browser *browser = browser_new(terminal, &options);
+    session->browser = browser;
+    keep_freed_memory();
     browser_show(browser, &session->reading->paths, &session->reading->plan);
     if (!settings->print.is_quiet)
         report_warn_of_gaps(&session->reading->paths, &session->reading->plan, browser_is_empty(browser), path);

@@ -23,6 +23,7 @@ static const struct key_help top_keys[] = {
 struct top_screen {
     struct top_session *session;
     struct terminal *terminal;
+    struct browser *browser;
     struct error *error; /* of the session, met while any screen was open */
 
     struct path_set paths; /* that the browser shows */
@@ -47,6 +48,7 @@ static struct error *make_plan(void *context, const struct browser_view *view, s
 /* An annotation takes its own updates, since the browser under it still holds the paths that it was opened from. */
 struct live_annotation {
     const struct top_session *session;
+    const struct browser *browser;
     const struct event *event;
     uint64_t updates;
     struct path_weights store;
@@ -59,7 +61,8 @@ static struct error *reweigh(void *context, struct annotation_weights *weights)
         return NULL;
     live->updates = live->session->updates;
     CLEANUP(path_set_free) struct path_set paths = top_session_paths(live->session);
-    *weights = path_weights_gather(&live->store, &paths, live->event);
+    CLEANUP(path_slice_free) struct path_slice frames = browser_frames(live->browser, &paths);
+    *weights = path_weights_gather(&live->store, &frames.set, live->event);
     return NULL;
 }
 
@@ -68,7 +71,7 @@ static struct error *annotate(void *context, struct terminal *terminal, const st
 {
     const struct top_screen *screen = context;
     const struct annotate_settings *settings = &screen->session->settings->annotate;
-    struct live_annotation live = {screen->session, event, screen->updates};
+    struct live_annotation live = {screen->session, screen->browser, event, screen->updates};
     const struct annotate_source source = {
         .options = &settings->options,
         .style = settings->style,
@@ -76,7 +79,8 @@ static struct error *annotate(void *context, struct terminal *terminal, const st
         .context = &live,
         .refresh_ms = LOOK_MS,
     };
-    struct error *error = annotate_site_run(terminal, &source, &screen->paths, site, event);
+    CLEANUP(path_slice_free) struct path_slice frames = browser_frames(screen->browser, &screen->paths);
+    struct error *error = annotate_site_run(terminal, &source, &frames.set, site, event);
     path_weights_free(&live.store);
     return error;
 }
@@ -117,6 +121,7 @@ static void browse(struct top_screen *screen)
         .update = update,
     };
     CLEANUP(browser_freep) struct browser *browser = browser_new(screen->terminal, &options);
+    screen->browser = browser;
     show_update(screen, browser);
     for (;;) {
         browser_draw(browser);

@@ -72,7 +72,7 @@ static void print_first_entries(const struct report *report, struct report_secti
 {
     if (report->sections.count > 1)
         output_printf(out, "# %s\n", section.members.items[0].event->name);
-    section.entries.count = min_u64(section.entries.count, limit);
+    section_keep_first(report, &section, limit);
     report_print(&(struct report){report->plan, report->paths, {&section, 1}}, options, out);
 }
 

@@ -44,21 +44,22 @@ void browser_free(struct browser *browser)
 
 struct node *browser_selected(const struct browser *browser)
 {
-    return browser->list.selected < browser->list.count ? browser->outline.rows.items[browser->list.selected] : NULL;
+    return browser->list.selected < browser->list.count ? rows_get(&browser->outline.rows, browser->list.selected)
+                                                        : NULL;
 }
 
 void browser_remember_selection(struct browser *browser)
 {
     struct node *node = browser_selected(browser);
-    if (node && (browser->list.selected || browser->selection))
-        browser->selection = outline_key(&browser->outline, node);
+    if (node && (browser->list.selected || browser->selection.key))
+        browser->selection = outline_bookmark(&browser->outline, node);
 }
 
 static void list_rows(struct browser *browser)
 {
     if (browser->section)
         outline_list(&browser->outline, browser->filter.text);
-    browser->list.count = browser->outline.rows.count;
+    browser->list.count = browser->outline.rows.nodes.count;
     browser->list.selected = 0;
 }
 
@@ -67,8 +68,8 @@ void browser_relist(struct browser *browser, const struct node *selected)
     list_rows(browser);
     for (; selected; selected = selected->parent) {
         for (size_t row = 0; row < browser->list.count; row++) {
-            if (browser->outline.rows.items[row] == selected) {
-                browser->list.selected = row;
+            if (browser->outline.rows.nodes.items[row] == selected) {
+                browser->list.selected = rows_settle(&browser->outline.rows, row);
                 return;
             }
         }
@@ -77,12 +78,9 @@ void browser_relist(struct browser *browser, const struct node *selected)
 
 static void restore_selection(struct browser *browser)
 {
-    for (size_t row = 0; browser->selection && row < browser->list.count; row++) {
-        if (outline_key(&browser->outline, browser->outline.rows.items[row]) == browser->selection) {
-            list_jump(&browser->list, row);
-            return;
-        }
-    }
+    size_t row = outline_find(&browser->outline, browser->selection);
+    if (row < browser->list.count)
+        list_jump(&browser->list, row);
 }
 
 void browser_show_section(struct browser *browser, size_t index)
@@ -107,11 +105,10 @@ static size_t section_of_event(const struct report *report, uint32_t event)
 }
 
 /* A library is a matter for the plan's filter, and the rest for the slice. */
-static struct narrowing apply_zooms(struct browser *browser)
+static struct narrowing narrowing_of_zooms(const struct browser *browser)
 {
     struct narrowing narrowing = {0};
-    browser->zoom_filter = *browser->collected->filter;
-    for (struct zoom *zoom = browser->zooms; zoom < browser->zooms + browser->zoom_count; zoom++) {
+    for (const struct zoom *zoom = browser->zooms; zoom < browser->zooms + browser->zoom_count; zoom++) {
         if (zoom->kind == ZOOM_COMM) {
             narrowing.comm = zoom->name;
         } else if (zoom->kind == ZOOM_THREAD) {
@@ -119,24 +116,44 @@ static struct narrowing apply_zooms(struct browser *browser)
             narrowing.tid = zoom->tid;
         } else if (zoom->kind == ZOOM_FUNCTION) {
             narrowing.function = zoom->name;
-        } else {
-            browser->zoom_filter.modules = (struct name_list){{&zoom->name, 1}};
         }
     }
     return narrowing;
 }
 
+struct path_slice browser_frames(const struct browser *browser, const struct path_set *paths)
+{
+    struct narrowing narrowing = narrowing_of_zooms(browser);
+    if (browser->annotated) {
+        narrowing.site = outline_site(&browser->outline, browser->annotated);
+        for (size_t key = 0; key < browser->plan.order.count; key++)
+            narrowing.cells[key] = browser_shared_cell(browser, browser->annotated, key);
+    }
+    return path_slice_frames(paths, browser->collected, &browser->plan, &narrowing);
+}
+
 void browser_rebuild(struct browser *browser)
 {
     drop_report(browser);
-    struct narrowing narrowing = apply_zooms(browser);
+    struct narrowing narrowing = narrowing_of_zooms(browser);
+    browser->zoom_filter = *browser->collected->filter;
+    size_t module_zoom = browser_find_zoom(browser, ZOOM_MODULE);
+    if (module_zoom < browser->zoom_count)
+        browser->zoom_filter.modules = (struct name_list){{&browser->zooms[module_zoom].name, 1}};
     browser->plan = browser->view_plan.order.state ? browser->view_plan : *browser->collected;
     browser->plan.filter = &browser->zoom_filter;
     browser->plan.graph.threshold = browser->threshold;
     browser->slice = path_slice_make(browser->paths, browser->collected, &browser->plan, &narrowing);
-    browser->report = report_build(&browser->slice.set, &browser->plan);
+    browser->report = report_sum(&browser->slice.set, &browser->plan);
     if (browser->report.sections.count)
         browser_show_section(browser, section_of_event(&browser->report, browser->event));
+}
+
+static void announce(struct browser *browser, const char *slow_step)
+{
+    browser_draw(browser);
+    status_draw(browser->terminal, STYLE_BAR, slow_step);
+    terminal_show(browser->terminal);
 }
 
 /* Replaces the plan too, since it belongs to the old profile. */
@@ -146,9 +163,7 @@ static struct error *read_again(struct browser *browser, const struct browser_vi
     if (!options->read_again)
         return error_hint(error_new("the samples were not kept in enough detail for that view"),
                           "Start again with --sort or --children.");
-    browser_draw(browser);
-    status_draw(browser->terminal, STYLE_BAR, "Reading the recording again...");
-    terminal_show(browser->terminal);
+    announce(browser, "Reading the recording again...");
     TRY(options->read_again(options->context, view, &browser->paths, &browser->collected));
     drop_report(browser);
     plan_free(&browser->view_plan);
@@ -166,6 +181,10 @@ struct error *browser_change_view(struct browser *browser, struct browser_view v
     TRY(browser->options.make_plan(browser->options.context, &view, &plan));
     if (!plan_serves(browser->collected, &plan))
         TRY(read_again(browser, &view, &plan));
+    if (plan_needs_refining(browser->collected, &plan)) {
+        announce(browser, "Looking up the instructions...");
+        browser->options.refine(browser->options.context, plan.order.traits);
+    }
 
     plan_free(&browser->view_plan);
     browser->view_plan = plan;

@@ -4,6 +4,7 @@
 
 #include "tui/dialog.h"
 #include "view/report/print.h"
+#include "view/report/slice.h"
 
 struct browser;
 
@@ -33,6 +34,9 @@ struct browser_options {
      * time-outs, and returns whether it has called browser_show. May be NULL. */
     bool (*update)(void *context, struct browser *browser, int key);
 
+    /* Calls path_set_refine on the paths that are shown. It is needed if their plan has RETAIN_ROWS. */
+    void (*refine)(void *context, unsigned traits);
+
     /* Collects paths anew, for a view that needs more than those shown hold. On success it may free the old ones.
      * NULL if that cannot be done, and then such a view is refused. */
     struct error *(*read_again)(void *context, const struct browser_view *view, const struct path_set **paths,
@@ -46,6 +50,10 @@ DEFINE_CLEANUP(struct browser *, browser_free)
 /* Shows these paths, which were collected under that plan. Both must stay as they are until the next call, and may
  * be freed just before it. The selection, folds and zoom carry over: they go by the text of the rows. */
 void browser_show(struct browser *browser, const struct path_set *paths, const struct report_plan *plan);
+
+/* For the `annotate` callback: the sampled frames of those paths, with all hidden that the zoom or the row leaves out.
+ * The paths are the ones shown, or later ones of the same plan. */
+struct path_slice browser_frames(const struct browser *browser, const struct path_set *paths);
 
 /* Whether the report has no entry for any event. */
 bool browser_is_empty(const struct browser *browser);

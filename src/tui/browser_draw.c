@@ -117,7 +117,7 @@ static void draw_call(struct painter *painter, const struct node *node, struct p
 static void draw_row(void *context, size_t row, struct pen *pen)
 {
     struct painter *painter = context;
-    const struct node *node = painter->browser->outline.rows.items[row];
+    const struct node *node = rows_get(&painter->browser->outline.rows, row);
     draw_mark(painter, node, pen);
     (node->entry ? draw_entry : draw_call)(painter, node, pen);
 }

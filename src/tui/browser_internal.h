@@ -18,7 +18,7 @@ struct zoom {
     enum zoom_kind kind;
     char *name;
     uint32_t tid;
-    uint64_t selection; /* to go back to */
+    struct bookmark selection; /* to go back to */
 };
 
 struct browser {
@@ -36,7 +36,8 @@ struct browser {
     double percent_limit, threshold;
     uint32_t event; /* the index of one in the section that is shown */
     struct map unfolded;
-    uint64_t selection; /* the key of the selected row; 0 while the user has not left the first */
+    struct bookmark selection;    /* zeroed while the user has not left the first row */
+    const struct node *annotated; /* the row whose annotation is open, or NULL */
 
     /* The caller's. */
     const struct path_set *paths;
@@ -84,6 +85,9 @@ struct backdrop browser_backdrop(struct browser *browser);
 void browser_toggle_zoom(struct browser *browser, enum zoom_kind kind);
 void browser_toggle_kernel_zoom(struct browser *browser);
 void browser_zoom_out(struct browser *browser, size_t index);
+
+/* The cell under that sort key which all the samples of a row share, or NULL. */
+const struct cell *browser_shared_cell(const struct browser *browser, const struct node *node, size_t key);
 
 /* The name of what the selected row has of that kind, or NULL. */
 const char *browser_zoom_target(const struct browser *browser, enum zoom_kind kind);

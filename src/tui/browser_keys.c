@@ -71,6 +71,7 @@ static void toggle_fold(struct browser *browser)
 
 static void annotate(struct browser *browser)
 {
+    browser->annotated = browser_selected(browser);
     if (!browser->options.annotate)
         browser->message = "Nothing can be annotated here";
     else if (!browser_zoom_target(browser, ZOOM_FUNCTION))
@@ -79,6 +80,7 @@ static void annotate(struct browser *browser)
         show_error(browser, browser->options.annotate(browser->options.context, browser->terminal,
                                                       outline_site(&browser->outline, browser_selected(browser)),
                                                       browser->section->members.items[0].event));
+    browser->annotated = NULL;
 }
 
 struct live_flame {

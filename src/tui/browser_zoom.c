@@ -26,17 +26,20 @@ char *browser_describe_zoom(const struct browser *browser)
     return xstrdup(output_string(&text));
 }
 
-/* The cell under that key which all the samples of a row share, or NULL. */
-static const struct cell *shared_cell(const struct browser *browser, const struct node *node, const char *name)
+const struct cell *browser_shared_cell(const struct browser *browser, const struct node *node, size_t key)
 {
     while (!node->entry)
         node = node->parent;
-    size_t key = plan_find_key(&browser->plan, name);
     const struct field_list *fields = &browser->section->arrangement.shown;
     for (const struct field *field = fields->items; field < fields->items + fields->count; field++)
         if (!field->figure && field->key == key && field->level <= node->depth)
             return &node->entry->cells[key];
     return NULL;
+}
+
+static const struct cell *shared_cell(const struct browser *browser, const struct node *node, const char *name)
+{
+    return browser_shared_cell(browser, node, plan_find_key(&browser->plan, name));
 }
 
 static const struct cell *thread_cell(const struct browser *browser, const struct node *node)
@@ -69,9 +72,9 @@ const char *browser_zoom_target(const struct browser *browser, enum zoom_kind ki
 static void zoom_in(struct browser *browser, enum zoom_kind kind, const char *name, uint32_t tid)
 {
     struct node *node = browser_selected(browser);
-    browser->zooms[browser->zoom_count++] =
-        (struct zoom){kind, xstrdup(name), tid, node ? outline_key(&browser->outline, node) : 0};
-    browser->selection = 0;
+    browser->zooms[browser->zoom_count++] = (struct zoom){
+        kind, xstrdup(name), tid, node ? outline_bookmark(&browser->outline, node) : (struct bookmark){0}};
+    browser->selection = (struct bookmark){0};
     browser_rebuild(browser);
 }
 

@@ -1,9 +1,14 @@
 #include "tui/outline.h"
 
+#include "base/sort.h"
 #include "view/report/print_tree.h"
+#include "view/report/rank.h"
+
+#define NO_FUNCTIONS UINT32_MAX
 
 enum {
-    KEY_TEXT_WIDTH = 1024
+    KEY_TEXT_WIDTH = 1024,
+    LOOK_AHEAD = 16, /* entries */
 };
 
 static uint64_t event_total(const struct outline *outline)
@@ -35,7 +40,8 @@ static const char *entry_text(struct outline *outline, const struct node *node)
     return output_string(text);
 }
 
-uint64_t outline_key(struct outline *outline, struct node *node)
+/* A number, never 0, that a row with the same text and ancestors has in any outline. */
+static uint64_t outline_key(struct outline *outline, struct node *node)
 {
     if (node->key || !node->parent)
         return node->key;
@@ -49,6 +55,34 @@ uint64_t outline_key(struct outline *outline, struct node *node)
     return node->key;
 }
 
+static uint64_t place_of(const struct outline *outline, const struct node *node)
+{
+    if (!node->entry || node->depth < outline->function_level)
+        return !node->entry;
+    const struct site *site = outline_site(outline, node);
+    return site->function ? (uintptr_t)site->function : site->address;
+}
+
+struct bookmark outline_bookmark(struct outline *outline, struct node *node)
+{
+    return (struct bookmark){outline_key(outline, node), place_of(outline, node)};
+}
+
+size_t outline_find(struct outline *outline, struct bookmark bookmark)
+{
+    for (size_t i = 0; bookmark.key && i < outline->rows.nodes.count; i++) {
+        struct node *node = outline->rows.nodes.items[i];
+        if (place_of(outline, node) == bookmark.place && outline_key(outline, node) == bookmark.key)
+            return rows_settle(&outline->rows, i);
+    }
+    return outline->rows.nodes.count;
+}
+
+static struct ranking ranking_under(const struct outline *outline, const struct node *parent)
+{
+    return ranking_of(outline->columns.report->plan, outline->columns.section, parent->parent ? parent->depth + 1 : 0);
+}
+
 static struct node *add_child(struct node *parent, uint32_t site)
 {
     struct node *child = &parent->children[parent->child_count++];
@@ -56,13 +90,38 @@ static struct node *add_child(struct node *parent, uint32_t site)
     return child;
 }
 
+/* What a node needs of its entry, which is too large to be fetched a second time in another order. */
+struct candidate {
+    const struct entry *entry;
+    uint32_t site;
+};
+
 static void add_entries(struct outline *outline, struct node *parent, struct entry *const *entries, size_t count)
 {
-    parent->children = arena_alloc(&outline->arena, count * sizeof *parent->children);
+    struct ranking ranking = ranking_under(outline, parent);
+    AUTO_FREE struct sort_item *items = xreallocarray(NULL, count + 1, sizeof *items);
+    AUTO_FREE struct candidate *candidates = xreallocarray(NULL, count + 1, sizeof *candidates);
+    size_t kept = 0;
+    uint64_t total = event_total(outline);
     for (size_t i = 0; i < count; i++) {
-        uint64_t weight = report_weight(outline->columns.report, entries[i]->charges);
-        if (percent_of(weight, event_total(outline)) >= outline->percent_limit)
-            add_child(parent, entries[i]->site)->entry = entries[i];
+        const struct entry *entry = entries[i];
+        if (i + LOOK_AHEAD < count) {
+            __builtin_prefetch(entries[i + LOOK_AHEAD]);
+            __builtin_prefetch(entries[i + LOOK_AHEAD] + 1); /* its charges */
+        }
+        if (percent_of(report_weight(outline->columns.report, entry->charges), total) < outline->percent_limit)
+            continue;
+        candidates[kept] = (struct candidate){entry, entry->site};
+        items[kept] = (struct sort_item){rank_roughly(&ranking, entry), &candidates[kept]};
+        kept++;
+    }
+    sort_by_key(items, kept);
+    parent->children = arena_alloc(&outline->arena, kept * sizeof *parent->children);
+    for (size_t i = 0; i < kept; i++) {
+        const struct candidate *candidate = items[i].value;
+        struct node *child = add_child(parent, candidate->site);
+        child->entry = candidate->entry;
+        child->is_tied = i && items[i].key == items[i - 1].key;
     }
 }
 
@@ -124,6 +183,12 @@ static void reopen_children(struct outline *outline, struct node *parent)
 void outline_start(struct outline *outline)
 {
     const struct report_section *section = outline->columns.section;
+    outline->rows = (struct rows){outline->columns.report->plan, section};
+    outline->function_level = NO_FUNCTIONS;
+    size_t function_key = plan_find_key(outline->columns.report->plan, "symbol");
+    vec_foreach (column, &outline->columns.list)
+        if (!column->field.figure && column->field.key == function_key)
+            outline->function_level = column->field.level;
     add_entries(outline, &outline->root, section->entries.items, section->entries.count);
     reopen_children(outline, &outline->root);
 }
@@ -131,7 +196,7 @@ void outline_start(struct outline *outline)
 void outline_free(struct outline *outline)
 {
     columns_free(&outline->columns);
-    vec_free(&outline->rows);
+    rows_free(&outline->rows);
     arena_free(&outline->arena);
     call_tree_builder_free(&outline->trees);
     output_free(&outline->text);
@@ -149,60 +214,89 @@ void outline_fold(struct outline *outline, struct node *node, bool is_open, bool
         outline_fold(outline, &parent->children[i], is_open, true);
 }
 
-struct listing {
-    struct outline *outline;
-    const char *filter;
-    bool has_functions;
-    uint32_t function_level;
+struct row_filter {
+    const char *text;
+    bool *by_site; /* whether its function matches; made in one pass, which is kinder to the cache than row by row */
 };
 
-static bool matches(const struct listing *listing, const struct node *node)
+/* A NULL filter matches all. */
+static bool matches(struct outline *outline, const struct node *node, const struct row_filter *filter)
 {
-    if (!listing->has_functions)
-        return strstr(entry_text(listing->outline, node), listing->filter);
-    const struct function *function = outline_site(listing->outline, node)->function;
-    return node->depth == listing->function_level && function && strstr(function->name, listing->filter);
+    if (!filter)
+        return true;
+    if (outline->function_level == NO_FUNCTIONS)
+        return strstr(entry_text(outline, node), filter->text);
+    return node->depth == outline->function_level && filter->by_site[node->site];
 }
 
-static void list_node(struct outline *outline, struct node *node)
+static bool is_upper_level(const struct outline *outline, const struct node *node)
 {
-    vec_push(&outline->rows, node);
-    for (uint32_t i = 0; node->is_open && i < node->child_count; i++)
-        list_node(outline, &node->children[i]);
+    return node->depth + 1 < outline->columns.section->arrangement.level_count;
 }
+
+static void list_children(struct outline *outline, struct node *parent, const struct row_filter *filter);
 
 /* A level of a hierarchy shows the matches below it, even if it is folded. */
-static void list_matches(const struct listing *listing, struct node *node)
+static void list_node(struct outline *outline, struct node *node, const struct row_filter *filter)
 {
-    struct outline *outline = listing->outline;
-    if (matches(listing, node)) {
-        list_node(outline, node);
-    } else if (node->entry->children.count) {
-        size_t count_before = outline->rows.count;
-        vec_push(&outline->rows, node);
+    size_t count_before = outline->rows.nodes.count;
+    if (matches(outline, node, filter)) {
+        rows_add(&outline->rows, node, false);
+        if (node->is_open)
+            list_children(outline, node, NULL);
+    } else if (is_upper_level(outline, node)) {
+        rows_add(&outline->rows, node, false);
         build_children(outline, node);
-        for (uint32_t i = 0; i < node->child_count; i++)
-            list_matches(listing, &node->children[i]);
-        if (outline->rows.count == count_before + 1)
-            outline->rows.count--;
+        list_children(outline, node, filter);
+        if (outline->rows.nodes.count == count_before + 1)
+            rows_truncate(&outline->rows, count_before);
     }
 }
 
-void outline_list(struct outline *outline, const char *filter)
+static int compare_nodes(const void *first, const void *second, void *ranking)
 {
-    struct listing listing = {outline, filter};
-    size_t function_key = plan_find_key(outline->columns.report->plan, "symbol");
-    vec_foreach (column, &outline->columns.list) {
-        if (!column->field.figure && column->field.key == function_key) {
-            listing.has_functions = true;
-            listing.function_level = column->field.level;
-        }
+    return rank_compare(ranking, (*(struct node *const *)first)->entry, (*(struct node *const *)second)->entry);
+}
+
+/* Siblings that tie are ranked now only if other rows may come between them. */
+static void list_tie(struct outline *outline, struct node *nodes, size_t count, const struct row_filter *filter)
+{
+    bool has_rows_between = filter && is_upper_level(outline, nodes);
+    for (size_t i = 0; i < count; i++)
+        has_rows_between |= nodes[i].is_open;
+    if (!has_rows_between) {
+        size_t first = outline->rows.nodes.count;
+        for (size_t i = 0; i < count; i++)
+            if (matches(outline, &nodes[i], filter))
+                rows_add(&outline->rows, &nodes[i], outline->rows.nodes.count > first);
+        return;
     }
-    outline->rows.count = 0;
-    for (uint32_t i = 0; i < outline->root.child_count; i++) {
-        if (*filter)
-            list_matches(&listing, &outline->root.children[i]);
-        else
-            list_node(outline, &outline->root.children[i]);
+    AUTO_VEC VEC(struct node *) ranked = {0};
+    for (size_t i = 0; i < count; i++)
+        vec_push(&ranked, &nodes[i]);
+    struct ranking ranking = ranking_under(outline, nodes->parent);
+    qsort_r((void *)ranked.items, count, sizeof(struct node *), compare_nodes, &ranking);
+    vec_foreach (node, &ranked)
+        list_node(outline, *node, filter);
+}
+
+static void list_children(struct outline *outline, struct node *parent, const struct row_filter *filter)
+{
+    for (uint32_t first = 0, end; first < parent->child_count; first = end) {
+        for (end = first + 1; end < parent->child_count && parent->children[end].is_tied;)
+            end++;
+        list_tie(outline, &parent->children[first], end - first, filter);
     }
+}
+
+void outline_list(struct outline *outline, const char *text)
+{
+    const struct site_table *sites = &outline->columns.report->paths->sites;
+    AUTO_FREE bool *by_site = xcalloc(sites->labels.count + 1, sizeof *by_site);
+    for (uint32_t id = 0; *text && id < sites->labels.count; id++) {
+        const struct function *function = site_by_id(sites, id)->function;
+        by_site[id] = function && strstr(function->name, text);
+    }
+    rows_truncate(&outline->rows, 0);
+    list_children(outline, &outline->root, *text ? &(struct row_filter){text, by_site} : NULL);
 }

@@ -351,3 +351,58 @@ def test_the_terminal_is_restored_while_suspended(sear, program):
         assert modes(screen) == TAKEN
         screen.press("Down")
         screen.wait_selected("parse")
+
+
+def sort_by(screen, keys):
+    screen.press("s", "End", "Enter")
+    screen.type(keys + "\n")
+
+
+def test_other_sort_keys_need_no_second_reading(sear, program):
+    make_recording(program).write(pipe=True)
+    source = (PROGRAMS / "report_functions.c").read_text().splitlines()
+    with Terminal("sh", "-c", f"cat perf.data | {sear.path} report -i -") as screen:
+        screen.wait_for("Samples: ")
+        for keys, wanted in [("cpu", "23.00% 001"), ("tid", "20.00% 101:worker"), ("tgid", "100.00% 100:app"),
+                             ("srcline", f"57.00% report_functions.c:{source.index('FUNCTION(scan)') + 1}"),
+                             ("srcfile", "88.00% report_functions.c"), ("sym", "57.00% [.] scan")]:
+            sort_by(screen, keys)
+            screen.wait_for(row("+", wanted))
+
+
+@pytest.mark.parametrize("options, keys, samples", [
+    ("-s sym", "", 7), ("-s sym", "Tab", 5), ("-s comm,sym", "", 4), ("-s comm,sym", "Down", 3), ("-s cpu,sym", "", 4),
+    ("-s comm,sym", "Down t s Down Enter Home", 3), ("-s sym", "/ e m i t Enter S Left Home", 3),
+])
+def test_an_annotation_counts_the_samples_of_its_row(report, program, options, keys, samples):
+    need("objdump")
+    recording = make_recording(program, events=("cycles", "instructions"))
+    for caller, count, event, thread in ("parse", 3, 0, 0), ("emit", 2, 0, 1), ("parse", 5, 1, 0):
+        for _ in range(count):
+            add_sample(recording, [program[1]["scan"], program[1][caller]], event, 100 + thread, cpu=thread, period=99)
+    recording.write()
+    screen = report("--no-children", *options.split())
+    screen.press(*keys.split(), "a")
+    screen.wait_for(re.compile(rf"\b{samples} samples of"))
+
+
+def test_rows_that_tie_are_in_the_order_of_their_addresses(report, program):
+    recording = make_recording(program)
+    for number in range(500):
+        add_sample(recording, [LIBRARY_BASE + 0x100 + number * 7 % 500], period=10**4)
+    recording.write()
+    screen = report("--no-children", "-s", "sym", "-g", "graph,0")
+
+    def shows_in_order(first):
+        addresses = [int(found, 16) for found in re.findall(r"\[\.\] 0x(\w+)", screen.wait_for(f"{first:016x}"))]
+        return addresses[:10] == list(range(addresses[0], addresses[0] + 10))
+
+    assert shows_in_order(0x100)
+    screen.press(*["NPage"] * 9, "r")
+    screen.wait_for("callers first")
+    screen.wait_selected(f"{0x100 + 9 * 21:016x}")
+    assert shows_in_order(0x100 + 9 * 21)
+    screen.press("Enter", "Down", "Down")
+    screen.wait_selected(f"{0x100 + 9 * 21 + 1:016x}")
+    screen.press("End")
+    assert shows_in_order(0x100 + 499)

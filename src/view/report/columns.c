@@ -30,25 +30,10 @@ static struct column figure_column(const struct columns *columns, struct field f
     };
 }
 
-static size_t widest_cell(const struct cell_format *format, size_t key, struct entry *const *entries, size_t count)
-{
-    size_t width = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct entry *entry = entries[i];
-        size_t needed = entry->children.count ? widest_cell(format, key, entry->children.items, entry->children.count)
-                                              : format->width(&entry->cells[key]);
-        width = max_u64(width, needed);
-    }
-    return width;
-}
-
 static struct column key_column(const struct columns *columns, struct field field, size_t chosen_width)
 {
     const struct sort_key *key = columns->report->plan->order.keys[field.key];
-    size_t width = chosen_width ? chosen_width : strlen(key->heading);
-    if (!chosen_width && key->format->width)
-        width = max_u64(width, widest_cell(key->format, field.key, columns->section->entries.items,
-                                           columns->section->entries.count));
+    size_t width = chosen_width ? chosen_width : max_u64(strlen(key->heading), columns->section->widths[field.key]);
     return (struct column){field, key->heading, width, .is_right_aligned = key->format->is_right_aligned};
 }
 

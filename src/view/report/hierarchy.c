@@ -1,7 +1,5 @@
 #include "view/report/hierarchy.h"
 
-#include "view/report/rank.h"
-
 /* Equal numbers mean equal values in the keys of that level and of all above it. */
 static uint32_t number_ancestor(const struct arrangement *arrangement, const struct entry *entry, uint32_t level,
                                 struct intern_table *seen)
@@ -16,9 +14,11 @@ static uint32_t number_ancestor(const struct arrangement *arrangement, const str
     return intern(seen, identity, count * sizeof *identity);
 }
 
-static struct entry *new_parent(struct arena *arena, const struct entry *child, size_t member_count)
+static struct entry *new_parent(struct report *report, const struct entry *child, size_t member_count)
 {
+    struct arena *arena = &report->arena;
     struct entry *parent = arena_new(arena, struct entry);
+    vec_push(&report->owners, parent);
     parent->cells = child->cells;
     parent->site = child->site;
     parent->charges = arena_alloc(arena, member_count * sizeof *parent->charges);
@@ -35,15 +35,13 @@ static void gather(struct report *report, struct report_section *section, uint32
         struct entry *child = section->entries.items[i];
         uint32_t number = number_ancestor(&section->arrangement, child, level, &seen);
         if (number == parent_count)
-            section->entries.items[parent_count++] = new_parent(&report->arena, child, section->members.count);
+            section->entries.items[parent_count++] = new_parent(report, child, section->members.count);
         struct entry *parent = section->entries.items[number];
         for (size_t member = 0; member < section->members.count; member++)
             charge_add(&parent->charges[member], &child->charges[member]);
         vec_push(&parent->children, child);
     }
     section->entries.count = parent_count;
-    vec_foreach (parent, &section->entries)
-        rank_entries(report->plan, section, level + 1, (*parent)->children.items, (*parent)->children.count);
 }
 
 /* Drops the keys that the section lacks, and numbers the levels that are left. Returns how many those are. */

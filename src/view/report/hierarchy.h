@@ -3,6 +3,6 @@
 
 #include "view/report/report.h"
 
-/* Gathers the section's entries under new ones, which take their place in it, and ranks each one's children.
+/* Gathers the section's entries under new ones, which take their place in it.
  * The new ones live in the report's arena. The cells that belong to levels below them mean nothing. */
 void hierarchy_build(struct report *report, struct report_section *section);

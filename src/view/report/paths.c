@@ -23,6 +23,20 @@ struct situation_cache {
     struct situation last; /* its unused end keeps the next worker off these cache lines */
 };
 
+/* The sums that paths are made from. */
+struct path_source {
+    struct table table;
+    struct intern_table situations;
+    size_t context_size;
+};
+
+static void path_source_free(struct path_source *source)
+{
+    table_free(&source->table);
+    intern_free(&source->situations);
+    free(source);
+}
+
 struct collector {
     struct profile *profile;
     const struct report_plan *plan;
@@ -31,23 +45,17 @@ struct collector {
     const struct sort_key *capturing_keys[MAX_SORT_KEYS];
 
     pthread_mutex_t lock;
-    struct intern_table situations;
+    struct path_source *source;
     struct situation_cache *caches; /* by worker */
 };
 
 static void collector_free(struct collector *collector)
 {
-    intern_free(&collector->situations);
     for (unsigned i = 0; i < profile_workers(collector->profile); i++) {
         intern_free(&collector->caches[i].seen);
         vec_free(&collector->caches[i].numbers);
     }
     free(collector->caches);
-}
-
-static size_t context_size(const struct collector *collector)
-{
-    return offsetof(struct context, captured) + collector->capture_count * sizeof(struct key_value);
 }
 
 static bool accept_sample(void *context, UNUSED unsigned worker, const struct sample *sample)
@@ -66,11 +74,11 @@ static bool accepts_branch(const struct collector *collector, const struct sampl
 
 static uint32_t number_situation(struct collector *collector, struct situation_cache *cache)
 {
-    size_t size = offsetof(struct situation, context) + context_size(collector);
+    size_t size = offsetof(struct situation, context) + collector->source->context_size;
     uint32_t seen = intern(&cache->seen, &cache->last, size);
     if (seen == cache->numbers.count) {
         SCOPED_LOCK(&collector->lock);
-        vec_push(&cache->numbers, intern(&collector->situations, &cache->last, size));
+        vec_push(&cache->numbers, intern(&collector->source->situations, &cache->last, size));
     }
     return cache->numbers.items[seen];
 }
@@ -102,7 +110,7 @@ static inline bool update_situation(const struct collector *collector, struct ob
     for (size_t i = 0; i < collector->capture_count; i++) {
         observation->key = collector->capturing_keys[i];
         struct key_value captured = observation->key->capture(observation);
-        has_changed |= captured.object != context->captured[i].object || captured.number != context->captured[i].number;
+        has_changed |= !key_value_equals(captured, context->captured[i]);
         context->captured[i] = captured;
     }
     return has_changed;
@@ -148,6 +156,15 @@ static bool needs_debug_information(const struct report_plan *plan, const struct
     return false;
 }
 
+static bool needs_functions(const struct report_plan *plan)
+{
+    for (size_t i = 0; i < plan->order.count; i++)
+        if (!(plan->order.keys[i]->traits & KEY_IGNORES_FUNCTIONS))
+            return true;
+    return plan->retention != RETAIN_NOTHING || plan_needs_stacks(plan) || plan->filter->symbols.names.count ||
+           plan->filter->symbol_part;
+}
+
 static void reverse(uint32_t *ids, size_t count)
 {
     for (size_t i = 0; i < count / 2; i++) {
@@ -157,18 +174,17 @@ static void reverse(uint32_t *ids, size_t count)
     }
 }
 
-static void add_row(struct path_set *set, const struct collector *collector, const struct table *table,
-                    const struct row *row, struct trimmer *trimmer, struct site_list *words)
+static void add_row(struct path_set *set, const struct row *row, struct trimmer *trimmer, struct site_list *words)
 {
+    const struct table *table = &set->source->table;
     uint64_t key = *(const uint64_t *)row->key;
-    const struct situation *situation = collector->situations.values.items[key >> 32].bytes;
+    const struct situation *situation = set->source->situations.values.items[key >> 32].bytes;
     const struct frame *leaf = table->frames.items[(uint32_t)key];
     struct amount amount = {row->weight, row->samples};
     struct path path = {
         .leaf = site_of_leaf(&set->sites, leaf),
-        .context = intern(&set->contexts, &situation->context, context_size(collector)),
+        .context = intern(&set->contexts, &situation->context, set->source->context_size),
     };
-    vec_push(&set->sampled_frames, (struct sampled_frame){leaf, path.context, amount});
     words->ids.count = 0;
     vec_push(&words->ids, path.context);
     vec_push(&words->ids, path.leaf);
@@ -176,7 +192,7 @@ static void add_row(struct path_set *set, const struct collector *collector, con
         trimmer_add_sites(trimmer, table, row, situation->space, &path.leaf, words);
     words->ids.items[PATH_HEAD_WORDS - 1] = path.leaf;
     path.depth = (uint32_t)words->ids.count - PATH_HEAD_WORDS;
-    if (collector->plan->graph.order == ORDER_CALLER)
+    if (trimmer->plan->graph.order == ORDER_CALLER)
         reverse(words->ids.items + PATH_HEAD_WORDS, path.depth);
 
     uint32_t id = intern(&set->distinct_paths, words->ids.items, words->ids.count * sizeof(uint32_t));
@@ -185,6 +201,22 @@ static void add_row(struct path_set *set, const struct collector *collector, con
         vec_push(&set->paths, path);
     }
     amount_add(&set->paths.items[id].amount, amount);
+    if (trimmer->plan->retention != RETAIN_NOTHING)
+        vec_push(&set->sampled_frames, (struct sampled_frame){leaf, path.context, id + 1, amount});
+}
+
+static void make_paths(struct path_set *set, struct profile *profile, const struct report_plan *plan)
+{
+    set->sites =
+        (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES, !needs_functions(plan)};
+    if (!set->sites.is_nameless)
+        profile_name_frames(profile, needs_debug_information(plan, &set->source->table));
+    CLEANUP(trimmer_free) struct trimmer trimmer = {plan, &set->sites};
+    struct site_list words = {0};
+    vec_foreach (row, &set->source->table.rows)
+        add_row(set, row, &trimmer, &words);
+    set->cut_samples = trimmer.cut_samples;
+    vec_free(&words.ids);
 }
 
 struct error *path_set_collect(struct path_set *set, struct profile *profile, const struct report_plan *plan)
@@ -194,6 +226,8 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
     for (size_t i = 0; i < plan->order.count; i++)
         if (plan->order.keys[i]->capture)
             collector.capturing_keys[collector.capture_count++] = plan->order.keys[i];
+    collector.source = set->source = xcalloc(1, sizeof *set->source);
+    set->source->context_size = offsetof(struct context, captured) + collector.capture_count * sizeof(struct key_value);
     collector.caches = xcalloc(profile_workers(profile), sizeof *collector.caches);
     for (unsigned i = 0; i < profile_workers(profile); i++)
         collector.caches[i].observation = (struct observation){
@@ -208,22 +242,27 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
         .classify = plan->counts_branches ? count_branches : count_sample,
         .context = &collector,
     };
-    CLEANUP(table_free) struct table table = {0};
-    TRY(profile_aggregate(profile, &aggregation, &table));
-    profile_name_frames(profile, needs_debug_information(plan, &table));
-
-    set->sites = (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES};
-    CLEANUP(trimmer_free) struct trimmer trimmer = {plan, &set->sites};
-    struct site_list words = {0};
-    vec_foreach (row, &table.rows)
-        add_row(set, &collector, &table, row, &trimmer, &words);
-    set->cut_samples = trimmer.cut_samples;
-    vec_free(&words.ids);
+    TRY(profile_aggregate(profile, &aggregation, &set->source->table));
+    make_paths(set, profile, plan);
+    if (plan->retention != RETAIN_ROWS)
+        path_source_free(TAKE(set->source));
     return NULL;
+}
+
+void path_set_refine(struct path_set *set, struct report_plan *plan, unsigned traits)
+{
+    struct profile *profile = set->sites.profile;
+    struct path_source *source = TAKE(set->source);
+    path_set_free(set);
+    *set = (struct path_set){.source = source};
+    plan->order.traits |= traits & (KEY_NEEDS_FRAMES | KEY_NEEDS_LINES);
+    make_paths(set, profile, plan);
 }
 
 void path_set_free(struct path_set *set)
 {
+    if (set->source)
+        path_source_free(TAKE(set->source));
     vec_free(&set->paths);
     vec_free(&set->sampled_frames);
     site_table_free(&set->sites);

@@ -30,6 +30,7 @@ struct path {
 struct sampled_frame {
     const struct frame *frame;
     uint32_t context;
+    uint32_t path_plus_one; /* 0 in a live set, which sums the frames of all paths */
     struct amount amount;
 };
 
@@ -41,10 +42,15 @@ struct path_set {
 
     /* Private. */
     struct intern_table contexts, distinct_paths;
+    struct path_source *source;
 };
 
 /* Fills a zeroed set, which must be freed even after a failure, and before the profile is closed. */
 MUST_USE struct error *path_set_collect(struct path_set *set, struct profile *profile, const struct report_plan *plan);
+
+/* Makes the paths again from memory, for keys with those traits, which the plan gains. They must have been collected
+ * under that plan, with RETAIN_ROWS. All numbers of paths and sites change. */
+void path_set_refine(struct path_set *set, struct report_plan *plan, unsigned traits);
 void path_set_free(struct path_set *set);
 
 static inline const struct context *path_context(const struct path_set *set, const struct path *path)

@@ -22,6 +22,13 @@ enum grouping {
     GROUP_EVERYTHING,
 };
 
+/* What is kept beyond the needs of the plan's own report. */
+enum retention {
+    RETAIN_NOTHING,
+    RETAIN_FRAMES, /* the names of functions, and the sampled frames */
+    RETAIN_ROWS,   /* also what path_set_refine needs */
+};
+
 struct report_plan {
     struct sort_order order;
     struct arrangement arrangement;
@@ -30,6 +37,7 @@ struct report_plan {
     const struct filter *filter;
     enum inlining inlining;
     enum grouping grouping;
+    enum retention retention;
     const regex_t *ignored_callees; /* functions that stand for all that they call; or NULL */
     uint32_t max_depth;             /* 0 for the default */
     size_t ranking_member;          /* of a group */

@@ -1,11 +1,17 @@
 #include "view/report/rank.h"
 
-struct ranking {
-    const struct report_plan *plan;
-    const struct field_list *fields;
-    size_t member_count, first_member;
-    uint32_t level;
-};
+struct ranking ranking_of(const struct report_plan *plan, const struct report_section *section, uint32_t level)
+{
+    size_t members = section->members.count;
+    return (struct ranking){plan, &section->arrangement.ranking, members,
+                            plan->ranking_member < members ? plan->ranking_member : 0, level};
+}
+
+uint64_t rank_roughly(const struct ranking *ranking, const struct entry *entry)
+{
+    const struct figure *figure = ranking->fields->count ? ranking->fields->items[0].figure : NULL;
+    return figure ? ~figure_value(figure, &entry->charges[ranking->first_member]) : 0;
+}
 
 static int compare_figures(const struct ranking *ranking, const struct figure *figure, const struct entry *a,
                            const struct entry *b)
@@ -21,10 +27,8 @@ static int compare_figures(const struct ranking *ranking, const struct figure *f
     return order;
 }
 
-static int compare_entries(const void *first, const void *second, void *context)
+int rank_compare(const struct ranking *ranking, const struct entry *a, const struct entry *b)
 {
-    const struct entry *a = *(struct entry *const *)first, *b = *(struct entry *const *)second;
-    const struct ranking *ranking = context;
     const struct field_list *fields = ranking->fields;
     int order = 0;
     for (const struct field *field = fields->items; !order && field < fields->items + fields->count; field++) {
@@ -37,12 +41,17 @@ static int compare_entries(const void *first, const void *second, void *context)
     return order ? order : compare_u64(a->ordinal, b->ordinal);
 }
 
+static int compare_entries(const void *first, const void *second, void *ranking)
+{
+    return rank_compare(ranking, *(struct entry *const *)first, *(struct entry *const *)second);
+}
+
 void rank_entries(const struct report_plan *plan, const struct report_section *section, uint32_t level,
                   struct entry **entries, size_t count)
 {
-    size_t members = section->members.count;
-    struct ranking ranking = {plan, &section->arrangement.ranking, members,
-                              plan->ranking_member < members ? plan->ranking_member : 0, level};
+    struct ranking ranking = ranking_of(plan, section, level);
     if (count > 1)
         qsort_r((void *)entries, count, sizeof(struct entry *), compare_entries, &ranking);
+    for (size_t i = 0; level + 1 < section->arrangement.level_count && i < count; i++)
+        rank_entries(plan, section, level + 1, entries[i]->children.items, entries[i]->children.count);
 }

@@ -18,6 +18,7 @@ struct entry {
 
     /* Private. */
     uint32_t ordinal, last_path_plus_one;
+    struct chain sole_chain; /* most entries have one, which then needs no memory of its own */
 };
 
 struct member {
@@ -30,6 +31,7 @@ struct report_section {
     const struct event *leader; /* of a recorded group, which need not be a member; or NULL */
     VEC(struct member) members;
     struct arrangement arrangement; /* the plan's; a hierarchy has only the levels that apply to these events */
+    size_t widths[MAX_SORT_KEYS];   /* by sort key: what the widest cell asks of its column */
     VEC(struct entry *) entries;    /* ranked; in a hierarchy, those of the first level */
 };
 
@@ -40,13 +42,20 @@ struct report {
 
     /* Private. */
     struct arena arena;
+    VEC(struct entry *) owners; /* whose chains or children must be freed */
 };
 
 /* The plan and the paths must outlive the report. Once it is built, any number of threads may read it. */
 struct report report_build(const struct path_set *paths, const struct report_plan *plan);
+
+/* The same, but entries are left in the order of their earliest samples, for a caller who ranks only what it shows. */
+struct report report_sum(const struct path_set *paths, const struct report_plan *plan);
 void report_free(struct report *report);
 
 bool report_is_empty(const struct report *report);
+
+/* Drops all but the first entries, and narrows the widths to suit those. */
+void section_keep_first(const struct report *report, struct report_section *section, size_t count);
 
 /* Whether the field has a column in the section: the fields of a tracepoint belong to that event alone. */
 bool section_has_field(const struct report *report, const struct report_section *section, struct field field);

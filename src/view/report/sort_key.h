@@ -27,6 +27,11 @@ struct key_value {
     uint64_t number;
 };
 
+static inline bool key_value_equals(struct key_value a, struct key_value b)
+{
+    return a.object == b.object && a.number == b.number;
+}
+
 /* What is counted once: a sample, or one of its branches. */
 struct observation {
     const struct sample *sample;
@@ -44,6 +49,7 @@ struct key_source {
     const struct site *site;
     const char *last_comm;
     struct key_value captured;
+    bool is_nameless; /* the function of the site was not looked up */
 };
 
 /* The value of one key in one entry. */
@@ -70,6 +76,7 @@ enum key_trait {
     KEY_NEEDS_FRAMES = 1 << 3, /* sites that tell instructions apart */
     KEY_NEEDS_LINES = 1 << 4,
     KEY_SUMS = 1 << 5,
+    KEY_IGNORES_FUNCTIONS = 1 << 6,
 };
 
 struct sort_key {
