@@ -4,10 +4,11 @@
 #define MAX_LINE_TABLE (4 << 20)
 #define MAX_WEIGHT (32 << 20)
 
-/* Before 3.12, a header has no serial number, and its texts may be replaced at their addresses too. They are compared
- * at the first few sights and then now and again; always, for code that is likely to be short-lived. */
+/* Checking an object costs as much as reading a whole stack. One that has lasted for a few sights, and whose frame is
+ * at the instruction where it last was, is checked only now and again, unless it is of a kind that is often replaced.
+ */
 #define FIRST_SIGHTS 3
-#define SIGHTS_BETWEEN_COMPARISONS 16
+#define SIGHTS_BETWEEN_CHECKS 16
 
 enum part {
     PART_NAME,
@@ -25,10 +26,11 @@ struct content {
 
 struct python_code_entry {
     struct python_code code;
-    uint64_t address, round, sights;
+    uint64_t address, instruction, sights;
+    uint64_t round; /* the last that saw it */
     uint64_t header_hash, content_hash;
     struct content parts[PART_COUNT];
-    bool is_short_lived;
+    bool is_short_lived, has_moved;
 };
 
 static size_t header_size(const struct python_layout *layout)
@@ -156,38 +158,44 @@ static bool load(struct python_codes *codes, struct python_code_entry *entry, co
     python_lines_decode(&entry->code.lines, layout->minor,
                         cursor_over(spans[PART_LINES].bytes, entry->parts[PART_LINES].count), (uint32_t)first_line);
     entry->content_hash = hash_bytes(codes->contents.items, codes->contents.count);
-    entry->is_short_lived =
-        codes->hides_reuse || (function.file[0] == '<' && strncmp(function.file, "<frozen", 7) != 0);
+    entry->is_short_lived = function.file[0] == '<' && strncmp(function.file, "<frozen", 7) != 0;
     entry->sights = 0;
     codes->weight += entry->code.lines.runs.count * sizeof(struct python_line_run);
     return true;
 }
 
-static bool has_same_content(struct python_codes *codes, struct python_code_entry *entry)
+static bool is_due(const struct python_code_entry *entry)
 {
-    entry->sights++;
-    if (codes->layout->minor >= 12 && entry->sights > 1)
-        return true;
-    /* The address spreads the comparisons of a stack's objects over the samples. */
-    bool is_due = (entry->sights + hash_u64(entry->address)) % SIGHTS_BETWEEN_COMPARISONS == 0;
-    if (!is_due && !entry->is_short_lived && entry->sights > FIRST_SIGHTS)
-        return true;
+    /* The address spreads the checks of a stack's objects over the samples. */
+    return !entry->code.function || entry->is_short_lived || entry->sights <= FIRST_SIGHTS ||
+           (entry->sights + hash_u64(entry->address)) % SIGHTS_BETWEEN_CHECKS == 0;
+}
+
+/* Before 3.12 a header has no serial number, and the texts may have been replaced at their addresses too. */
+static bool has_same_content(struct python_codes *codes, const struct python_code_entry *entry)
+{
     struct python_span spans[PART_COUNT];
-    if (read_parts(codes, entry->parts, spans) &&
-        hash_bytes(codes->contents.items, codes->contents.count) == entry->content_hash)
+    if (!is_due(entry) || (codes->layout->minor >= 12 && entry->sights > 1))
         return true;
-    codes->hides_reuse = true;
-    return false;
+    return read_parts(codes, entry->parts, spans) &&
+           hash_bytes(codes->contents.items, codes->contents.count) == entry->content_hash;
 }
 
 static bool refresh(struct python_codes *codes, struct python_code_entry *entry, const uint8_t *header)
 {
     size_t counts = codes->layout->object.type; /* of references, which come first and change all the time */
     uint64_t hash = hash_bytes(header + counts, header_size(codes->layout) - counts);
-    if (entry->code.function && hash == entry->header_hash && has_same_content(codes, entry))
+    const struct python_function *before = entry->code.function;
+    bool has_same_header = hash == entry->header_hash;
+    if (before && has_same_header && has_same_content(codes, entry))
         return true;
     entry->header_hash = hash;
-    return load(codes, entry, header);
+    if (!load(codes, entry, header))
+        return false;
+    if (before && before != entry->code.function && (has_same_header || !entry->has_moved))
+        codes->hides_reuse = true;
+    entry->is_short_lived |= codes->hides_reuse;
+    return true;
 }
 
 static void forget_all(struct python_codes *codes)
@@ -209,7 +217,7 @@ void python_codes_begin(struct python_codes *codes)
     codes->wanted.count = 0;
 }
 
-const struct python_code *python_codes_want(struct python_codes *codes, uint64_t address)
+const struct python_code *python_codes_want(struct python_codes *codes, uint64_t address, uint64_t instruction)
 {
     struct python_code_entry *entry = map_get(&codes->entries, address).pointer;
     if (!entry) {
@@ -218,9 +226,14 @@ const struct python_code *python_codes_want(struct python_codes *codes, uint64_t
         map_set_pointer(&codes->entries, address, entry);
         codes->weight += sizeof *entry;
     }
-    if (entry->round != codes->round)
-        vec_push(&codes->wanted, entry);
+    if (entry->round == codes->round)
+        return &entry->code;
     entry->round = codes->round;
+    entry->sights++;
+    entry->has_moved = instruction != entry->instruction;
+    entry->instruction = instruction;
+    if (entry->has_moved || is_due(entry))
+        vec_push(&codes->wanted, entry);
     return &entry->code;
 }
 
@@ -232,12 +245,12 @@ bool python_codes_fetch(struct python_codes *codes)
     for (size_t i = 0; i < count; i++)
         codes->spans.items[i] =
             (struct python_span){codes->wanted.items[i]->address, codes->headers.items + i * size, size};
-    if (codes->memory->read(codes->memory->context, codes->spans.items, count) != count)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (!refresh(codes, codes->wanted.items[i], codes->spans.items[i].bytes))
-            return false;
-    return true;
+    size_t filled = codes->memory->read(codes->memory->context, codes->spans.items, count), checked = 0;
+    while (checked < filled && refresh(codes, codes->wanted.items[checked], codes->spans.items[checked].bytes))
+        checked++;
+    for (size_t i = checked; i < count; i++)
+        codes->wanted.items[i]->sights = 0;
+    return checked == count;
 }
 
 void python_codes_free(struct python_codes *codes)

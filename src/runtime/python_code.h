@@ -1,5 +1,6 @@
 /* The code objects of one process, remembered by address. An object may be freed and another take its address, so
- * each is checked whenever a stack names it. */
+ * they are checked as stacks name them. A look-alike can go unnoticed for up to 15 stacks, if it has a real file's
+ * name. */
 #pragma once
 
 #include "base/map.h"
@@ -23,7 +24,7 @@ struct python_codes {
     struct map entries;
     uint64_t round, code_type;
     size_t weight;
-    bool hides_reuse; /* an object has been replaced by one with the very same header */
+    bool hides_reuse; /* an object has been replaced by a look-alike */
     VEC(struct python_code_entry *) wanted;
     VEC(struct python_span) spans;
     VEC(uint8_t) headers, contents;
@@ -32,8 +33,8 @@ struct python_codes {
 /* Begins a round, which ends the life of what earlier ones gave. */
 void python_codes_begin(struct python_codes *codes);
 
-/* The result has a meaning once python_codes_fetch has succeeded. */
-const struct python_code *python_codes_want(struct python_codes *codes, uint64_t address);
+/* The instruction is the frame's, in any form. The result has a meaning once python_codes_fetch has succeeded. */
+const struct python_code *python_codes_want(struct python_codes *codes, uint64_t address, uint64_t instruction);
 
 /* False if something that was wanted in this round is not a code object. */
 bool python_codes_fetch(struct python_codes *codes);

@@ -115,7 +115,7 @@ static bool name_frames(struct python_reader *reader, struct python_stack *out)
     python_codes_begin(&reader->codes);
     reader->frame_codes.count = reader->frames.count = 0;
     vec_foreach (frame, &reader->walk.frames)
-        vec_push(&reader->frame_codes, python_codes_want(&reader->codes, frame->code));
+        vec_push(&reader->frame_codes, python_codes_want(&reader->codes, frame->code, frame->instruction));
     if (!python_codes_fetch(&reader->codes))
         return false;
     for (size_t i = 0; i < reader->walk.frames.count; i++) {
