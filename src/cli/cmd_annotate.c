@@ -8,6 +8,11 @@
 #include "cli/input.h"
 #include "cli/losses.h"
 #include "tui/annotate.h"
+#include "view/flame/plain_name.h"
+
+enum {
+    NOTABLE_UNNAMED_PERCENT = 5
+};
 
 struct settings {
     struct input_settings input;
@@ -111,16 +116,12 @@ static bool is_spelled(const char *full, const char *name)
     return *full == '<' && full[1] != '<' && full[1] != '(' && full[1] != '=' && *skip_template_arguments(full) == '(';
 }
 
-/* The name of a function template begins with the type of its result, which may be left out too. */
 static bool is_named(const struct function *function, const char *name)
 {
-    if (!*name)
-        return false;
-    for (const char *at = function->name; *at && *at != '('; at = skip_template_arguments(at + 1)) {
-        if (*at == ' ' && strstr(at, ">(") && is_spelled(at + 1, name))
-            return true;
-    }
-    return is_spelled(function->name, name) || text_equals(function->mangled, name);
+    CLEANUP(output_free) struct output plain = {0};
+    plain_name_write(&plain, function->name, true);
+    return *name && (is_spelled(function->name, name) || is_spelled(output_string(&plain), name) ||
+                     text_equals(function->mangled, name));
 }
 
 /* The hottest names that hold the word, or else one that is spelled nearly like it. */
@@ -147,6 +148,15 @@ static struct error *suggest_names(struct error *error, const struct hot_list *l
         return error_hint(error, "Did you mean '%s'?", nearest.best);
     return error_hint(error,
                       "'sear report' lists the sampled functions. For inlined code, name the function it is in.");
+}
+
+/* Otherwise the few named functions beside a stripped program would pass for its hottest. */
+static void warn_of_unnamed_code(const struct hot_list *list)
+{
+    if (list->unnamed_percent >= NOTABLE_UNNAMED_PERCENT)
+        console_say("%.0f%% of the samples are in code of '%s' that has no symbols, and cannot be annotated; "
+                    "see sear doctor",
+                    list->unnamed_percent, list->least_named->name);
 }
 
 /* Narrows the list to the functions that were asked for. */
@@ -219,8 +229,10 @@ static struct error *annotate(struct settings *settings)
     bool is_on_screen = (settings->tui || !(settings->stdio || settings->stdio2)) && terminal_is_available();
     TRY(hot_list_collect(&list, profile, &options));
     console_end_progress();
-    if (!settings->is_quiet)
+    if (!settings->is_quiet) {
         warn_of_losses(profile);
+        warn_of_unnamed_code(&list);
+    }
     TRY(choose_functions(settings, &list));
     if (is_on_screen && list.functions.count)
         return show_screen(settings, profile, &list);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "tui/dialog.h"
 #include "tui/footnote.h"
+#include "view/flame/plain_name.h"
 #include "view/flame/short_name.h"
 
 enum {
@@ -197,6 +198,14 @@ static void draw_heading(const struct painter *painter, struct pen pen)
     pen_fill(&pen, STYLE_HEADING);
 }
 
+/* The parameters go first, or their namespaces would crowd out the name. */
+static void write_title_name(struct output *title, const char *name, size_t room)
+{
+    CLEANUP(output_free) struct output plain = {0};
+    plain_name_write(&plain, name, false);
+    short_name_write(title, strlen(name) <= room ? name : output_string(&plain), room);
+}
+
 void listing_draw(struct listing *listing, struct terminal *terminal, const struct listing_style *style,
                   const char *wanted)
 {
@@ -206,7 +215,7 @@ void listing_draw(struct listing *listing, struct terminal *terminal, const stru
     aim_arrow(&painter);
 
     CLEANUP(output_free) struct output title = {0};
-    short_name_write(&title, annotation->function->name, (size_t)terminal_area(terminal).width);
+    write_title_name(&title, annotation->function->name, (size_t)terminal_area(terminal).width);
     output_printf(&title, "  %s", annotation->path);
     struct area area = frame_draw(terminal, output_string(&title));
     if (area.height < 1)

@@ -37,6 +37,10 @@ def instructions(program, function="hot_loop", objdump="objdump"):
     return {int(address, 16): text for address, text in re.findall(r"^ *([0-9a-f]+):\t(.*)", listing, re.MULTILINE)}
 
 
+def address_of(program, part_of_name):
+    return int(re.search(rf"(\w+) [TW] \w*{part_of_name}", subprocess.check_output(["nm", program], text=True))[1], 16)
+
+
 def build_id(program):
     notes = subprocess.check_output(["readelf", "-n", program], text=True)
     return bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
@@ -244,7 +248,7 @@ def test_a_template_goes_by_its_name_without_result_and_arguments(sear):
                                "  template <class U> static unsigned long fill(U) { return 0; } }; }\n"
                                "int main() { return ns::box<ns::box<int>>::fill(1); }\n")
     built = build("subject", "-O0", "-Wl,--build-id", "box.cpp", compiler="g++")
-    record(built, [(int(re.search(r"(\w+) W \w+fill", subprocess.check_output(["nm", built], text=True))[1], 16), 1)])
+    record(built, [(address_of(built, "fill"), 1)])
     full = "unsigned long ns::box<ns::box<int> >::fill<int>(int)"
     for name in [full, "ns::box::fill", "ns::box::fill<int>", "ns::box<ns::box<int> >::fill"]:
         assert titles(sear("annotate", name)) == [full]
@@ -255,6 +259,22 @@ def test_a_template_goes_by_its_name_without_result_and_arguments(sear):
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the styles are those of x86")
 def test_an_unknown_style_is_refused(sear, program):
     assert "'intle' is not a style" in sear.fails("annotate", "-M", "suffix,intle")
+
+
+def test_samples_in_a_stripped_program_are_not_passed_over_in_silence(sear, program):
+    subprocess.run(["strip", program], check=True)
+    assert "100% of the samples are in code of 'subject' that has no symbols" in sear.run("annotate").stderr
+
+
+def test_the_title_of_a_long_name_keeps_the_function_and_drops_its_parameters(sear):
+    need("objdump", "readelf", "g++")
+    Path("long.cpp").write_text("namespace a_rather_long_namespace { template <int> struct thing {}; }\n"
+                                "using namespace a_rather_long_namespace;\n"
+                                "void fill(thing<1>, thing<2>, thing<3>, thing<4>) {}\nint main() {}\n")
+    built = build("subject", "-O0", "-Wl,--build-id", "long.cpp", compiler="g++")
+    record(built, [(address_of(built, "fill"), 1)])
+    with Terminal(sear.path, "annotate", "fill") as screen:
+        assert screen.wait_for("Percent").startswith("fill  /")
 
 
 def test_a_missing_or_failing_objdump_is_explained(sear, program):

@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "profile/aggregate.h"
+#include "view/report/figure.h"
 
 enum {
     ROWS_PER_JOB = 256
@@ -103,12 +104,34 @@ static void name_rows(void *context, UNUSED unsigned worker, size_t job)
     }
 }
 
+static void find_least_named(const struct collector *collector, const struct table *table, const struct sort_item *rows)
+{
+    CLEANUP(map_free) struct map unnamed_by_module = {0};
+    uint64_t total = 0, most = 0;
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const struct row *row = rows[i].value;
+        const struct module *module = table->frames.items[((const struct leaf_key *)row->key)->frame]->module;
+        total += row->samples;
+        if (rows[i].key || !module || module->kind != MODULE_FILE ||
+            !filter_accepts_place(collector->options->filter, module, NULL))
+            continue;
+        uint64_t unnamed = map_get(&unnamed_by_module, module->index).number + row->samples;
+        map_set_number(&unnamed_by_module, module->index, unnamed);
+        if (unnamed > most) {
+            most = unnamed;
+            collector->list->least_named = module;
+        }
+    }
+    collector->list->unnamed_percent = percent_of(most, total);
+}
+
 /* Each function's frames come to lie together. */
 static void distribute_rows(const struct collector *collector, const struct table *table, const struct seat *seats)
 {
     AUTO_FREE struct sort_item *order = xcalloc(table->rows.count, sizeof *order);
     parallel_for(profile_workers(collector->profile), (table->rows.count + ROWS_PER_JOB - 1) / ROWS_PER_JOB, name_rows,
                  &(struct naming){collector, table, order});
+    find_least_named(collector, table, order);
     sort_by_key(order, table->rows.count);
     for (size_t i = 0; i < table->rows.count; i++) {
         const struct row *row = order[i].value;

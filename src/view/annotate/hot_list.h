@@ -29,6 +29,10 @@ struct hot_list {
     VEC(struct hot_section) sections;
     VEC(struct hot_function) functions; /* a section after another */
     struct arena arena;
+
+    /* The wanted file with most samples outside any function, or NULL; and their share of all samples. */
+    const struct module *least_named;
+    double unnamed_percent;
 };
 
 struct hot_list_options {
