@@ -194,3 +194,10 @@ def test_a_missing_objdump_is_a_message_and_the_report_goes_on(sear):
         screen.wait_until(lambda text: "absent-objdump" in re.sub(r"[\s│]", "", text))
         screen.press("Enter", "Down")
         screen.wait_selected("scramble")
+
+
+def test_a_long_note_is_wrapped_between_words(sear):
+    record("-g")
+    with Terminal(sear.path, "annotate", "churn", "--prefix", "/nowhere", "--prefix-strip", "99", width=50) as screen:
+        words = screen.wait_for("cannot read the source").split()
+        assert "No such file or directory; if it has moved, use --prefix and --prefix-strip" in " ".join(words)
