@@ -1,5 +1,6 @@
 #include "capture/attribute.h"
 
+#include "capture/waiting_event.h"
 #include "unwind/unwind.h"
 
 #define TRAILER_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -113,6 +114,8 @@ union event_attr attribute_of_event(const struct sampling *sampling, const struc
     set_history(sampling, &settled->history, attr);
     if (index == 0)
         set_tracking(sampling->options, true, attr);
+    if (sampling->options->off_cpu && index + 1 == events->events.count)
+        waiting_attr_for_kernel(attr);
     return whole;
 }
 

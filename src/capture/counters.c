@@ -60,7 +60,7 @@ static int open_or_fall_back(struct opening *opening, struct event *event, struc
     for (;;) {
         *given = event->whole_attr;
         given->attr.disabled &= !attaches(opening) || opening->request->starts_off;
-        if (opening->has_trackers)
+        if (opening->has_trackers && event->index == 0)
             attribute_drop_tracking(&given->attr);
         int fd = event_open(&given->attr, scope, group_fd);
         if (fd >= 0 || event->ids.count || !fall_back(&opening->fallbacks, opening->request->events, event, -fd))

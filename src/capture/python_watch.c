@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "capture/urgency.h"
+#include "capture/waiting_event.h"
 
 /* It is ignored unless it is waited for, and does not queue up. */
 #define SAMPLE_SIGNAL SIGURG
@@ -121,7 +122,7 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
 {
     struct python_watch *watch = post->watch;
     const struct event *event = record_event(watch->counters->recording, record);
-    if (!event)
+    if (!event || waiting_is_event(event))
         return;
     struct sample_fields sample;
     CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
@@ -253,10 +254,14 @@ bool python_watch_is_prompt(const struct python_watch *watch)
     return watch && is_set(&watch->is_prompt);
 }
 
-void python_watch_read(struct python_watch *watch, const struct sample_fields *sample)
+bool python_watch_is_aware(const struct python_watch *watch)
 {
-    if (watch && is_set(&watch->is_aware) && sample->user_stack_size)
-        read_sample(watch, sample, false);
+    return watch && is_set(&watch->is_aware);
+}
+
+bool python_watch_read(struct python_watch *watch, const struct sample_fields *sample)
+{
+    return python_watch_is_aware(watch) && sample->user_stack_size && read_sample(watch, sample, false);
 }
 
 void python_watch_notice(struct python_watch *watch, const struct record *record)

@@ -20,12 +20,15 @@ void python_watch_free(struct python_watch *watch);
 /* Starts watching before any interpreter is mapped, if the command's name says that it is one. */
 void python_watch_expect(struct python_watch *watch, const char *command);
 
+/* Whether any process has been seen to hold an interpreter. */
+bool python_watch_is_aware(const struct python_watch *watch);
+
 /* Whether each sample wakes whoever polls its ring or its counter. */
 bool python_watch_is_prompt(const struct python_watch *watch);
 
 /* Reads a thread that is known to stand still, for a sample that came through no ring. It needs the sample's pid, tid,
- * time, stack pointer and stack copy. Any thread may call it. */
-void python_watch_read(struct python_watch *watch, const struct sample_fields *sample);
+ * time, stack pointer and stack copy. Any thread may call it. False if there was nothing to read. */
+bool python_watch_read(struct python_watch *watch, const struct sample_fields *sample);
 
 /* Starts watching if the record maps an interpreter. */
 void python_watch_notice(struct python_watch *watch, const struct record *record);

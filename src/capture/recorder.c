@@ -10,6 +10,8 @@
 #include "capture/switchboard.h"
 #include "capture/synthesize.h"
 #include "capture/urgency.h"
+#include "capture/waiting_event.h"
+#include "capture/waiting_watch.h"
 #include "capture/workload.h"
 
 /* Also how long a mapped file may go unnoticed, and be deleted before sear has hold of it. */
@@ -32,6 +34,7 @@ struct recorder {
     struct control control;
     struct switchboard switchboard;
     struct cpu_watch cpu_watch;
+    struct waiting_watch *waiting; /* or NULL */
     struct python_watch *python;
     enum interruption interruption;
 };
@@ -70,7 +73,7 @@ static struct error *parse_events(struct recorder *recorder)
     const struct recorder_options *options = recorder->options;
     recorder->events.options = (struct event_parse_options){
         .cputype = options->cputype, .vendor_folder = options->vendor_folder, .notifier = options->notifier};
-    if (!options->events.count)
+    if (!options->events.count && !options->sampling.off_cpu)
         TRY(event_list_parse(&recorder->events, "cycles"));
     TRY(qualify_events(recorder, 0));
     for (size_t i = 0; i < options->events.count; i++) {
@@ -90,6 +93,7 @@ static struct error *understand_options(struct recorder *recorder)
     TRY(target_resolve(&recorder->target, target, has_command(options), options->notifier));
     if (recorder->cgroups.count && recorder->target.kind != TARGET_CPUS)
         return error_hint(error_new("-G picks from what runs on whole CPUs"), "Add -a or -C, and name no task.");
+    TRY(waiting_add_events(&recorder->events, &options->sampling, &recorder->target, options->notifier));
     return sampling_settle(&recorder->sampling, &options->sampling, &recorder->target, &recorder->events,
                            options->notifier);
 }
@@ -178,12 +182,21 @@ static bool goes_on(struct recorder *recorder, struct pollfd *watched)
 /* While Python is watched, the descriptors of rings and counters would wake this thread at every sample. */
 static void await_work(struct recorder *recorder, struct pollfd *watched, size_t count)
 {
-    if (!python_watch_is_prompt(recorder->python)) {
-        poll(watched, count, switchboard_keep_time(&recorder->switchboard, DRAIN_INTERVAL_MS));
-        return;
-    }
-    poll(watched, WATCH_TASKS, switchboard_keep_time(&recorder->switchboard, BLIND_DRAIN_INTERVAL_MS));
-    poll(&watched[WATCH_TASKS], 1, 0);
+    bool is_blind = python_watch_is_prompt(recorder->python);
+    int limit = switchboard_keep_time(&recorder->switchboard, is_blind ? BLIND_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS);
+    struct timespec patience = waiting_watch_patience(recorder->waiting, limit);
+    ppoll(watched, is_blind ? WATCH_TASKS : count, &patience, NULL);
+    if (is_blind)
+        poll(&watched[WATCH_TASKS], 1, 0);
+}
+
+static void drain(void *context, struct batch *batch)
+{
+    struct recorder *recorder = context;
+    if (recorder->waiting)
+        waiting_watch_drain(recorder->waiting, batch, &recorder->rings, recorder->switchboard.is_last_on);
+    else
+        batch_drain(batch, &recorder->rings, recorder->counters.recording);
 }
 
 static void drain_until_done(struct recorder *recorder, struct relay *relay)
@@ -198,7 +211,7 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
         vec_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
 
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
-    while (goes_on(recorder, watched.items) && relay_drain(relay, &recorder->rings, recorder->counters.recording)) {
+    while (goes_on(recorder, watched.items) && relay_drain(relay, &(struct relay_source){drain, recorder})) {
         cpu_watch_refresh(&recorder->cpu_watch);
         await_work(recorder, watched.items, watched.count);
     }
@@ -217,8 +230,9 @@ static struct error *add_to_recording(void *scribe, const struct batch *batch)
 static struct error *start(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
-    recorder->switchboard = (struct switchboard){&recorder->counters, &options->timetable, &recorder->control,
-                                                 options->notifier, monotonic_ms()};
+    recorder->switchboard =
+        (struct switchboard){&recorder->counters, &options->timetable, &recorder->control,
+                             options->notifier,   monotonic_ms(),      .is_last_on = !options->timetable.starts_off};
     if (options->timetable.starts_off)
         switchboard_announce(&recorder->switchboard, false);
     if (recorder->target.kind == TARGET_CPUS) {
@@ -247,13 +261,17 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         cpu_watch_start(&recorder->cpu_watch, &recorder->target);
     if (recorder->target.kind == TARGET_COMMAND)
         TRY(scribe_prepare(scribe));
+    recorder->waiting =
+        waiting_watch_new(&(struct waiting_watch_inputs){&recorder->sampling, &recorder->counters, recorder->python,
+                                                         recorder->workload.pid, recorder->options->notifier});
     TRY(start(recorder));
 
     struct relay *relay;
     TRY(relay_start(&(struct relay_consumer){begin_recording, add_to_recording, scribe}, &relay));
     drain_until_done(recorder, relay);
     counters_stop(&recorder->counters);
-    TRY(relay_finish(relay, &recorder->rings, recorder->counters.recording));
+    recorder->switchboard.is_last_on = false;
+    TRY(relay_finish(relay, &(struct relay_source){drain, recorder}));
     return scribe_finish(scribe);
 }
 
@@ -267,6 +285,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
 
     struct cpu_time time_of_tasks = cpu_watch_finish(&recorder.cpu_watch);
     python_watch_free(recorder.python);
+    waiting_watch_free(recorder.waiting);
     counters_close(&recorder.counters);
     rings_close(&recorder.rings);
     writer_closep(&recorder.writer);

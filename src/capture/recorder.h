@@ -4,6 +4,7 @@
 #include "capture/cpu_time.h"
 #include "capture/sampling.h"
 #include "capture/timetable.h"
+#include "capture/waiting_samples.h"
 
 /* An option that speaks of the events before it. */
 struct event_qualifier {
@@ -46,6 +47,7 @@ struct recorder_summary {
     uint64_t samples, lost_samples;
     uint64_t stacks, whole_stacks; /* of those that were unwound */
     struct python_tally python;
+    struct waiting_totals waiting;
     uint64_t file_size;
     bool misses_kernel;       /* this user may not sample it */
     struct cpu_time cpu_time; /* of the command or the tasks, where the kernel is missed */

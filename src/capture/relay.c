@@ -81,11 +81,11 @@ struct error *relay_start(const struct relay_consumer *consumer, struct relay **
     return NULL;
 }
 
-static bool drain(struct relay *relay, ring_set *rings, const struct recording *events, bool is_last)
+static bool drain(struct relay *relay, const struct relay_source *source, bool is_last)
 {
     pthread_mutex_lock(&relay->lock);
     if (is_last || relay->waiting.bytes.size < BACKLOG_LIMIT)
-        batch_drain(&relay->waiting, rings, events);
+        source->drain(source->context, &relay->waiting);
     relay->is_finishing = is_last;
     bool due = is_due(relay);
     bool failed = relay->error != NULL;
@@ -95,14 +95,14 @@ static bool drain(struct relay *relay, ring_set *rings, const struct recording *
     return !failed;
 }
 
-bool relay_drain(struct relay *relay, ring_set *rings, const struct recording *events)
+bool relay_drain(struct relay *relay, const struct relay_source *source)
 {
-    return drain(relay, rings, events, false);
+    return drain(relay, source, false);
 }
 
-struct error *relay_finish(struct relay *relay, ring_set *rings, const struct recording *events)
+struct error *relay_finish(struct relay *relay, const struct relay_source *source)
 {
-    drain(relay, rings, events, true);
+    drain(relay, source, true);
     pthread_join(relay->thread, NULL);
     struct error *error = relay->error;
     batch_free(&relay->waiting);

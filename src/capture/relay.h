@@ -13,13 +13,19 @@ struct relay_consumer {
     void *context;
 };
 
+/* This runs on the thread that drains, and adds to the batch as batch_drain does. */
+struct relay_source {
+    void (*drain)(void *context, struct batch *batch);
+    void *context;
+};
+
 struct relay;
 
 MUST_USE struct error *relay_start(const struct relay_consumer *consumer, struct relay **out);
 
 /* Drains the rings for the consumer, unless that is hopelessly behind: then they overflow, and the kernel counts
  * the loss. False once the consumer has failed. */
-bool relay_drain(struct relay *relay, ring_set *rings, const struct recording *events);
+bool relay_drain(struct relay *relay, const struct relay_source *source);
 
 /* Drains the rings a last time, waits until all is digested, and frees the relay. Returns the consumer's error. */
-MUST_USE struct error *relay_finish(struct relay *relay, ring_set *rings, const struct recording *events);
+MUST_USE struct error *relay_finish(struct relay *relay, const struct relay_source *source);

@@ -9,7 +9,7 @@ enum {
     NANOSECONDS_PER_SECOND = 1000000000,
 };
 
-static bool is_clock(const struct perf_event_attr *attr)
+bool attr_is_clock(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE &&
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
@@ -38,7 +38,10 @@ static uint64_t expected_samples_per_second(const struct event_spec *event, stru
 {
     if (rate.is_frequency || !rate.value)
         return min_u64(rate.value, USUAL_FREQUENCY_LIMIT);
-    if (is_clock(&event->attr))
+    if (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+        event->attr.exclude_kernel)
+        return 0;
+    if (attr_is_clock(&event->attr))
         return min_u64(NANOSECONDS_PER_SECOND / rate.value, USUAL_FREQUENCY_LIMIT);
     return DEFAULT_FREQUENCY;
 }

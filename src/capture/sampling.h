@@ -20,6 +20,7 @@ struct sampling_options {
     bool all_user, all_kernel;
     bool user_callchains, kernel_callchains; /* only that part of each stack */
     bool switch_events, namespaces;
+    bool off_cpu;       /* the list of events then comes from waiting_add_events */
     bool thread_counts; /* each thread's count, when it ends */
     bool running_time;  /* with every count */
     bool no_mapping_build_ids;
@@ -46,6 +47,9 @@ struct sampling {
     VEC(struct event_sampling) events; /* indexed as the event list is */
     struct flow flow;                  /* with the largest stack copy, which bounds them all */
 };
+
+/* Whether its periods are nanoseconds. */
+bool attr_is_clock(const struct perf_event_attr *attr);
 
 /* The options and the target must outlive the result. */
 MUST_USE struct error *sampling_settle(struct sampling *sampling, const struct sampling_options *options,

@@ -11,7 +11,10 @@
 #include "capture/stamp.h"
 #include "capture/synthesize.h"
 #include "capture/tracing_formats.h"
+#include "capture/waiting_event.h"
+#include "capture/waiting_ledger.h"
 #include "perfdata/encode_sample.h"
+#include "perfdata/marks.h"
 #include "runtime/jit_keeper.h"
 
 enum {
@@ -27,6 +30,7 @@ struct scribe {
     struct timeline *timeline;
     struct unwinder *unwinder; /* NULL where samples are stored as they come */
     struct overlap_filter overlap;
+    struct waiting_ledger *ledger; /* or NULL */
     struct stamper stamper;
     struct python_scribe *python;
     struct jit_keeper jit_keeper;
@@ -55,8 +59,11 @@ static struct recording *stored_events(const struct recording *opened, const str
         whole.attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
         if (is_unwound(sampling, original))
             attr_drop_user_stack(&whole.attr, sampling->options->user_registers);
+        bool is_waiting = waiting_is_event(original);
+        if (is_waiting)
+            waiting_attr_for_file(&whole.attr);
         struct event *event = recording_add_event(recording, &whole.attr);
-        recording_name_event(recording, event, original->name);
+        recording_name_event(recording, event, is_waiting ? WAITING_EVENT_NAME : original->name);
         event->leader = recording->events.items[original->leader->index];
         event->group_size = original->group_size;
         event->group_name = original->group_name;
@@ -65,6 +72,8 @@ static struct recording *stored_events(const struct recording *opened, const str
     }
     return recording;
 }
+
+static const struct live_stack *unwind_wait(void *context, const struct sample_fields *sample);
 
 struct scribe *scribe_new(const struct scribe_inputs *inputs)
 {
@@ -76,6 +85,8 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
     overlap_filter_init(&scribe->overlap, inputs->counters);
+    scribe->ledger = waiting_ledger_new(&(struct waiting_ledger_inputs){
+        inputs->counters, inputs->python, &scribe->records, &inputs->summary->waiting, unwind_wait, scribe});
     scribe->python = python_scribe_new(inputs->python, &scribe->records, &scribe->recording->events.items[0]->attr,
                                        &inputs->summary->python);
     return scribe;
@@ -89,6 +100,7 @@ void scribe_free(struct scribe *scribe)
     timeline_free(scribe->timeline);
     jit_keeper_free(&scribe->jit_keeper);
     overlap_filter_free(&scribe->overlap);
+    waiting_ledger_free(scribe->ledger);
     stamper_free(&scribe->stamper);
     map_free(&scribe->hit_modules);
     output_free(&scribe->records);
@@ -114,6 +126,7 @@ static uint64_t now_ms(void)
  * Only a record that the kernel was still writing can come late, and none takes as long as a round. */
 static struct error *flush(struct scribe *scribe)
 {
+    waiting_ledger_settle(scribe->ledger);
     if (!scribe->in.options->no_build_ids)
         build_ids_announce(scribe->timeline, &scribe->announced_modules, &scribe->records);
     if (scribe->round_has_records)
@@ -197,6 +210,8 @@ struct error *scribe_prepare(struct scribe *scribe)
     };
     if (scribe->unwinder)
         encode_unwinding_marks(&scribe->records, &synthesis.trailer);
+    if (scribe->ledger)
+        encode_waiting_marks(&scribe->records, &synthesis.trailer);
     TRY(describe_tasks(scribe, &synthesis)); /* first, for they may end */
     if (samples_kernel(scribe->recording))
         TRY(synthesize_kernel(&synthesis));
@@ -232,20 +247,34 @@ static void note_hits(struct scribe *scribe, const struct thread_state *thread, 
     }
 }
 
-static void add_unwound(struct scribe *scribe, const struct history *history, const struct record *record,
-                        const struct sample_fields *sample, const struct thread_state *thread)
+static void make_chain(struct scribe *scribe, const struct history *history, const struct sample_fields *sample,
+                       const struct thread_state *thread, size_t capacity)
 {
     struct live_stack *stack = &scribe->stack;
     stack->keeps_to_chain = history->call_graph == CALL_GRAPH_FRAME_POINTERS;
     stack->most_frames = stack->keeps_to_chain ? history->max_stack : 0;
-    uint64_t kept_registers = scribe->in.options->sampling.user_registers;
-    size_t capacity = unwound_sample_capacity(record, sample, kept_registers);
     live_stack_unwind(stack, scribe->unwinder, sample, thread, capacity);
     python_scribe_join(scribe->python, stack, sample, capacity);
-    encode_unwound_sample(&scribe->records, record, sample, kept_registers, stack->chain, stack->size);
     note_hits(scribe, thread, stack->chain, stack->size);
+}
+
+static void add_unwound(struct scribe *scribe, const struct history *history, const struct record *record,
+                        const struct sample_fields *sample, const struct thread_state *thread)
+{
+    const struct live_stack *stack = &scribe->stack;
+    uint64_t kept_registers = scribe->in.options->sampling.user_registers;
+    make_chain(scribe, history, sample, thread, unwound_sample_capacity(record, sample, kept_registers));
+    encode_unwound_sample(&scribe->records, record, sample, kept_registers, stack->chain, stack->size);
     scribe->in.summary->stacks++;
     scribe->in.summary->whole_stacks += stack->truncation == TRUNCATION_NONE;
+}
+
+static const struct live_stack *unwind_wait(void *context, const struct sample_fields *sample)
+{
+    struct scribe *scribe = context;
+    struct thread_state thread = timeline_thread(scribe->timeline, sample->pid, sample->tid, sample->time);
+    make_chain(scribe, &vec_last(&scribe->in.sampling->events)->history, sample, &thread, WAITING_CHAIN_LIMIT);
+    return &scribe->stack;
 }
 
 static struct error *add_sample(struct scribe *scribe, const struct event *event, const struct record *record)
@@ -279,8 +308,9 @@ struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
         stamper_note_time(&scribe->stamper, vec_last(&batch->entries)->time);
     vec_foreach (entry, &batch->entries) {
         struct record record = batch_record(batch, entry);
-        TRY(record.type == PERF_RECORD_SAMPLE ? add_sample(scribe, entry->event, &record)
-                                              : add_sideband(scribe, &record, entry->time));
+        if (!waiting_ledger_takes(scribe->ledger, entry, &record))
+            TRY(record.type == PERF_RECORD_SAMPLE ? add_sample(scribe, entry->event, &record)
+                                                  : add_sideband(scribe, &record, entry->time));
         TRY(pass_to_writer(scribe));
         scribe->last_time = max_u64(scribe->last_time, entry->time);
         scribe->round_has_records = true;
@@ -328,12 +358,22 @@ static void collect_build_ids(struct scribe *scribe)
         jit_keeper_store(&scribe->jit_keeper, options->build_id_cache, scribe->recording, options->notifier);
 }
 
+static void count_waiting_samples(struct scribe *scribe)
+{
+    struct recorder_summary *summary = scribe->in.summary;
+    if (summary->waiting.samples && (!summary->samples || summary->waiting.first_time < scribe->first_sample_time))
+        scribe->first_sample_time = summary->waiting.first_time;
+    scribe->last_sample_time = max_u64(scribe->last_sample_time, summary->waiting.last_time);
+    summary->samples += summary->waiting.samples;
+}
+
 struct error *scribe_finish(struct scribe *scribe)
 {
     add_loss_totals(scribe);
     TRY(flush(scribe));
     if (!scribe->in.options->no_build_ids)
         collect_build_ids(scribe);
+    count_waiting_samples(scribe);
     describe_sample_times(scribe->recording, scribe->first_sample_time, scribe->last_sample_time);
     TRY(writer_finish(scribe->in.writer));
     scribe->in.summary->file_size = writer_totals(scribe->in.writer).file_bytes;

@@ -8,8 +8,11 @@
 #define BIRTH_US 2000
 
 /* A thread that is being born can inherit the old state and miss the change, so that is made again once it is there. */
-static void switch_surely(const struct counters *counters, const struct event *event, bool is_on)
+static void switch_surely(struct switchboard *board, const struct event *event, bool is_on)
 {
+    const struct counters *counters = board->counters;
+    if (!event || event == *vec_last(&counters->recording->events))
+        board->is_last_on = is_on;
     counters_switch(counters, event, is_on);
     usleep(BIRTH_US);
     counters_switch(counters, event, is_on);
@@ -20,20 +23,20 @@ void switchboard_announce(const struct switchboard *board, bool is_on)
     notify_warning(board->notifier, "Events %s", is_on ? "enabled" : "disabled");
 }
 
-static void switch_all(const struct switchboard *board, bool is_on)
+static void switch_all(struct switchboard *board, bool is_on)
 {
-    switch_surely(board->counters, NULL, is_on);
+    switch_surely(board, NULL, is_on);
     switchboard_announce(board, is_on);
 }
 
 /* A name may leave out the modifiers, since sear may have added one. */
-static void switch_named(const struct switchboard *board, const char *name, bool is_on)
+static void switch_named(struct switchboard *board, const char *name, bool is_on)
 {
     bool is_known = false;
     vec_foreach (item, &board->counters->recording->events) {
         const struct event *event = *item;
         if (text_starts_with(event->name, name) && strchr(":", event->name[strlen(name)])) {
-            switch_surely(board->counters, event, is_on);
+            switch_surely(board, event, is_on);
             notify_warning(board->notifier, "Event %s %s", event->name, is_on ? "enabled" : "disabled");
             is_known = true;
         }

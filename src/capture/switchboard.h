@@ -12,6 +12,7 @@ struct switchboard {
     const struct notifier *notifier;
     uint64_t started_at_ms;
     size_t changes_made;
+    bool is_last_on; /* the last event of the list */
 };
 
 /* Makes the changes that are due. Returns the milliseconds until the next, or the limit if that is less. */

@@ -22,6 +22,13 @@ static void write_python_gaps(const struct python_tally *python, struct output *
                       python->torn, python->unfit);
 }
 
+static void write_waiting(const char *state, uint64_t all, uint64_t without_stack, struct output *line)
+{
+    if (all)
+        output_printf(line, "; %.3f s %s (%.1f%% without a stack)", (double)all / 1e9, state,
+                      100.0 * (double)without_stack / (double)all);
+}
+
 void say_closing_line(const char *opening, const struct quality *quality, const struct recorder_summary *capture,
                       const char *kept_path)
 {
@@ -32,6 +39,10 @@ void say_closing_line(const char *opening, const struct quality *quality, const 
         write_python_gaps(&capture->python, &line);
     if (capture && capture->misses_kernel)
         figures_write_unseen(capture->cpu_time, &line);
+    if (capture) {
+        write_waiting("blocked", capture->waiting.blocked, capture->waiting.blocked_without_stack, &line);
+        write_waiting("runnable", capture->waiting.runnable, capture->waiting.runnable_without_stack, &line);
+    }
     if (capture && quality->lost_samples) {
         output_text(&line, "; sample less often (-F, -c) or raise -m");
     } else if (kept_path && (quality->lost_samples || has_notable_gaps(quality))) {

@@ -76,7 +76,7 @@ static bool records(const struct flame_settings *settings)
 static bool sets_sampling(const struct sampling_options *sampling)
 {
     return sampling->frequency || sampling->period || sampling->history.call_graph != CALL_GRAPH_BEST ||
-           sampling->ring_size;
+           sampling->ring_size || sampling->off_cpu;
 }
 
 /* In an existing recording, the options that say what to observe choose among what was observed. */

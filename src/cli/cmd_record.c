@@ -91,7 +91,7 @@ static const struct option_spec lacking_options[] = {
     {0, "no-bpf-event", OPTION_LACKING},
     {0, "no-buffering", OPTION_LACKING},
     {0, "num-thread-synthesize", OPTION_LACKING},
-    {0, "off-cpu", OPTION_LACKING},
+    {0, "off-cpu-thresh", OPTION_LACKING},
     {0, "overwrite", OPTION_LACKING},
     {0, "per-thread", OPTION_LACKING},
     {0, "proc-map-timeout", OPTION_LACKING},

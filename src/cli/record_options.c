@@ -88,6 +88,7 @@ const struct option_spec record_options[] = {
      "follow frame pointers, unwind SIZE bytes of the stack, or ask the processor", .parse = parse_call_graph},
     {0, "no-python", OPTION_FLAG, SETTING(recorder.no_python), NULL, "leave Python's frames out of the stacks",
      OPTION_OWN},
+    {0, "off-cpu", OPTION_FLAG, SAMPLING(off_cpu), NULL, "also record where threads wait, and how long; implies -g"},
     {'m', "mmap-pages", OPTION_CUSTOM, SAMPLING(ring_size), "PAGES", "the buffer of each CPU, in pages or as in 16M",
      .parse = parse_ring_size},
     {'q', "quiet", OPTION_FLAG, SETTING(quiet), NULL, "print nothing but errors"},
@@ -157,6 +158,8 @@ struct error *record_run(const struct record_settings *settings, const char *pat
     struct recorder_options options = settings->recorder;
     CLEANUP(config_free) struct config config = {0};
     TRY(config_load(&config));
+    if (options.sampling.off_cpu)
+        TRY(want_stacks(&options.sampling.history.call_graph, NULL));
     TRY(configure_stacks(&config, &options.sampling.history));
     TRY(config_get_string(&config, "events.folder", &options.vendor_folder));
     options.path = path;

@@ -77,3 +77,7 @@ uint64_t unwind_stack_pointer(enum arch arch, const struct sample_fields *sample
 
 /* What to ask of the kernel in sample_regs_user. 0 for an architecture that sear cannot unwind. */
 uint64_t unwind_register_mask(enum arch arch);
+
+/* The least part of that which will do: the stack pointer and then the program counter. The frame pointer is then
+ * worked out from the code where it is needed. */
+uint64_t unwind_place_mask(enum arch arch);

@@ -1,0 +1,245 @@
+#include "capture/waiting_ledger.h"
+
+#include "capture/overlap.h"
+#include "capture/waiting_event.h"
+#include "capture/waiting_notes.h"
+
+enum {
+    MILLISECOND = 1000000,
+    SETTLING_INTERVAL = 100 * MILLISECOND,
+    PART_PER_THREAD = MILLISECOND, /* so all idle threads together give at most a thousand samples a second */
+};
+
+struct waiting_ledger {
+    struct waiting_ledger_inputs in;
+    const struct event *event, *clock;
+    struct map accounts; /* by tid */
+    struct overlap_filter overlap;
+    struct waiting_samples samples;
+    uint64_t time, settled_at, clock_period;
+    bool is_on;
+};
+
+static const struct event *find_clock(const struct recording *recording)
+{
+    size_t index = 0;
+    while (!attr_is_clock(&recording->events.items[index]->attr))
+        index++;
+    return recording->events.items[index];
+}
+
+struct waiting_ledger *waiting_ledger_new(const struct waiting_ledger_inputs *inputs)
+{
+    const struct event *event = waiting_event_in(inputs->counters->recording);
+    if (!event)
+        return NULL;
+    const struct event *clock = find_clock(inputs->counters->recording);
+    uint64_t rate = clock->attr.sample_period;
+    struct waiting_ledger *ledger = xmalloc(sizeof *ledger);
+    *ledger = (struct waiting_ledger){
+        .in = *inputs,
+        .event = event,
+        .clock = clock,
+        .samples = {event, inputs->out, inputs->totals, clock->attr.exclude_kernel},
+        .clock_period = clock->attr.freq ? 1000 * MILLISECOND / max_u64(rate, 1) : rate,
+        .is_on = event->attr.enable_on_exec,
+    };
+    overlap_filter_init(&ledger->overlap, inputs->counters);
+    return ledger;
+}
+
+void waiting_ledger_free(struct waiting_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    map_foreach (entry, &ledger->accounts)
+        account_free(entry->value.pointer);
+    map_free(&ledger->accounts);
+    overlap_filter_free(&ledger->overlap);
+    intern_free(&ledger->samples.stacks);
+    free(ledger);
+}
+
+static struct account *find_account(const struct waiting_ledger *ledger, int32_t tid)
+{
+    return map_get(&ledger->accounts, (uint32_t)tid).pointer;
+}
+
+/* The activity is for a thread that has no account yet. */
+static struct account *open_account(struct waiting_ledger *ledger, int32_t pid, int32_t tid,
+                                    enum thread_activity activity)
+{
+    struct account *account = find_account(ledger, tid);
+    if (!account) {
+        account = account_new(pid, tid, activity, ledger->time);
+        map_set_pointer(&ledger->accounts, (uint32_t)tid, account);
+    }
+    return account;
+}
+
+static void settle_account(struct waiting_ledger *ledger, struct account *account, bool is_last)
+{
+    /* The last samples must come before the record that takes away the thread's name or mappings. */
+    uint64_t time = is_last ? max_u64(ledger->time - 1, account->booked_until) : ledger->time;
+    uint64_t shortest_part = max_u64(SETTLING_INTERVAL / 2, ledger->accounts.count * PART_PER_THREAD);
+    account_settle(account, &(struct settlement){time, ledger->clock_period, shortest_part, is_last});
+    waiting_samples_write(&ledger->samples, account);
+}
+
+static void close_account(struct waiting_ledger *ledger, int32_t tid)
+{
+    struct account *account = find_account(ledger, tid);
+    if (!account)
+        return;
+    settle_account(ledger, account, true);
+    account_free(account);
+    map_set_pointer(&ledger->accounts, (uint32_t)tid, NULL);
+    overlap_filter_forget(&ledger->overlap, tid);
+}
+
+/* Those of one process, or all for 0. */
+static void close_accounts(struct waiting_ledger *ledger, int32_t pid)
+{
+    AUTO_VEC VEC(int32_t) tids = {0};
+    map_foreach (entry, &ledger->accounts) {
+        const struct account *account = entry->value.pointer;
+        if (!pid || account->pid == pid)
+            vec_push(&tids, account->tid);
+    }
+    vec_foreach (tid, &tids)
+        close_account(ledger, *tid);
+}
+
+static void settle_all(struct waiting_ledger *ledger)
+{
+    map_foreach (entry, &ledger->accounts)
+        settle_account(ledger, entry->value.pointer, false);
+    ledger->settled_at = ledger->time;
+}
+
+void waiting_ledger_settle(struct waiting_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    settle_all(ledger);
+    ledger->samples.earliest_time = ledger->time;
+}
+
+static uint32_t keep_stack(struct waiting_ledger *ledger, const struct sample_fields *sample)
+{
+    const struct live_stack *stack = ledger->in.unwind(ledger->in.context, sample);
+    return waiting_samples_keep_stack(&ledger->samples, stack->chain, stack->size);
+}
+
+static void take_sample(struct waiting_ledger *ledger, const struct event *event, const struct record *record)
+{
+    struct sample_fields sample;
+    CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
+    if (error || sample.tid <= 0 || !overlap_filter_admits(&ledger->overlap, sample.tid, sample.id))
+        return;
+    struct account *account = open_account(ledger, sample.pid, sample.tid, ACTIVITY_UNSURE);
+    if (event == ledger->clock)
+        account_add_sample(account, sample.period);
+    else
+        account->next_outline = keep_stack(ledger, &sample);
+}
+
+static void take_switch(struct waiting_ledger *ledger, const struct record *record)
+{
+    static const enum thread_activity activities[] = {
+        [SWITCH_IN] = ACTIVITY_RUNNING, [SWITCH_BLOCKED] = ACTIVITY_BLOCKED, [SWITCH_PREEMPTED] = ACTIVITY_RUNNABLE};
+    struct thread_switch change;
+    if (!waiting_decode_switch(ledger->event, record, &change) ||
+        !overlap_filter_admits(&ledger->overlap, change.tid, change.id))
+        return;
+    struct account *account = open_account(ledger, change.pid, change.tid, ACTIVITY_UNSURE);
+    account->cpu = change.cpu;
+    account_switch(account, activities[change.kind], ledger->time);
+}
+
+static void take_task(struct waiting_ledger *ledger, const struct record *record)
+{
+    struct task_record task;
+    CLEANUP(error_freep) struct error *error = decode_task(record, &task);
+    if (!error && record->type == PERF_RECORD_EXIT)
+        close_account(ledger, task.tid);
+    else if (!error && ledger->event->attr.inherit)
+        open_account(ledger, task.pid, task.tid, ACTIVITY_RUNNABLE);
+}
+
+/* The thread that calls exec is the only one left of its process, and takes the number of the first. */
+static void take_exec(struct waiting_ledger *ledger, const struct record *record)
+{
+    struct comm_record comm;
+    CLEANUP(error_freep) struct error *error = decode_comm(record, &comm);
+    if (error || !comm.is_exec)
+        return;
+    close_accounts(ledger, comm.pid);
+    open_account(ledger, comm.pid, comm.tid, ACTIVITY_RUNNING);
+}
+
+static void take_stack(struct waiting_ledger *ledger, struct account *account, const struct record *record)
+{
+    const struct waiting_note *note = (const void *)record->bytes;
+    const uint8_t *rest = record->bytes + sizeof *note;
+    struct sample_fields sample = waiting_note_as_sample(note, rest, record->size - sizeof *note);
+    if (note->kind == NOTE_SAMPLE) {
+        struct record original = record_at(rest);
+        error_free(sample_decode(ledger->event, &original, &sample)); /* It has been decoded before. */
+        sample.time = note->began_at;
+    }
+    if (account && account_wants_stack(account, note->began_at))
+        account_set_stack(account, keep_stack(ledger, &sample));
+    else if (ledger->in.python)
+        python_reading_free(python_watch_take(ledger->in.python, &sample));
+}
+
+static void take_note(struct waiting_ledger *ledger, const struct record *record)
+{
+    const struct waiting_note *note = (const void *)record->bytes;
+    struct account *account = find_account(ledger, note->tid);
+    if (note->kind == NOTE_START || note->kind == NOTE_STOP) {
+        close_accounts(ledger, 0);
+        ledger->is_on = note->kind == NOTE_START;
+    } else if (note->kind == NOTE_PRESENT) {
+        open_account(ledger, note->pid, note->tid, ACTIVITY_UNSURE);
+    } else if (note->kind == NOTE_GONE) {
+        close_account(ledger, note->tid);
+    } else if (account && note->kind == NOTE_AWAKE) {
+        account->seems_awake = true;
+    } else if (note->kind == NOTE_STACK || note->kind == NOTE_SAMPLE) {
+        take_stack(ledger, account, record);
+    } else if (account && note->kind == NOTE_RUN_DELAY) {
+        account_set_run_delay(account, note->run_delay);
+    }
+}
+
+static void take_record(struct waiting_ledger *ledger, const struct event *event, const struct record *record)
+{
+    if (record->type == PERF_RECORD_SAMPLE && (event == ledger->event || event == ledger->clock))
+        take_sample(ledger, event, record);
+    else if (record->type == PERF_RECORD_SWITCH && event == ledger->event)
+        take_switch(ledger, record);
+    else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+        take_task(ledger, record);
+    else if (record->type == PERF_RECORD_COMM)
+        take_exec(ledger, record);
+    else if (record->type == PERF_RECORD_LOST)
+        map_foreach (entry, &ledger->accounts)
+            account_doubt(entry->value.pointer, ledger->time);
+}
+
+bool waiting_ledger_takes(struct waiting_ledger *ledger, const struct batch_entry *entry, const struct record *record)
+{
+    if (!ledger)
+        return false;
+    ledger->time = max_u64(ledger->time, entry->time);
+    if (record->type == RECORD_WAITING_NOTE)
+        take_note(ledger, record);
+    else if (ledger->is_on)
+        take_record(ledger, entry->event, record);
+    if (ledger->time - ledger->settled_at >= SETTLING_INTERVAL)
+        settle_all(ledger);
+    return entry->event == ledger->event && (record->type == RECORD_WAITING_NOTE ||
+                                             record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_SWITCH);
+}
