@@ -26,5 +26,7 @@ struct error *subprocess_run(const struct subprocess *subprocess)
         return error_system(errno, "cannot wait for '%s'", name);
     if (WIFSIGNALED(status))
         return error_new("'%s' was ended by signal %d", name, WTERMSIG(status));
+    if (subprocess->status)
+        *subprocess->status = WEXITSTATUS(status);
     return WEXITSTATUS(status) ? error_new("'%s' failed with status %d", name, WEXITSTATUS(status)) : NULL;
 }

@@ -78,7 +78,7 @@ static struct error *list_members(const char *cache, const struct recording *rec
     return NULL;
 }
 
-static struct error *pack(const char *cache, const struct output *members, const char *path)
+static struct error *pack_once(const char *cache, const struct output *members, const char *path, int *tar_status)
 {
     AUTO_CLOSE int list = memfd_create("members", MFD_CLOEXEC);
     if (list < 0 || file_write_all(list, members->data, members->size) || lseek(list, 0, SEEK_SET) != 0)
@@ -86,9 +86,26 @@ static struct error *pack(const char *cache, const struct output *members, const
     CLEANUP(new_file_discard) struct new_file archive = {0};
     TRY(new_file_open(&archive, path, 0600));
     const char *const argv[] = {"tar", "-cjf", "-", "-C", cache, "--null", "-T", "-", NULL};
-    TRY(error_hint(error_wrap(subprocess_run(&(struct subprocess){argv, list, archive.fd}), "cannot write '%s'", path),
+    struct subprocess tar = {argv, list, archive.fd, .status = tar_status};
+    TRY(error_hint(error_wrap(subprocess_run(&tar), "cannot write '%s'", path),
                    "An archive needs room on the disk, and the programs tar and bzip2."));
     return new_file_commit(&archive);
+}
+
+/* To tar, a file has changed even when another recording only links it into a cache. */
+static struct error *pack(const char *cache, const struct output *members, const char *path)
+{
+    enum {
+        TAR_SAW_A_CHANGE = 1,
+        MOST_ATTEMPTS = 3
+    };
+    for (int attempt = 1;; attempt++) {
+        int status = 0;
+        struct error *error = pack_once(cache, members, path, &status);
+        if (status != TAR_SAW_A_CHANGE || attempt == MOST_ATTEMPTS)
+            return error;
+        error_free(error);
+    }
 }
 
 static struct error *run_archive(int argc, char **argv, UNUSED int *status)

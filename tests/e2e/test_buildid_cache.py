@@ -136,6 +136,19 @@ def test_an_archive_says_which_file_it_lacks(sear):
     assert f"lacks {path}" in sear.run("archive", "p.data").stderr
 
 
+def test_an_archive_is_made_again_when_tar_saw_a_file_change(sear, monkeypatch):
+    need("bzip2", "tar")
+    record(sear, program())
+    real_tar = shutil.which("tar")
+    Path("bin").mkdir()
+    Path("bin/tar").write_text(f'#!/bin/sh\n[ -e tried ] && exec {real_tar} "$@"\n: >tried; echo partial; exit 1\n')
+    Path("bin/tar").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()), prepend=":")
+    sear("archive", "p.data")
+    assert Path("tried").exists()
+    assert "/prog/" in subprocess.check_output([real_tar, "tf", "p.data.tar.bz2"], text=True)
+
+
 def test_the_cached_copy_wins_over_a_rebuild_that_kept_the_build_id(sear):
     record(sear, program("hot_function", "-Wl,--build-id=0x" + "ab" * 20))
     program("successor", "-Wl,--build-id=0x" + "ab" * 20)
