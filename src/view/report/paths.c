@@ -15,7 +15,16 @@ struct situation {
     struct context context;
 };
 
+/* All that the captures of steady keys depend on. */
+struct runner {
+    const char *comm;
+    uint64_t cgroup;
+    uint32_t pid, tid, cpu;
+    bool is_known;
+};
+
 struct situation_cache {
+    struct runner runner;
     struct observation observation;
     uint32_t last_number;
     struct intern_table seen;
@@ -40,7 +49,7 @@ static void path_source_free(struct path_source *source)
 struct collector {
     struct profile *profile;
     const struct report_plan *plan;
-    bool is_filtered;
+    bool is_filtered, has_unsteady_keys;
     size_t capture_count;
     const struct sort_key *capturing_keys[MAX_SORT_KEYS];
 
@@ -91,10 +100,23 @@ static inline bool is_sample_hidden(const struct collector *collector, const str
             !(filter_accepts_thread(filter, sample) && filter_accepts_socket(filter, collector->profile, sample)));
 }
 
-/* Whether it has changed. */
-static inline bool update_situation(const struct collector *collector, struct observation *observation,
-                                    struct situation *situation)
+/* These two tell whether it has changed. */
+
+static inline bool update_runner(struct runner *last, const struct sample *sample)
 {
+    struct runner now = {sample->thread.comm,          sample->fields.cgroup,        (uint32_t)sample->fields.pid,
+                         (uint32_t)sample->fields.tid, (uint32_t)sample->fields.cpu, true};
+    if (last->is_known && last->comm == now.comm && last->cgroup == now.cgroup && last->pid == now.pid &&
+        last->tid == now.tid && last->cpu == now.cpu)
+        return false;
+    *last = now;
+    return true;
+}
+
+static inline bool update_situation(const struct collector *collector, struct situation_cache *cache)
+{
+    struct observation *observation = &cache->observation;
+    struct situation *situation = &cache->last;
     const struct sample *sample = observation->sample;
     const struct space *space = sample->depth ? sample->thread.space : NULL;
     const char *last_comm = sample->thread.last_comm ? sample->thread.last_comm : sample->thread.comm;
@@ -107,6 +129,8 @@ static inline bool update_situation(const struct collector *collector, struct ob
     context->last_comm = last_comm;
     context->event = sample->event->index;
     context->is_hidden = is_hidden;
+    if (!collector->has_unsteady_keys && !update_runner(&cache->runner, sample))
+        return has_changed;
     for (size_t i = 0; i < collector->capture_count; i++) {
         observation->key = collector->capturing_keys[i];
         struct key_value captured = observation->key->capture(observation);
@@ -122,7 +146,7 @@ static inline uint64_t row_key(struct collector *collector, unsigned worker, con
     struct situation_cache *cache = &collector->caches[worker];
     cache->observation.sample = sample;
     cache->observation.branch = branch;
-    if (update_situation(collector, &cache->observation, &cache->last))
+    if (update_situation(collector, cache))
         cache->last_number = number_situation(collector, cache);
     return (uint64_t)cache->last_number << 32 | leaf_id;
 }
@@ -226,6 +250,8 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
     for (size_t i = 0; i < plan->order.count; i++)
         if (plan->order.keys[i]->capture)
             collector.capturing_keys[collector.capture_count++] = plan->order.keys[i];
+    for (size_t i = 0; i < collector.capture_count; i++)
+        collector.has_unsteady_keys |= !(collector.capturing_keys[i]->traits & KEY_IS_STEADY);
     collector.source = set->source = xcalloc(1, sizeof *set->source);
     set->source->context_size = offsetof(struct context, captured) + collector.capture_count * sizeof(struct key_value);
     collector.caches = xcalloc(profile_workers(profile), sizeof *collector.caches);

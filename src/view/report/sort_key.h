@@ -77,6 +77,7 @@ enum key_trait {
     KEY_NEEDS_LINES = 1 << 4,
     KEY_SUMS = 1 << 5,
     KEY_IGNORES_FUNCTIONS = 1 << 6,
+    KEY_IS_STEADY = 1 << 7, /* it captures no more than the command, process, thread, processor and cgroup */
 };
 
 struct sort_key {
