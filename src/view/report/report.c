@@ -219,9 +219,10 @@ static struct entry *identify_entry(struct builder *builder, struct chain chain,
         if (source.key->capture)
             source.captured = *captured++;
         cells[i] = order->keys[i]->identify(&source);
+        if (builder->report->plan->hides_orphans && !cells[i].identity.object &&
+            text_equals(source.key->name, "parent"))
+            return NULL;
     }
-    if (builder->report->plan->hides_orphans && !cells[plan_find_key(builder->report->plan, "parent")].identity.object)
-        return NULL;
     return find_entry(builder, section, cells, site);
 }
 
