@@ -4,11 +4,10 @@
 #define MAX_LINE_TABLE (4 << 20)
 #define MAX_WEIGHT (32 << 20)
 
-/* Checking an object costs as much as reading a whole stack. One that has lasted for a few sights, and whose frame is
- * at the instruction where it last was, is checked only now and again, unless it is of a kind that is often replaced.
- */
-#define FIRST_SIGHTS 3
-#define SIGHTS_BETWEEN_CHECKS 16
+/* Checking an object costs as much as reading a whole stack. One whose frame is at the instruction where it last was
+ * is checked less often the longer it has lasted, unless it is of a kind that is often replaced. */
+#define SIGHTS_PER_PAUSE 64
+#define MAX_PAUSE 15
 
 enum part {
     PART_NAME,
@@ -166,9 +165,9 @@ static bool load(struct python_codes *codes, struct python_code_entry *entry, co
 
 static bool is_due(const struct python_code_entry *entry)
 {
+    uint64_t pause = entry->is_short_lived ? 0 : min_u64(entry->sights / SIGHTS_PER_PAUSE, MAX_PAUSE);
     /* The address spreads the checks of a stack's objects over the samples. */
-    return !entry->code.function || entry->is_short_lived || entry->sights <= FIRST_SIGHTS ||
-           (entry->sights + hash_u64(entry->address)) % SIGHTS_BETWEEN_CHECKS == 0;
+    return !entry->code.function || (entry->sights + hash_u64(entry->address)) % (pause + 1) == 0;
 }
 
 /* Before 3.12 a header has no serial number, and the texts may have been replaced at their addresses too. */

@@ -1,6 +1,6 @@
 /* The code objects of one process, remembered by address. An object may be freed and another take its address, so
- * they are checked as stacks name them. A look-alike can go unnoticed for up to 15 stacks, if it has a real file's
- * name. */
+ * they are checked as stacks name them. Once in a process, a look-alike of long-lived code can pass for it: in 15
+ * stacks at most, and in no more than one for every 64 that the original was in. */
 #pragma once
 
 #include "base/map.h"

@@ -29,6 +29,8 @@ static size_t read_file(int fd, const struct python_span *spans, size_t count)
 static size_t read_in_one_call(pid_t pid, const struct python_span *spans, size_t count)
 {
     struct iovec local[SPANS_PER_CALL], remote[SPANS_PER_CALL];
+    if (!count)
+        return 0;
     for (size_t i = 0; i < count; i++) {
         local[i] = (struct iovec){spans[i].bytes, spans[i].size};
         remote[i] = (struct iovec){(void *)spans[i].address, spans[i].size}; /* NOLINT(performance-no-int-to-ptr) */

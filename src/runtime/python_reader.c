@@ -174,11 +174,12 @@ static enum python_verdict walk_states(struct python_reader *reader, struct thre
     return PYTHON_BROKEN;
 }
 
+/* Without the instructions, which may move on. */
 static uint64_t hash_frames(const struct python_walk *walk)
 {
     uint64_t hash = 1;
     vec_foreach (frame, &walk->frames)
-        hash = hash_pair(hash_pair(hash, frame->address), hash_pair(frame->code, frame->instruction));
+        hash = hash_pair(hash_pair(hash, frame->address), frame->code);
     return hash;
 }
 

@@ -120,7 +120,8 @@ static bool visit(struct chain *chain, uint64_t address, const uint8_t *bytes)
     uint32_t minor = chain->walk->layout->minor;
     if (minor <= 10)
         return visit_object(chain, address, bytes);
-    chain->is_odd |= has_changed(chain->walk, address, bytes);
+    if (has_changed(chain->walk, address, bytes))
+        return false;
     return minor == 11 ? visit_flagged(chain, address, bytes) : visit_owned(chain, address, bytes);
 }
 

@@ -1,4 +1,5 @@
-/* Prints where the interpreter whose headers it is compiled against keeps what sear reads, one field to a line. */
+/* For each field that sear reads, prints its name, its offset by the headers of the Python that this is compiled
+ * against, and its offset in sear's table. */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 
@@ -14,11 +15,16 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#define SHOW(name, value) printf("%s %zu\n", #name, (size_t)(value))
+#include "runtime/python_layout.h"
+
+#define SHOW(name, value) printf("%s %zu %u\n", #name, (size_t)(value), layout.name)
 #define FIELD(name, type, member) SHOW(name, offsetof(type, member))
 
 int main(void)
 {
+    struct python_layout layout;
+    if (python_layout_find(&(struct python_binary){.version = PY_VERSION_HEX >> 16, .runtime = 1}, &layout))
+        return 1;
     FIELD(runtime.interpreters, _PyRuntimeState, interpreters.head);
     FIELD(interpreter.next, PyInterpreterState, next);
     FIELD(thread.next, PyThreadState, next);
