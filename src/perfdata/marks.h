@@ -64,3 +64,8 @@ static inline bool is_python_mark(uint64_t address)
 {
     return is_mark(address) && address >= MARK_PYTHON;
 }
+
+static inline bool is_python_gap(uint64_t address)
+{
+    return address - MARK_PYTHON_GAP < MARK_SIZE;
+}

@@ -66,6 +66,15 @@ const struct function *profile_function_at(struct profile *profile, struct modul
 /* Whether it is the root that stands for the missing part of a stack. Its function is "[truncated]". */
 bool frame_is_truncation(const struct frame *frame);
 
+static inline bool frame_is_python(const struct frame *frame)
+{
+    return frame->module && frame->module->kind == MODULE_PYTHON;
+}
+
+/* NULL unless the frame is Python's. Its function is named after the line that it starts on, and the line after
+ * itself: timeline/python_lines.h. Lines take the place of addresses in such a function. */
+const struct python_line *frame_python_line(const struct profile *profile, const struct frame *frame);
+
 /* Names every frame so far on all cores, so that the calls above are mere look-ups. */
 void profile_name_frames(struct profile *profile, bool with_scopes);
 

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "profile/internal.h"
+#include "timeline/python_lines.h"
 #include "unwind/architecture.h"
 
 enum {
@@ -74,6 +75,16 @@ static bool find_jit_symbol(struct profile *profile, const struct frame *frame, 
     return true;
 }
 
+static bool find_python_symbol(struct profile *profile, const struct frame *frame, uint64_t *address,
+                               struct symbol *symbol)
+{
+    const struct python_line *line = frame_python_line(profile, frame);
+    AUTO_FREE char *name = python_frame_name(line->function, line->module->path, line->first_line);
+    *symbol = (struct symbol){.start = line->first_line, .name = profile_intern_text(profile, name), .mangled = line->function};
+    *address = max_u64(line->line, line->first_line);
+    return true;
+}
+
 static bool find_symbol(struct profile *profile, const struct frame *frame, uint64_t *address, struct symbol *symbol)
 {
     const struct module *module = frame->module;
@@ -84,6 +95,8 @@ static bool find_symbol(struct profile *profile, const struct frame *frame, uint
         return find_user_symbol(frame, address, symbol);
     if (module->kind == MODULE_ANONYMOUS)
         return find_jit_symbol(profile, frame, symbol);
+    if (module->kind == MODULE_PYTHON)
+        return find_python_symbol(profile, frame, address, symbol);
     if (module->kind == MODULE_MARK || module->kind == MODULE_KERNEL_SYMBOL) {
         *symbol = (struct symbol){module->symbol_start, module->symbol_size, module->name, module->name};
         return true;
@@ -114,16 +127,17 @@ const char *profile_intern_text(struct profile *profile, const char *text)
 }
 
 /* The names are the binary's. Each of its symbols has one copy of its name, but an inlined function may have many,
- * and JIT functions take turns at one address. */
+ * JIT functions take turns at one address, and Python functions may share a line. */
 static const struct function *intern_function(struct frame_table *table, struct function wanted)
 {
     bool goes_by_name = wanted.is_inlined || wanted.module->kind == MODULE_ANONYMOUS;
-    const char *own_name = goes_by_name ? intern_text(table, wanted.name) : NULL;
+    bool is_python = wanted.module && wanted.module->kind == MODULE_PYTHON;
+    const char *own_name = goes_by_name || is_python ? intern_text(table, wanted.name) : NULL;
     const uint64_t key[] = {(uintptr_t)wanted.module, wanted.start, (uintptr_t)own_name};
     wanted.id = intern(&table->function_keys, key, sizeof key);
     if (wanted.id == table->functions.count) {
         wanted.name = own_name ? own_name : intern_text(table, wanted.name);
-        wanted.mangled = own_name ? own_name : intern_text(table, wanted.mangled);
+        wanted.mangled = goes_by_name ? own_name : intern_text(table, wanted.mangled);
         vec_push(&table->functions, arena_copy(&table->name_memory, &wanted, sizeof wanted));
     }
     return table->functions.items[wanted.id];
@@ -183,6 +197,11 @@ static size_t find_scopes(struct profile *profile, const struct frame *frame, st
 {
     const struct function *host = frame_function(profile, frame);
     uint64_t address = frame->address - (frame->is_return && !(host && host->start == frame->address));
+    const struct python_line *python = frame_python_line(profile, frame);
+    if (python) {
+        scopes[0] = (struct source_scope){.file = python->module->path, .line = python->line};
+        return 1;
+    }
     struct jit_line line;
     if (frame->jit_code && jit_code_line(frame->jit_code, address, &line)) {
         scopes[0] = (struct source_scope){.file = line.file, .line = line.line};

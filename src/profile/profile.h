@@ -4,9 +4,17 @@
 #include "perfdata/reader.h"
 #include "profile/sample.h"
 
+/* How stacks that hold Python frames are seen. */
+enum python_view {
+    PYTHON_FOLDED, /* without the interpreter's dispatch frames; a sample in one counts for its caller */
+    PYTHON_AS_RECORDED,
+    PYTHON_HIDDEN /* as if no Python frames had been recorded */
+};
+
 struct profile_options {
     struct reader_options input; /* its notifier also hears of progress */
     struct search_options search;
+    enum python_view python;
     bool without_hindsight; /* see timeline_forgo_hindsight */
 
     /* The input is a pipe from sear's recorder, which is in time order. The profile may be read again and again: each
@@ -48,6 +56,7 @@ unsigned profile_workers(const struct profile *profile);
 /* Which samples a view wants, and how much of them. */
 struct selection {
     bool with_stacks;
+    bool with_python_stacks; /* with stacks, but only if the recording has Python frames */
     uint32_t max_depth; /* keep that many frames from the leaf; 0 keeps all */
 
     /* A stack copy that cannot be unwound by even one frame gives the leaf and [truncated]. Otherwise, as in perf,

@@ -5,6 +5,7 @@
 #include "base/pages.h"
 #include "perfdata/marks.h"
 #include "profile/internal.h"
+#include "timeline/python_lines.h"
 
 /* At the larger size a full table starts afresh: a recording of many processes leaves most of them behind. */
 enum {
@@ -41,6 +42,7 @@ void resolver_free(struct resolver *resolver)
     if (!resolver)
         return;
     vec_free(&resolver->totals);
+    vec_free(&resolver->roles);
     map_free(&resolver->realm_numbers);
     pages_free(resolver->known_frames, sizeof(struct known_frame) << resolver->known_bits);
     free(resolver->timed_frames);
@@ -68,6 +70,7 @@ void resolver_begin_round(struct resolver *resolver)
     vec_resize(&resolver->totals, resolver->index->recording->events.count);
     resolver->moment = (struct moment){0};
     resolver->is_unwound = timeline_is_unwound(resolver->index->timeline);
+    resolver->has_python = timeline_has_python(resolver->index->timeline);
     memset(resolver->threads, 0, sizeof resolver->threads);
 }
 
@@ -135,6 +138,11 @@ static const struct frame *find_frame(struct resolver *resolver, const struct re
     if (realm->cpumode == PERF_RECORD_MISC_KERNEL && is_truncation_mark(address))
         return profile_frame(resolver->profile, timeline_truncation(resolver->index->timeline), address, realm->cpumode,
                              false);
+    const struct python_line *line = timeline_python_line(resolver->index->timeline, address);
+    if (line)
+        return profile_frame(resolver->profile, line->module, line->address, PERF_RECORD_MISC_USER, false);
+    if (mapping && is_python_gap(address))
+        return profile_frame(resolver->profile, mapping->module, address, PERF_RECORD_MISC_USER, false);
     if (!mapping)
         return profile_frame(resolver->profile, NULL, address, realm->cpumode, false);
     return profile_frame(resolver->profile, mapping->module, mapping_offset(mapping, address), realm->cpumode,
@@ -231,7 +239,7 @@ static inline void deliver(struct resolver *resolver, const struct visitor *visi
     sample->depth = sample->unwound_from = 0;
     if (selection->accept && !selection->accept(selection->accept_context, resolver->worker, sample))
         return;
-    if (selection->with_stacks)
+    if (selection->with_stacks || UNLIKELY(resolver->has_python && selection->with_python_stacks))
         resolver_find_stack(resolver, selection);
     visitor->visit(visitor->context, resolver->worker, sample);
 }
@@ -275,6 +283,8 @@ void resolver_visit(struct resolver *resolver, const struct chunk *chunk, size_t
     }
     sample->leaf_id = frame_id_at(resolver, sample->fields.ip, cpumode);
     sample->leaf = frame_table_frame(resolver->frames, sample->leaf_id);
+    if (UNLIKELY(resolver->has_python))
+        resolver_settle_python_leaf(resolver);
     /* In a pipe, a sample's event may have been described only after the index had passed the sample. */
     if (UNLIKELY(sample->fields.counter_count) && map_get(&chunk->advances_by_position, sample->position).number)
         deliver_counters(resolver, chunk, visitor);

@@ -57,6 +57,8 @@ struct resolver {
     struct sample sample;
     struct moment moment;
     bool is_unwound; /* sear unwound the call chains while recording */
+    bool has_python;
+    VEC(uint8_t) roles; /* by frame: what each is to the Python interpreter */
     struct unwinder *unwinder;
     struct cached_thread threads[CACHED_THREADS];
     const struct cached_thread *thread; /* the sample's */
@@ -88,6 +90,15 @@ void resolver_fail(struct resolver *resolver, struct error *error, uint64_t posi
 
 /* Fills the stack of the resolver's sample: profile/stack.c. */
 void resolver_find_stack(struct resolver *resolver, const struct selection *selection);
+
+/* The same from the call chain alone, with all that it holds. */
+void resolver_find_recorded_chain(struct resolver *resolver);
+
+/* Applies the profile's python_view to the stack, and says whether the leaf went: profile/python_stack.c. */
+bool resolver_show_python(struct resolver *resolver);
+
+/* Moves a leaf that the view leaves out to its nearest caller. It overwrites the stack. */
+void resolver_settle_python_leaf(struct resolver *resolver);
 
 struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode);
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return);

@@ -18,7 +18,7 @@ struct sample {
     struct sample_fields fields;
 
     struct thread_state thread; /* its comm is never NULL: a thread with no name is called ":TID" */
-    const struct frame *leaf;   /* at fields.ip */
+    const struct frame *leaf;   /* at fields.ip, or its nearest caller if PYTHON_FOLDED leaves that out */
     uint32_t leaf_id;           /* leaf->id, without the cache miss */
 
     /* The call chain, leaf first, with no context markers. Empty if the event has none, or none was asked for. */

@@ -157,12 +157,18 @@ static void end_garbled_chain(struct builder *builder, bool marks_every_stack)
         push(builder, &builder->resolver->thread->kernel, MARK_TRUNCATED + TRUNCATION_BAD_FRAME, false);
 }
 
-void resolver_find_stack(struct resolver *resolver, const struct selection *selection)
+void resolver_find_recorded_chain(struct resolver *resolver)
 {
-    uint32_t max_depth = selection->max_depth;
+    struct builder builder = {resolver, 0, MAX_STACK_DEPTH};
+    add_call_chain(&builder, resolver->is_unwound);
+    resolver->sample.depth = resolver->sample.unwound_from = builder.depth;
+}
+
+static inline void find_stack(struct resolver *resolver, const struct selection *selection, uint32_t limit)
+{
     struct sample *sample = &resolver->sample;
     const struct sample_fields *fields = &sample->fields;
-    struct builder builder = {resolver, 0, max_depth && max_depth < MAX_STACK_DEPTH ? max_depth : MAX_STACK_DEPTH};
+    struct builder builder = {resolver, 0, limit};
     bool is_unwound = resolver->is_unwound;
     add_call_chain(&builder, is_unwound);
     if (fields->branch_count && sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) {
@@ -172,11 +178,23 @@ void resolver_find_stack(struct resolver *resolver, const struct selection *sele
         /* A recorder that has unwound the stack itself leaves an empty copy beside its call chain. */
         if (fields->user_stack_size || builder.depth == builder.user_from)
             is_unwound = add_unwound(&builder, selection->marks_every_stack);
-    } else if (selection->marks_every_stack && !is_unwound && builder.has_user_part) {
+    } else if (selection->marks_every_stack && !is_unwound && builder.has_user_part && !resolver->has_python) {
         check_user_chain(&builder);
     }
     if (UNLIKELY(builder.is_garbled && !is_unwound))
         end_garbled_chain(&builder, selection->marks_every_stack);
     sample->depth = builder.depth;
     sample->unwound_from = is_unwound ? builder.user_from : builder.depth;
+}
+
+void resolver_find_stack(struct resolver *resolver, const struct selection *selection)
+{
+    uint32_t limit = selection->max_depth && selection->max_depth < MAX_STACK_DEPTH ? selection->max_depth : MAX_STACK_DEPTH;
+    find_stack(resolver, selection, resolver->has_python ? MAX_STACK_DEPTH : limit);
+    if (LIKELY(!resolver->has_python))
+        return;
+    resolver_show_python(resolver);
+    struct sample *sample = &resolver->sample;
+    sample->depth = (uint32_t)min_u64(sample->depth, limit);
+    sample->unwound_from = (uint32_t)min_u64(sample->unwound_from, limit);
 }

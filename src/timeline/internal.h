@@ -2,6 +2,7 @@
 #pragma once
 
 #include "timeline/module_set.h"
+#include "timeline/python_lines.h"
 #include "timeline/timeline.h"
 
 /* Both kinds of version begin with their moment, which is all that versions_until reads. */
@@ -44,10 +45,11 @@ struct timeline {
     struct kernel_identity kernel_identity;
     struct containers containers;
     struct cycle_clock cycle_clock;
+    struct python_lines python;
     struct module *truncation;
     uint64_t now;
     uint32_t mapping_count;
-    bool is_live, is_unwound, lacks_hindsight;
+    bool is_live, is_unwound, has_python, lacks_hindsight;
     uint32_t epoch;
     uint64_t epoch_start, epoch_records, epoch_length;
     struct arena arena;

@@ -213,3 +213,9 @@ struct module *module_for_kernel_symbol(struct module_set *set, const struct ksy
     };
     return find_or_add(set, &wanted, hash_pair(symbol->address, symbol->size));
 }
+
+struct module *module_for_python_source(struct module_set *set, const char *path, uint64_t digest)
+{
+    struct module wanted = {.kind = MODULE_PYTHON, .path = path, .name = text_base_name(path), .source_digest = digest};
+    return find_or_add(set, &wanted, digest);
+}

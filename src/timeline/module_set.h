@@ -39,3 +39,5 @@ const char *kernel_reference_symbol(const struct mmap_record *mmap);
 
 /* "/lib/modules/6.1/snd-pcm.ko.xz" is called "[snd_pcm]". The caller frees the name. */
 char *kernel_module_name(const char *path);
+
+struct module *module_for_python_source(struct module_set *set, const char *path, uint64_t digest);

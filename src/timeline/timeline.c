@@ -258,12 +258,16 @@ static struct error *add_ksymbol(struct timeline *timeline, const struct record 
     struct ksymbol_record symbol;
     TRY(decode_ksymbol(record, &symbol));
     const struct space *space = current_space(&timeline->kernel);
+    struct python_place place;
+    timeline->has_python |= is_python_mark(symbol.address) || is_python_gap(symbol.address);
     if (symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) {
         const struct mapping *old = space_find(space, symbol.address);
         if (old && old->module->kind == MODULE_KERNEL_SYMBOL)
             set_space(timeline, &timeline->kernel, space_unmap(&timeline->arena, space, old->start, old->end));
     } else if (symbol.address == MARK_UNWOUND) {
         timeline->is_unwound = true;
+    } else if (decode_python_mark(&symbol, &place)) {
+        python_lines_add(&timeline->python, &timeline->modules, symbol.address, &place);
     } else if (!is_truncation_mark(symbol.address)) {
         struct mapping mapping = {symbol.address, end_of(symbol.address, symbol.size), symbol.address,
                                   module_for_kernel_symbol(&timeline->modules, &symbol), true};
@@ -349,6 +353,7 @@ void timeline_free(struct timeline *timeline)
     vec_free(&timeline->kernel.versions);
     vec_free(&timeline->guest_kernel.versions);
     containers_free(&timeline->containers);
+    python_lines_free(&timeline->python);
     module_set_free(&timeline->modules);
     free(timeline);
 }
@@ -391,4 +396,14 @@ uint32_t timeline_epoch(const struct timeline *timeline)
 bool timeline_is_unwound(const struct timeline *timeline)
 {
     return timeline->is_unwound;
+}
+
+bool timeline_has_python(const struct timeline *timeline)
+{
+    return timeline->has_python;
+}
+
+const struct python_line *timeline_python_line(const struct timeline *timeline, uint64_t address)
+{
+    return map_get(&timeline->python.by_address, address).pointer;
 }

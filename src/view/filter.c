@@ -243,10 +243,17 @@ static bool accepts_module(const struct name_list *list, const struct module *mo
     return module ? has_name(list, module->name) || has_name(list, module->path) : has_name(list, "[unknown]");
 }
 
+/* A Python function also goes by its bare name. */
+static bool names_function(const struct name_list *list, const struct function *function)
+{
+    return has_name(list, function->name) ||
+           (function->module && function->module->kind == MODULE_PYTHON && has_name(list, function->mangled));
+}
+
 bool filter_accepts_place(const struct filter *filter, const struct module *module, const struct function *function)
 {
     return accepts_module(&filter->modules, module) &&
-           (!filter->symbols.names.count || (function && has_name(&filter->symbols, function->name))) &&
+           (!filter->symbols.names.count || (function && names_function(&filter->symbols, function))) &&
            (!filter->symbol_part || (function && strstr(function->name, filter->symbol_part)));
 }
 

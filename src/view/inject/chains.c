@@ -75,13 +75,20 @@ static uint64_t context_of(uint8_t cpumode)
     }
 }
 
+/* A Python frame is user code, but its mark is stored as every other. */
+static uint8_t stored_cpumode(const struct sample *sample, uint32_t index)
+{
+    return is_mark(sample->addresses[index]) ? PERF_RECORD_MISC_KERNEL : sample->stack[index]->cpumode;
+}
+
 static void spell_stack(const struct sample *sample, word_list *chain)
 {
     for (uint32_t i = 0; i < sample->depth; i++) {
         const struct frame *frame = sample->stack[i];
-        bool is_user = frame->cpumode == PERF_RECORD_MISC_USER;
-        if (!i || frame->cpumode != sample->stack[i - 1]->cpumode || (!is_user && !frame->is_return))
-            vec_push(chain, context_of(frame->cpumode));
+        uint8_t cpumode = stored_cpumode(sample, i);
+        bool is_user = cpumode == PERF_RECORD_MISC_USER;
+        if (!i || cpumode != stored_cpumode(sample, i - 1) || (!is_user && !frame->is_return))
+            vec_push(chain, context_of(cpumode));
         vec_push(chain, sample->addresses[i] - (is_user && frame->is_return));
     }
 }

@@ -24,7 +24,9 @@ static void learn_from_sample(void *context, unsigned worker, const struct sampl
 static struct error *survey(const struct inject_options *options, struct additions *additions)
 {
     CLEANUP(profile_closep) struct profile *profile = NULL;
-    TRY(profile_open(&options->profile, &profile));
+    struct profile_options reading = options->profile;
+    reading.python = PYTHON_AS_RECORDED;
+    TRY(profile_open(&reading, &profile));
     if (options->identities.scope != IDENTIFY_NONE)
         additions->identities = identities_new(&options->identities, profile_workers(profile));
     if (options->unwind)

@@ -1,0 +1,26 @@
+/* The lines of Python that a recording's marks stand for. No address is used twice, so they hold at every moment. */
+#pragma once
+
+#include "perfdata/python_mark.h"
+#include "timeline/module_set.h"
+
+/* Its texts are free of control characters. */
+struct python_line {
+    struct module *module; /* the source file */
+    const char *function;  /* the bare name */
+    const char *name;      /* `function (file.py:LINE)` */
+    uint32_t first_line, line;
+    uint64_t address; /* the first of the marks that stand for it */
+};
+
+/* A zeroed table is empty. */
+struct python_lines {
+    struct map by_address;
+    struct intern_table keys;
+    VEC(const struct python_line *) distinct; /* numbered as the keys are */
+};
+
+/* The line lives as long as the modules. An address keeps its first meaning. */
+void python_lines_add(struct python_lines *lines, struct module_set *modules, uint64_t address,
+                      const struct python_place *place);
+void python_lines_free(struct python_lines *lines);
