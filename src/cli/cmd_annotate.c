@@ -86,6 +86,7 @@ static const struct option_group option_groups[] = {
     {own_options},
     {annotate_options, FIELD(annotate)},
     {input_options, FIELD(input)},
+    {no_python_options, FIELD(input)},
     {0},
 };
 

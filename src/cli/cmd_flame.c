@@ -136,10 +136,12 @@ static struct error *read_text(const struct flame_settings *settings, const stru
                                const struct flame_source *choice, struct flame_tree *tree)
 {
     const struct search_options *search = &settings->input.profile.search;
-    const char *option = search->symfs      ? "--symfs"
-                         : search->kallsyms ? "--kallsyms"
-                         : search->vmlinux  ? "--vmlinux"
-                                            : NULL;
+    const char *option = search->symfs                           ? "--symfs"
+                         : search->kallsyms                      ? "--kallsyms"
+                         : search->vmlinux                       ? "--vmlinux"
+                         : settings->record.recorder.no_python   ? "--no-python"
+                         : settings->input.keeps_python_dispatch ? "--python-dispatch"
+                                                                 : NULL;
     if (option)
         return error_new("cannot apply %s: %s is text, whose frames are named already", option, input->name);
     struct text_source source = {*choice, input->name, .keep_mangled = settings->input.demangle == CHOICE_NO};
@@ -162,6 +164,7 @@ static struct error *fill_tree(struct flame_settings *settings, int result_fd, s
         if (input.is_text)
             return read_text(settings, &input, &source, tree);
         settings->input.profile.input.opened = input.recording;
+        settings->input.hides_python = settings->record.recorder.no_python;
         TRY(input_open(&settings->input, settings->record.quiet, &profile));
     }
     return flame_from_profile(tree, profile, &source, &outcome->quality);

@@ -195,8 +195,10 @@ const struct command script_command = {
                    "iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr, data_page_size,\n"
                    "code_page_size, srccode.\n"
                    "Types of event: hw, sw, trace, raw, break, synth.",
-    .groups =
-        (const struct option_group[]){
-            {input_options, AT(input)}, {script_options, 0}, {filter_options, AT(filter)}, {0}},
+    .groups = (const struct option_group[]){{input_options, AT(input)},
+                                            {no_python_options, AT(input)},
+                                            {script_options, 0},
+                                            {filter_options, AT(filter)},
+                                            {0}},
     .run = run_script,
 };

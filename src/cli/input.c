@@ -20,8 +20,22 @@ const struct option_spec input_options[] = {
      "take the kernel's names from this copy of /proc/kallsyms"},
     {0, "symfs", OPTION_STRING, FIELD(profile.search.symfs), "DIR", "look for binaries under this root"},
     {0, "demangle", OPTION_SWITCH, FIELD(demangle), NULL, "demangle C++, Rust and D names (default: yes)"},
+    {0, "python-dispatch", OPTION_FLAG, FIELD(keeps_python_dispatch), NULL,
+     "keep the interpreter's own frames between Python's", OPTION_OWN},
     {0},
 };
+
+const struct option_spec no_python_options[] = {
+    {0, "no-python", OPTION_FLAG, FIELD(hides_python), NULL, "leave Python's frames out of the stacks", OPTION_OWN},
+    {0},
+};
+
+enum python_view input_python_view(const struct input_settings *settings)
+{
+    return settings->hides_python            ? PYTHON_HIDDEN
+           : settings->keeps_python_dispatch ? PYTHON_AS_RECORDED
+                                             : PYTHON_FOLDED;
+}
 
 const char *input_path(const struct input_settings *settings)
 {
@@ -55,6 +69,7 @@ struct error *input_open(struct input_settings *settings, bool quiet, struct pro
     options->input.path = input_path(settings);
     options->input.notifier = options->search.notifier = console_notifier(quiet);
     options->search.keep_mangled = settings->demangle == CHOICE_NO;
+    options->python = input_python_view(settings);
     options->search.recorded_by = input_last_write(options->input.path);
     TRY(input_check_search(&options->search));
     options->search.debuginfod = &settings->servers;

@@ -8,10 +8,16 @@
 struct input_settings {
     struct profile_options profile; /* input.path is NULL unless -i was given */
     enum choice demangle;
+    bool keeps_python_dispatch, hides_python;
     struct debuginfod servers;
 };
 
 extern const struct option_spec input_options[];
+
+/* --no-python, for the commands that do not have it as an option for recording. */
+extern const struct option_spec no_python_options[];
+
+enum python_view input_python_view(const struct input_settings *settings);
 
 /* What -i named; or else "-" when standard input is a pipe, as in perf; or else perf.data. */
 const char *input_path(const struct input_settings *settings);

@@ -179,9 +179,16 @@ static const struct option_spec lacking_options[] = {
 /* clang-format on */
 
 const struct option_group report_option_groups[] = {
-    {input_options, FIELD(input)},       {table_options, 0},      {call_options, 0},
-    {filter_options, FIELD(filter)},     {row_filter_options, 0}, {file_options, 0},
-    {annotate_options, FIELD(annotate)}, {lacking_options, 0},    {0},
+    {input_options, FIELD(input)},
+    {no_python_options, FIELD(input)},
+    {table_options, 0},
+    {call_options, 0},
+    {filter_options, FIELD(filter)},
+    {row_filter_options, 0},
+    {file_options, 0},
+    {annotate_options, FIELD(annotate)},
+    {lacking_options, 0},
+    {0},
 };
 
 static struct error *parse_threshold(void *field, const struct option_use *use)

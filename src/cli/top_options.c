@@ -129,6 +129,8 @@ static const struct option_spec row_options[] = {
      "shares of all samples (absolute, the default) or of the filtered ones (relative)", .parse = parse_as_report},
     {'k', "vmlinux", OPTION_STRING, REPORT(input.profile.search.vmlinux), "FILE",
      "take the kernel's names from this image"},
+    {0, "python-dispatch", OPTION_FLAG, REPORT(input.keeps_python_dispatch), NULL,
+     "keep the interpreter's own frames between Python's", OPTION_OWN},
     {0, "ignore-vmlinux", OPTION_FLAG, REPORT(input.profile.search.ignore_vmlinux), NULL, "look for no kernel image"},
     {0, "kallsyms", OPTION_STRING, REPORT(input.profile.search.kallsyms), "FILE",
      "take the kernel's names from this copy of /proc/kallsyms"},

@@ -22,6 +22,7 @@ static struct error *open_profile(struct top_session *session)
     if (session->has_ended)
         return NULL;
     options.is_live = true;
+    options.python = input_python_view(&session->settings->report.input);
     options.input.opened = &stream;
     options.input.notifier = options.search.notifier = console_notifier(false);
     return profile_open(&options, &session->profile);

@@ -80,7 +80,8 @@ static bool find_python_symbol(struct profile *profile, const struct frame *fram
 {
     const struct python_line *line = frame_python_line(profile, frame);
     AUTO_FREE char *name = python_frame_name(line->function, line->module->path, line->first_line);
-    *symbol = (struct symbol){.start = line->first_line, .name = profile_intern_text(profile, name), .mangled = line->function};
+    *symbol = (struct symbol){
+        .start = line->first_line, .name = profile_intern_text(profile, name), .mangled = line->function};
     *address = max_u64(line->line, line->first_line);
     return true;
 }

@@ -57,7 +57,7 @@ unsigned profile_workers(const struct profile *profile);
 struct selection {
     bool with_stacks;
     bool with_python_stacks; /* with stacks, but only if the recording has Python frames */
-    uint32_t max_depth; /* keep that many frames from the leaf; 0 keeps all */
+    uint32_t max_depth;      /* keep that many frames from the leaf; 0 keeps all */
 
     /* A stack copy that cannot be unwound by even one frame gives the leaf and [truncated]. Otherwise, as in perf,
      * it gives no frame, and sear warns of it. */

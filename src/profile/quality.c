@@ -62,9 +62,13 @@ static void judge_row(struct assessment *assessment, const struct row *row)
         assessment->uses[row->stack[i]] += row->samples;
     assessment->quality->stacks += row->samples;
     const struct frame *const *frames = assessment->table->frames.items;
-    const struct frame *root = frames[row->stack[row->depth - 1]];
+    /* Python frames may go on where the native ones end. */
+    uint32_t depth = row->depth;
+    while (depth > 1 && frame_is_python(frames[row->stack[depth - 1]]))
+        depth--;
+    const struct frame *root = frames[row->stack[depth - 1]];
     if (frame_is_truncation(root)) {
-        struct module *last = row->depth > 1 ? frames[row->stack[row->depth - 2]]->module : NULL;
+        struct module *last = depth > 1 ? frames[row->stack[depth - 2]]->module : NULL;
         note(assessment, flaw_of_stack(row, root, last), last, row->samples);
     } else {
         assessment->quality->whole_stacks += row->samples;

@@ -189,7 +189,8 @@ static inline void find_stack(struct resolver *resolver, const struct selection 
 
 void resolver_find_stack(struct resolver *resolver, const struct selection *selection)
 {
-    uint32_t limit = selection->max_depth && selection->max_depth < MAX_STACK_DEPTH ? selection->max_depth : MAX_STACK_DEPTH;
+    uint32_t limit =
+        selection->max_depth && selection->max_depth < MAX_STACK_DEPTH ? selection->max_depth : MAX_STACK_DEPTH;
     find_stack(resolver, selection, resolver->has_python ? MAX_STACK_DEPTH : limit);
     if (LIKELY(!resolver->has_python))
         return;

@@ -27,7 +27,7 @@ struct module {
     struct binary_identity identity;
     uint64_t symbol_start, symbol_size; /* of a kernel symbol or a mark; a kernel module has the start */
     struct jit_marker jit_marker;       /* of anonymous code */
-    uint64_t source_digest; /* of Python: see struct python_place */
+    uint64_t source_digest;             /* of Python: see struct python_place */
 
     /* Private. */
     const struct search_options *search;

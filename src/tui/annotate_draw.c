@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "tui/dialog.h"
 #include "tui/footnote.h"
+#include "view/annotate/python.h"
 #include "view/flame/plain_name.h"
 #include "view/flame/short_name.h"
 
@@ -99,7 +100,7 @@ static void draw_label(const struct painter *painter, const struct annotation_li
 
     if (line->kind == LINE_INSTRUCTION && shows_position(line, style))
         pen_printf(pen, STYLE_ACCENT, "%*" PRIx64 ":", painter->label_width, position_of(line, style));
-    else if (line->kind == LINE_SOURCE && style->shows_line_numbers)
+    else if (line->kind == LINE_PYTHON || (line->kind == LINE_SOURCE && style->shows_line_numbers))
         pen_printf(pen, STYLE_DIM, "%*u ", painter->label_width, line->line_number);
     else
         pen_field(pen, STYLE_PLAIN, "", painter->label_width + 1);
@@ -154,6 +155,8 @@ static void draw_row(void *context, size_t row, struct pen *pen)
     draw_arrow(painter, index, pen);
     if (line->kind == LINE_INSTRUCTION)
         draw_instruction(painter, index, matches ? STYLE_MATCH : style_of_percent(percent), pen);
+    else if (line->kind == LINE_PYTHON)
+        pen_text(pen, matches ? STYLE_MATCH : style_of_percent(percent), line->text);
     else
         pen_text(pen, matches ? STYLE_MATCH : line->kind == LINE_PLACE ? STYLE_ACCENT : STYLE_DIM, line->text);
 }
@@ -189,9 +192,10 @@ static void draw_heading(const struct painter *painter, struct pen pen)
     const struct annotation_style *style = &painter->style->shared;
     const char *unit = style->shows_period ? "Period" : style->shows_samples ? "Samples" : "Percent";
     for (size_t column = 0; column < annotation->columns.count; column++)
-        pen_printf(&pen, STYLE_HEADING, "%*s ", painter->figure_width, unit);
+        pen_printf(&pen, STYLE_HEADING, "%*s ", painter->figure_width,
+                   annotation->is_python ? python_column_title(column) : unit);
     draw_glyph(&pen, STYLE_HEADING, GLYPH_RULE);
-    for (size_t column = 0; column < annotation->columns.count; column++)
+    for (size_t column = 0; column < annotation->columns.count; column += annotation->is_python ? PYTHON_COLUMNS : 1)
         pen_printf(&pen, STYLE_HEADING, " %" PRIu64 " samples of %s,", annotation->sums.items[column].samples,
                    annotation->columns.items[column].name);
     pen_printf(&pen, STYLE_HEADING, " %s", percent_type_name(style->percent_type));

@@ -20,7 +20,7 @@ void listing_restyle(struct listing *listing, const struct listing_style *style)
     size_t selected = listing_selected(listing);
     listing->rows.count = 0;
     for (size_t line = 0; line < listing->annotation->lines.count; line++)
-        if (!style->shared.hides_source || listing->annotation->lines.items[line].kind == LINE_INSTRUCTION)
+        if (!style->shared.hides_source || listing->annotation->lines.items[line].hits)
             vec_push(&listing->rows, line);
     listing->list.count = listing->rows.count;
     if (selected != NO_LINE)

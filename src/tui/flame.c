@@ -24,6 +24,7 @@ static const struct key_help keys[] = {
     {"/", "Search by regular expression"},
     {"n N", "Next or previous match, widest first"},
     {"a", "Annotate the function"},
+    {"w", "Waiting time: the wall clock, or this event alone"},
     {"Esc", "Reset the zoom and the search, or else leave"},
     {"h ?", "This help"},
     {"q f", "Leave"},
@@ -38,6 +39,7 @@ struct screen {
     struct prompt search;
     VEC(struct sort_item) found; /* the matching nodes that have no matching ancestor, widest first */
     uint64_t found_total;
+    bool shows_one_event;
 };
 
 static const struct flame_node *selection(const struct screen *screen)
@@ -55,7 +57,7 @@ static struct area draw_title(const struct screen *screen)
     const struct flame_subject *subject = screen->graph->subject;
     CLEANUP(output_free) struct output title = {0};
     output_printf(&title, "Flame graph: %" PRIu64 " samples of %s", screen->graph->tree->measure.samples,
-                  subject->event->name);
+                  flame_choice_is_wall_clock(screen->graph->choice) ? WALL_CLOCK_NAME : subject->event->name);
     if (subject->zoom && *subject->zoom)
         output_printf(&title, ", %s", subject->zoom);
     if (screen->canvas.matches)
@@ -286,18 +288,22 @@ static void handle_movement(struct screen *screen, int key)
         move_to_match(screen, key == 'N');
 }
 
-static void refresh(struct screen *screen, int key)
+static void rebuild(struct screen *screen)
 {
-    const struct flame_subject *subject = screen->graph->subject;
-    if (!subject->refresh || !subject->refresh(subject->refresh_context, key))
-        return;
     CLEANUP(flame_graph_free) struct flame_graph former = *screen->graph;
-    *screen->graph = flame_graph_build(subject);
+    *screen->graph = flame_graph_build(former.subject, !screen->shows_one_event);
     screen->canvas.zoomed = flame_graph_counterpart(screen->graph, &former, screen->canvas.zoomed);
     screen->canvas.selected = flame_graph_counterpart(screen->graph, &former, screen->canvas.selected);
     vec_foreach (zoom, &screen->earlier_zooms)
         *zoom = flame_graph_counterpart(screen->graph, &former, *zoom);
     apply_search(screen);
+}
+
+static void refresh(struct screen *screen, int key)
+{
+    const struct flame_subject *subject = screen->graph->subject;
+    if (subject->refresh && subject->refresh(subject->refresh_context, key))
+        rebuild(screen);
 }
 
 /* Whether the user stays. */
@@ -322,6 +328,10 @@ static bool handle(struct screen *screen, struct press press)
     case 'a':
         error_run(screen->terminal, backdrop, annotate(screen));
         break;
+    case 'w':
+        screen->shows_one_event = !screen->shows_one_event;
+        rebuild(screen);
+        break;
     case 'h':
     case '?':
     case PRESS_F1:
@@ -342,7 +352,7 @@ static bool handle(struct screen *screen, struct press press)
 
 struct error *flame_screen_run(struct terminal *terminal, const struct flame_subject *subject)
 {
-    CLEANUP(flame_graph_free) struct flame_graph graph = flame_graph_build(subject);
+    CLEANUP(flame_graph_free) struct flame_graph graph = flame_graph_build(subject, true);
     if (flame_tree_is_empty(graph.tree))
         return error_new("there are no samples of %s to draw", subject->event->name);
 

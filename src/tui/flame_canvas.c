@@ -10,7 +10,8 @@ static const struct {
     [FLAME_THREAD] = {STYLE_BLOCK_GREY, "#"},    [FLAME_NATIVE] = {STYLE_BLOCK_ORANGE, "-"},
     [FLAME_INLINED] = {STYLE_BLOCK_YELLOW, "."}, [FLAME_JIT] = {STYLE_BLOCK_GREEN, "~"},
     [FLAME_KERNEL] = {STYLE_BLOCK_BLUE, "="},    [FLAME_UNNAMED] = {STYLE_BLOCK_GREY, "?"},
-    [FLAME_TRUNCATED] = {STYLE_BLOCK_RED, "!"},
+    [FLAME_TRUNCATED] = {STYLE_BLOCK_RED, "!"},  [FLAME_PYTHON] = {STYLE_BLOCK_MINT, "+"},
+    [FLAME_BLOCKED] = {STYLE_BLOCK_INDIGO, "_"}, [FLAME_RUNNABLE] = {STYLE_BLOCK_PINK, ">"},
 };
 
 void flame_canvas_free(struct flame_canvas *canvas)

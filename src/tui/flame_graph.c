@@ -1,5 +1,7 @@
 #include "tui/flame_graph.h"
 
+#include "perfdata/marks.h"
+
 /* The depth of the outermost function, below the root and the thread. */
 enum {
     FIRST_CODE_DEPTH = 2
@@ -15,11 +17,12 @@ static size_t find_comm_capture(const struct report_plan *plan)
     return capture;
 }
 
-static bool is_drawn(const struct flame_subject *subject, const struct path *path)
+static bool is_drawn(const struct flame_graph *graph, const struct path *path)
 {
+    const struct flame_subject *subject = graph->subject;
     const struct context *context = path_context(subject->paths, path);
     const struct site *leaf = site_by_id(&subject->paths->sites, path->leaf);
-    return path->amount.weight && context->event == subject->event->index && !context->is_hidden &&
+    return path->amount.weight && flame_choice_has(graph->choice, context->event) && !context->is_hidden &&
            filter_accepts_place(subject->plan->filter, leaf->module, leaf->function);
 }
 
@@ -40,7 +43,7 @@ static struct flame_label label_of_site(struct flame_graph *graph, uint32_t id)
 {
     if (graph->labels[id].kind == FLAME_THREAD) {
         const struct site *site = site_by_id(&graph->subject->paths->sites, id);
-        graph->labels[id] = flame_label_code(&graph->labeller, site->module, site->function, site->cpumode);
+        graph->labels[id] = flame_label_code(&graph->labeller, site->module, site->function, site->cpumode, site->line);
     }
     return graph->labels[id];
 }
@@ -62,6 +65,10 @@ static void add_path(struct flame_graph *graph, const struct path *path)
         struct flame_label label = label_at(graph, path, depth);
         node = flame_tree_child(graph->tree, node, label.name, label.kind);
     }
+    const struct path_set *paths = graph->subject->paths;
+    const struct event *event = profile_recording(paths->sites.profile)->events.items[path_context(paths, path)->event];
+    if (flame_event_is(event->name, WAITING_EVENT_NAME))
+        node = flame_label_wait(&graph->labeller, node, site_by_id(&paths->sites, path->leaf)->module);
     flame_tree_add(graph->tree, node, path->amount.weight);
     graph->tree->measure.samples += path->amount.samples;
 }
@@ -100,13 +107,25 @@ static void place_nodes(struct flame_graph *graph)
     }
 }
 
-struct flame_graph flame_graph_build(const struct flame_subject *subject)
+static struct flame_choice choose_events(const struct flame_subject *subject, bool wants_wall_clock)
+{
+    const struct recording *recording = profile_recording(subject->paths->sites.profile);
+    AUTO_FREE const char **names = xcalloc(recording->events.count, sizeof *names);
+    vec_foreach (event, &recording->events)
+        names[(*event)->index] = (*event)->name;
+    struct flame_choice both, own = {subject->event->index, subject->event->index};
+    bool has_both = wants_wall_clock && flame_find_wall_clock(names, recording->events.count, &both);
+    return has_both && flame_choice_has(both, own.event) ? both : own;
+}
+
+struct flame_graph flame_graph_build(const struct flame_subject *subject, bool wants_wall_clock)
 {
     struct flame_graph graph = {subject, flame_tree_new(), .comm_capture = find_comm_capture(subject->plan)};
+    graph.choice = choose_events(subject, wants_wall_clock);
     graph.labeller.tree = graph.tree;
     graph.labels = xcalloc(subject->paths->sites.labels.count + 1, sizeof *graph.labels);
     vec_foreach (path, &subject->paths->paths)
-        if (is_drawn(subject, path))
+        if (is_drawn(&graph, path))
             add_path(&graph, path);
     flame_tree_finish(graph.tree);
     place_nodes(&graph);
@@ -121,15 +140,26 @@ void flame_graph_free(struct flame_graph *graph)
     free(graph->labels);
 }
 
-uint32_t flame_graph_find(struct flame_graph *graph, const struct function *function)
+static uint32_t widest_of_name(const struct flame_graph *graph, uint32_t name, uint32_t widest)
 {
-    uint32_t name = flame_label_code(&graph->labeller, function->module, function, 0).name, widest = FLAME_ROOT;
     for (uint32_t index = 1; index < graph->tree->nodes.count; index++) {
         const struct flame_node *node = flame_graph_node(graph, index);
         if (node->depth >= FIRST_CODE_DEPTH && flame_node_has_name(graph->tree, node, name) &&
             (widest == FLAME_ROOT || node->total > flame_graph_node(graph, widest)->total))
             widest = index;
     }
+    return widest;
+}
+
+/* A Python function has a name for each of its lines. */
+uint32_t flame_graph_find(struct flame_graph *graph, const struct function *function)
+{
+    struct flame_label label = flame_label_code(&graph->labeller, function->module, function, 0, 0);
+    uint32_t widest = widest_of_name(graph, label.name, FLAME_ROOT);
+    const struct site_table *sites = &graph->subject->paths->sites;
+    for (uint32_t id = 0; label.kind == FLAME_PYTHON && id < sites->labels.count; id++)
+        if (site_by_id(sites, id)->function == function)
+            widest = widest_of_name(graph, label_of_site(graph, id).name, widest);
     return widest;
 }
 
@@ -151,7 +181,7 @@ const struct site *flame_graph_site(struct flame_graph *graph, uint32_t node)
     const struct path_set *paths = graph->subject->paths;
     const struct path *heaviest = NULL;
     vec_foreach (path, &paths->paths)
-        if ((!heaviest || path->amount.weight > heaviest->amount.weight) && is_drawn(graph->subject, path) &&
+        if ((!heaviest || path->amount.weight > heaviest->amount.weight) && is_drawn(graph, path) &&
             passes_through(graph, path, target))
             heaviest = path;
     if (!heaviest)

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "tui/flame.h"
+#include "view/flame/event_choice.h"
 #include "view/flame/label.h"
 
 struct flame_graph {
     const struct flame_subject *subject;
     struct flame_tree *tree;
+    struct flame_choice choice;
     uint64_t *starts; /* by node: the weight that lies to its left */
 
     /* Private. */
@@ -16,7 +18,8 @@ struct flame_graph {
     size_t comm_capture;        /* its place among the captured values, or MAX_SORT_KEYS */
 };
 
-struct flame_graph flame_graph_build(const struct flame_subject *subject);
+/* The wall clock is drawn only if the subject's event is a part of it. */
+struct flame_graph flame_graph_build(const struct flame_subject *subject, bool wants_wall_clock);
 void flame_graph_free(struct flame_graph *graph);
 
 /* The widest node of the function, or FLAME_ROOT. */

@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "view/annotate/python.h"
 #include "view/annotate/source.h"
 
 static struct error *explain_absence(const struct module *module)
@@ -133,13 +134,10 @@ static void make_lines(struct annotation *annotation, const struct annotation_op
     link_jumps(annotation, line_of_instruction);
 }
 
-struct error *annotation_open(struct profile *profile, const struct function *function,
-                              const struct annotation_options *options, const struct annotation_weights *weights,
-                              struct annotation **out)
+static struct error *open_machine_code(struct annotation *annotation, const struct function *function,
+                                       const struct annotation_options *options)
 {
-    CLEANUP(annotation_closep) struct annotation *annotation = xcalloc(1, sizeof *annotation);
-    annotation->profile = profile;
-    annotation->path = function->module->path;
+    struct profile *profile = annotation->profile;
     annotation->binary = profile_module_code(profile, function->module, &annotation->shift);
     if (!annotation->binary)
         return explain_absence(function->module);
@@ -151,6 +149,23 @@ struct error *annotation_open(struct profile *profile, const struct function *fu
     TRY(disassemble(annotation->binary, annotation->start, function->size, &options->disassembly,
                     &annotation->disassembly));
     make_lines(annotation, options);
+    return NULL;
+}
+
+struct error *annotation_open(struct profile *profile, const struct function *function,
+                              const struct annotation_options *options, const struct annotation_weights *weights,
+                              struct annotation **out)
+{
+    CLEANUP(annotation_closep) struct annotation *annotation = xcalloc(1, sizeof *annotation);
+    annotation->profile = profile;
+    annotation->path = function->module->path;
+    annotation->is_python = function->module->kind == MODULE_PYTHON;
+    if (annotation->is_python) {
+        annotation->function = function;
+        python_annotation_make_lines(annotation, options, weights);
+    } else {
+        TRY(open_machine_code(annotation, function, options));
+    }
     annotation_weigh(annotation, weights);
     *out = TAKE(annotation);
     return NULL;
@@ -171,10 +186,11 @@ void annotation_close(struct annotation *annotation)
 
 static void reset_columns(struct annotation *annotation, const struct annotation_weights *weights)
 {
+    size_t repeats = annotation->is_python ? PYTHON_COLUMNS : 1, count = weights->column_count * repeats;
     struct arena names = {0};
-    vec_resize(&annotation->columns, weights->column_count);
-    for (size_t i = 0; i < weights->column_count; i++) {
-        const struct annotation_column *column = &weights->columns[i];
+    vec_resize(&annotation->columns, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct annotation_column *column = &weights->columns[i / repeats];
         const char *name = arena_strdup(&names, column->name ? column->name : "");
         annotation->columns.items[i] = (struct annotation_column){name, column->total};
     }
@@ -182,13 +198,14 @@ static void reset_columns(struct annotation *annotation, const struct annotation
     annotation->column_names = names;
 
     annotation->sums.count = annotation->hits.count = 0;
-    vec_resize(&annotation->sums, weights->column_count);
-    vec_resize(&annotation->hits, weights->column_count * annotation->disassembly.instructions.count);
+    vec_resize(&annotation->sums, count);
+    vec_resize(&annotation->hits,
+               count * (annotation->is_python ? annotation->lines.count : annotation->disassembly.instructions.count));
     struct hits *next = annotation->hits.items;
     vec_foreach (line, &annotation->lines) {
-        if (line->instruction) {
+        if (line->instruction || line->kind == LINE_PYTHON) {
             line->hits = next;
-            next += weights->column_count;
+            next += count;
         }
     }
 }
@@ -197,6 +214,10 @@ static void reset_columns(struct annotation *annotation, const struct annotation
 void annotation_weigh(struct annotation *annotation, const struct annotation_weights *weights)
 {
     reset_columns(annotation, weights);
+    if (annotation->is_python) {
+        python_annotation_weigh(annotation, weights);
+        return;
+    }
     for (size_t i = 0; i < weights->frame_count; i++) {
         const struct frame_hits *entry = &weights->frames[i];
         if (entry->frame->module != annotation->function->module || entry->column >= weights->column_count ||

@@ -25,11 +25,18 @@ static inline void hits_add(struct hits *sum, struct hits more)
     sum->period += more.period;
 }
 
-/* Samples whose leaf was that frame. A frame may be listed any number of times. */
+enum hit_role {
+    HIT_AS_LEAF,
+    HIT_AS_CALLER, /* of Python only: anywhere in the stack, the leaf included */
+    HIT_AS_REENTRY /* the same, in samples that another line of the function has as a caller */
+};
+
+/* Samples at that frame. A frame may be listed any number of times. */
 struct frame_hits {
     const struct frame *frame;
     uint32_t column;
     struct hits hits;
+    enum hit_role role;
 };
 
 /* One event. */
@@ -56,7 +63,8 @@ enum percent_type {
 enum line_kind {
     LINE_INSTRUCTION,
     LINE_SOURCE,
-    LINE_PLACE /* "FUNCTION (inlined) at FILE:LINE": what follows comes from another function or file */
+    LINE_PYTHON, /* source that has hits, as an instruction has */
+    LINE_PLACE   /* "FUNCTION (inlined) at FILE:LINE": what follows comes from another function or file */
 };
 
 /* Texts have no control characters, not even tabs, but may be any other bytes. */
@@ -71,7 +79,7 @@ struct annotation_line {
     uint64_t offset;                       /* from the function's start */
     size_t jump_line;                      /* where it jumps to within the function, or NO_LINE */
     uint32_t jump_sources;                 /* how many jump here */
-    struct hits *hits;                     /* one for each column; NULL for other kinds of line */
+    struct hits *hits;                     /* one for each column; of Python too, and NULL for the rest */
 };
 
 struct annotation {
@@ -83,6 +91,7 @@ struct annotation {
     VEC(struct hits) sums;   /* of the function, for each column */
     VEC(const char *) notes; /* a line each: why source is absent or not to be trusted, and what to do */
     bool has_source;
+    bool is_python; /* see view/annotate/python.h */
 
     /* Private. */
     struct binary *binary;

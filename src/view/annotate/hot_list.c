@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "profile/aggregate.h"
+#include "view/annotate/python.h"
 #include "view/report/figure.h"
 
 enum {
@@ -125,7 +126,7 @@ static void find_least_named(const struct collector *collector, const struct tab
     collector->list->unnamed_percent = percent_of(most, total);
 }
 
-/* Each function's frames come to lie together. */
+/* Each function's frames come to lie together, unless there are callers among them. */
 static void distribute_rows(const struct collector *collector, const struct table *table, const struct seat *seats)
 {
     AUTO_FREE struct sort_item *order = xcalloc(table->rows.count, sizeof *order);
@@ -133,6 +134,7 @@ static void distribute_rows(const struct collector *collector, const struct tabl
                  &(struct naming){collector, table, order});
     find_least_named(collector, table, order);
     sort_by_key(order, table->rows.count);
+    AUTO_VEC python_caller_list callers = {0};
     for (size_t i = 0; i < table->rows.count; i++) {
         const struct row *row = order[i].value;
         const struct leaf_key *key = row->key;
@@ -142,7 +144,25 @@ static void distribute_rows(const struct collector *collector, const struct tabl
         hits_add(&section->columns.items[entry.column].total, entry.hits);
         if (order[i].key)
             vec_push(&section->frames, entry);
+        python_callers_of_row(collector->profile, table, row, &callers);
+        vec_foreach (caller, &callers)
+            if (filter_accepts_place(collector->options->filter, caller->frame->module, NULL))
+                vec_push(&section->frames, python_caller_hits(*caller, entry.column, entry.hits));
     }
+}
+
+static void gather_frames(const struct collector *collector, struct hot_section *section)
+{
+    size_t count = section->frames.count;
+    if (!count || !timeline_has_python(profile_timeline(collector->profile)))
+        return;
+    AUTO_FREE struct frame_hits *scattered = xmemdup(section->frames.items, count * sizeof *scattered);
+    AUTO_FREE struct sort_item *order = xcalloc(count, sizeof *order);
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct sort_item){frame_function(collector->profile, scattered[i].frame)->id, &scattered[i]};
+    sort_by_key(order, count);
+    for (size_t i = 0; i < count; i++)
+        section->frames.items[i] = *(const struct frame_hits *)order[i].value;
 }
 
 static void list_functions(const struct collector *collector, const struct hot_section *section)
@@ -158,7 +178,8 @@ static void list_functions(const struct collector *collector, const struct hot_s
         previous = function;
         struct hot_function *hot = vec_last(&list->functions);
         hot->weights.frame_count++;
-        *(entry->column ? &hot->other_period : &hot->period) += entry->hits.period;
+        if (entry->role == HIT_AS_LEAF)
+            *(entry->column ? &hot->other_period : &hot->period) += entry->hits.period;
     }
 }
 
@@ -177,7 +198,9 @@ struct error *hot_list_collect(struct hot_list *list, struct profile *profile, c
 {
     struct collector collector = {list, profile, options};
     struct aggregation aggregation = {
-        .selection = {.accept = options->filter->cpus.ranges.count ? accepts : NULL, .accept_context = &collector},
+        .selection = {.with_python_stacks = true,
+                      .accept = options->filter->cpus.ranges.count ? accepts : NULL,
+                      .accept_context = &collector},
         .key_size = sizeof(struct leaf_key),
         .classify = classify,
     };
@@ -190,8 +213,10 @@ struct error *hot_list_collect(struct hot_list *list, struct profile *profile, c
     AUTO_FREE struct seat *seats = xcalloc(profile_recording(profile)->events.count, sizeof *seats);
     seat_events(&collector, seats);
     distribute_rows(&collector, &table, seats);
-    vec_foreach (section, &list->sections)
+    vec_foreach (section, &list->sections) {
+        gather_frames(&collector, section);
         list_functions(&collector, section);
+    }
     vec_sort(&list->functions, compare_functions);
     return NULL;
 }

@@ -1,5 +1,7 @@
 #include "view/annotate/path_weights.h"
 
+#include "view/annotate/python.h"
+
 struct annotation_weights path_weights_gather(struct path_weights *store, const struct path_set *paths,
                                               const struct event *event)
 {
@@ -14,6 +16,12 @@ struct annotation_weights path_weights_gather(struct path_weights *store, const 
         store->column.total.period += hits.period;
         if (!context->is_hidden)
             vec_push(&store->frames, (struct frame_hits){sampled->frame, .hits = hits});
+    }
+    vec_foreach (sampled, &paths->sampled_callers) {
+        const struct context *context = paths->contexts.values.items[sampled->context].bytes;
+        struct hits hits = {sampled->amount.samples, sampled->amount.weight};
+        if (context->event == event->index && !context->is_hidden)
+            vec_push(&store->frames, python_caller_hits(sampled->caller, 0, hits));
     }
     return (struct annotation_weights){&store->column, 1, store->frames.items, store->frames.count};
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "view/annotate/line_summary.h"
+#include "view/annotate/python.h"
 #include "view/report/color.h"
 
 #define NOTABLE_PERCENT 0.5
@@ -202,6 +203,36 @@ static void print_compact_line(struct page *page, const struct annotation_line *
     output_printf(text, "%s %s\n", arrow_of(page->annotation, line), line->text);
 }
 
+/* There is one form for Python, which has no instructions to shorten. */
+static void print_python(struct page *page, const struct hot_section *section)
+{
+    const struct annotation *annotation = page->annotation;
+    struct output *text = &page->text;
+    output_printf(text, "%s in %s for %s (%" PRIu64 " samples, ", annotation->function->name, annotation->path,
+                  section->title, annotation->sums.items[0].samples);
+    print_percent_type(page);
+    output_text(text, ")\n");
+    for (size_t column = 0; column < annotation->columns.count; column++)
+        output_padded(text, python_column_title(column), page->figures_width / (int)annotation->columns.count);
+    output_text(text, " :  Line\n");
+    vec_foreach (line, &annotation->lines) {
+        if (annotation_has_samples(annotation, line))
+            print_figures(page, line, false);
+        else
+            output_repeat(text, ' ', page->figures_width);
+        output_printf(text, " : %5" PRIu32 "  %s\n", line->line_number, page->style->hides_source ? "" : line->text);
+    }
+    output_char(text, '\n');
+}
+
+static void print_machine_code(struct page *page, const struct hot_section *section, bool is_compact)
+{
+    (is_compact ? print_compact_heading : print_full_heading)(page, section);
+    vec_foreach (line, &page->annotation->lines)
+        if (line->kind == LINE_INSTRUCTION || !page->style->hides_source)
+            (is_compact ? print_compact_line : print_full_line)(page, line);
+}
+
 void annotation_print(const struct annotation_printer *printer, const struct annotation *annotation,
                       const struct hot_section *section)
 {
@@ -209,10 +240,10 @@ void annotation_print(const struct annotation_printer *printer, const struct ann
     page.figures_width = (page.style->shows_period ? PERIOD_WIDTH : FIGURE_WIDTH) * (int)annotation->columns.count;
     if (page.style->shows_locations)
         print_summary(&page);
-    (printer->is_compact ? print_compact_heading : print_full_heading)(&page, section);
-    vec_foreach (line, &annotation->lines)
-        if (line->kind == LINE_INSTRUCTION || !page.style->hides_source)
-            (printer->is_compact ? print_compact_line : print_full_line)(&page, line);
+    if (annotation->is_python)
+        print_python(&page, section);
+    else
+        print_machine_code(&page, section, printer->is_compact);
     color_deliver(page.text.data, page.text.size, printer->out);
     output_free(&page.text);
 }

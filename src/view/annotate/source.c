@@ -23,7 +23,7 @@ struct source_file {
     bool is_too_short;
 };
 
-static const char *printable(struct arena *arena, const char *text)
+const char *source_printable(struct arena *arena, const char *text)
 {
     char *copy = arena_copy(arena, text, strnlen(text, LONGEST_LINE));
     for (char *tab = copy; (tab = strchr(tab, '\t'));)
@@ -32,10 +32,8 @@ static const char *printable(struct arena *arena, const char *text)
     return copy;
 }
 
-static const char *relocated(const struct source_weaver *weaver, const char *path)
+const char *source_relocated(struct arena *arena, const struct annotation_options *options, const char *path)
 {
-    const struct annotation_options *options = weaver->options;
-    struct arena *arena = &weaver->annotation->arena;
     if (!options->prefix)
         return arena_strdup(arena, path);
     path += path[0] == '/';
@@ -45,18 +43,23 @@ static const char *relocated(const struct source_weaver *weaver, const char *pat
 }
 
 /* A file of /proc has no size, and reading one can block or consume it. */
+const char *source_problem(struct arena *arena, const char *path, struct stat *status)
+{
+    AUTO_CLOSE int fd = -1;
+    CLEANUP(error_freep) struct error *error = file_open_regular(path, &fd, status);
+    if (error)
+        return error->number ? arena_strdup(arena, strerror(error->number)) : "not a regular file";
+    return status->st_size ? NULL : "it is empty";
+}
+
 static struct source_file examine(const struct source_weaver *weaver, const char *recorded_path)
 {
     struct annotation *annotation = weaver->annotation;
-    struct source_file file = {printable(&annotation->arena, recorded_path), relocated(weaver, recorded_path)};
-    AUTO_CLOSE int fd = -1;
+    struct source_file file = {source_printable(&annotation->arena, recorded_path),
+                               source_relocated(&annotation->arena, weaver->options, recorded_path)};
     struct stat status;
-    CLEANUP(error_freep) struct error *error = file_open_regular(file.path, &fd, &status);
-    if (error) {
-        file.problem = error->number ? arena_strdup(&annotation->arena, strerror(error->number)) : "not a regular file";
-    } else if (!status.st_size) {
-        file.problem = "it is empty";
-    } else {
+    file.problem = source_problem(&annotation->arena, file.path, &status);
+    if (!file.problem) {
         uint64_t built = timespec_ns(binary_image(annotation->binary)->status.st_mtim);
         file.is_newer = built && timespec_ns(status.st_mtim) > built + CLOCK_SLACK_NS;
     }
@@ -80,7 +83,7 @@ static const char *line_of(struct source_weaver *weaver, struct source_file *fil
 
 static void add_line(struct annotation *annotation, enum line_kind kind, const char *text, struct source_scope place)
 {
-    vec_push(&annotation->lines, (struct annotation_line){kind, printable(&annotation->arena, text), place.file,
+    vec_push(&annotation->lines, (struct annotation_line){kind, source_printable(&annotation->arena, text), place.file,
                                                           place.line, .jump_line = NO_LINE});
     annotation->has_source = true;
 }
@@ -154,7 +157,7 @@ static void PRINTF_LIKE(2, 3) add_note(struct annotation *annotation, const char
     va_start(arguments, format);
     AUTO_FREE char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    vec_push(&annotation->notes, printable(&annotation->arena, text));
+    vec_push(&annotation->notes, source_printable(&annotation->arena, text));
 }
 
 /* Files go missing a folder at a time, so the first stands for the rest. */

@@ -1,6 +1,8 @@
 /* Puts the lines of source between an annotation's instructions, from the binary's line tables. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/intern.h"
 #include "view/annotate/annotation.h"
 #include "view/script/source_text.h"
@@ -22,3 +24,12 @@ void source_weaver_introduce(struct source_weaver *weaver, struct annotation_lin
 
 /* Adds the notes on source that is absent or has changed, and frees the weaver. */
 void source_weaver_finish(struct source_weaver *weaver);
+
+/* A copy that is fit for a line of an annotation. */
+const char *source_printable(struct arena *arena, const char *text);
+
+/* Where the options say that a recorded path lies. */
+const char *source_relocated(struct arena *arena, const struct annotation_options *options, const char *path);
+
+/* Why the file must not be read, or NULL, and then the status is its own. */
+const char *source_problem(struct arena *arena, const char *path, struct stat *status);

@@ -1,5 +1,6 @@
 #include "view/flame/from_profile.h"
 
+#include "perfdata/marks.h"
 #include "profile/aggregate.h"
 #include "view/flame/label.h"
 
@@ -45,7 +46,8 @@ static struct span label_frame(struct builder *builder, const struct frame *fram
     struct span span = {(uint32_t)builder->labels.count, (uint32_t)scopes->count};
     for (size_t i = scopes->count; i-- > 0;) {
         const struct function *function = scopes->items[i].function;
-        vec_push(&builder->labels, flame_label_code(&builder->labeller, frame->module, function, frame->cpumode));
+        vec_push(&builder->labels,
+                 flame_label_code(&builder->labeller, frame->module, function, frame->cpumode, scopes->items[i].line));
     }
     return span;
 }
@@ -70,35 +72,36 @@ static void add_row(struct builder *builder, const struct row *row)
         node = descend(builder, node, key->sampled.leaf->id);
     for (uint32_t i = row->depth; i-- > 0;)
         node = descend(builder, node, row->stack[i]);
+    if (flame_event_is(key->sampled.event->name, WAITING_EVENT_NAME)) {
+        const struct frame *leaf = key->sampled.leaf ? key->sampled.leaf : builder->table->frames.items[row->stack[0]];
+        node = flame_label_wait(&builder->labeller, node, leaf->module);
+    }
     flame_tree_add(builder->tree, node, row->weight);
     builder->tree->measure.samples += row->samples;
 }
 
 static void add_rows(struct flame_tree *tree, struct profile *profile, const struct table *table,
-                     const struct event *event)
+                     struct flame_choice choice)
 {
     AUTO_FREE struct span *spans = xcalloc(table->frames.count, sizeof *spans);
     struct builder builder = {tree, profile, table, spans, {tree}};
     vec_reserve(&builder.labels, table->frames.count + 1);
     vec_foreach (row, &table->rows)
-        if (((const struct key *)row->key)->sampled.event == event)
+        if (flame_choice_has(choice, ((const struct key *)row->key)->sampled.event->index))
             add_row(&builder, row);
     vec_free(&builder.labels);
     flame_labeller_free(&builder.labeller);
 }
 
 static struct error *choose_event(const struct recording *recording, const struct table *table,
-                                  const struct flame_source *source, const struct event **chosen)
+                                  const struct flame_source *source, struct flame_choice *choice)
 {
     AUTO_FREE const char **names = xcalloc(recording->events.count, sizeof *names);
     vec_foreach (row, &table->rows) {
         const struct event *event = ((const struct key *)row->key)->sampled.event;
         names[event->index] = event->name;
     }
-    size_t index;
-    TRY(flame_choose_event(source, names, recording->events.count, &index));
-    *chosen = recording->events.items[index];
-    return NULL;
+    return flame_choose_event(source, names, recording->events.count, choice);
 }
 
 static bool counts_time(const struct perf_event_attr *attr)
@@ -132,12 +135,14 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
         return selection.accept && has_samples(profile) ? error_new("no sample matches the filters") : NULL;
     }
 
-    const struct event *event;
-    TRY(choose_event(profile_recording(profile), &table, source, &event));
-    tree->measure.event = intern_string(&tree->names, event->name);
-    tree->measure.is_time = counts_time(&event->attr);
+    struct flame_choice choice;
+    TRY(choose_event(profile_recording(profile), &table, source, &choice));
+    const struct event *event = profile_recording(profile)->events.items[choice.event];
+    bool is_wall_clock = flame_choice_is_wall_clock(choice);
+    tree->measure.event = is_wall_clock ? WALL_CLOCK_NAME : intern_string(&tree->names, event->name);
+    tree->measure.is_time = counts_time(&event->attr) || flame_event_is_time(event->name);
     profile_name_frames(profile, true);
-    add_rows(tree, profile, &table, event);
-    quality_of_table(quality, profile, &table, event);
+    add_rows(tree, profile, &table, choice);
+    quality_of_table(quality, profile, &table, is_wall_clock ? NULL : event);
     return NULL;
 }

@@ -1,27 +1,13 @@
 #include "view/flame/label.h"
 
-#include <linux/perf_event.h>
-
-#include "base/text.h"
 #include "perfdata/marks.h"
+#include "perfdata/python_mark.h"
+#include "view/flame/kind.h"
 
 static uint32_t name_of(struct flame_tree *tree, const char *text)
 {
     const char *name = *text ? text : "[unknown]";
     return flame_tree_name(tree, name, strlen(name));
-}
-
-static enum flame_kind kind_of(const struct module *module, const struct function *function, uint32_t cpumode)
-{
-    if (module && module->kind == MODULE_MARK && function && text_equals(function->name, MARK_TRUNCATED_NAME))
-        return FLAME_TRUNCATED;
-    if (cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
-        return FLAME_KERNEL;
-    if (!function)
-        return FLAME_UNNAMED;
-    if (module && module->kind == MODULE_ANONYMOUS)
-        return FLAME_JIT;
-    return function->is_inlined ? FLAME_INLINED : FLAME_NATIVE;
 }
 
 static uint32_t name_of_function(struct flame_labeller *labeller, const struct function *function)
@@ -49,10 +35,22 @@ struct flame_label flame_label_thread(struct flame_labeller *labeller, const cha
 }
 
 struct flame_label flame_label_code(struct flame_labeller *labeller, const struct module *module,
-                                    const struct function *function, uint32_t cpumode)
+                                    const struct function *function, uint32_t cpumode, uint32_t line)
 {
+    enum flame_kind kind = flame_kind_of_code(module, function, cpumode);
+    if (module && function && kind == FLAME_PYTHON) {
+        AUTO_FREE char *name = python_frame_name(function->mangled, module->path, line);
+        return (struct flame_label){name_of(labeller->tree, name), kind};
+    }
     uint32_t name = function ? name_of_function(labeller, function) : name_of_module(labeller->tree, module);
-    return (struct flame_label){name, kind_of(module, function, cpumode)};
+    return (struct flame_label){name, kind};
+}
+
+uint32_t flame_label_wait(struct flame_labeller *labeller, uint32_t node, const struct module *leaf)
+{
+    if (leaf && leaf->kind == MODULE_MARK && !is_truncation_mark(leaf->symbol_start))
+        return node;
+    return flame_tree_child(labeller->tree, node, name_of(labeller->tree, MARK_BLOCKED_NAME), FLAME_BLOCKED);
 }
 
 void flame_labeller_free(struct flame_labeller *labeller)

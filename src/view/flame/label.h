@@ -17,9 +17,13 @@ struct flame_labeller {
 
 struct flame_label flame_label_thread(struct flame_labeller *labeller, const char *comm);
 
-/* The module and the function may be NULL. */
+/* The module and the function may be NULL. The line matters only to Python. */
 struct flame_label flame_label_code(struct flame_labeller *labeller, const struct module *module,
-                                    const struct function *function, uint32_t cpumode);
+                                    const struct function *function, uint32_t cpumode, uint32_t line);
+
+/* The node at which a stack of waiting time ends, given that of its leaf. perf's own recordings have no mark for a
+ * leaf, and hold only the time that threads were blocked. */
+uint32_t flame_label_wait(struct flame_labeller *labeller, uint32_t node, const struct module *leaf);
 
 /* Leaves the tree alone. */
 void flame_labeller_free(struct flame_labeller *labeller);

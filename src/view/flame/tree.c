@@ -3,8 +3,11 @@
 #include "view/flame/plain_name.h"
 
 const char *const flame_kind_names[FLAME_KIND_COUNT] = {
-    [FLAME_THREAD] = "thread", [FLAME_NATIVE] = "native",   [FLAME_INLINED] = "inlined",     [FLAME_JIT] = "JIT",
-    [FLAME_KERNEL] = "kernel", [FLAME_UNNAMED] = "unnamed", [FLAME_TRUNCATED] = "truncated",
+    [FLAME_THREAD] = "thread",       [FLAME_NATIVE] = "native",
+    [FLAME_INLINED] = "inlined",     [FLAME_JIT] = "JIT",
+    [FLAME_KERNEL] = "kernel",       [FLAME_UNNAMED] = "unnamed",
+    [FLAME_TRUNCATED] = "truncated", [FLAME_PYTHON] = "Python",
+    [FLAME_BLOCKED] = "blocked",     [FLAME_RUNNABLE] = "runnable",
 };
 
 void flame_write_fraction(const struct flame_measure *measure, uint64_t weight, struct output *out)

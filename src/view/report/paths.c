@@ -209,6 +209,10 @@ static void add_row(struct path_set *set, const struct row *row, struct trimmer 
         .leaf = site_of_leaf(&set->sites, leaf),
         .context = intern(&set->contexts, &situation->context, set->source->context_size),
     };
+    AUTO_VEC python_caller_list callers = {0};
+    python_callers_of_row(set->sites.profile, table, row, &callers);
+    vec_foreach (caller, &callers)
+        vec_push(&set->sampled_callers, (struct sampled_caller){*caller, path.context, amount});
     words->ids.count = 0;
     vec_push(&words->ids, path.context);
     vec_push(&words->ids, path.leaf);
@@ -291,6 +295,7 @@ void path_set_free(struct path_set *set)
         path_source_free(TAKE(set->source));
     vec_free(&set->paths);
     vec_free(&set->sampled_frames);
+    vec_free(&set->sampled_callers);
     site_table_free(&set->sites);
     intern_free(&set->contexts);
     intern_free(&set->distinct_paths);

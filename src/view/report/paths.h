@@ -2,6 +2,7 @@
  * Entries can be made from its result any number of times, under any order of the keys that it captured. */
 #pragma once
 
+#include "profile/python_callers.h"
 #include "view/report/plan.h"
 
 /* What is known of an observation apart from its place. */
@@ -34,9 +35,17 @@ struct sampled_frame {
     struct amount amount;
 };
 
+/* The same for a line of Python that was anywhere in their stacks. */
+struct sampled_caller {
+    struct python_caller caller;
+    uint32_t context;
+    struct amount amount;
+};
+
 struct path_set {
     VEC(struct path) paths;                   /* in the order of their earliest samples */
     VEC(struct sampled_frame) sampled_frames; /* for annotation; one may be listed any number of times */
+    VEC(struct sampled_caller) sampled_callers;
     struct site_table sites;
     uint64_t cut_samples; /* whose stacks were deeper than the plan allows */
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "perfdata/python_mark.h"
 #include "view/report/color.h"
 
 enum {
@@ -33,6 +34,11 @@ static void print_position(const struct site *site, enum graph_grain grain, stru
 
 void call_tree_print_site(const struct site *site, enum graph_grain grain, struct output *out)
 {
+    if (site->function && site->module->kind == MODULE_PYTHON) {
+        AUTO_FREE char *name = python_frame_name(site->function->mangled, site->module->path, site->line);
+        output_text(out, name);
+        return;
+    }
     if (!site->function) {
         output_text(out, site->address ? "0x" : "");
         output_hex(out, site->address, 0);

@@ -23,7 +23,7 @@ static uint32_t label_of(struct site_table *table, const struct site *site)
         bool goes_by_name = site->function->is_inlined && table->grain != GRAIN_ADDRESS;
         label.owner = goes_by_name ? (const void *)intern_string(&table->names, site->function->name) : site->function;
         label.file = site->file;
-        label.position += table->grain == GRAIN_LINE ? site->line : 0;
+        label.position += table->grain != GRAIN_ADDRESS ? site->line : 0;
     }
     return intern(&table->distinct_labels, &label, sizeof label);
 }
@@ -107,6 +107,9 @@ static void expand_scope(struct site_table *table, const struct frame *frame, co
     if (!scope->function) {
         expansion->depends_on_space = is_placed_by_offset(frame);
         site.address = is_placed_by_offset(frame) ? address_in_process(table, frame, expansion->space) : frame->offset;
+    } else if (frame_is_python(frame)) {
+        site.line = scope->line;
+        site.address = table->grain == GRAIN_ADDRESS ? scope->line : 0;
     } else if (table->grain != GRAIN_FUNCTION) {
         site.file = scope->file ? intern_string(&table->names, scope->file) : NULL;
         site.line = scope->line;
@@ -129,7 +132,7 @@ static struct expansion expand_frame(struct site_table *table, const struct fram
         return expansion;
     }
     struct scope scope = {0};
-    if (table->grain != GRAIN_FUNCTION)
+    if (table->grain != GRAIN_FUNCTION || frame_is_python(frame))
         scope = frame_scopes(table->profile, frame)->items[0];
     scope.function = frame_function(table->profile, frame);
     expand_scope(table, frame, &scope, &expansion);

@@ -11,7 +11,7 @@ struct site {
     const struct function *function; /* NULL if unknown */
     uint64_t address;                /* where the function is unknown; an offset into it under GRAIN_ADDRESS */
     const char *file;                /* NULL under GRAIN_FUNCTION, and if unknown */
-    uint32_t line;
+    uint32_t line;                   /* in a call chain, Python has one under every grain */
     uint32_t cpumode;
     const struct frame *frame; /* NULL unless the table keeps frames */
     size_t scope_index;        /* among that frame's scopes */

@@ -1,5 +1,7 @@
 #include "view/flame/import/folded_text.h"
 
+#include "view/flame/kind.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -72,9 +74,7 @@ static enum flame_kind kind_of(struct piece name)
         return FLAME_JIT;
     if (piece_ends_with(name, "_[i]"))
         return FLAME_INLINED;
-    if (piece_equals(name, "[truncated]"))
-        return FLAME_TRUNCATED;
-    return *name.start == '[' ? FLAME_UNNAMED : FLAME_NATIVE;
+    return flame_kind_of_name(name.start, piece_size(name), *name.start == '[' ? FLAME_UNNAMED : FLAME_NATIVE);
 }
 
 static uint32_t descend(struct flame_tree *tree, uint32_t node, struct piece name)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "timeline/module_set.h"
+#include "view/flame/kind.h"
 
 /* The parenthesis that opens the module, or NULL. Both a symbol and a path may hold others. */
 static char *find_module(char *text)
@@ -76,16 +77,14 @@ static enum flame_kind kind_of(const char *symbol, const char *path)
         return FLAME_KERNEL;
     if (!symbol)
         return FLAME_UNNAMED;
-    if (text_equals(symbol, "[truncated]"))
-        return FLAME_TRUNCATED;
     if (is_perf_map(path))
         return FLAME_JIT;
-    return text_equals(path, "inlined") ? FLAME_INLINED : FLAME_NATIVE;
+    return flame_kind_of_name(symbol, strlen(symbol), text_equals(path, "inlined") ? FLAME_INLINED : FLAME_NATIVE);
 }
 
 static uint32_t name_of(struct flame_tree *tree, const char *symbol, const char *module, enum flame_kind kind)
 {
-    if (symbol && kind != FLAME_JIT)
+    if (symbol && kind != FLAME_JIT && kind != FLAME_PYTHON)
         return flame_tree_function(tree, symbol);
     AUTO_FREE char *name = symbol ? xstrdup(symbol) : xasprintf(module[0] == '[' ? "%s" : "[%s]", module);
     return flame_tree_name(tree, name, strlen(name));

@@ -18,12 +18,12 @@ void script_sums_add(struct script_sums *sums, uint32_t event, uint64_t weight)
     sums->events.items[event].samples++;
 }
 
-static void add_stacks(const struct script_sums *sums, struct flame_tree *tree, size_t event)
+static void add_stacks(const struct script_sums *sums, struct flame_tree *tree, struct flame_choice choice)
 {
     for (size_t i = 0; i < sums->weights.count; i++) {
         const struct script_label *labels = sums->stacks.values.items[i].bytes;
         size_t depth = sums->stacks.values.items[i].size / sizeof *labels - 1;
-        if (labels[depth].name != event)
+        if (!flame_choice_has(choice, labels[depth].name))
             continue;
         uint32_t node = FLAME_ROOT;
         while (depth--)
@@ -38,8 +38,7 @@ static struct flame_measure measure_of(struct flame_tree *tree, const struct scr
         AUTO_FREE char *unit = xasprintf("samples of %s", name);
         return (struct flame_measure){*name ? intern_string(&tree->names, unit) : NULL};
     }
-    return (struct flame_measure){intern_string(&tree->names, *name ? name : "events"),
-                                  flame_event_is(name, "cpu-clock") || flame_event_is(name, "task-clock"),
+    return (struct flame_measure){intern_string(&tree->names, *name ? name : "events"), flame_event_is_time(name),
                                   event->samples};
 }
 
@@ -47,17 +46,26 @@ struct error *script_sums_draw(const struct script_sums *sums, struct flame_tree
                                const struct text_source *source)
 {
     AUTO_FREE const char **names = xcalloc(sums->events.count, sizeof *names);
-    size_t chosen, declared = 0;
+    size_t declared = 0;
     for (size_t i = 0; i < sums->events.count; i++) {
         names[i] = sums->events.items[i].samples ? sums->event_names.values.items[i].bytes : NULL;
         declared += sums->events.items[i].is_declared;
     }
-    TRY(flame_choose_event(&source->choice, names, sums->events.count, &chosen));
+    struct flame_choice choice;
+    TRY(flame_choose_event(&source->choice, names, sums->events.count, &choice));
+    size_t chosen = choice.event;
     if (!*names[chosen] && declared > 1)
         return error_hint(error_new("%s has several events, and its samples do not say which is theirs", source->name),
                           "Print it again with the field 'event'.");
     tree->measure = measure_of(tree, &sums->events.items[chosen], names[chosen]);
-    add_stacks(sums, tree, chosen);
+    if (flame_choice_is_wall_clock(choice)) {
+        if (!sums->events.items[chosen].has_periods || !sums->events.items[choice.waiting].has_periods)
+            return error_hint(error_new("%s has waiting time, but its samples do not say how long", source->name),
+                              "Print it again with the field 'period', or choose an event with -e.");
+        tree->measure.event = WALL_CLOCK_NAME;
+        tree->measure.samples += sums->events.items[choice.waiting].samples;
+    }
+    add_stacks(sums, tree, choice);
     return NULL;
 }
 
