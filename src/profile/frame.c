@@ -72,7 +72,7 @@ bool frame_is_truncation(const struct frame *frame)
     return frame->module && frame->module->kind == MODULE_MARK && is_truncation_mark(frame->offset);
 }
 
-const struct python_line *frame_python_line(const struct profile *profile, const struct frame *frame)
+const struct marked_line *frame_python_line(const struct profile *profile, const struct frame *frame)
 {
     return frame_is_python(frame) ? timeline_python_line(profile->index.timeline, frame->offset) : NULL;
 }

@@ -72,8 +72,8 @@ static inline bool frame_is_python(const struct frame *frame)
 }
 
 /* NULL unless the frame is Python's. Its function is named after the line that it starts on, and the line after
- * itself: timeline/python_lines.h. Lines take the place of addresses in such a function. */
-const struct python_line *frame_python_line(const struct profile *profile, const struct frame *frame);
+ * itself: timeline/marked_lines.h. Lines take the place of addresses in such a function. */
+const struct marked_line *frame_python_line(const struct profile *profile, const struct frame *frame);
 
 /* Names every frame so far on all cores, so that the calls above are mere look-ups. */
 void profile_name_frames(struct profile *profile, bool with_scopes);

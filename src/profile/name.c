@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "profile/internal.h"
-#include "timeline/python_lines.h"
+#include "timeline/marked_lines.h"
 #include "unwind/architecture.h"
 
 enum {
@@ -78,7 +78,7 @@ static bool find_jit_symbol(struct profile *profile, const struct frame *frame, 
 static bool find_python_symbol(struct profile *profile, const struct frame *frame, uint64_t *address,
                                struct symbol *symbol)
 {
-    const struct python_line *line = frame_python_line(profile, frame);
+    const struct marked_line *line = frame_python_line(profile, frame);
     AUTO_FREE char *name = python_frame_name(line->function, line->module->path, line->first_line);
     *symbol = (struct symbol){
         .start = line->first_line, .name = profile_intern_text(profile, name), .mangled = line->function};
@@ -198,7 +198,7 @@ static size_t find_scopes(struct profile *profile, const struct frame *frame, st
 {
     const struct function *host = frame_function(profile, frame);
     uint64_t address = frame->address - (frame->is_return && !(host && host->start == frame->address));
-    const struct python_line *python = frame_python_line(profile, frame);
+    const struct marked_line *python = frame_python_line(profile, frame);
     if (python) {
         scopes[0] = (struct source_scope){.file = python->module->path, .line = python->line};
         return 1;

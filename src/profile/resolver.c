@@ -5,7 +5,7 @@
 #include "base/pages.h"
 #include "perfdata/marks.h"
 #include "profile/internal.h"
-#include "timeline/python_lines.h"
+#include "timeline/marked_lines.h"
 
 /* At the larger size a full table starts afresh: a recording of many processes leaves most of them behind. */
 enum {
@@ -138,7 +138,7 @@ static const struct frame *find_frame(struct resolver *resolver, const struct re
     if (realm->cpumode == PERF_RECORD_MISC_KERNEL && is_truncation_mark(address))
         return profile_frame(resolver->profile, timeline_truncation(resolver->index->timeline), address, realm->cpumode,
                              false);
-    const struct python_line *line = timeline_python_line(resolver->index->timeline, address);
+    const struct marked_line *line = timeline_python_line(resolver->index->timeline, address);
     if (line)
         return profile_frame(resolver->profile, line->module, line->address, PERF_RECORD_MISC_USER, false);
     if (mapping && is_python_gap(address))

@@ -1,8 +1,8 @@
 /* What the parts of a timeline share. */
 #pragma once
 
+#include "timeline/marked_lines.h"
 #include "timeline/module_set.h"
-#include "timeline/python_lines.h"
 #include "timeline/timeline.h"
 
 /* Both kinds of version begin with their moment, which is all that versions_until reads. */
@@ -45,7 +45,7 @@ struct timeline {
     struct kernel_identity kernel_identity;
     struct containers containers;
     struct cycle_clock cycle_clock;
-    struct python_lines python;
+    struct marked_lines python;
     struct module *truncation;
     uint64_t now;
     uint32_t mapping_count;

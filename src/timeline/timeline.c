@@ -267,7 +267,7 @@ static struct error *add_ksymbol(struct timeline *timeline, const struct record 
     } else if (symbol.address == MARK_UNWOUND) {
         timeline->is_unwound = true;
     } else if (decode_python_mark(&symbol, &place)) {
-        python_lines_add(&timeline->python, &timeline->modules, symbol.address, &place);
+        marked_lines_add(&timeline->python, &timeline->modules, symbol.address, &place);
     } else if (!is_truncation_mark(symbol.address)) {
         struct mapping mapping = {symbol.address, end_of(symbol.address, symbol.size), symbol.address,
                                   module_for_kernel_symbol(&timeline->modules, &symbol), true};
@@ -353,7 +353,7 @@ void timeline_free(struct timeline *timeline)
     vec_free(&timeline->kernel.versions);
     vec_free(&timeline->guest_kernel.versions);
     containers_free(&timeline->containers);
-    python_lines_free(&timeline->python);
+    marked_lines_free(&timeline->python);
     module_set_free(&timeline->modules);
     free(timeline);
 }
@@ -403,7 +403,7 @@ bool timeline_has_python(const struct timeline *timeline)
     return timeline->has_python;
 }
 
-const struct python_line *timeline_python_line(const struct timeline *timeline, uint64_t address)
+const struct marked_line *timeline_python_line(const struct timeline *timeline, uint64_t address)
 {
     return map_get(&timeline->python.by_address, address).pointer;
 }

@@ -72,5 +72,5 @@ bool timeline_is_unwound(const struct timeline *timeline);
 /* Whether the recording has named any Python frame, or the lack of one. */
 bool timeline_has_python(const struct timeline *timeline);
 
-/* What a mark stands for, or NULL: timeline/python_lines.h. */
-const struct python_line *timeline_python_line(const struct timeline *timeline, uint64_t address);
+/* What a mark stands for, or NULL: timeline/marked_lines.h. */
+const struct marked_line *timeline_python_line(const struct timeline *timeline, uint64_t address);

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "timeline/python_lines.h"
+#include "timeline/marked_lines.h"
 #include "view/annotate/source.h"
 
 typedef VEC(const char *) text_list;

@@ -1,7 +1,7 @@
 #include "view/script/frame_text.h"
 
 #include "base/text.h"
-#include "timeline/python_lines.h"
+#include "timeline/marked_lines.h"
 
 /* Each address in the text follows either its first character or a tab that starts a line. */
 struct frame_text {
@@ -13,7 +13,7 @@ struct frame_text {
 void frame_write_symbol(struct profile *profile, const struct frame *frame, const struct function *function,
                         bool with_offset, struct output *out)
 {
-    const struct python_line *python = frame_python_line(profile, frame);
+    const struct marked_line *python = frame_python_line(profile, frame);
     output_text(out, python ? python->name : function ? function->name : "[unknown]");
     if (function && with_offset && !python) {
         output_text(out, "+0x");

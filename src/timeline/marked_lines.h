@@ -5,7 +5,7 @@
 #include "timeline/module_set.h"
 
 /* Its texts are free of control characters. */
-struct python_line {
+struct marked_line {
     struct module *module; /* the source file */
     const char *function;  /* the bare name */
     const char *name;      /* `function (file.py:LINE)` */
@@ -14,13 +14,13 @@ struct python_line {
 };
 
 /* A zeroed table is empty. */
-struct python_lines {
+struct marked_lines {
     struct map by_address;
     struct intern_table keys;
-    VEC(const struct python_line *) distinct; /* numbered as the keys are */
+    VEC(const struct marked_line *) distinct; /* numbered as the keys are */
 };
 
 /* The line lives as long as the modules. An address keeps its first meaning. */
-void python_lines_add(struct python_lines *lines, struct module_set *modules, uint64_t address,
+void marked_lines_add(struct marked_lines *lines, struct module_set *modules, uint64_t address,
                       const struct python_place *place);
-void python_lines_free(struct python_lines *lines);
+void marked_lines_free(struct marked_lines *lines);
