@@ -41,7 +41,7 @@ class MarkedRecording(Recording):
         for name, offset in FIXED.items() if with_marks else ():
             self.name_mark(MARK_BASE + offset, name)
         self.comm(PID, "app")
-        self.mmap(PID, self.START, 0x10000, str(path))
+        self.mmap(PID, self.START, 0x10000, str(path), kind="mmap")
 
     def name_mark(self, address, name, tail=b""):
         self.record("ksymbol", self.pack("QIHH", address, 16, 2, 0) + text(name) + padded(tail))
