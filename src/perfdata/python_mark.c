@@ -11,6 +11,11 @@
 
 #define TAG "python"
 
+/* Some versions of perf look for the trailer right after the name. There they find one of zeros, as large as any. */
+enum {
+    BLANK_TRAILER_SIZE = 48
+};
+
 /* The first two keep a name within the 255 bytes that perf has for it. */
 enum {
     SHORT_FUNCTION_LIMIT = 160,
@@ -41,6 +46,7 @@ void encode_python_mark(struct output *out, uint64_t address, const struct pytho
     AUTO_FREE char *name = python_frame_name(function, file, place->line);
     text_disarm(name);
     CLEANUP(output_free) struct output tail = {0};
+    output_repeat(&tail, 0, BLANK_TRAILER_SIZE);
     output_printf(&tail, TAG "%c%.*s%c%.*s%c%u%c%u%c0x%" PRIx64 "%c", 0, FIELD_LIMIT, place->function, 0, FIELD_LIMIT,
                   place->path, 0, place->first_line, 0, place->line, 0, place->digest, 0);
     struct ksymbol_record symbol = {address, MARK_SIZE, PERF_RECORD_KSYMBOL_TYPE_OOL, 0, name, tail.data, tail.size};
@@ -50,6 +56,7 @@ void encode_python_mark(struct output *out, uint64_t address, const struct pytho
 bool decode_python_mark(const struct ksymbol_record *symbol, struct python_place *out)
 {
     struct cursor in = cursor_over(symbol->tail, symbol->tail_size);
+    cursor_bytes(&in, BLANK_TRAILER_SIZE);
     if (!is_python_mark(symbol->address) || !text_equals(cursor_string(&in), TAG))
         return false;
     out->function = cursor_string(&in);

@@ -44,7 +44,7 @@ class MarkedRecording(Recording):
         self.mmap(PID, self.START, 0x10000, str(path), kind="mmap")
 
     def name_mark(self, address, name, tail=b""):
-        self.record("ksymbol", self.pack("QIHH", address, 16, 2, 0) + text(name) + padded(tail))
+        self.record("ksymbol", self.pack("QIHH", address, 16, 2, 0) + text(name) + (tail and bytes(48) + padded(tail)))
 
     def address_of(self, frame):
         if frame in FIXED:

@@ -84,8 +84,6 @@ def test_report_lists_both_events_as_perf_does(sear, perf, program):
 def test_terminal_switches_between_the_wall_clock_and_one_event(sear, program):
     record(program)
     with Terminal(sear.path, "report", width=120) as screen:
-        screen.wait_for("offcpu-time")
-        screen.press("Enter")
         screen.wait_for("Symbol")
         screen.press("f")
         screen.wait_for("5 samples of wall-clock time")

@@ -38,7 +38,7 @@ struct flame_label flame_label_code(struct flame_labeller *labeller, const struc
                                     const struct function *function, uint32_t cpumode, uint32_t line)
 {
     enum flame_kind kind = flame_kind_of_code(module, function, cpumode);
-    if (module && function && kind == FLAME_PYTHON) {
+    if (module && function && module->kind == MODULE_PYTHON) {
         AUTO_FREE char *name = python_frame_name(function->mangled, module->path, line);
         return (struct flame_label){name_of(labeller->tree, name), kind};
     }

@@ -67,7 +67,7 @@ static bool make_room_for(struct importer *importer, long double weight)
 static enum flame_kind kind_of(struct piece name)
 {
     if (name.end[-1] != ']')
-        return FLAME_NATIVE;
+        return flame_kind_of_name(name.start, piece_size(name), FLAME_NATIVE);
     if (piece_ends_with(name, "_[k]") || piece_equals(name, "[kernel.kallsyms]"))
         return FLAME_KERNEL;
     if (piece_ends_with(name, "_[j]"))
