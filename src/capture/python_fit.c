@@ -30,7 +30,7 @@ static bool stands_still(const struct fitting *fitting, size_t frame)
     const struct python_reading *reading = fitting->reading;
     const struct native_stack *native = fitting->native;
     /* A frame that had no callee can call a function that waits, and look the same. */
-    if (frame == 0 && reading->has_blocked)
+    if (frame == 0 && reading->may_have_blocked)
         return false;
     if (reading->is_stack_unchanged)
         return true;
@@ -157,7 +157,8 @@ static void find_gap(const struct fitting *fitting)
     size_t first_host = fit->groups.count ? fit->groups.items[0].host : NO_HOST, bare = 0;
     while (bare < fit->evaluators.count && fit->evaluators.items[bare] < first_host)
         bare++;
-    bool is_between_frames = bare == 1 && fit->groups.count && reading->is_stack_unchanged && !reading->has_blocked;
+    bool is_between_frames =
+        bare == 1 && fit->groups.count && reading->is_stack_unchanged && !reading->may_have_blocked;
     bool is_out_of_sight = !fit->groups.count && !fitting->native->is_whole && reading->frames.count;
     if ((!bare && !is_out_of_sight) || is_between_frames)
         return;

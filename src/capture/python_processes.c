@@ -259,6 +259,16 @@ static void read_thread(struct python_reading *reading, const struct sample_fiel
     compare_stack(reading, sample);
 }
 
+/* Asking /proc is slow, and matters only for a sample that may lie in the evaluator itself and whose stack is as it
+ * was. */
+static bool may_have_blocked(const struct python_reading *reading, const struct sample_fields *sample)
+{
+    if (sample->cpumode == PERF_RECORD_MISC_USER &&
+        !python_binary_evaluates_at(reading->binary, sample->ip - reading->bias))
+        return false;
+    return !reading->is_stack_unchanged || !is_runnable(sample->pid, sample->tid);
+}
+
 struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,
                                              bool is_late)
 {
@@ -273,7 +283,7 @@ struct python_reading *python_processes_read(struct python_processes *processes,
     struct python_reading *reading = xmalloc(sizeof *reading);
     *reading = (struct python_reading){hold(process), &process->file->binary, .bias = process->bias};
     read_thread(reading, sample);
-    reading->has_blocked = is_late && !is_runnable(sample->pid, sample->tid);
+    reading->may_have_blocked = is_late && may_have_blocked(reading, sample);
     return reading;
 }
 

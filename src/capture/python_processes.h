@@ -13,7 +13,7 @@ struct python_reading {
     const struct python_binary *binary;
     uint64_t bias;
     bool is_torn, is_truncated;
-    bool has_blocked;                /* the thread ran on, and was waiting when it was read */
+    bool may_have_blocked;           /* the thread ran on, and may have been waiting when it was read */
     VEC(struct python_frame) frames; /* leaf first */
 
     /* What has become of the bytes that the sample copied, as far as they could be read. */

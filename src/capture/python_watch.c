@@ -1,34 +1,32 @@
 #include "capture/python_watch.h"
 
-#include <fcntl.h>
-#include <sched.h>
-#include <signal.h>
-
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "capture/urgency.h"
+#include "capture/sentries.h"
 #include "capture/waiting_event.h"
 
-/* It is ignored unless it is waited for, and does not queue up. */
-#define SAMPLE_SIGNAL SIGURG
-
 enum {
-    PATIENCE = 2000,     /* samples without Python, after which the signals are not worth their cost */
+    PATIENCE = 2000,     /* samples without Python, after which the sentries are not worth their cost */
     LATE_NS = 25000,     /* beyond the quickest wake-up */
+    DENIED_NS = 200000,  /* so late that the scheduler must have preferred another thread */
     CLOCK_DRIFT = 10000, /* two clocks differ in speed by less than one part in this many */
+    RARE_DENIAL = 200,   /* one in this many samples does no harm */
+    MOST_CROWDING = 2000,
 };
 
 /* The watch over one ring. */
 struct post {
     struct python_watch *watch;
     struct ring *ring;
-    pthread_t thread;
-    bool has_thread;
-    pthread_mutex_t lock; /* guards what follows */
-    struct ring unseen;   /* the same ring, with a tail of its own */
-    int64_t least_delay;  /* from a sample's time to its reading, which are of different clocks */
+    descriptor_list counters;
+    struct sentries *sentries; /* NULL until they are first needed */
+    pthread_mutex_t lock;      /* guards what follows */
+    struct ring unseen;        /* the same ring, with a tail of its own */
+    uint8_t *scratch;
+    int64_t least_delay; /* from a sample's time to its reading, which are of different clocks */
     uint64_t last_time;
+    uint64_t crowding; /* grows with each denial, and shrinks with each other sample */
 };
 
 struct python_watch {
@@ -37,7 +35,7 @@ struct python_watch {
     VEC(struct post) posts;
     bool is_aware, is_prompt, is_ending; /* atomic */
     unsigned samples_without_python;     /* atomic */
-    pthread_mutex_t switch_lock;         /* guards the signals and the start of the threads */
+    pthread_mutex_t switch_lock;         /* guards the start and the calling of sentries */
     pthread_mutex_t readings_lock;
     struct map readings;
 };
@@ -77,18 +75,8 @@ static bool is_worth_signals(const struct python_watch *watch, const struct coun
     return attr->type != PERF_TYPE_TRACEPOINT || attr->freq;
 }
 
-static void *keep_watch(void *argument);
+static bool attend(void *post, bool is_on_its_cpu);
 
-static void start_thread(struct post *post)
-{
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    post->has_thread = pthread_create(&post->thread, NULL, keep_watch, post) == 0;
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-}
-
-/* Unlike a wake-up mark, O_ASYNC can be changed at any time, and holds for the inherited counters too. */
 static void set_prompt(struct python_watch *watch, bool is_prompt)
 {
     if (is_set(&watch->is_prompt) == is_prompt)
@@ -97,12 +85,12 @@ static void set_prompt(struct python_watch *watch, bool is_prompt)
     if (is_set(&watch->is_ending))
         return;
     __atomic_store_n(&watch->is_prompt, is_prompt, __ATOMIC_RELEASE);
-    vec_foreach (post, &watch->posts)
-        if (!post->has_thread)
-            start_thread(post);
-    vec_foreach (counter, &watch->counters->all)
-        if (is_worth_signals(watch, counter))
-            fcntl(counter->fd, F_SETFL, is_prompt ? O_ASYNC : 0);
+    vec_foreach (post, &watch->posts) {
+        if (!post->sentries && post->counters.count)
+            post->sentries = sentries_start(&(struct sentry_duty){post->ring->cpu, &post->counters, attend, post});
+        if (post->sentries)
+            sentries_call(post->sentries, is_prompt);
+    }
 }
 
 static bool is_late(struct post *post, uint64_t time)
@@ -115,6 +103,10 @@ static bool is_late(struct post *post, uint64_t time)
     post->last_time = time;
     if (is_first || delay < post->least_delay)
         post->least_delay = delay;
+    if (delay - post->least_delay > DENIED_NS)
+        post->crowding = min_u64(post->crowding + RARE_DENIAL, MOST_CROWDING);
+    else if (post->crowding)
+        post->crowding--;
     return is_first || delay - post->least_delay > LATE_NS;
 }
 
@@ -126,7 +118,7 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
         return;
     struct sample_fields sample;
     CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
-    if (!error && sample.user_stack_size && read_sample(watch, &sample, !is_on_its_cpu || is_late(post, sample.time))) {
+    if (!error && sample.user_stack_size && read_sample(watch, &sample, is_late(post, sample.time) || !is_on_its_cpu)) {
         __atomic_store_n(&watch->samples_without_python, 0, __ATOMIC_RELAXED);
         set_prompt(watch, true);
     } else if (__atomic_add_fetch(&watch->samples_without_python, 1, __ATOMIC_RELAXED) > PATIENCE) {
@@ -134,13 +126,13 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
     }
 }
 
-static void inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
+/* Returns whether the CPU is crowded. */
+static bool inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
 {
-    uint8_t scratch[RECORD_SIZE_LIMIT];
     SCOPED_LOCK(&post->lock);
     struct ring *unseen = &post->unseen;
     unseen->head = max_u64(unseen->head, head);
-    for (struct record record; is_set(&post->watch->is_aware) && ring_peek(unseen, scratch, &record);) {
+    for (struct record record; is_set(&post->watch->is_aware) && ring_peek(unseen, post->scratch, &record);) {
         if (record.type == PERF_RECORD_SAMPLE)
             inspect_sample(post, &record, is_on_its_cpu);
         else
@@ -148,6 +140,7 @@ static void inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
         unseen->tail += record.size;
     }
     unseen->tail = unseen->head;
+    return post->crowding > 0;
 }
 
 static void inspect_before_draining(void *post, uint64_t head)
@@ -155,42 +148,9 @@ static void inspect_before_draining(void *post, uint64_t head)
     inspect_until(post, head, false);
 }
 
-static bool move_to_cpu(int32_t cpu)
+static bool attend(void *post, bool is_on_its_cpu)
 {
-    cpu_set_t *set = CPU_ALLOC(cpu + 1);
-    if (!set)
-        return false;
-    size_t size = CPU_ALLOC_SIZE(cpu + 1);
-    CPU_ZERO_S(size, set);
-    CPU_SET_S(cpu, size, set);
-    bool has_moved = sched_setaffinity(0, size, set) == 0;
-    CPU_FREE(set);
-    return has_moved;
-}
-
-static void claim_signals(const struct post *post)
-{
-    const struct python_watch *watch = post->watch;
-    const struct f_owner_ex owner = {F_OWNER_TID, gettid()};
-    vec_foreach (counter, &watch->counters->all)
-        if (&watch->posts.items[counter->ring] == post && fcntl(counter->fd, F_SETSIG, SAMPLE_SIGNAL) == 0)
-            fcntl(counter->fd, F_SETOWN_EX, &owner);
-}
-
-static void *keep_watch(void *argument)
-{
-    struct post *post = argument;
-    CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
-    claim_signals(post);
-    bool is_on_its_cpu = move_to_cpu(post->ring->cpu);
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SAMPLE_SIGNAL);
-    while (!is_set(&post->watch->is_ending)) {
-        inspect_until(post, ring_written(post->ring), is_on_its_cpu);
-        sigwaitinfo(&awaited, NULL);
-    }
-    return NULL;
+    return inspect_until(post, ring_written(((struct post *)post)->ring), is_on_its_cpu);
 }
 
 struct python_watch *python_watch_new(ring_set *rings, const struct counters *counters, const struct notifier *notifier)
@@ -205,29 +165,36 @@ struct python_watch *python_watch_new(ring_set *rings, const struct counters *co
         struct post *post = &watch->posts.items[i];
         *post = (struct post){.watch = watch, .ring = &rings->items[i], .unseen = rings->items[i]};
         mutex_init_for_brief_use(&post->lock);
+        post->scratch = xmalloc(RECORD_SIZE_LIMIT);
         post->ring->observer = (struct ring_observer){inspect_before_draining, post};
     }
+    vec_foreach (counter, &counters->all)
+        if (is_worth_signals(watch, counter))
+            vec_push(&watch->posts.items[counter->ring].counters, counter->fd);
     return watch;
 }
 
-static void forbid_new_threads(struct python_watch *watch)
+static void forbid_new_sentries(struct python_watch *watch)
 {
     SCOPED_LOCK(&watch->switch_lock);
     __atomic_store_n(&watch->is_ending, true, __ATOMIC_RELEASE);
+}
+
+static void close_post(struct post *post)
+{
+    post->ring->observer = (struct ring_observer){0};
+    sentries_stop(post->sentries);
+    vec_free(&post->counters);
+    free(post->scratch);
 }
 
 void python_watch_free(struct python_watch *watch)
 {
     if (!watch)
         return;
-    forbid_new_threads(watch);
-    vec_foreach (post, &watch->posts) {
-        post->ring->observer = (struct ring_observer){0};
-        if (post->has_thread) {
-            pthread_kill(post->thread, SAMPLE_SIGNAL);
-            pthread_join(post->thread, NULL);
-        }
-    }
+    forbid_new_sentries(watch);
+    vec_foreach (post, &watch->posts)
+        close_post(post);
     map_foreach (entry, &watch->readings)
         python_reading_free(entry->value.pointer);
     map_free(&watch->readings);

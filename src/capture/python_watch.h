@@ -1,8 +1,7 @@
 /* Reads the Python stack that belongs to each sample, before its thread can move on.
  *
- * While Python runs, the kernel signals every sample to a thread of sear's that waits on the sample's own CPU. That
- * thread takes the CPU for some microseconds, so the sampled one stands where the sample found it. Until an interpreter
- * is mapped there are no such threads and no signals. */
+ * While Python runs, a sentry takes each sample's CPU for some microseconds, so the sampled thread stands where the
+ * sample found it. Until an interpreter is mapped there are no sentries, and samples wake nobody. */
 #pragma once
 
 #include "capture/counters.h"
@@ -14,7 +13,7 @@ struct python_watch;
 struct python_watch *python_watch_new(ring_set *rings, const struct counters *counters,
                                       const struct notifier *notifier);
 
-/* Call it when the rings are drained no more. Accepts NULL, as do the four functions after it. */
+/* Call it when the rings are drained no more. Accepts NULL, as do the functions after it, but for the last. */
 void python_watch_free(struct python_watch *watch);
 
 /* Starts watching before any interpreter is mapped, if the command's name says that it is one. */

@@ -14,4 +14,12 @@ struct scheduling {
 
 /* Returns what to give to urgency_end. Threads and processes that the thread makes meanwhile are urgent too. */
 struct scheduling urgency_begin(void);
+
+/* For a thread that runs for microseconds at a time, and should preempt even those. */
+struct scheduling urgency_begin_utmost(void);
+
+/* Such a thread cannot preempt one that the scheduler owes more time than it. This waits behind all the others that
+ * want the CPU, and the scheduler then owes it that time, however long it sleeps. */
+void urgency_earn(void);
+
 void urgency_end(const struct scheduling *earlier);

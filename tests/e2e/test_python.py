@@ -169,7 +169,7 @@ def test_no_python_and_no_stacks_store_no_python_frames(sear, options):
 def test_unknown_version_gives_native_stacks_and_one_line(sear):
     done = sear.run(*RECORD, "--", interpreter("3.7"), SUBJECT, "subprocesses", 0.05)
     assert done.returncode == 0
-    assert len(re.findall(r"native stacks only.*3\.7", done.stderr)) == 1
+    assert len(re.findall(r"native stacks only.*older than 3\.8", done.stderr)) == 1
     assert Profile(sear).share("_PyEval_EvalFrameDefault") > 50
 
 

@@ -1,0 +1,136 @@
+#include "capture/sentries.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "capture/urgency.h"
+
+/* It is ignored unless it is waited for, and does not queue up. */
+#define SAMPLE_SIGNAL SIGURG
+
+/* On a crowded CPU, one serves a short shift while the others earn their right to preempt. */
+enum {
+    SENTRY_COUNT = 4,
+    SHIFT_LENGTH = 2,
+    FEW_COUNTERS = 16 /* to hand over more would cost more than the samples that they bring */
+};
+
+struct sentry {
+    struct sentries *all;
+    pthread_t thread;
+    bool is_started;
+    pid_t tid;
+    bool is_ready; /* atomic */
+};
+
+struct sentries {
+    struct sentry_duty duty;
+    struct sentry each[SENTRY_COUNT];
+    bool is_ending; /* atomic */
+};
+
+static bool move_to_cpu(int32_t cpu)
+{
+    size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    AUTO_FREE cpu_set_t *set = xcalloc(1, size);
+    CPU_SET_S(cpu, size, set);
+    return sched_setaffinity(0, size, set) == 0;
+}
+
+static void take_counter(const struct sentry *sentry, int fd)
+{
+    fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, sentry->tid});
+}
+
+static void take_all_counters(const struct sentry *sentry)
+{
+    vec_foreach (fd, sentry->all->duty.counters)
+        take_counter(sentry, *fd);
+}
+
+static bool hand_over(struct sentry *sentry, int busy_counter)
+{
+    struct sentries *all = sentry->all;
+    for (size_t i = 1; i < SENTRY_COUNT; i++) {
+        const struct sentry *relief = &all->each[((size_t)(sentry - all->each) + i) % SENTRY_COUNT];
+        if (!__atomic_load_n(&relief->is_ready, __ATOMIC_ACQUIRE))
+            continue;
+        __atomic_store_n(&sentry->is_ready, false, __ATOMIC_RELEASE);
+        if (all->duty.counters->count <= FEW_COUNTERS)
+            take_all_counters(relief);
+        else
+            take_counter(relief, busy_counter);
+        return true;
+    }
+    return false;
+}
+
+static void serve(struct sentry *sentry, bool is_on_its_cpu)
+{
+    const struct sentry_duty *duty = &sentry->all->duty;
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SAMPLE_SIGNAL);
+    for (unsigned served = 1; !__atomic_load_n(&sentry->all->is_ending, __ATOMIC_ACQUIRE); served++) {
+        __atomic_store_n(&sentry->is_ready, true, __ATOMIC_RELEASE);
+        siginfo_t cause;
+        if (sigwaitinfo(&awaited, &cause) < 0 || cause.si_code != POLL_IN)
+            continue;
+        if (duty->attend(duty->context, is_on_its_cpu) && served >= SHIFT_LENGTH && hand_over(sentry, cause.si_fd)) {
+            urgency_earn();
+            served = 0;
+        }
+    }
+}
+
+static void *run_sentry(void *argument)
+{
+    struct sentry *sentry = argument;
+    CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin_utmost();
+    sentry->tid = gettid();
+    if (sentry == sentry->all->each)
+        take_all_counters(sentry);
+    serve(sentry, move_to_cpu(sentry->all->duty.cpu));
+    return NULL;
+}
+
+struct sentries *sentries_start(const struct sentry_duty *duty)
+{
+    struct sentries *all = xcalloc(1, sizeof *all);
+    all->duty = *duty;
+    vec_foreach (fd, duty->counters)
+        fcntl(*fd, F_SETSIG, SAMPLE_SIGNAL);
+    sigset_t every_signal, earlier;
+    sigfillset(&every_signal);
+    pthread_sigmask(SIG_SETMASK, &every_signal, &earlier);
+    for (struct sentry *sentry = all->each; sentry < all->each + SENTRY_COUNT; sentry++) {
+        sentry->all = all;
+        sentry->is_started = pthread_create(&sentry->thread, NULL, run_sentry, sentry) == 0;
+    }
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return all;
+}
+
+void sentries_call(const struct sentries *sentries, bool at_each_sample)
+{
+    vec_foreach (fd, sentries->duty.counters)
+        fcntl(*fd, F_SETFL, at_each_sample ? O_ASYNC : 0);
+}
+
+void sentries_stop(struct sentries *sentries)
+{
+    if (!sentries)
+        return;
+    sentries_call(sentries, false);
+    __atomic_store_n(&sentries->is_ending, true, __ATOMIC_RELEASE);
+    for (struct sentry *sentry = sentries->each; sentry < sentries->each + SENTRY_COUNT; sentry++)
+        if (sentry->is_started)
+            pthread_kill(sentry->thread, SAMPLE_SIGNAL);
+    for (struct sentry *sentry = sentries->each; sentry < sentries->each + SENTRY_COUNT; sentry++)
+        if (sentry->is_started)
+            pthread_join(sentry->thread, NULL);
+    free(sentries);
+}

@@ -1,0 +1,27 @@
+/* Threads that wait on one CPU, and take it for a moment at each sample that the kernel makes there. */
+#pragma once
+
+#include "base/vec.h"
+
+typedef VEC(int) descriptor_list;
+
+struct sentry_duty {
+    int32_t cpu;
+    const descriptor_list *counters; /* of that CPU; the list must outlive the sentries */
+
+    /* Called after each sample, or once for several. It is not on the CPU where sear may not run there.
+     * Returns whether the calls have been coming late. */
+    bool (*attend)(void *context, bool is_on_its_cpu);
+    void *context;
+};
+
+struct sentries;
+
+/* They are called only between sentries_call(true) and sentries_call(false), and never if no thread can be made. */
+struct sentries *sentries_start(const struct sentry_duty *duty);
+
+/* Unlike a ring's wake-up mark, this can be changed at any time, and holds for inherited counters too. */
+void sentries_call(const struct sentries *sentries, bool at_each_sample);
+
+/* Accepts NULL. */
+void sentries_stop(struct sentries *sentries);
