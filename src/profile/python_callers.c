@@ -19,6 +19,7 @@ void python_callers_of_row(struct profile *profile, const struct table *table, c
     for (uint32_t i = 0; i < row->depth; i++) {
         const struct frame *frame = table->frames.items[row->stack[i]];
         if (frame_is_python(frame) && is_new(&seen, frame))
-            vec_push(out, (struct python_caller){frame, !is_new(&seen, frame_function(profile, frame))});
+            vec_push(out, (struct python_caller){
+                              frame, is_new(&seen, frame_function(profile, frame)) ? HIT_AS_CALLER : HIT_AS_REENTRY});
     }
 }

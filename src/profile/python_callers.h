@@ -3,9 +3,16 @@
 
 #include "profile/aggregate.h"
 
+/* How samples meet a frame. */
+enum hit_role {
+    HIT_AS_LEAF,
+    HIT_AS_CALLER, /* of Python only: anywhere in the stack, the leaf included */
+    HIT_AS_REENTRY /* the same, in samples that another line of the function has as a caller */
+};
+
 struct python_caller {
     const struct frame *frame;
-    bool is_reentry; /* an earlier one in the list is another line of the same function */
+    enum hit_role role;
 };
 
 typedef VEC(struct python_caller) python_caller_list;

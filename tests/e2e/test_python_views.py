@@ -94,6 +94,12 @@ def test_stack_without_python_frames_keeps_its_dispatch(sear, interpreter):
     assert folded(sear)[f"app;main;Py_RunMain;{EVAL}"] == 7
 
 
+def test_missing_python_frames_are_marked_unless_python_is_hidden(sear, interpreter):
+    MarkedRecording(interpreter).add(["main", EVAL, "[python frames unknown]", "list_sort"], 1).write()
+    assert folded(sear) == {f"app;main;{EVAL};[python frames unknown];list_sort": 1}
+    assert folded(sear, "--no-python") == {f"app;main;{EVAL};list_sort": 1}
+
+
 def test_python_frames_go_on_where_the_native_ones_end(sear, interpreter):
     stack = [("outer", "/a.py", 1, 2), "[truncated]", EVAL, ("inner", "/a.py", 4, 5)]
     MarkedRecording(interpreter).add(stack, 1).write()
@@ -122,7 +128,8 @@ def test_call_graph_has_the_lines(sear, recorded):
 def test_script_counts_its_depth_after_folding(sear, recorded):
     first = sear("script", "-F", "ip,sym,symoff,dso", "--max-stack", "3").strip().split("\n\n")[0]
     frames = [line.split(None, 1)[1] for line in first.splitlines()]
-    assert frames[:2] == [f"{name} ({Path('app.py').resolve()})" for name in ["work (app.py:5)", "<module> (app.py:12)"]]
+    path = Path("app.py").resolve()
+    assert frames[:2] == [f"work (app.py:5) ({path})", f"<module> (app.py:12) ({path})"]
     assert len(frames) == 3 and frames[2].startswith("main+0x2 ")
 
 

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "binary/disassembly.h"
-#include "profile/profile.h"
+#include "profile/python_callers.h"
 
 #define NO_LINE SIZE_MAX
 
@@ -24,12 +24,6 @@ static inline void hits_add(struct hits *sum, struct hits more)
     sum->samples += more.samples;
     sum->period += more.period;
 }
-
-enum hit_role {
-    HIT_AS_LEAF,
-    HIT_AS_CALLER, /* of Python only: anywhere in the stack, the leaf included */
-    HIT_AS_REENTRY /* the same, in samples that another line of the function has as a caller */
-};
 
 /* Samples at that frame. A frame may be listed any number of times. */
 struct frame_hits {

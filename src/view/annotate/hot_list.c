@@ -5,7 +5,6 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "profile/aggregate.h"
-#include "view/annotate/python.h"
 #include "view/report/figure.h"
 
 enum {
@@ -147,7 +146,7 @@ static void distribute_rows(const struct collector *collector, const struct tabl
         python_callers_of_row(collector->profile, table, row, &callers);
         vec_foreach (caller, &callers)
             if (filter_accepts_place(collector->options->filter, caller->frame->module, NULL))
-                vec_push(&section->frames, python_caller_hits(*caller, entry.column, entry.hits));
+                vec_push(&section->frames, (struct frame_hits){caller->frame, entry.column, entry.hits, caller->role});
     }
 }
 

@@ -1,7 +1,5 @@
 #include "view/annotate/path_weights.h"
 
-#include "view/annotate/python.h"
-
 struct annotation_weights path_weights_gather(struct path_weights *store, const struct path_set *paths,
                                               const struct event *event)
 {
@@ -12,16 +10,10 @@ struct annotation_weights path_weights_gather(struct path_weights *store, const 
         if (context->event != event->index)
             continue;
         struct hits hits = {sampled->amount.samples, sampled->amount.weight};
-        store->column.total.samples += hits.samples;
-        store->column.total.period += hits.period;
+        if (sampled->role == HIT_AS_LEAF)
+            hits_add(&store->column.total, hits);
         if (!context->is_hidden)
-            vec_push(&store->frames, (struct frame_hits){sampled->frame, .hits = hits});
-    }
-    vec_foreach (sampled, &paths->sampled_callers) {
-        const struct context *context = paths->contexts.values.items[sampled->context].bytes;
-        struct hits hits = {sampled->amount.samples, sampled->amount.weight};
-        if (context->event == event->index && !context->is_hidden)
-            vec_push(&store->frames, python_caller_hits(sampled->caller, 0, hits));
+            vec_push(&store->frames, (struct frame_hits){sampled->frame, 0, hits, sampled->role});
     }
     return (struct annotation_weights){&store->column, 1, store->frames.items, store->frames.count};
 }

@@ -2,7 +2,6 @@
  * the line itself and for the line with its callees. */
 #pragma once
 
-#include "profile/python_callers.h"
 #include "view/annotate/annotation.h"
 
 enum {
@@ -18,11 +17,6 @@ void python_annotation_make_lines(struct annotation *annotation, const struct an
 
 /* Adds to hits that are zeroed. */
 void python_annotation_weigh(struct annotation *annotation, const struct annotation_weights *weights);
-
-static inline struct frame_hits python_caller_hits(struct python_caller caller, uint32_t column, struct hits hits)
-{
-    return (struct frame_hits){caller.frame, column, hits, caller.is_reentry ? HIT_AS_REENTRY : HIT_AS_CALLER};
-}
 
 static inline const char *python_column_title(size_t column)
 {

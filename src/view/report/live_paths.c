@@ -70,8 +70,8 @@ static void transfer_frame(const struct transfer *transfer, const struct sampled
                            struct fading_amount amount)
 {
     struct live_paths *live = transfer->to;
-    struct sampled_frame sampled = {old->frame, transfer_context(transfer, old->context)};
-    uint64_t key = (uint64_t)sampled.context << 32 | sampled.frame->id;
+    struct sampled_frame sampled = {old->frame, transfer_context(transfer, old->context), .role = old->role};
+    uint64_t key = (uint64_t)sampled.context << 34 | (uint64_t)sampled.role << 32 | sampled.frame->id;
     uint64_t place = map_get(&live->frame_places, key).number;
     if (!place) {
         vec_push(&live->set.sampled_frames, sampled);

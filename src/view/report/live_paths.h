@@ -12,7 +12,7 @@ struct fading_amount {
 struct live_paths {
     struct path_set set;                           /* without amounts */
     VEC(struct fading_amount) of_paths, of_frames; /* as the set numbers them */
-    struct map frame_places;                       /* plus one, by context and frame */
+    struct map frame_places;                       /* plus one, by context, role and frame */
 };
 
 /* Adds a set, which the caller may then free. All come from one profile, under one plan. */

@@ -198,6 +198,18 @@ static void reverse(uint32_t *ids, size_t count)
     }
 }
 
+static void add_frames(struct path_set *set, const struct row *row, struct sampled_frame sampled)
+{
+    vec_push(&set->sampled_frames, sampled);
+    AUTO_VEC python_caller_list callers = {0};
+    python_callers_of_row(set->sites.profile, &set->source->table, row, &callers);
+    vec_foreach (caller, &callers) {
+        sampled.frame = caller->frame;
+        sampled.role = caller->role;
+        vec_push(&set->sampled_frames, sampled);
+    }
+}
+
 static void add_row(struct path_set *set, const struct row *row, struct trimmer *trimmer, struct site_list *words)
 {
     const struct table *table = &set->source->table;
@@ -209,10 +221,6 @@ static void add_row(struct path_set *set, const struct row *row, struct trimmer 
         .leaf = site_of_leaf(&set->sites, leaf),
         .context = intern(&set->contexts, &situation->context, set->source->context_size),
     };
-    AUTO_VEC python_caller_list callers = {0};
-    python_callers_of_row(set->sites.profile, table, row, &callers);
-    vec_foreach (caller, &callers)
-        vec_push(&set->sampled_callers, (struct sampled_caller){*caller, path.context, amount});
     words->ids.count = 0;
     vec_push(&words->ids, path.context);
     vec_push(&words->ids, path.leaf);
@@ -230,7 +238,7 @@ static void add_row(struct path_set *set, const struct row *row, struct trimmer 
     }
     amount_add(&set->paths.items[id].amount, amount);
     if (trimmer->plan->retention != RETAIN_NOTHING)
-        vec_push(&set->sampled_frames, (struct sampled_frame){leaf, path.context, id + 1, amount});
+        add_frames(set, row, (struct sampled_frame){leaf, path.context, id + 1, amount});
 }
 
 static void make_paths(struct path_set *set, struct profile *profile, const struct report_plan *plan)
@@ -295,7 +303,6 @@ void path_set_free(struct path_set *set)
         path_source_free(TAKE(set->source));
     vec_free(&set->paths);
     vec_free(&set->sampled_frames);
-    vec_free(&set->sampled_callers);
     site_table_free(&set->sites);
     intern_free(&set->contexts);
     intern_free(&set->distinct_paths);

@@ -33,19 +33,12 @@ struct sampled_frame {
     uint32_t context;
     uint32_t path_plus_one; /* 0 in a live set, which sums the frames of all paths */
     struct amount amount;
-};
-
-/* The same for a line of Python that was anywhere in their stacks. */
-struct sampled_caller {
-    struct python_caller caller;
-    uint32_t context;
-    struct amount amount;
+    enum hit_role role;
 };
 
 struct path_set {
     VEC(struct path) paths;                   /* in the order of their earliest samples */
     VEC(struct sampled_frame) sampled_frames; /* for annotation; one may be listed any number of times */
-    VEC(struct sampled_caller) sampled_callers;
     struct site_table sites;
     uint64_t cut_samples; /* whose stacks were deeper than the plan allows */
 

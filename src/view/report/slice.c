@@ -165,7 +165,7 @@ struct path_slice path_slice_frames(const struct path_set *paths, const struct r
     vec_foreach (old, &paths->sampled_frames) {
         bool is_hidden = old->path_plus_one && misses_function(&slicer, &paths->paths.items[old->path_plus_one - 1]);
         uint32_t context = convert_context(&slicer, old->context, is_hidden);
-        vec_push(&slice.set.sampled_frames, (struct sampled_frame){old->frame, context, .amount = old->amount});
+        vec_push(&slice.set.sampled_frames, (struct sampled_frame){old->frame, context, 0, old->amount, old->role});
     }
     return slice;
 }
