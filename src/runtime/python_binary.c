@@ -30,7 +30,8 @@ static uint32_t find_version(const struct elf_file *file, const struct symbol_ta
     static const struct {
         const char *function;
         uint8_t minor;
-    } additions[] = {{"PyIter_Send", 10}, {"PyFrame_GetCode", 9}, {"PyCode_NewWithPosOnlyArgs", 8}};
+    } additions[] = {
+        {"PyIter_Send", 10}, {"PyFrame_GetCode", 9}, {"PyCode_NewWithPosOnlyArgs", 8}, {"PyContext_New", 7}};
 
     const struct symbol_entry *stated = find(symbols, "Py_Version");
     if (stated) {

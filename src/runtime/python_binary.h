@@ -11,7 +11,7 @@ struct python_range {
 };
 
 struct python_binary {
-    uint32_t version;                   /* as PYTHON_VERSION gives it; 0 before 3.8 */
+    uint32_t version;                   /* as PYTHON_VERSION gives it; 0 before 3.7 */
     bool traces_references;             /* built with Py_TRACE_REFS */
     bool is_foreign;                    /* of 32 bits, or of the other byte order */
     uint64_t runtime;                   /* _PyRuntime */

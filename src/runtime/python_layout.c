@@ -155,8 +155,10 @@ static struct error *read_published(const struct python_binary *binary, struct p
 struct error *python_layout_find(const struct python_binary *binary, struct python_layout *out)
 {
     uint32_t major = binary->version >> 8, minor = binary->version & 0xff;
-    if (binary->version < PYTHON_VERSION(3, FIRST_TABULATED))
+    if (!binary->version)
         return error_new("this Python is older than 3.%d", FIRST_TABULATED);
+    if (major == 3 && minor < FIRST_TABULATED)
+        return error_new("Python 3.%u is older than 3.%d", minor, FIRST_TABULATED);
     if (major != 3)
         return error_new("Python %u.%u is unknown to this sear", major, minor);
     if (binary->is_foreign)

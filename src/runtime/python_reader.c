@@ -6,7 +6,7 @@
 #include "runtime/python_threads.h"
 #include "runtime/python_walk.h"
 
-#define ATTEMPTS 6
+#define ATTEMPTS 8
 #define PROMPT_ATTEMPTS 3 /* these count only if one system call gave all their frames */
 #define EARLIER_SIZE 1024
 
@@ -14,7 +14,7 @@ struct thread {
     pid_t inner_tid;
     struct python_states states;
     struct python_plan plan;
-    uint64_t last_leaf;
+    uint64_t last_leaf; /* of the frames on the data stack */
 };
 
 struct python_reader {
@@ -143,6 +143,16 @@ static struct python_span earlier_span(struct python_reader *reader, const struc
                                 is_useful ? min_u64(EARLIER_SIZE, page + PYTHON_PAGE - start) : 0};
 }
 
+static void note_leaf(struct thread *thread, const struct python_walk *walk)
+{
+    vec_foreach (frame, &walk->frames) {
+        if (!frame->is_generator) {
+            thread->last_leaf = frame->address;
+            return;
+        }
+    }
+}
+
 /* Forgets the thread's states if they are no longer its own. */
 static enum python_verdict walk_states(struct python_reader *reader, struct thread *thread)
 {
@@ -165,12 +175,14 @@ static enum python_verdict walk_states(struct python_reader *reader, struct thre
         is_current = python_word_at(bytes[i], layout->thread.interpreter) == states->items[i].interpreter &&
                      python_word_at(bytes[i], layout->thread.pthread) == states->items[i].pthread;
         if (is_current)
-            worst = (enum python_verdict)max_u64(worst, python_walk_thread(&reader->walk, bytes[i]));
+            worst = (enum python_verdict)max_u64(worst,
+                                                 python_walk_thread(&reader->walk, states->items[i].address, bytes[i]));
     }
-    thread->last_leaf = reader->walk.frames.count ? reader->walk.frames.items[0].address : 0;
+    note_leaf(thread, &reader->walk);
     if (is_current)
         return worst;
-    states->count = 0;
+    *states = (struct python_states){0};
+    thread->last_leaf = 0; /* its memory may be what has gone */
     return PYTHON_BROKEN;
 }
 
@@ -191,7 +203,9 @@ static bool is_credible(const struct python_reader *reader, enum python_verdict 
     *last_odd = verdict == PYTHON_ODD ? hash_frames(&reader->walk) : 0;
     if (verdict == PYTHON_ODD)
         return *last_odd == before;
-    return verdict == PYTHON_SOUND && (!reader->snapshot.is_late || attempt >= PROMPT_ATTEMPTS);
+    /* Before 3.11 each frame says whether it still runs, however late it is read. */
+    return verdict == PYTHON_SOUND &&
+           (!reader->snapshot.is_late || attempt >= PROMPT_ATTEMPTS || reader->layout.minor <= 10);
 }
 
 static void begin_walk(struct python_walk *walk)
@@ -205,30 +219,28 @@ enum python_outcome python_reader_stack(struct python_reader *reader, pid_t tid,
 {
     struct thread *thread = find_thread(reader, tid);
     struct python_states *states = &thread->states;
-    bool is_fresh = false;
+    /* A thread enters another interpreter with a new state, and leaves no sign of that in its old one. */
+    bool is_doubted = states->has_several_interpreters, is_updated = false;
     uint64_t last_odd = 0;
     *out = (struct python_stack){0};
-    /* A thread enters another interpreter with a new state, and leaves no sign of that in its old one. */
-    if (states->has_several_interpreters)
-        states->count = 0;
     for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
-        if (!states->count) {
+        if (!states->count || (is_doubted && !is_updated)) {
             enum python_outcome outcome =
-                python_states_find(&reader->layout, &reader->memory, reader->interpreters, thread->inner_tid, states);
+                python_states_update(states, &reader->layout, &reader->memory, reader->interpreters, thread->inner_tid);
             if (outcome == PYTHON_TORN)
                 continue;
             if (outcome != PYTHON_READ)
                 return outcome;
-            is_fresh = true;
+            is_updated = true;
         }
         begin_walk(&reader->walk);
         enum python_verdict verdict = walk_states(reader, thread);
-        if (!is_fresh && !reader->walk.frames.count)
-            states->count = 0; /* a state that was freed looks like an idle one */
+        if (!is_updated && !reader->walk.frames.count)
+            is_doubted = true; /* a state that was freed looks like an idle one */
         else if (is_credible(reader, verdict, attempt, &last_odd) && name_frames(reader, out))
             return PYTHON_READ;
     }
-    states->count = 0;
+    states->count = states->credit = 0;
     return PYTHON_TORN;
 }
 

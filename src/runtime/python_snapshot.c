@@ -1,7 +1,7 @@
 #include "runtime/python_snapshot.h"
 
-#define MARGIN 512  /* read around what is asked for, since the next frames lie there */
-#define MAX_IDLE 12 /* an unused block costs about this fraction of reading it late and trying again */
+#define MARGIN 512 /* read around what is asked for, since the next frames lie there */
+#define MAX_IDLE 3 /* each block that is read in vain gives the thread more time to move on */
 
 static void reverse(struct python_block *blocks, size_t count)
 {

@@ -3,8 +3,12 @@
 #include <errno.h>
 
 #include "base/arch.h"
+#include "base/hash.h"
 
 #define MAX_LINKS 16384
+
+/* A thread that runs no Python is looked for at each of its samples. A search of many links is spread over several. */
+#define LINKS_PER_SAMPLE 8
 
 struct search {
     const struct python_layout *layout;
@@ -75,23 +79,49 @@ static bool search_all(struct search *search)
     return true;
 }
 
-enum python_outcome python_states_find(const struct python_layout *layout, const struct python_memory *memory,
-                                       uint64_t interpreters, pid_t tid, struct python_states *out)
+static uint64_t hash_heads(const struct python_layout *layout, const struct python_memory *memory, uint64_t interpreter)
 {
-    *out = (struct python_states){0};
-    if (!python_memory_read(memory, interpreters, &out->newest_interpreter, sizeof out->newest_interpreter))
-        return python_outcome_of_failure(errno) == PYTHON_GONE ? PYTHON_GONE : PYTHON_NO_THREAD;
+    uint64_t hash = 0;
+    for (size_t links = 0; interpreter && links < MAX_LINKS; links++) {
+        uint64_t head = 0, next = 0, pthread = 0;
+        const struct python_span spans[] = {{interpreter + layout->interpreter.threads, &head, sizeof head},
+                                            {interpreter + layout->interpreter.next, &next, sizeof next}};
+        memory->read(memory->context, spans, ARRAY_SIZE(spans));
+        python_memory_read(memory, head + layout->thread.pthread, &pthread, sizeof pthread);
+        hash = hash_pair(hash_pair(hash, interpreter), hash_pair(head, pthread));
+        interpreter = next;
+    }
+    return hash;
+}
 
-    /* Old versions keep no tid, and some later ones keep the parent's after a fork. */
-    struct search search = {.layout = layout, .memory = memory, .tid = tid, .found = out};
-    bool is_whole = !layout->thread.tid || search_all(&search);
-    if (is_whole && !out->count) {
-        search.asks_library = true;
-        is_whole = search_all(&search);
+/* Old versions keep no tid, and some later ones keep the parent's after a fork. */
+static bool search_by_either_id(struct search *search)
+{
+    if (search->layout->thread.tid && !search_all(search))
+        return false;
+    search->asks_library = true;
+    return search->found->count || search_all(search);
+}
+
+enum python_outcome python_states_update(struct python_states *states, const struct python_layout *layout,
+                                         const struct python_memory *memory, uint64_t interpreters, pid_t tid)
+{
+    uint64_t newest;
+    if (!python_memory_read(memory, interpreters, &newest, sizeof newest))
+        return python_outcome_of_failure(errno) == PYTHON_GONE ? PYTHON_GONE : PYTHON_NO_THREAD;
+    uint64_t heads = hash_heads(layout, memory, newest);
+    if (states->credit && heads == states->heads) {
+        states->credit--;
+    } else {
+        /* A thread that has only just started may be about to take the state that was prepared for it. */
+        bool is_repeated = heads == states->heads;
+        *states = (struct python_states){.newest_interpreter = newest, .heads = heads};
+        struct search search = {.layout = layout, .memory = memory, .tid = tid, .found = states};
+        if (!search_by_either_id(&search)) {
+            *states = (struct python_states){0};
+            return PYTHON_TORN;
+        }
+        states->credit = is_repeated ? search.links / LINKS_PER_SAMPLE : 0;
     }
-    if (!is_whole) {
-        out->count = 0;
-        return PYTHON_TORN;
-    }
-    return out->count ? PYTHON_READ : PYTHON_NO_THREAD;
+    return states->count ? PYTHON_READ : PYTHON_NO_THREAD;
 }

@@ -11,6 +11,7 @@
 struct chain {
     struct python_walk *walk;
     size_t first;    /* of its frames among the walk's */
+    uint64_t state;  /* the thread's */
     uint64_t cframe; /* of the evaluator that runs the next frame, where they are followed */
     bool is_given;   /* the leaf was named by the caller, not by the thread */
     bool is_odd;
@@ -29,6 +30,12 @@ static bool read_word(const struct python_walk *walk, uint64_t address, uint64_t
     if (bytes)
         *word = python_word_at(bytes, 0);
     return bytes != NULL;
+}
+
+/* The outermost _PyCFrame lies within the thread's state. Any other may have returned, and hold zeros by now. */
+static bool is_at_root(const struct chain *chain)
+{
+    return chain->cframe - chain->state < PYTHON_MAX_HEADER;
 }
 
 /* Frames on the data stack stay as they were when they return, and others take their places. */
@@ -52,6 +59,7 @@ static struct python_raw_frame *add_frame(struct python_walk *walk, uint64_t add
                                 .instruction = python_word_at(bytes, layout->frame.instruction),
                                 .copy = layout->frame.copy ? (uint32_t)python_int_at(bytes, layout->frame.copy) : 0,
                             });
+    vec_last(&walk->frames)->is_generator = layout->minor >= 11 && bytes[layout->frame.state] == OWNED_BY_GENERATOR;
     return vec_last(&walk->frames);
 }
 
@@ -82,7 +90,7 @@ static bool visit_flagged(struct chain *chain, uint64_t address, const uint8_t *
         return false;
     if (chain->is_given) {
         frame->is_entry = is_entry;
-        chain->may_end = is_entry && owner != OWNED_BY_GENERATOR;
+        chain->may_end = is_entry && !frame->is_generator;
         return true;
     }
     if (is_entry) {
@@ -96,7 +104,7 @@ static bool visit_flagged(struct chain *chain, uint64_t address, const uint8_t *
         frame->anchor = chain->cframe;
         chain->cframe = outer;
     }
-    chain->may_end = frame->is_entry;
+    chain->may_end = frame->is_entry && (!frame->is_generator || is_at_root(chain));
     return true;
 }
 
@@ -167,12 +175,14 @@ static void pair_anchors(struct chain *chain)
             walk->frames.items[i].anchor = 0;
 }
 
-enum python_verdict python_walk_thread(struct python_walk *walk, const uint8_t *state)
+enum python_verdict python_walk_thread(struct python_walk *walk, uint64_t address, const uint8_t *state)
 {
     const struct python_layout *layout = walk->layout;
-    struct chain chain = {.walk = walk, .cframe = python_word_at(state, layout->thread.cframe)};
+    struct chain chain = {.walk = walk, .state = address, .cframe = python_word_at(state, layout->thread.cframe)};
     uint64_t leaf = python_word_at(state, layout->thread.frame);
     if (!layout->thread.frame && !read_word(walk, chain.cframe + layout->cframe.frame, &leaf))
+        return PYTHON_BROKEN;
+    if (!leaf && !layout->thread.frame && !is_at_root(&chain))
         return PYTHON_BROKEN;
     enum python_verdict verdict = follow(&chain, leaf);
     if (verdict != PYTHON_BROKEN && layout->minor == 10)

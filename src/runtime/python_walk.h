@@ -8,7 +8,7 @@ struct python_raw_frame {
     uint64_t address, code, anchor;
     uint64_t instruction; /* an index before 3.11, and then an address */
     uint32_t copy;
-    bool is_entry;
+    bool is_entry, is_generator;
 };
 
 enum python_verdict {
@@ -25,7 +25,7 @@ struct python_walk {
     bool is_truncated;
 };
 
-/* From the bytes of a thread's state. */
-enum python_verdict python_walk_thread(struct python_walk *walk, const uint8_t *state);
+/* From the bytes of the thread state at that address. */
+enum python_verdict python_walk_thread(struct python_walk *walk, uint64_t address, const uint8_t *state);
 
 enum python_verdict python_walk_from(struct python_walk *walk, uint64_t frame);

@@ -101,11 +101,23 @@ def fork_in_a_thread():
     thread.join()
 
 
+def thread_of_a_library():
+    """It has a state only while it is in Python."""
+    try:
+        import ctypes
+    except ImportError:
+        return
+    library, thread = ctypes.CDLL(None), ctypes.c_void_p()
+    routine = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: hold())
+    library.pthread_create(ctypes.byref(thread), None, routine, None)
+    library.pthread_join(thread, None)
+
+
 def second_interpreter():
     module = __import__("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
     module.run_string(module.create(), "def apart():\n for _ in range(500000): pass\napart()")
 
 
 for shape in (far_and_backward_lines, names_of_every_width, name_of_a_subclass, code_at_a_reused_address, constructor,
-              generators, coroutines, recursion, fork_in_a_thread, second_interpreter):
+              generators, coroutines, recursion, fork_in_a_thread, thread_of_a_library, second_interpreter):
     shape()

@@ -18,9 +18,10 @@ struct world {
     uint64_t used;
     struct python_binary binary;
     struct python_layout layout;
-    uint64_t thread, cframe, code_type, leaf;
+    uint64_t interpreter, thread, cframe, code_type, leaf;
     int failure; /* the errno of every read */
     size_t calls;
+    uint64_t restless, other_code; /* that word and this code trade places when the thread's state is read */
     struct intern_table names;
     struct python_reader *reader;
     struct python_stack stack;
@@ -36,6 +37,11 @@ static size_t read_world(void *context, const struct python_span *spans, size_t 
         if (world->failure || offset > SIZE || spans[i].size > SIZE - offset)
             return i;
         memcpy(spans[i].bytes, world->bytes + offset, spans[i].size);
+        if (world->restless && spans[i].address == world->thread) {
+            uint64_t code = python_word_at(world->bytes, world->restless - BASE);
+            memcpy(world->bytes + (world->restless - BASE), &world->other_code, sizeof code);
+            world->other_code = code;
+        }
     }
     return count;
 }
@@ -90,7 +96,7 @@ static uint64_t enter_evaluator(struct world *world)
     if (!layout->thread.cframe)
         return 0;
     uint64_t outer = world->cframe;
-    world->cframe = allocate(world, 24);
+    world->cframe = outer ? allocate(world, 24) : world->thread + 224;
     put(world, uint64_t, world->cframe + layout->cframe.previous, outer);
     put(world, uint64_t, world->thread + layout->thread.cframe, world->cframe);
     if (layout->minor < 12 || !outer)
@@ -120,22 +126,31 @@ static struct error *open_reader(struct world *world)
     return python_reader_open(&options, &world->reader);
 }
 
-/* Its thread keeps no tid, or a parent's, so the C library must be asked. */
+/* Its state keeps no tid, or a parent's, so the C library must be asked. */
+static uint64_t add_thread(struct world *world, pid_t tid)
+{
+    const struct python_layout *layout = &world->layout;
+    uint64_t thread = allocate(world, 256), pthread = allocate(world, 1024);
+    uint64_t head = world->interpreter + layout->interpreter.threads;
+    put(world, uint64_t, thread + layout->thread.next, python_word_at(world->bytes, head - BASE));
+    put(world, uint64_t, head, thread);
+    put(world, uint64_t, thread + layout->thread.interpreter, world->interpreter);
+    put(world, uint64_t, thread + layout->thread.pthread, pthread);
+    put(world, int32_t, pthread + (ARCH_HOST == ARCH_ARM64 ? 208 : 720), tid);
+    return thread;
+}
+
 static struct world *world_new(uint32_t minor)
 {
     struct world *world = xcalloc(1, sizeof *world);
     const struct python_layout *layout = &world->layout;
     world->binary = (struct python_binary){.version = PYTHON_VERSION(3, minor), .runtime = allocate(world, 64)};
     assert_succeeds(python_layout_find(&world->binary, &world->layout));
-    uint64_t interpreter = allocate(world, 128), pthread = allocate(world, 1024);
-    world->thread = allocate(world, 256);
+    world->interpreter = allocate(world, 128);
+    world->thread = add_thread(world, TID);
     world->code_type = allocate(world, 32);
     put(world, uint64_t, world->code_type + 24, add_string(world, "code") + layout->string.ascii);
-    put(world, uint64_t, world->binary.runtime + layout->runtime.interpreters, interpreter);
-    put(world, uint64_t, interpreter + layout->interpreter.threads, world->thread);
-    put(world, uint64_t, world->thread + layout->thread.interpreter, interpreter);
-    put(world, uint64_t, world->thread + layout->thread.pthread, pthread);
-    put(world, int32_t, pthread + (ARCH_HOST == ARCH_ARM64 ? 208 : 720), TID);
+    put(world, uint64_t, world->binary.runtime + layout->runtime.interpreters, world->interpreter);
     enter_evaluator(world);
     assert_succeeds(open_reader(world));
     return world;
@@ -188,6 +203,19 @@ TEST(idle_unknown_and_ended_threads_are_told_apart)
     assert_int_equal(look(world), PYTHON_GONE);
 }
 
+TEST(thread_without_python_is_cheap_among_many_and_is_found_once_it_enters)
+{
+    AUTO_WORLD struct world *world = world_new(9);
+    const size_t looks = 500;
+    for (pid_t tid = 1; tid <= 200; tid++)
+        add_thread(world, tid);
+    for (size_t i = 0; i < looks; i++)
+        assert_int_equal(python_reader_stack(world->reader, TID + 1, &world->stack), PYTHON_NO_THREAD);
+    assert_true(world->calls < 25 * looks);
+    add_thread(world, TID + 1);
+    assert_int_equal(python_reader_stack(world->reader, TID + 1, &world->stack), PYTHON_READ);
+}
+
 TEST(cycle_and_frame_without_code_are_torn)
 {
     for (uint32_t minor = 8; minor <= 12; minor++) {
@@ -211,6 +239,22 @@ TEST(frame_that_was_cut_from_its_callers_is_no_root)
         put(world, int8_t, world->leaf + world->layout.frame.state, minor <= 9 ? 0 : minor == 10 ? -1 : 1);
         assert_int_equal(look(world), PYTHON_TORN);
     }
+}
+
+TEST(caller_that_is_replaced_during_every_read_is_torn)
+{
+    AUTO_WORLD struct world *world = world_new(12);
+    uint64_t callee = add_code(world, "callee", "a.py");
+    world->other_code = add_code(world, "usurper", "a.py");
+    world->used = align_up(world->used, 4096);
+    call(world, callee, true);
+    uint64_t caller = world->leaf;
+    call(world, callee, false);
+    assert_int_equal(look(world), PYTHON_READ);
+    world->restless = caller + world->layout.frame.code;
+    assert_int_equal(look(world), PYTHON_TORN);
+    world->restless = 0;
+    assert_int_equal(look(world), PYTHON_READ);
 }
 
 TEST(deeper_stack_than_the_limit_is_marked)
@@ -303,8 +347,10 @@ TEST(what_cannot_be_read_is_refused_with_its_reason)
 
 RUN_TESTS(cmocka_unit_test(frames_come_leaf_first_with_the_anchors_of_their_evaluators),
           cmocka_unit_test(idle_unknown_and_ended_threads_are_told_apart),
+          cmocka_unit_test(thread_without_python_is_cheap_among_many_and_is_found_once_it_enters),
           cmocka_unit_test(cycle_and_frame_without_code_are_torn),
           cmocka_unit_test(frame_that_was_cut_from_its_callers_is_no_root),
+          cmocka_unit_test(caller_that_is_replaced_during_every_read_is_torn),
           cmocka_unit_test(deeper_stack_than_the_limit_is_marked),
           cmocka_unit_test(look_alike_at_the_same_addresses_is_noticed),
           cmocka_unit_test(familiar_stack_takes_few_system_calls),
