@@ -1,6 +1,7 @@
 #include "capture/python_processes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
@@ -12,6 +13,9 @@
 
 /* A thread that runs leaves its traces at the top of its stack. */
 #define TELLING_STACK_SIZE 2048
+
+/* Enough of a stat file for the id, the name and the state. */
+#define STATE_PREFIX_SIZE 64
 
 struct mapped_file {
     bool is_interpreter;
@@ -25,8 +29,10 @@ struct python_process {
     uint64_t bias;
     struct python_memory memory;
     struct python_reader *reader; /* NULL unless it can be read */
-    pthread_mutex_t lock;         /* guards the use of the memory, the reader and the names */
+    pthread_mutex_t lock;         /* guards the use of the memory, the reader and what follows */
     struct intern_table names;
+    int32_t state_tid;
+    int state_fd; /* of that thread's stat file, or -1 */
 };
 
 struct python_processes {
@@ -59,6 +65,7 @@ static void release(struct python_process *process)
     python_reader_close(process->reader);
     python_memory_close(&process->memory);
     intern_free(&process->names);
+    close_at_exit_of_scope(&process->state_fd);
     free(process);
 }
 DEFINE_CLEANUP(struct python_process *, release)
@@ -154,6 +161,7 @@ static struct python_process *discover(struct python_processes *processes, int32
 {
     struct search search = {processes, xcalloc(1, sizeof *search.process)};
     mutex_init_for_brief_use(&search.process->lock);
+    search.process->state_fd = -1;
     const struct perf_event_attr no_trailer = {0};
     const struct synthesis synthesis = {.trailer.attr = &no_trailer, .deliver = consider_mapping, .context = &search};
     error_free(synthesize_process(&synthesis, pid));
@@ -236,11 +244,18 @@ static void compare_stack(struct python_reading *reading, const struct sample_fi
         read_later_stack(reading, sample, sample->user_stack_size);
 }
 
-static bool is_runnable(int32_t pid, int32_t tid)
+/* Opening the file costs more than all the rest of a reading, so the last one stays open. */
+static bool is_runnable(struct python_process *process, int32_t pid, int32_t tid)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/stat", pid, tid);
-    AUTO_FREE char *line = file_read_line(path);
-    const char *name_end = line ? strrchr(line, ')') : NULL;
+    SCOPED_LOCK(&process->lock);
+    if (process->state_tid != tid) {
+        close_at_exit_of_scope(&process->state_fd);
+        AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/stat", pid, tid);
+        process->state_fd = open(path, O_RDONLY | O_CLOEXEC);
+        process->state_tid = tid;
+    }
+    char start[STATE_PREFIX_SIZE + 1] = {0};
+    const char *name_end = pread(process->state_fd, start, STATE_PREFIX_SIZE, 0) > 0 ? strrchr(start, ')') : NULL;
     return name_end && text_starts_with(name_end, ") R");
 }
 
@@ -266,7 +281,7 @@ static bool may_have_blocked(const struct python_reading *reading, const struct 
     if (sample->cpumode == PERF_RECORD_MISC_USER &&
         !python_binary_evaluates_at(reading->binary, sample->ip - reading->bias))
         return false;
-    return !reading->is_stack_unchanged || !is_runnable(sample->pid, sample->tid);
+    return !reading->is_stack_unchanged || !is_runnable(reading->process, sample->pid, sample->tid);
 }
 
 struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,

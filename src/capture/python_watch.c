@@ -8,7 +8,7 @@
 
 enum {
     PATIENCE = 2000,     /* samples without Python, after which the sentries are not worth their cost */
-    LATE_NS = 25000,     /* beyond the quickest wake-up */
+    LATE_NS = 50000,     /* beyond the quickest wake-up */
     DENIED_NS = 200000,  /* so late that the scheduler must have preferred another thread */
     CLOCK_DRIFT = 10000, /* two clocks differ in speed by less than one part in this many */
     RARE_DENIAL = 200,   /* one in this many samples does no harm */

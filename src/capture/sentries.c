@@ -11,10 +11,9 @@
 /* It is ignored unless it is waited for, and does not queue up. */
 #define SAMPLE_SIGNAL SIGURG
 
-/* On a crowded CPU, one serves a short shift while the others earn their right to preempt. */
+/* On a crowded CPU, one attends while the others earn their right to preempt. */
 enum {
     SENTRY_COUNT = 4,
-    SHIFT_LENGTH = 2,
     FEW_COUNTERS = 16 /* to hand over more would cost more than the samples that they bring */
 };
 
@@ -74,15 +73,13 @@ static void serve(struct sentry *sentry, bool is_on_its_cpu)
     sigset_t awaited;
     sigemptyset(&awaited);
     sigaddset(&awaited, SAMPLE_SIGNAL);
-    for (unsigned served = 1; !__atomic_load_n(&sentry->all->is_ending, __ATOMIC_ACQUIRE); served++) {
+    while (!__atomic_load_n(&sentry->all->is_ending, __ATOMIC_ACQUIRE)) {
         __atomic_store_n(&sentry->is_ready, true, __ATOMIC_RELEASE);
         siginfo_t cause;
         if (sigwaitinfo(&awaited, &cause) < 0 || cause.si_code != POLL_IN)
             continue;
-        if (duty->attend(duty->context, is_on_its_cpu) && served >= SHIFT_LENGTH && hand_over(sentry, cause.si_fd)) {
+        if (duty->attend(duty->context, is_on_its_cpu) && hand_over(sentry, cause.si_fd))
             urgency_earn();
-            served = 0;
-        }
     }
 }
 
