@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "capture/refusal.h"
+#include "capture/waiting_event.h"
 
 static bool restrict_to_user(struct event_list *list, struct event *event)
 {
@@ -16,10 +17,11 @@ static bool restrict_to_user(struct event_list *list, struct event *event)
     return true;
 }
 
+/* Beside the waiting event there is a clock already, and a second one would count running time twice. */
 static bool replace_cycles(struct event_list *list, struct event *event)
 {
     if (event->attr.type != PERF_TYPE_HARDWARE || event->attr.config != PERF_COUNT_HW_CPU_CYCLES ||
-        event->attr.branch_sample_type)
+        event->attr.branch_sample_type || waiting_is_listed(list))
         return false;
     event->attr.type = PERF_TYPE_SOFTWARE;
     event->attr.config = PERF_COUNT_SW_CPU_CLOCK;

@@ -264,6 +264,7 @@ static void add_unwound(struct scribe *scribe, const struct history *history, co
     const struct live_stack *stack = &scribe->stack;
     uint64_t kept_registers = scribe->in.options->sampling.user_registers;
     make_chain(scribe, history, sample, thread, unwound_sample_capacity(record, sample, kept_registers));
+    waiting_ledger_note_chain(scribe->ledger, sample, stack);
     encode_unwound_sample(&scribe->records, record, sample, kept_registers, stack->chain, stack->size);
     scribe->in.summary->stacks++;
     scribe->in.summary->whole_stacks += stack->truncation == TRUNCATION_NONE;

@@ -4,6 +4,7 @@ enum {
     MILLISECOND = 1000000,
     KEPT_FOR_WAKE_UP = 20 * MILLISECOND, /* the end of a wait that goes on may turn out to be runnable */
     PATIENCE_FOR_RUN_DELAY = 200 * MILLISECOND,
+    LONGEST_SWITCH = 10000,
     PATIENCE_FOR_STACK = 2000 * MILLISECOND,
 };
 
@@ -22,6 +23,7 @@ struct account *account_new(int32_t pid, int32_t tid, enum thread_activity activ
 void account_free(struct account *account)
 {
     vec_free(&account->bookings);
+    vec_free(&account->last_chain);
     vec_free(&account->ended);
     vec_free(&account->estimate);
     free(account);
@@ -115,6 +117,7 @@ void account_switch(struct account *account, enum thread_activity next, uint64_t
         book_until(account, time);
     if (account->activity == ACTIVITY_RUNNABLE)
         account->wake_up_delay -= (int64_t)(time - account->since);
+    account->switches++;
     begin(account, next, time);
 }
 
@@ -196,6 +199,25 @@ static void settle_unsampled(struct account *account, const struct settlement *s
     }
 }
 
+/* The clock runs during part of each switch, which the records count as waiting. Where that adds up, the waits
+ * give it back. */
+static void settle_oversampled(struct account *account, const struct settlement *settlement)
+{
+    int64_t excess = -account->unsampled - (int64_t)settlement->clock_period;
+    uint64_t owed = excess > 0 ? min_u64((uint64_t)excess, account->switches * LONGEST_SWITCH) : 0;
+    uint64_t total = 0;
+    vec_foreach (booking, &account->bookings)
+        total += booking->duration;
+    if (owed && owed < total) {
+        vec_foreach (booking, &account->bookings) {
+            uint64_t share = (uint64_t)((double)booking->duration * (double)owed / (double)total);
+            booking->duration -= share;
+            account->unsampled += (int64_t)share;
+        }
+    }
+    account->switches = 0;
+}
+
 void account_settle(struct account *account, const struct settlement *settlement)
 {
     settle_activity(account, settlement);
@@ -207,6 +229,7 @@ void account_settle(struct account *account, const struct settlement *settlement
     }
     for (struct wait wait; wait_estimate_expire(&account->estimate, settlement->time, settlement->is_last, &wait);)
         book_wait(account, wait);
+    settle_oversampled(account, settlement);
     if (settlement->is_last)
         account->estimate.count = 0;
 }

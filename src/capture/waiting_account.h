@@ -39,6 +39,12 @@ struct account {
     int64_t unsampled; /* running time, less the periods of its samples */
     bool has_lost;     /* and some of that may be something else */
 
+    uint64_t switches; /* since the last settlement */
+
+    /* For the owner: the chain of the last sample of the clock. */
+    VEC(uint64_t) last_chain;
+    uint64_t last_sampled_at;
+
     wait_list ended; /* not yet divided into blocked and runnable */
     bool has_run_delay;
     uint64_t run_delay;    /* as last read */

@@ -1,5 +1,6 @@
 #include "capture/waiting_event.h"
 
+#include "base/text.h"
 #include "capture/refusal.h"
 #include "perfdata/marks.h"
 #include "perfdata/sample.h"
@@ -56,6 +57,11 @@ struct error *waiting_add_events(struct event_list *events, const struct samplin
     TRY(event_list_parse(events, samples_switches ? "context-switches/period=1/" : "context-switches/period=1/u"));
     vec_last(&events->events)->name = WAITING_EVENT_NAME;
     return NULL;
+}
+
+bool waiting_is_listed(const struct event_list *events)
+{
+    return text_starts_with(vec_last(&events->events)->name, WAITING_EVENT_NAME);
 }
 
 /* Of the user's events, only the first reports switches. */

@@ -9,6 +9,7 @@
 MUST_USE struct error *waiting_add_events(struct event_list *events, const struct sampling_options *options,
                                           const struct target *target, const struct notifier *notifier);
 
+bool waiting_is_listed(const struct event_list *events);
 bool waiting_is_event(const struct event *event);
 
 /* NULL unless waits are recorded. */

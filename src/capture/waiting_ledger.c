@@ -6,6 +6,7 @@
 
 enum {
     MILLISECOND = 1000000,
+    SAME_INTERRUPT = 40000, /* from a sample to the switch at the end of its interrupt */
     SETTLING_INTERVAL = 100 * MILLISECOND,
     PART_PER_THREAD = MILLISECOND, /* so all idle threads together give at most a thousand samples a second */
 };
@@ -144,6 +145,25 @@ static void take_sample(struct waiting_ledger *ledger, const struct event *event
         account->next_outline = keep_stack(ledger, &sample);
 }
 
+void waiting_ledger_note_chain(struct waiting_ledger *ledger, const struct sample_fields *sample,
+                               const struct live_stack *stack)
+{
+    struct account *account = ledger ? find_account(ledger, sample->tid) : NULL;
+    if (!account || stack->size > WAITING_CHAIN_LIMIT)
+        return;
+    vec_reserve(&account->last_chain, stack->size);
+    memcpy(account->last_chain.items, stack->chain, stack->size * sizeof *stack->chain);
+    account->last_chain.count = stack->size;
+    account->last_sampled_at = sample->time;
+}
+
+/* It is better than an outline only where Python's frames may be missing from that. */
+static bool last_chain_shows_preemption(const struct account *account)
+{
+    return account->activity == ACTIVITY_RUNNABLE && account->since - account->last_sampled_at < SAME_INTERRUPT &&
+           (!account->outline || account->is_caught);
+}
+
 static void take_switch(struct waiting_ledger *ledger, const struct record *record)
 {
     static const enum thread_activity activities[] = {
@@ -155,6 +175,8 @@ static void take_switch(struct waiting_ledger *ledger, const struct record *reco
     struct account *account = open_account(ledger, change.pid, change.tid, ACTIVITY_UNSURE);
     account->cpu = change.cpu;
     account_switch(account, activities[change.kind], ledger->time);
+    if (last_chain_shows_preemption(account))
+        account_set_stack(account, waiting_samples_keep_stack(&ledger->samples, account->last_chain.items, account->last_chain.count));
 }
 
 static void take_task(struct waiting_ledger *ledger, const struct record *record)

@@ -28,5 +28,9 @@ void waiting_ledger_free(struct waiting_ledger *ledger);
  * True for a record that was only the ledger's, and does not belong in the file. */
 bool waiting_ledger_takes(struct waiting_ledger *ledger, const struct batch_entry *entry, const struct record *record);
 
+/* Show it the chain of each other sample too, since a preemption may follow from the same interrupt. */
+void waiting_ledger_note_chain(struct waiting_ledger *ledger, const struct sample_fields *sample,
+                               const struct live_stack *stack);
+
 /* Writes what is known. No later sample has a time before that of the last record so far. */
 void waiting_ledger_settle(struct waiting_ledger *ledger);

@@ -14,6 +14,7 @@ enum {
     QUIET_LOOK_INTERVAL = 8 * MILLISECOND, /* while no thread blocks */
     QUIET_AFTER = 100 * MILLISECOND,
     RUN_DELAY_INTERVAL = 20 * MILLISECOND,
+    HAND_OVER = 25000, /* from one thread's leaving a CPU to the next one's first steps */
     LONGEST_READING = MILLISECOND, /* of each kind in one look, for the rings fill meanwhile */
     REST_PER_WORK = 4,
 };
@@ -36,6 +37,7 @@ struct waiting_watch {
     tid_queue stirred;  /* those that got a CPU since their run delay was read */
     struct batch *batch;
     uint64_t look_at, run_delays_at, blocked_at;
+    uint64_t woken_at; /* for the drain that goes on */
     uint64_t looks;
     bool is_on, has_warned;
 };
@@ -260,10 +262,11 @@ static void read_python(struct waiting_watch *watch, const struct watched_thread
 }
 
 /* A late look may have got its CPU just because the thread blocked, and would favour the waits that follow work.
- * So only a wait that had begun by the appointed moment is read. False to keep the thread in the queue. */
+ * So such a wait is left for the next look. False to keep the thread in the queue. */
 static bool serve_unread(struct waiting_watch *watch, struct watched_thread *thread)
 {
-    if (thread->wants_reading && thread->switched_at > watch->look_at)
+    if (thread->wants_reading && thread->switched_at > max_u64(watch->look_at, watch->woken_at - HAND_OVER) &&
+        thread->switched_at < watch->woken_at)
         return false;
     bool is_wanted = thread->wants_reading;
     thread->wants_reading = thread->is_in_unread = false;
@@ -346,6 +349,7 @@ static void turn(struct waiting_watch *watch, bool is_on)
 void waiting_watch_drain(struct waiting_watch *watch, struct batch *batch, ring_set *rings, bool is_on)
 {
     watch->batch = batch;
+    watch->woken_at = now(watch);
     drain_and_follow(watch, rings);
     size_t count = batch->entries.count;
     if (is_on != watch->is_on)
