@@ -176,7 +176,8 @@ static void take_switch(struct waiting_ledger *ledger, const struct record *reco
     account->cpu = change.cpu;
     account_switch(account, activities[change.kind], ledger->time);
     if (last_chain_shows_preemption(account))
-        account_set_stack(account, waiting_samples_keep_stack(&ledger->samples, account->last_chain.items, account->last_chain.count));
+        account_set_stack(account, waiting_samples_keep_stack(&ledger->samples, account->last_chain.items,
+                                                              account->last_chain.count));
 }
 
 static void take_task(struct waiting_ledger *ledger, const struct record *record)

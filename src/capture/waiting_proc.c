@@ -1,6 +1,5 @@
 #include "capture/waiting_proc.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/uio.h>
@@ -13,16 +12,32 @@ enum {
     TEXT_SIZE = 512
 };
 
-/* The start of a file. A wait may last only microseconds, so this makes no call that it can spare.
- * Returns 0 or an errno. */
-static int read_start(struct thread_id thread, const char *name, char text[static TEXT_SIZE])
+static int open_file(struct thread_id thread, const char *name)
 {
     char path[PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : read(fd, text, TEXT_SIZE - 1);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* A wait may last only microseconds, so this makes no call that it can spare. */
+static bool read_text(int fd, char text[static TEXT_SIZE])
+{
+    ssize_t size = fd < 0 ? -1 : pread(fd, text, TEXT_SIZE - 1, 0);
     text[size < 0 ? 0 : size] = '\0';
-    return size < 0 ? errno : 0;
+    return size > 0;
+}
+
+/* Empty if it cannot be read. */
+static char *read_start(struct thread_id thread, const char *name, char text[static TEXT_SIZE])
+{
+    AUTO_CLOSE int fd = open_file(thread, name);
+    read_text(fd, text);
+    return text;
+}
+
+int proc_open_thread(struct thread_id thread)
+{
+    return open_file(thread, "syscall");
 }
 
 static uint64_t take_last_number(char *text)
@@ -38,16 +53,16 @@ static uint64_t take_last_number(char *text)
 static enum thread_finding find_by_state(struct thread_id thread)
 {
     char text[TEXT_SIZE];
-    const char *after_name = read_start(thread, "stat", text) ? NULL : strrchr(text, ')');
+    const char *after_name = strrchr(read_start(thread, "stat", text), ')');
     if (!after_name || text_starts_with(after_name, ") Z") || text_starts_with(after_name, ") X"))
         return THREAD_GONE;
     return text_starts_with(after_name, ") R") ? THREAD_AWAKE : THREAD_FORBIDDEN;
 }
 
-enum thread_finding proc_find_thread(struct thread_id thread, uint64_t *stack_pointer, uint64_t *address)
+enum thread_finding proc_find_thread(struct thread_id thread, int fd, uint64_t *stack_pointer, uint64_t *address)
 {
     char text[TEXT_SIZE];
-    if (read_start(thread, "syscall", text))
+    if (!read_text(fd, text) && !*read_start(thread, "syscall", text))
         return find_by_state(thread);
     if (text_starts_with(text, "running"))
         return THREAD_AWAKE;
@@ -68,7 +83,7 @@ size_t proc_copy_stack(struct thread_id thread, uint64_t stack_pointer, void *co
 bool proc_read_run_delay(struct thread_id thread, uint64_t *delay)
 {
     char text[TEXT_SIZE];
-    const char *second = read_start(thread, "schedstat", text) ? NULL : strchr(text, ' ');
+    const char *second = strchr(read_start(thread, "schedstat", text), ' ');
     if (second)
         *delay = strtoull(second, NULL, 10);
     return second != NULL;
@@ -78,6 +93,6 @@ int32_t proc_process_of(int32_t tid)
 {
     static const char label[] = "\nTgid:";
     char text[TEXT_SIZE];
-    const char *line = read_start((struct thread_id){tid, tid}, "status", text) ? NULL : strstr(text, label);
+    const char *line = strstr(read_start((struct thread_id){tid, tid}, "status", text), label);
     return line ? (int32_t)strtol(line + strlen(label), NULL, 10) : 0;
 }

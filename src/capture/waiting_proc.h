@@ -14,8 +14,11 @@ enum thread_finding {
     THREAD_FORBIDDEN
 };
 
-/* Sets the stack pointer and the address of a blocked thread. */
-enum thread_finding proc_find_thread(struct thread_id thread, uint64_t *stack_pointer, uint64_t *address);
+/* A descriptor that makes proc_find_thread several times quicker, for the caller to close; or -1. */
+int proc_open_thread(struct thread_id thread);
+
+/* Sets the stack pointer and the address of a blocked thread. The descriptor may be -1. */
+enum thread_finding proc_find_thread(struct thread_id thread, int fd, uint64_t *stack_pointer, uint64_t *address);
 
 /* Copies up to the end of the stack, and returns the size. */
 size_t proc_copy_stack(struct thread_id thread, uint64_t stack_pointer, void *copy, size_t capacity);

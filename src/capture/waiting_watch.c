@@ -1,6 +1,7 @@
 #include "capture/waiting_watch.h"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/waiting_event.h"
@@ -14,14 +15,18 @@ enum {
     QUIET_LOOK_INTERVAL = 8 * MILLISECOND, /* while no thread blocks */
     QUIET_AFTER = 100 * MILLISECOND,
     RUN_DELAY_INTERVAL = 20 * MILLISECOND,
-    HAND_OVER = 25000, /* from one thread's leaving a CPU to the next one's first steps */
+    HAND_OVER = 25000,             /* from one thread's leaving a CPU to the next one's first steps */
     LONGEST_READING = MILLISECOND, /* of each kind in one look, for the rings fill meanwhile */
     REST_PER_WORK = 4,
+    FEW_THREADS = 4, /* whose reading needs no rest */
+    READINGS_WORTH_A_FILE = 3,
+    MOST_OPEN_FILES = 256,
 };
 
 struct watched_thread {
     struct thread_id id;
-    uint64_t switched_at;
+    int fd; /* see proc_open_thread */
+    uint64_t switched_at, readings;
     VEC(uint8_t) sample; /* the record of that switch, if Python frames may belong to it */
     bool wants_reading;
     bool is_in_unread, is_in_stirred;
@@ -39,6 +44,7 @@ struct waiting_watch {
     uint64_t look_at, run_delays_at, blocked_at;
     uint64_t woken_at; /* for the drain that goes on */
     uint64_t looks;
+    size_t open_files;
     bool is_on, has_warned;
 };
 
@@ -54,22 +60,28 @@ static struct watched_thread *find_or_add(struct waiting_watch *watch, struct th
     struct watched_thread *thread = map_get(&watch->threads, (uint32_t)id.tid).pointer;
     if (!thread) {
         thread = xcalloc(1, sizeof *thread);
+        thread->fd = -1;
         map_set_pointer(&watch->threads, (uint32_t)id.tid, thread);
     }
     thread->id = id;
     return thread;
 }
 
-static void thread_free(struct watched_thread *thread)
+static void thread_free(struct waiting_watch *watch, struct watched_thread *thread)
 {
-    if (thread)
-        vec_free(&thread->sample);
+    if (!thread)
+        return;
+    if (thread->fd >= 0) {
+        close(thread->fd);
+        watch->open_files--;
+    }
+    vec_free(&thread->sample);
     free(thread);
 }
 
 static void forget(struct waiting_watch *watch, int32_t tid)
 {
-    thread_free(map_get(&watch->threads, (uint32_t)tid).pointer);
+    thread_free(watch, map_get(&watch->threads, (uint32_t)tid).pointer);
     map_set_pointer(&watch->threads, (uint32_t)tid, NULL);
 }
 
@@ -97,7 +109,7 @@ void waiting_watch_free(struct waiting_watch *watch)
         return;
     prctl(PR_SET_TIMERSLACK, 0);
     map_foreach (entry, &watch->threads)
-        thread_free(entry->value.pointer);
+        thread_free(watch, entry->value.pointer);
     map_free(&watch->threads);
     vec_free(&watch->unread);
     vec_free(&watch->stirred);
@@ -225,11 +237,20 @@ static void warn_of_refusal(struct waiting_watch *watch, const struct watched_th
     watch->has_warned = true;
 }
 
-static void read_stack(struct waiting_watch *watch, const struct watched_thread *thread)
+static void count_reading(struct waiting_watch *watch, struct watched_thread *thread)
 {
+    if (++thread->readings < READINGS_WORTH_A_FILE || thread->fd >= 0 || watch->open_files == MOST_OPEN_FILES)
+        return;
+    thread->fd = proc_open_thread(thread->id);
+    watch->open_files += thread->fd >= 0;
+}
+
+static void read_stack(struct waiting_watch *watch, struct watched_thread *thread)
+{
+    count_reading(watch, thread);
     struct waiting_note note = note_on(thread, NOTE_STACK);
     note.began_at = now(watch);
-    enum thread_finding finding = proc_find_thread(thread->id, &note.registers[0], &note.registers[1]);
+    enum thread_finding finding = proc_find_thread(thread->id, thread->fd, &note.registers[0], &note.registers[1]);
     if (finding == THREAD_BLOCKED && note.registers[0]) {
         uint8_t *copy = reserve_copy(watch, STACK_COPY_AMPLE);
         size_t size = proc_copy_stack(thread->id, note.registers[0], copy, STACK_COPY_AMPLE);
@@ -315,7 +336,7 @@ static uint64_t cpu_time_of_this_thread(void)
 /* The intervals are random, so that no rhythm of the program can keep step with them. */
 static void look(struct waiting_watch *watch)
 {
-    bool is_crowded = watch->unread.count + watch->stirred.count > REST_PER_WORK;
+    bool is_crowded = watch->unread.count + watch->stirred.count > FEW_THREADS;
     uint64_t work_before = is_crowded ? cpu_time_of_this_thread() : 0;
     bool is_done = serve(watch, &watch->unread, serve_unread);
     if (now(watch) >= watch->run_delays_at) {
