@@ -15,7 +15,7 @@ enum {
     QUIET_LOOK_INTERVAL = 8 * MILLISECOND, /* while no thread blocks */
     QUIET_AFTER = 100 * MILLISECOND,
     RUN_DELAY_INTERVAL = 20 * MILLISECOND,
-    HAND_OVER = 25000,             /* from one thread's leaving a CPU to the next one's first steps */
+    USUAL_WAKE_UP = 50000,         /* of an idle CPU, in a virtual machine */
     LONGEST_READING = MILLISECOND, /* of each kind in one look, for the rings fill meanwhile */
     REST_PER_WORK = 4,
     FEW_THREADS = 4, /* whose reading needs no rest */
@@ -286,8 +286,8 @@ static void read_python(struct waiting_watch *watch, const struct watched_thread
  * So such a wait is left for the next look. False to keep the thread in the queue. */
 static bool serve_unread(struct waiting_watch *watch, struct watched_thread *thread)
 {
-    if (thread->wants_reading && thread->switched_at > max_u64(watch->look_at, watch->woken_at - HAND_OVER) &&
-        thread->switched_at < watch->woken_at)
+    bool is_late = watch->woken_at > watch->look_at + USUAL_WAKE_UP;
+    if (thread->wants_reading && is_late && thread->switched_at > watch->look_at)
         return false;
     bool is_wanted = thread->wants_reading;
     thread->wants_reading = thread->is_in_unread = false;
