@@ -138,7 +138,6 @@ void account_set_stack(struct account *account, uint32_t stack)
     if (account->activity == ACTIVITY_UNSURE)
         account->activity = ACTIVITY_BLOCKED;
     account->stack = stack;
-    account->is_caught = true;
 }
 
 /* Only the sum of the delays is known. Each wait gets a share by how much of that sum it could hold.
@@ -153,7 +152,8 @@ static uint64_t divide_ended_waits(struct account *account, uint64_t delay)
         wait->runnable = (uint64_t)((double)min_u64(wait->blocked, delay) * part);
         wait->blocked -= wait->runnable;
         placed += wait->runnable;
-        book_wait(account, wait->outline && !account->is_caught ? *wait : wait_estimate_add(&account->estimate, *wait));
+        book_wait(account,
+                  wait->outline && !account->has_python ? *wait : wait_estimate_add(&account->estimate, *wait));
     }
     account->ended.count = 0;
     return placed;

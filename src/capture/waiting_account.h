@@ -32,7 +32,7 @@ struct account {
     uint64_t since, booked_until;
     uint32_t stack, outline; /* of the wait that goes on: see struct wait */
     uint32_t next_outline;   /* that the kernel sampled as the thread left its CPU */
-    bool is_caught;          /* some wait of this thread has been, so an outline may not be all */
+    bool has_python;         /* set by the owner: an outline is then not the whole stack */
     bool seems_awake;        /* while unsure */
 
     uint64_t work;     /* since it last blocked */

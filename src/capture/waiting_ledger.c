@@ -3,6 +3,7 @@
 #include "capture/overlap.h"
 #include "capture/waiting_event.h"
 #include "capture/waiting_notes.h"
+#include "perfdata/marks.h"
 
 enum {
     MILLISECOND = 1000000,
@@ -126,9 +127,25 @@ void waiting_ledger_settle(struct waiting_ledger *ledger)
     ledger->samples.earliest_time = ledger->time;
 }
 
-static uint32_t keep_stack(struct waiting_ledger *ledger, const struct sample_fields *sample)
+static void look_for_python(struct account *account, const struct live_stack *stack)
+{
+    for (size_t i = 0; i < stack->size && !account->has_python; i++)
+        account->has_python = is_python_mark(stack->chain[i]);
+}
+
+static uint32_t keep_outline(struct waiting_ledger *ledger, const struct account *account,
+                             const struct sample_fields *sample)
 {
     const struct live_stack *stack = ledger->in.unwind(ledger->in.context, sample);
+    if (account->has_python)
+        return waiting_samples_keep_python_outline(&ledger->samples, stack->chain, stack->size, stack->kernel_size);
+    return waiting_samples_keep_stack(&ledger->samples, stack->chain, stack->size);
+}
+
+static uint32_t keep_stack(struct waiting_ledger *ledger, struct account *account, const struct sample_fields *sample)
+{
+    const struct live_stack *stack = ledger->in.unwind(ledger->in.context, sample);
+    look_for_python(account, stack);
     return waiting_samples_keep_stack(&ledger->samples, stack->chain, stack->size);
 }
 
@@ -142,7 +159,7 @@ static void take_sample(struct waiting_ledger *ledger, const struct event *event
     if (event == ledger->clock)
         account_add_sample(account, sample.period);
     else
-        account->next_outline = keep_stack(ledger, &sample);
+        account->next_outline = keep_outline(ledger, account, &sample);
 }
 
 void waiting_ledger_note_chain(struct waiting_ledger *ledger, const struct sample_fields *sample,
@@ -151,6 +168,7 @@ void waiting_ledger_note_chain(struct waiting_ledger *ledger, const struct sampl
     struct account *account = ledger ? find_account(ledger, sample->tid) : NULL;
     if (!account || stack->size > WAITING_CHAIN_LIMIT)
         return;
+    look_for_python(account, stack);
     vec_reserve(&account->last_chain, stack->size);
     memcpy(account->last_chain.items, stack->chain, stack->size * sizeof *stack->chain);
     account->last_chain.count = stack->size;
@@ -161,7 +179,7 @@ void waiting_ledger_note_chain(struct waiting_ledger *ledger, const struct sampl
 static bool last_chain_shows_preemption(const struct account *account)
 {
     return account->activity == ACTIVITY_RUNNABLE && account->since - account->last_sampled_at < SAME_INTERRUPT &&
-           (!account->outline || account->is_caught);
+           (!account->outline || account->has_python);
 }
 
 static void take_switch(struct waiting_ledger *ledger, const struct record *record)
@@ -212,7 +230,7 @@ static void take_stack(struct waiting_ledger *ledger, struct account *account, c
         sample.time = note->began_at;
     }
     if (account && account_wants_stack(account, note->began_at))
-        account_set_stack(account, keep_stack(ledger, &sample));
+        account_set_stack(account, keep_stack(ledger, account, &sample));
     else if (ledger->in.python)
         python_reading_free(python_watch_take(ledger->in.python, &sample));
 }

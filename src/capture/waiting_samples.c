@@ -11,6 +11,20 @@ uint32_t waiting_samples_keep_stack(struct waiting_samples *samples, const uint6
                           : STACK_UNKNOWN;
 }
 
+uint32_t waiting_samples_keep_python_outline(struct waiting_samples *samples, const uint64_t *chain, size_t size,
+                                             size_t kernel_size)
+{
+    if (!samples->has_named_gap)
+        encode_mark(samples->out, MARK_PYTHON_GAP, MARK_PYTHON_GAP_NAME,
+                    &(struct trailer){.attr = &samples->event->attr, .id = samples->event->ids.items[0]});
+    samples->has_named_gap = true;
+    AUTO_FREE uint64_t *marked = xcalloc(size + 1, sizeof *marked);
+    memcpy(marked, chain, kernel_size * sizeof *chain);
+    marked[kernel_size] = MARK_PYTHON_GAP + PYTHON_GAP_UNREAD;
+    memcpy(marked + kernel_size + 1, chain + kernel_size, (size - kernel_size) * sizeof *chain);
+    return waiting_samples_keep_stack(samples, marked, size + 1);
+}
+
 static uint64_t leaf_of(const struct waiting_samples *samples, enum booking_kind kind)
 {
     if (kind == BOOKED_BLOCKED || kind == BOOKED_RUNNABLE)

@@ -19,11 +19,16 @@ struct waiting_samples {
     struct waiting_totals *totals;
     bool may_miss_kernel;   /* so that is where unsampled time went */
     uint64_t earliest_time; /* that a sample may still have */
+    bool has_named_gap;
     struct intern_table stacks;
 };
 
 /* The number by which bookings name a chain that has its context markers. */
 uint32_t waiting_samples_keep_stack(struct waiting_samples *samples, const uint64_t *chain, size_t size);
+
+/* The same for a chain that lacks its Python frames: it gets a mark after the kernel's part, which has that size. */
+uint32_t waiting_samples_keep_python_outline(struct waiting_samples *samples, const uint64_t *chain, size_t size,
+                                             size_t kernel_size);
 
 /* The most entries that such a chain may have. */
 #define WAITING_CHAIN_LIMIT 8160

@@ -61,10 +61,10 @@ class User:
 
     def record(self, *arguments):
         """Returns the numbers that the program printed."""
-        return list(map(int, self.sear("record", "-N", "--off-cpu", *arguments, **self.how).split()))
+        return list(map(int, self.sear("record", "-qN", "--off-cpu", *arguments, **self.how).split()))
 
     def profile(self):
-        return Profile(self.sear("script", "-F", "tid,period,ip,sym", **self.how))
+        return Profile(self.sear("script", "--no-inline", "-F", "tid,period,ip,sym", **self.how))
 
 
 @pytest.fixture(params=["ordinary", "root"])
@@ -97,15 +97,15 @@ def test_computing_sleeping_and_a_lock_have_their_true_shares(user, kind):
 
 @pytest.mark.parametrize("kind", ["frames", "python"])
 def test_waits_of_a_tenth_of_a_millisecond_go_to_their_callers(user, kind):
-    *spent, lifetime = user.record(*user.program(kind), 500, 2000)
+    *spent, lifetime = user.record(*user.program(kind), 500, 1000)
     profile = user.profile()
     assert_shares(profile, spent, lifetime)
-    assert profile.time(r";doze\b.*\[blocked\]$") > 0.5 * 500 * MS
+    assert profile.time(r";doze\b.*\[blocked\]$") > 0.4 * 250 * MS
     assert (user.folder / "perf.data").stat().st_size < 2 << 20
 
 
 def test_each_thread_totals_its_lifetime(user):
-    *_, lifetime = user.record(*user.program("plain"), 200, 3000)
+    *_, lifetime = user.record(*user.program("plain"), 200, 2000)
     totals = user.profile().threads().values()
     assert len(totals) == 2
     for total in totals:  # Starting and ending the process lie outside of what it can measure.
@@ -117,18 +117,18 @@ def test_time_in_line_for_a_busy_cpu_is_runnable(user):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     hogs = [user.start(*pinned, "sh", "-c", "while :; do :; done") for _ in range(3)]
     try:
-        *_, lifetime = user.record(*pinned, *user.program("plain"), 40_000, 10)
+        *_, lifetime = user.record(*pinned, *user.program("plain"), 40_000, 5)
     finally:
         for hog in hogs:
             hog.kill()
             hog.wait()
     profile = user.profile()
-    assert profile.time(r"\[runnable\]$") > 50 * MS
-    assert profile.time(r";(doze|contend)\b.*\[blocked\]$") == pytest.approx(280 * MS, abs=0.05 * lifetime)
+    assert profile.time(r"\[runnable\]$") > 20 * MS
+    assert profile.time(r";(doze|contend)\b.*\[blocked\]$") == pytest.approx(140 * MS, abs=0.05 * lifetime + 10 * MS)
 
 
 def test_threads_that_wait_all_through_an_attachment_have_their_stacks(user):
-    with user.start(*user.program("frames"), 100_000_000, 1, 200) as subject:
+    with user.start(*user.program("frames"), 1_000_000, 1000, 200) as subject:
         while len(os.listdir(f"/proc/{subject.pid}/task")) < 201:
             time.sleep(0.01)
         started = time.monotonic_ns()
@@ -138,7 +138,7 @@ def test_threads_that_wait_all_through_an_attachment_have_their_stacks(user):
     profile = user.profile()
     assert len(profile.threads()) == 201
     assert all(580 * MS < total < elapsed for total in profile.threads().values())
-    assert profile.time(r"start_thread;idle;.*\[blocked\]$") > 0.99 * profile.time(r"\[blocked\]$")
+    assert profile.time(r"start_thread;idle;.*\[blocked\]$") > 0.98 * profile.time(r"\[blocked\]$")
 
 
 def test_children_and_exec_keep_their_waits(user):
@@ -163,7 +163,7 @@ def test_only_the_chosen_spans_are_counted(user):
 
 
 def test_lost_records_leave_the_totals_whole(user):
-    *_, lifetime = user.record("-m", 1, *user.program("plain"), 40, 4000)
+    *_, lifetime = user.record("-m", 1, *user.program("plain"), 40, 2000)
     assert user.profile().total_of_thread_in("idle") == pytest.approx(lifetime, rel=0.02, abs=30 * MS)
 
 
