@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, ROOT, build
+from support import PROGRAMS, ROOT, build, need
 
 TOOLS = Path(os.environ.get("SEAR_TOOLS_CACHE", "/var/tmp/sear-tools"))
 PYTHON_FRAME = re.compile(r".* \(.*:\d+\)")
@@ -68,3 +68,13 @@ def test_stacks_are_those_that_the_interpreter_reports(sear, python):
     assert {callers[:-1] for callers in callers_of("work", stacks)} == reported
     assert {names_of(callers) for callers in callers_of("apart", stacks)} == {
         ("<module>", "second_interpreter", "<module>")}
+
+
+@over([9])
+def test_stripped_and_renamed_interpreter_without_a_version_symbol_is_read(sear, python, monkeypatch):
+    need("strip")
+    subprocess.run(["strip", "-o", "server", python], check=True)
+    monkeypatch.setenv("PYTHONHOME", str(python.parents[1]))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(python.parents[1] / "lib"))
+    _, stacks = record(sear, "./server", "-c", "def work():\n for _ in range(10**6): pass\nwork()")
+    assert callers_of("work", stacks) == {("<module> (<string>:3)",)}
