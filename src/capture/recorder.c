@@ -179,15 +179,18 @@ static bool goes_on(struct recorder *recorder, struct pollfd *watched)
     return watched[WATCH_TASKS].fd >= 0;
 }
 
-/* While Python is watched, the descriptors of rings and counters would wake this thread at every sample. */
+/* While Python is watched, the descriptors of rings, counters and signals would wake this thread at every sample. */
 static void await_work(struct recorder *recorder, struct pollfd *watched, size_t count)
 {
     bool is_blind = python_watch_is_prompt(recorder->python);
     int limit = switchboard_keep_time(&recorder->switchboard, is_blind ? BLIND_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS);
     struct timespec patience = waiting_watch_patience(recorder->waiting, limit);
-    ppoll(watched, is_blind ? WATCH_TASKS : count, &patience, NULL);
-    if (is_blind)
-        poll(&watched[WATCH_TASKS], 1, 0);
+    if (is_blind) {
+        nanosleep(&patience, NULL);
+        poll(watched, WATCH_RINGS, 0);
+    } else {
+        ppoll(watched, count, &patience, NULL);
+    }
 }
 
 static void drain(void *context, struct batch *batch)
