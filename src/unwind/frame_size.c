@@ -46,16 +46,16 @@ static bool is_in_function(struct cfi *cfi, uint64_t start, uint64_t address)
     return cfi_find_row(cfi, address, &row) && row.function_start == start;
 }
 
-struct frame_size frame_size_at(const struct architecture *architecture, const struct binary *binary, struct cfi *cfi,
-                                uint64_t address)
+bool frame_size_at(const struct architecture *architecture, const struct binary *binary, struct cfi *cfi,
+                   uint64_t address, uint64_t *size)
 {
     struct cfi_row row;
     if (!cfi_find_row(cfi, address, &row))
-        return (struct frame_size){0};
+        return false;
     struct cursor code = code_at(binary, row.function_start);
     struct sweep sweep = {0};
     int64_t distance = -1;
-    for (uint64_t at = code.origin, count = 0; count < MOST_INSTRUCTIONS; count++) {
+    for (uint64_t at = code.origin, count = 0; count < MOST_INSTRUCTIONS && !sweep.is_variable; count++) {
         struct instruction instruction = architecture->decode(&code);
         uint64_t next = code.origin + cursor_offset(&code);
         if (code.failed || next == at)
@@ -65,11 +65,9 @@ struct frame_size frame_size_at(const struct architecture *architecture, const s
         apply(&sweep, &instruction, at);
         at = next;
         if (at > address && instruction.flow != FLOW_NEXT && !is_in_function(cfi, row.function_start, at)) {
-            if (sweep.is_variable && distance >= 0)
-                distance = sweep.body_distance;
-            return (struct frame_size){(uint32_t)distance, distance >= 0 && distance < LARGEST_FRAME,
-                                       sweep.is_variable};
+            *size = (uint64_t)distance;
+            return !sweep.is_variable && *size < LARGEST_FRAME;
         }
     }
-    return (struct frame_size){0};
+    return false;
 }

@@ -4,12 +4,7 @@
 
 #include "unwind/architecture.h"
 
-struct frame_size {
-    uint32_t distance;
-    bool is_found;
-    bool is_variable; /* as with alloca: the distance is then the least that it can be */
-};
-
-/* For the instruction around that address, in a function that has unwind data. */
-struct frame_size frame_size_at(const struct architecture *architecture, const struct binary *binary, struct cfi *cfi,
-                                uint64_t address);
+/* For the instruction around that address, in a function that has unwind data. False if the frame's size varies, as
+ * with alloca: searching the stack would not do, since it holds the records of calls that have long returned. */
+bool frame_size_at(const struct architecture *architecture, const struct binary *binary, struct cfi *cfi,
+                   uint64_t address, uint64_t *size);

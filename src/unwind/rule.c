@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "unwind/frame_size.h"
 #include "unwind/infer.h"
 #include "unwind/system_stack.h"
 
@@ -190,47 +191,20 @@ const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, 
     return known;
 }
 
-struct frame_size rulebook_frame_size(struct rulebook *book, uint64_t file_offset)
+bool rulebook_frame_size(struct rulebook *book, uint64_t file_offset, uint64_t *size)
 {
+    const uint64_t none = UINT64_MAX;
     uint64_t key = site_key(file_offset, true);
-    const struct frame_size *known = map_get(&book->frame_sizes, key).pointer;
-    if (known)
-        return *known;
-    struct frame_size size = {0};
-    struct site site;
-    if (find_site(book, file_offset, true, &site))
-        size = frame_size_at(book->architecture, book->binary, book->cfi, site.instruction);
-    map_set_pointer(&book->frame_sizes, key, arena_copy(&book->arena, &size, sizeof size));
-    return size;
-}
-
-/* 0 where there is no unwind data. */
-static uint64_t function_around(const struct rulebook *book, uint64_t file_offset)
-{
-    struct site site;
-    struct cfi_row row;
-    return find_site(book, file_offset, true, &site) && cfi_find_row(book->cfi, site.instruction, &row)
-               ? row.function_start
-               : 0;
-}
-
-bool rulebook_is_same_function(const struct rulebook *book, uint64_t file_offset, uint64_t other_offset)
-{
-    return function_around(book, file_offset) == function_around(book, other_offset);
-}
-
-enum call_verdict rulebook_judge_call(const struct rulebook *book, uint64_t call_offset,
-                                      const struct rulebook *callee_book, uint64_t callee_offset)
-{
-    struct site call;
-    uint64_t target;
-    if (!find_site(book, call_offset, false, &call))
-        return CALLS_OTHER;
-    enum call_kind kind = book->architecture->call_before(book->binary, call.pc, &target);
-    if (kind == CALL_INDIRECT || (kind == CALL_DIRECT && infer_is_stub(book->architecture, book->binary, target)))
-        return CALLS_UNKNOWN;
-    return kind == CALL_DIRECT && book == callee_book && function_around(book, callee_offset) == target ? CALLS_IT
-                                                                                                        : CALLS_OTHER;
+    uint64_t stored = map_get(&book->frame_sizes, key).number; /* one more than the size */
+    if (!stored) {
+        struct site site;
+        bool is_found = find_site(book, file_offset, true, &site) &&
+                        frame_size_at(book->architecture, book->binary, book->cfi, site.instruction, size);
+        stored = is_found ? *size + 1 : none;
+        map_set_number(&book->frame_sizes, key, stored);
+    }
+    *size = stored - 1;
+    return stored != none;
 }
 
 bool rulebook_system_stack_call(struct rulebook *book, uint64_t file_offset, uint64_t *call_offset)

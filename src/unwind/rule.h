@@ -1,7 +1,7 @@
 /* How to get from one place in a binary to its caller, worked out once and reduced to eight bytes. */
 #pragma once
 
-#include "unwind/frame_size.h"
+#include "unwind/architecture.h"
 
 enum rule_kind {
     RULE_UNMAPPED,
@@ -43,19 +43,8 @@ struct rule rulebook_rule(struct rulebook *book, uint64_t file_offset, bool is_i
 /* The whole row behind a rule, or NULL. It lives as long as the book. */
 const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, bool is_interrupted);
 
-struct frame_size rulebook_frame_size(struct rulebook *book, uint64_t file_offset);
-
-bool rulebook_is_same_function(const struct rulebook *book, uint64_t file_offset, uint64_t other_offset);
-
-enum call_verdict {
-    CALLS_OTHER,
-    CALLS_UNKNOWN, /* through a register, or a stub */
-    CALLS_IT
-};
-
-/* Whether the call that ends with the byte at one offset names the function around an offset in the callee's book. */
-enum call_verdict rulebook_judge_call(const struct rulebook *book, uint64_t call_offset,
-                                      const struct rulebook *callee_book, uint64_t callee_offset);
+/* As frame_size_at. */
+bool rulebook_frame_size(struct rulebook *book, uint64_t file_offset, uint64_t *size);
 
 /* For an offset in a closure that Go runs on the system stack, that of the last byte of the call that put it there. */
 bool rulebook_system_stack_call(struct rulebook *book, uint64_t file_offset, uint64_t *call_offset);

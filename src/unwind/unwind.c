@@ -242,55 +242,16 @@ static bool recover_stack_pointer(const struct architecture *architecture, struc
     return rule.has_frame_record && *stack_pointer >= lower_bound;
 }
 
-/* Where the call is that a frame record at that address would return to. */
-static struct location locate_call(const struct walk *walk, uint64_t address)
-{
-    struct frame_record record = {0};
-    stack_read_record(&walk->stack, address, &record);
-    return locate(walk, record.return_address & walk->architecture->address_mask, false);
-}
-
-static enum call_verdict judge_call(struct location call, struct location callee)
-{
-    if (!call.book)
-        return call.fallback.may_follow_call ? CALLS_UNKNOWN : CALLS_OTHER;
-    return rulebook_judge_call(call.book, call.file_offset, callee.book, callee.file_offset);
-}
-
-/* A frame of variable size may hold the records of calls that have long returned, and so may its callers' frames.
- * A record counts only if it is the only one whose call names the function, the record that it points at fits its
- * caller in turn, and nothing suggests that the function has since been entered again through a pointer. */
-static bool search_frame_record(const struct walk *walk, struct location function, uint64_t *address)
-{
-    uint64_t found = 0, next_record;
-    bool has_passed_pointer_call = false;
-    for (uint64_t at = *address; at - walk->stack.address < walk->stack.size; at += WORD_SIZE) {
-        struct location call = locate_call(walk, at);
-        enum call_verdict verdict = judge_call(call, function);
-        bool may_recur = has_passed_pointer_call && call.book == function.book &&
-                         rulebook_is_same_function(call.book, call.file_offset, function.file_offset);
-        if (found ? verdict == CALLS_IT : may_recur)
-            return false;
-        has_passed_pointer_call |= verdict == CALLS_UNKNOWN;
-        if (verdict == CALLS_IT)
-            found = at;
-    }
-    *address = found;
-    return found && stack_read(&walk->stack, found, &next_record) && next_record > found &&
-           judge_call(locate_call(walk, next_record), locate_call(walk, found)) != CALLS_OTHER;
-}
-
 /* For a frame whose rule starts from a frame pointer that was not sampled, and that no callee has saved. */
 static bool recover_frame_pointer(const struct walk *walk, struct rule rule, struct registers *registers)
 {
     struct location location = locate(walk, registers->pc, registers->is_interrupted);
-    if (!location.book || !rule.has_frame_record)
+    uint64_t size;
+    if (!location.book || !rule.has_frame_record || !rulebook_frame_size(location.book, location.file_offset, &size))
         return false;
-    struct frame_size size = rulebook_frame_size(location.book, location.file_offset);
-    uint64_t address = registers->values[walk->architecture->stack_pointer] + size.distance;
+    uint64_t address = registers->values[walk->architecture->stack_pointer] + size;
     struct frame_record record;
-    if (!size.is_found || (size.is_variable && !search_frame_record(walk, location, &address)) ||
-        !stack_read_record(&walk->stack, address, &record) ||
+    if (!stack_read_record(&walk->stack, address, &record) ||
         !find_rule(walk, record.return_address & walk->architecture->address_mask, false).may_follow_call)
         return false;
     register_set(registers, walk->architecture->frame_pointer, address);

@@ -17,7 +17,7 @@ from support import PROGRAMS, Tool, build, need
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 ACTIVITIES = ["compute", "doze", "contend"]
 BUILDS = {"plain": ["-O2", "-fomit-frame-pointer"], "frames": ["-O2", "-fno-omit-frame-pointer"],
-          "alloca": ["-O0", "-DWITH_ALLOCA"]}
+          "unoptimised": ["-O0"], "alloca": ["-O0", "-DWITH_ALLOCA"]}
 MS = 1_000_000
 
 
@@ -85,7 +85,7 @@ def assert_shares(profile, spent, lifetime):
         assert truth - unplaced - 0.03 * lifetime <= found <= truth + 0.03 * lifetime, activity
 
 
-@pytest.mark.parametrize("kind", [*BUILDS, "python"])
+@pytest.mark.parametrize("kind", ["plain", "frames", "unoptimised", "python"])
 def test_computing_sleeping_and_a_lock_have_their_true_shares(user, kind):
     *spent, lifetime = user.record(*user.program(kind), 100_000, 5)
     profile = user.profile()
@@ -93,6 +93,12 @@ def test_computing_sleeping_and_a_lock_have_their_true_shares(user, kind):
     assert profile.time(r"^(?!\[truncated).*;doze\b.*\[blocked\]$") == pytest.approx(250 * MS, abs=0.03 * lifetime)
     assert profile.time(r"^(?!\[truncated).*;contend\b.*\[blocked\]$") == pytest.approx(100 * MS, abs=0.03 * lifetime)
     assert profile.total_of_thread_in("idle") >= 0.98 * sum(spent)
+
+
+def test_a_frame_of_unknown_size_gets_its_true_caller_or_a_mark(user):
+    user.record(*user.program("alloca"), 100_000, 2)
+    profile = user.profile()
+    assert profile.time(r"(^\[truncated\]|^_start;.*;main);doze;.*\[blocked\]$") == pytest.approx(100 * MS, rel=0.15)
 
 
 @pytest.mark.parametrize("kind", ["frames", "python"])
