@@ -8,16 +8,10 @@
 #include "perfdata/describe.h"
 #include "perfdata/features.h"
 #include "perfdata/file_header.h"
+#include "perfdata/run.h"
 #include "perfdata/source.h"
-#include "perfdata/swap.h"
 
 #define HEADER_SIZE sizeof(struct perf_event_header)
-
-enum {
-    BLOCK_SIZE = 256 << 10,
-    PREFETCH_DISTANCE = 1024,
-    AUXTRACE_RECORD_SIZE = 48
-};
 
 struct reader {
     struct source source;
@@ -41,23 +35,6 @@ struct item {
     bool is_whole;
 };
 
-static inline struct record stored_record_at(const uint8_t *bytes, bool swapped)
-{
-    return UNLIKELY(swapped) ? swapped_record_at(bytes) : record_at(bytes);
-}
-
-static uint64_t payload_size_of(const struct record *record, bool swapped)
-{
-    struct cursor in = record_body(record);
-    in.swapped = swapped;
-    if (record->type == RECORD_TRACING_DATA)
-        return cursor_u32(&in);
-    /* Some vendors gave this number to a record of their own. */
-    if (record->type == RECORD_AUXTRACE && record->size == AUXTRACE_RECORD_SIZE)
-        return min_u64(cursor_u64(&in), INT64_MAX);
-    return 0;
-}
-
 /* Waits for the record at that distance in the window. It is not whole if the input ends first or is malformed. */
 static struct error *peek(struct stream *stream, size_t distance, bool swapped, struct item *item)
 {
@@ -71,16 +48,11 @@ static struct error *peek(struct stream *stream, size_t distance, bool swapped, 
         if (item->record.size < HEADER_SIZE)
             return NULL;
         if (item->record.size <= known)
-            item->payload_size = payload_size_of(&item->record, swapped);
+            item->payload_size = stored_payload_size(&item->record, swapped);
         needed = item->record.size + item->payload_size;
     }
     item->is_whole = true;
     return NULL;
-}
-
-static bool is_compressed(uint32_t type)
-{
-    return type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
 }
 
 static void warn_of_description(struct reader *reader, struct error *damage)
@@ -127,7 +99,7 @@ static struct error *read_leading_descriptions(struct reader *reader)
         TRY(peek(&reader->stored, distance, swapped, &item));
         uint32_t type = item.record.type;
         if (!item.is_whole || type < RECORD_FIRST_TOOL_TYPE || type == RECORD_FINISHED_ROUND ||
-            type == RECORD_FINISHED_INIT || is_compressed(type))
+            type == RECORD_FINISHED_INIT || record_type_is_compressed(type))
             return NULL;
         size_t size = item.record.size + item.payload_size;
         AUTO_FREE uint8_t *copy = swapped ? xmemdup(item.record.bytes, size) : NULL;
@@ -231,50 +203,6 @@ struct recording *reader_recording(struct reader *reader)
     return reader->recording;
 }
 
-/* The records that make the next block. */
-struct run {
-    size_t size, payload_size;
-    bool has_descriptions;
-    struct record compressed; /* the last record, if it is of that kind */
-};
-
-/* Returns whether the run may go on after this record of a tool. */
-static bool add_tool_record(struct run *run, struct record record, size_t room, bool swapped)
-{
-    uint64_t payload_size = payload_size_of(&record, swapped);
-    if (payload_size > room - record.size)
-        return false;
-    run->size += record.size;
-    run->payload_size = payload_size;
-    if (is_compressed(record.type)) {
-        run->compressed = record;
-        return false;
-    }
-    run->has_descriptions |= record.type != RECORD_FINISHED_ROUND;
-    return !payload_size;
-}
-
-static struct run measure_run(const uint8_t *bytes, size_t available, bool swapped)
-{
-    struct run run = {0};
-    size_t size = 0;
-    while (size < BLOCK_SIZE && available - size >= HEADER_SIZE) {
-        /* Each hop waits for the last, so the processor cannot look ahead by itself. */
-        __builtin_prefetch(bytes + size + PREFETCH_DISTANCE);
-        struct record record = stored_record_at(bytes + size, swapped);
-        if (UNLIKELY(record.size < HEADER_SIZE || record.size > available - size))
-            break;
-        if (UNLIKELY(record.type >= RECORD_FIRST_TOOL_TYPE)) {
-            run.size = size;
-            if (!add_tool_record(&run, record, available - size, swapped))
-                return run;
-        }
-        size += record.size;
-    }
-    run.size = size;
-    return run;
-}
-
 /* In one pass, since a record may describe the event of the next. */
 static void swap_and_describe(struct reader *reader, struct block *block)
 {
@@ -319,7 +247,7 @@ static struct error *take_block(struct reader *reader, struct stream *stream, st
     if (!first.is_whole)
         return NULL;
 
-    struct run run = measure_run(stream->at, stream_size(stream), swapped);
+    struct run run = run_measure(stream->at, stream_size(stream), reader->position, swapped);
     if (run.compressed.bytes && stream == &reader->stored)
         TRY(start_unpacking(reader, &run.compressed));
     size_t size = run.size + run.payload_size;
@@ -372,6 +300,20 @@ bool reader_is_ready(const struct reader *reader)
 bool reader_is_mapped(const struct reader *reader)
 {
     return reader->source.files.count && !reader->recording->is_swapped && !reader->may_be_compressed;
+}
+
+struct block reader_rest(const struct reader *reader)
+{
+    if (!reader_is_mapped(reader) || reader->unpacked.kind == STREAM_ZSTD || reader->has_ended)
+        return (struct block){0};
+    return (struct block){
+        .bytes = reader->stored.at, .size = stream_size(&reader->stored), .position = reader->position};
+}
+
+void reader_skip(struct reader *reader, size_t size)
+{
+    stream_consume(&reader->stored, size);
+    reader->position += size;
 }
 
 void block_evict(const struct block *block)

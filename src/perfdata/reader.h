@@ -47,6 +47,13 @@ bool reader_is_ready(const struct reader *reader);
 /* Whether every block is mapped from a file, and so costs no memory while evicted. */
 bool reader_is_mapped(const struct reader *reader);
 
+/* All that is unread of the current file, unchecked, if the next blocks will be cut from it as perfdata/run.h says.
+ * Otherwise it is empty. */
+struct block reader_rest(const struct reader *reader);
+
+/* Steps over the plain run with which the rest starts, as reader_next would. */
+void reader_skip(struct reader *reader, size_t size);
+
 /* Gives back the pages of a mapped block, which stays readable. Nothing for other blocks. Any thread may call it. */
 void block_evict(const struct block *block);
 

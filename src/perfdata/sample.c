@@ -198,6 +198,30 @@ struct error *sample_decode(const struct event *event, const struct record *reco
     return read_later_fields(event, record, out);
 }
 
+size_t sample_copy_without_stack(const struct event *event, const struct record *record,
+                                 const struct sample_fields *sample, uint8_t *out, size_t room)
+{
+    /* The bytes from `start` to `end` give way to a zero word for each of the two fields, which are neighbours. */
+    size_t start = record->size, end = record->size, zeros = 0;
+    if (sample->user_stack_offset) {
+        start = sample->user_stack_offset;
+        end = start + WORD + (sample->user_stack ? word_at(record->bytes, start, 0) + WORD : 0);
+        zeros = WORD;
+        if (event->layout.later_fields & PERF_SAMPLE_REGS_USER) {
+            start -= WORD * (1 + (size_t)__builtin_popcountll(sample->user_registers.mask));
+            zeros += WORD;
+        }
+    }
+    uint16_t size = (uint16_t)(start + zeros + record->size - end);
+    if (size > room)
+        return 0;
+    memcpy(out, record->bytes, start);
+    memcpy(out + offsetof(struct perf_event_header, size), &size, sizeof size);
+    memset(out + start, 0, zeros);
+    memcpy(out + start + zeros, record->bytes + end, record->size - end);
+    return size;
+}
+
 struct error *sample_decode_trailer(const struct event *event, const struct record *record, struct sample_fields *out)
 {
     *out = (struct sample_fields){

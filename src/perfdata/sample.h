@@ -93,3 +93,8 @@ struct counter_value sample_counter(const struct event *event, const struct samp
 
 /* Where the raw data of a SAMPLE starts, or would start, with its size field. 0 if the record ends before that. */
 size_t sample_raw_offset(const struct event *event, const struct record *record);
+
+/* Writes a decoded SAMPLE as one of the same event that caught no user registers and no stack.
+ * Returns its size, or 0 if it needs more room. */
+size_t sample_copy_without_stack(const struct event *event, const struct record *record,
+                                 const struct sample_fields *sample, uint8_t *out, size_t room);

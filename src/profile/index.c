@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "perfdata/sideband.h"
+#include "profile/scout.h"
 
 enum {
-    LONGEST_SPAN = 64,
-    SHORTEST_SPAN = 8,
     ROUND_BYTES = 4 << 20,
     ROUND_MS = 100,
     /* A deferred call chain comes when its thread leaves the kernel, which may be many rounds after its sample. */
@@ -13,16 +12,6 @@ enum {
     DEFER_CALLCHAIN_WORD = 5,
     DEFER_CALLCHAIN_BIT = 38,
 };
-
-static void chunk_free(struct chunk *chunk)
-{
-    if (chunk->block.buffer)
-        block_release(&chunk->block);
-    vec_free(&chunk->spans);
-    map_free(&chunk->advances_by_position);
-    vec_free(&chunk->advances);
-    free(chunk);
-}
 
 void index_free(struct index *index)
 {
@@ -38,27 +27,11 @@ void index_free(struct index *index)
     arena_free(&index->deferred_bytes);
 }
 
-/* A span ends where time runs backward, which is where the recorder went on to another CPU's ring. */
-static void extend_spans(struct chunk *chunk, struct instant instant, uint32_t offset, uint32_t size)
-{
-    struct span *span = chunk->spans.count ? vec_last(&chunk->spans) : NULL;
-    bool runs_backward = span && instant.time < span->last.time;
-    if (!span || span->count == LONGEST_SPAN || (runs_backward && span->count >= SHORTEST_SPAN)) {
-        vec_push(&chunk->spans, (struct span){instant, instant, offset, size, 1});
-        return;
-    }
-    if (!runs_backward)
-        span->last = instant;
-    else if (instant.time < span->first.time)
-        span->first = instant;
-    span->size += size;
-    span->count++;
-}
-
 /* All samples of one counter come through one ring, so file order is their order in time. */
-static struct error *note_counters(struct index *index, struct chunk *chunk, const struct event *event,
-                                   const struct record *record, uint64_t position)
+static struct error *note_counters(struct index *index, struct chunk *chunk, const struct record *record,
+                                   uint64_t position)
 {
+    const struct event *event = record_event(index->recording, record);
     struct sample_fields fields;
     TRY(sample_decode(event, record, &fields));
     map_set_number(&chunk->advances_by_position, position, chunk->advances.count + 1);
@@ -108,12 +81,13 @@ static struct error *note_loss(struct index *index, const struct record *record)
     return NULL;
 }
 
-static struct error *note_other(struct index *index, const struct record *record, struct instant instant)
+static struct error *take_notice(struct index *index, struct chunk *chunk, const struct notice *notice)
 {
-    if (record->type < RECORD_TYPE_LIMIT && record_type_name(record->type))
-        index->totals->records[record->type]++;
-    else
-        index->totals->unknown_records++;
+    const struct record whole = record_at(notice->bytes), *record = &whole;
+    struct instant instant = {index_order_time(index, chunk, notice->time), notice->position};
+    index->latest_time = max_u64(index->latest_time, notice->latest_time);
+    if (record->type == PERF_RECORD_SAMPLE)
+        return note_counters(index, chunk, record, notice->position);
     if (timeline_wants(record->type)) {
         const uint8_t *copy = arena_copy(&index->pending_bytes, record->bytes, record->size);
         vec_push(&index->pending, (struct pending_record){instant, copy});
@@ -129,45 +103,29 @@ static struct error *note_other(struct index *index, const struct record *record
     return NULL;
 }
 
-static struct error *scan_chunk(struct index *index, struct chunk *chunk)
+static void add_totals(struct profile_totals *totals, const struct survey *survey)
 {
-    struct profile_totals *totals = index->totals;
-    const struct block block = chunk->block;
-    uint64_t samples = 0, exact_samples = 0, first_time = totals->first_sample_time - 1,
-             last_time = totals->last_sample_time;
-    for (size_t offset = 0; offset < block.size;) {
-        struct record record = record_at(block.bytes + offset);
-        const struct event *event =
-            record.type < RECORD_FIRST_TOOL_TYPE ? record_event(index->recording, &record) : NULL;
-        uint64_t stamp = event ? record_time(event, &record) : 0;
-        struct instant instant = {index_order_time(index, chunk, stamp), block.position + offset};
-        chunk->last_time = max_u64(chunk->last_time, instant.time);
-        struct error *error = NULL;
-        if (LIKELY(record.type == PERF_RECORD_SAMPLE)) {
-            samples++;
-            exact_samples += (record.misc & PERF_RECORD_MISC_EXACT_IP) != 0;
-            /* One below, so that a missing stamp wraps round and is never the least. */
-            first_time = min_u64(first_time, stamp - 1);
-            last_time = max_u64(last_time, stamp);
-            if (UNLIKELY(!event))
-                totals->orphan_samples++;
-            else if (UNLIKELY(event->attr.sample_type & PERF_SAMPLE_READ))
-                error = note_counters(index, chunk, event, &record, instant.position);
-        } else {
-            index->latest_time = max_u64(index->latest_time, chunk->last_time);
-            error = note_other(index, &record, instant);
-        }
-        if (UNLIKELY(error))
-            return error_at_record(error, instant.position);
-        if (index->with_spans)
-            extend_spans(chunk, instant, (uint32_t)offset, record.size);
-        offset += record.size;
-    }
+    for (size_t type = 0; type < RECORD_TYPE_LIMIT; type++)
+        totals->records[type] += survey->records[type];
+    totals->unknown_records += survey->unknown_records;
+    totals->exact_samples += survey->exact_samples;
+    totals->orphan_samples += survey->orphan_samples;
+    totals->first_sample_time = min_u64(totals->first_sample_time - 1, survey->before_first_sample_time) + 1;
+    totals->last_sample_time = max_u64(totals->last_sample_time, survey->last_sample_time);
+}
+
+static struct error *take_survey(struct index *index, struct survey *survey)
+{
+    struct chunk *chunk = TAKE(survey->chunk);
+    vec_push(&index->chunks, chunk);
+    chunk->untimed = index->watermark;
+    vec_foreach (span, &chunk->spans)
+        if (!span->first.time)
+            span->first.time = span->last.time = index_order_time(index, chunk, 0);
+    vec_foreach (notice, &survey->notices)
+        TRY(error_at_record(take_notice(index, chunk, notice), notice->position));
     index->latest_time = max_u64(index->latest_time, chunk->last_time);
-    totals->records[PERF_RECORD_SAMPLE] += samples;
-    totals->exact_samples += exact_samples;
-    totals->first_sample_time = first_time + 1;
-    totals->last_sample_time = last_time;
+    add_totals(index->totals, survey);
     return NULL;
 }
 
@@ -269,6 +227,29 @@ static bool round_is_over(const struct index *index, uint64_t old_watermark, uin
     return bytes >= ROUND_BYTES || monotonic_ms() - started_ms >= ROUND_MS;
 }
 
+static void evict_resident_chunks(struct index *index)
+{
+    index_evict(index, index->chunks.count - index->resident_chunks, index->chunks.count);
+    index->resident_chunks = 0;
+}
+
+/* Gives NULL at the end of the recording. */
+static struct error *next_survey(struct index *index, struct scout *scout, struct survey **out)
+{
+    *out = scout_next(scout, index);
+    if (*out || index->resident_chunks == CHUNKS_PER_EVICTION)
+        evict_resident_chunks(index);
+    if (*out)
+        return NULL;
+    struct block block;
+    TRY(reader_next(index->reader, &block));
+    if (block.size) {
+        *out = survey_new(index, &block);
+        index->resident_chunks++;
+    }
+    return NULL;
+}
+
 struct error *index_next_round(struct index *index)
 {
     drop_complete_chunks(index);
@@ -277,25 +258,21 @@ struct error *index_next_round(struct index *index)
         index->moments.count = 0;
     }
     uint64_t old_watermark = index->watermark, bytes = 0, started_ms = monotonic_ms();
+    CLEANUP(scout_free) struct scout scout = {0};
     do {
-        struct block block;
-        TRY(reader_next(index->reader, &block));
-        if (!block.size) {
+        CLEANUP(survey_freep) struct survey *survey = NULL;
+        TRY(next_survey(index, &scout, &survey));
+        if (!survey) {
             index->is_finished = true;
             index->watermark = UINT64_MAX;
             break;
         }
-        struct chunk *chunk = xcalloc(1, sizeof *chunk);
-        chunk->block = block;
-        chunk->untimed = index->watermark;
-        vec_push(&index->chunks, chunk);
-        TRY(error_wrap(scan_chunk(index, chunk), "%s", index->name));
-        if (index->chunks.count % CHUNKS_PER_EVICTION == 0)
-            index_evict(index, index->chunks.count - CHUNKS_PER_EVICTION, index->chunks.count);
-        bytes += block.size;
+        bytes += survey->chunk->block.size;
+        TRY(error_wrap(take_survey(index, survey), "%s", index->name));
         uint64_t done, total;
         reader_progress(index->reader, &done, &total);
         notify_progress(index->notifier, "reading", done, total);
     } while (!round_is_over(index, old_watermark, bytes, started_ms));
+    evict_resident_chunks(index);
     return error_wrap(advance_timeline(index), "%s", index->name);
 }

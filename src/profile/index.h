@@ -1,5 +1,5 @@
-/* The first stage: one thread hops over the record headers. Sideband goes into the timeline, in time order.
- * Samples stay where they are, in chunks that the workers take.
+/* The first stage: blocks are surveyed, on all cores if they are mapped, and taken in in file order. Sideband goes
+ * into the timeline, in time order. Samples stay where they are, in chunks that the workers take.
  *
  * A mapped file is one round. A pipe or a compressed file comes in many, so that little of it is held at once. */
 #pragma once
@@ -21,7 +21,8 @@ static inline bool instant_before(struct instant a, struct instant b)
 }
 
 enum {
-    CHUNKS_PER_EVICTION = 4
+    CHUNKS_PER_EVICTION = 4,
+    DIGEST_PREFIX_SIZE = sizeof(uint64_t)
 };
 
 /* A few consecutive records of a chunk. */
@@ -35,6 +36,11 @@ struct chunk {
     uint64_t last_time;
     uint64_t untimed; /* the time given to its records that carry none */
     VEC(struct span) spans;
+    size_t known_events; /* when it was surveyed */
+
+    /* NULL, or the samples without their stack copies, each after its offset in the block. */
+    uint8_t *digest;
+    size_t digest_size;
 
     /* For samples that read counters: how far each counter has advanced since its last sample. */
     struct map advances_by_position; /* a place in `advances`, plus one */
@@ -62,7 +68,8 @@ struct index {
     struct profile_totals *totals;
     const struct notifier *notifier;
     const char *name; /* of the recording, for messages */
-    bool with_spans, ignores_time;
+    unsigned workers;
+    bool with_spans, with_digests, ignores_time;
     bool is_live; /* records count in file order, and each block is a round */
 
     VEC(struct chunk *) chunks; /* in file order */
@@ -76,6 +83,7 @@ struct index {
     VEC(struct pending_record) pending;
     struct arena pending_bytes;
     uint64_t latest_time, latest_time_of_last_round;
+    size_t resident_chunks;    /* at the end of `chunks`, whose pages are not evicted yet */
     struct map counter_values; /* the last value plus one, by counter */
     struct map deferred;
     struct arena deferred_bytes;
@@ -94,6 +102,17 @@ static inline bool index_is_complete(const struct index *index, const struct chu
     return chunk->last_time <= index->watermark;
 }
 
+/* Whether the chunk's records still belong to the events that its survey found: one may be described late. */
+static inline bool index_is_current(const struct index *index, const struct chunk *chunk)
+{
+    return chunk->known_events == index->recording->events.count;
+}
+
+static inline bool is_time_stamp(uint64_t stamp)
+{
+    return stamp && stamp != UINT64_MAX;
+}
+
 static inline bool index_orders_by_time(const struct index *index)
 {
     return index->recording->has_time_order && !index->ignores_time && !index->is_live;
@@ -104,7 +123,7 @@ static inline uint64_t index_order_time(const struct index *index, const struct 
 {
     if (!index_orders_by_time(index))
         return 0;
-    return stamp && stamp != UINT64_MAX ? stamp : chunk->untimed;
+    return is_time_stamp(stamp) ? stamp : chunk->untimed;
 }
 
 /* The time stamp of any record, or 0. */

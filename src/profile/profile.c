@@ -23,6 +23,7 @@ struct error *profile_open(const struct profile_options *options, struct profile
         .recording = reader_recording(reader),
         .timeline = timeline_new(reader_recording(reader), &profile->options.search, options->is_live),
         .is_live = options->is_live,
+        .workers = profile->workers,
         .totals = &profile->totals,
         .notifier = options->input.notifier,
         .name = text_equals(options->input.path, "-") ? "standard input" : options->input.path,
@@ -171,8 +172,23 @@ static void walk_chunk(struct resolver *resolver, const struct chunk *chunk, con
             ahead += coming.size;
         }
         if (record.type == PERF_RECORD_SAMPLE)
-            resolver_visit(resolver, chunk, offset, visitor);
+            resolver_visit(resolver, chunk, record.bytes, offset, visitor);
         offset += record.size;
+    }
+}
+
+static void walk_digest(struct resolver *resolver, const struct chunk *chunk, const struct visitor *visitor)
+{
+    const uint8_t *end = chunk->digest + chunk->digest_size;
+    for (const uint8_t *entry = chunk->digest; entry < end;) {
+        struct record coming = record_at(entry + DIGEST_PREFIX_SIZE);
+        resolver_expect(resolver, &coming);
+        entry = coming.bytes + coming.size;
+    }
+    for (const uint8_t *entry = chunk->digest; entry < end;) {
+        struct record record = record_at(entry + DIGEST_PREFIX_SIZE);
+        resolver_visit(resolver, chunk, record.bytes, *(const packed_u64 *)entry, visitor);
+        entry = record.bytes + record.size;
     }
 }
 
@@ -186,10 +202,21 @@ static void walk_chunks(void *context, unsigned worker, size_t job)
     const struct walk *walk = context;
     const struct index *index = &walk->profile->index;
     size_t first = job * CHUNKS_PER_EVICTION, end = min_u64(first + CHUNKS_PER_EVICTION, index->chunks.count);
-    for (size_t i = first; i < end; i++)
-        if (index_is_complete(index, index->chunks.items[i]))
-            walk_chunk(profile_resolver(walk->profile, worker), index->chunks.items[i], &walk->visitor);
-    index_evict(index, first, end);
+    struct resolver *resolver = profile_resolver(walk->profile, worker);
+    bool has_touched_file = false;
+    for (size_t i = first; i < end; i++) {
+        const struct chunk *chunk = index->chunks.items[i];
+        if (!index_is_complete(index, chunk))
+            continue;
+        if (chunk->digest && index_is_current(index, chunk)) {
+            walk_digest(resolver, chunk, &walk->visitor);
+        } else {
+            walk_chunk(resolver, chunk, &walk->visitor);
+            has_touched_file = true;
+        }
+    }
+    if (has_touched_file)
+        index_evict(index, first, end);
     profile_advance(walk->profile, job_count(index));
 }
 
@@ -203,5 +230,6 @@ static struct error *walk_round(void *context)
 struct error *profile_walk(struct profile *profile, const struct selection *selection,
                            void (*visit)(void *context, unsigned worker, const struct sample *sample), void *context)
 {
+    profile->index.with_digests = !selection->with_stacks && reader_is_mapped(profile->index.reader);
     return profile_read(profile, walk_round, &(struct walk){profile, {selection, visit, context}});
 }

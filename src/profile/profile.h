@@ -55,7 +55,7 @@ unsigned profile_workers(const struct profile *profile);
 
 /* Which samples a view wants, and how much of them. */
 struct selection {
-    bool with_stacks;
+    bool with_stacks;        /* without them, a walk may leave the user registers and the stack copy out of a sample */
     bool with_python_stacks; /* with stacks, but only if the recording has Python frames */
     uint32_t max_depth;      /* keep that many frames from the leaf; 0 keeps all */
 

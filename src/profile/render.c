@@ -197,8 +197,9 @@ static void render_window(void *context, unsigned worker, size_t number)
                  .items[min_u64(entry - workplace->entries.items + LOOK_AHEAD, workplace->entries.count - 1)];
         struct record coming_record = record_at(coming->chunk->block.bytes + coming->offset);
         resolver_expect(resolver, &coming_record);
-        if (record_at(entry->chunk->block.bytes + entry->offset).type == PERF_RECORD_SAMPLE)
-            resolver_visit(resolver, entry->chunk, entry->offset, &visitor);
+        const uint8_t *bytes = entry->chunk->block.bytes + entry->offset;
+        if (record_at(bytes).type == PERF_RECORD_SAMPLE)
+            resolver_visit(resolver, entry->chunk, bytes, entry->offset, &visitor);
         else
             render_other(renderer, resolver, entry);
     }

@@ -260,10 +260,11 @@ static void deliver_counters(struct resolver *resolver, const struct chunk *chun
     }
 }
 
-void resolver_visit(struct resolver *resolver, const struct chunk *chunk, size_t offset, const struct visitor *visitor)
+void resolver_visit(struct resolver *resolver, const struct chunk *chunk, const uint8_t *bytes, size_t offset,
+                    const struct visitor *visitor)
 {
     struct sample *sample = &resolver->sample;
-    sample->record = record_at(chunk->block.bytes + offset);
+    sample->record = record_at(bytes);
     sample->position = chunk->block.position + offset;
     sample->event = record_event(resolver->index->recording, &sample->record);
     if (UNLIKELY(!sample->event))

@@ -82,8 +82,9 @@ void resolver_free(struct resolver *resolver);
 /* Forgets what a round may have outdated. */
 void resolver_begin_round(struct resolver *resolver);
 
-/* The record lies at that offset of the chunk. */
-void resolver_visit(struct resolver *resolver, const struct chunk *chunk, size_t offset, const struct visitor *visitor);
+/* The bytes are the record at that offset of the chunk, or what the digest has of it. */
+void resolver_visit(struct resolver *resolver, const struct chunk *chunk, const uint8_t *bytes, size_t offset,
+                    const struct visitor *visitor);
 
 /* Takes the error. */
 void resolver_fail(struct resolver *resolver, struct error *error, uint64_t position);
