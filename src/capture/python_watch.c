@@ -9,10 +9,9 @@
 enum {
     PATIENCE = 2000,     /* samples without Python, after which the sentries are not worth their cost */
     LATE_NS = 50000,     /* beyond the quickest wake-up */
-    DENIED_NS = 200000,  /* so late that the scheduler must have preferred another thread */
     CLOCK_DRIFT = 10000, /* two clocks differ in speed by less than one part in this many */
-    RARE_DENIAL = 200,   /* one in this many samples does no harm */
-    MOST_CROWDING = 2000,
+    RARE_MISS = 400,     /* to miss one in this many samples does no harm */
+    MOST_CROWDING = 4000,
 };
 
 /* The watch over one ring. */
@@ -26,7 +25,7 @@ struct post {
     uint8_t *scratch;
     int64_t least_delay; /* from a sample's time to its reading, which are of different clocks */
     uint64_t last_time;
-    uint64_t crowding; /* grows with each denial, and shrinks with each other sample */
+    uint64_t crowding; /* atomic; grows with each thread that got away, and shrinks with each other reading */
 };
 
 struct python_watch {
@@ -56,9 +55,9 @@ static struct python_reading *exchange_reading(struct python_watch *watch, const
     return earlier;
 }
 
-static bool read_sample(struct python_watch *watch, const struct sample_fields *sample, bool is_late)
+/* Accepts NULL, and then returns false. */
+static bool keep_reading(struct python_watch *watch, const struct sample_fields *sample, struct python_reading *reading)
 {
-    struct python_reading *reading = python_processes_read(watch->processes, sample, is_late);
     if (reading)
         python_reading_free(exchange_reading(watch, sample, reading));
     return reading != NULL;
@@ -75,7 +74,7 @@ static bool is_worth_signals(const struct python_watch *watch, const struct coun
     return attr->type != PERF_TYPE_TRACEPOINT || attr->freq;
 }
 
-static bool attend(void *post, bool is_on_its_cpu);
+static bool attend(void *context, bool is_on_its_cpu);
 
 static void set_prompt(struct python_watch *watch, bool is_prompt)
 {
@@ -103,11 +102,23 @@ static bool is_late(struct post *post, uint64_t time)
     post->last_time = time;
     if (is_first || delay < post->least_delay)
         post->least_delay = delay;
-    if (delay - post->least_delay > DENIED_NS)
-        post->crowding = min_u64(post->crowding + RARE_DENIAL, MOST_CROWDING);
-    else if (post->crowding)
-        post->crowding--;
     return is_first || delay - post->least_delay > LATE_NS;
+}
+
+static bool read_sample(struct post *post, const struct sample_fields *sample, bool is_on_its_cpu)
+{
+    bool late = is_late(post, sample->time);
+    struct python_reading *reading = python_processes_read(post->watch->processes, sample, late || !is_on_its_cpu);
+    bool is_missed = late && reading && reading->frames.count && !reading->is_stack_unchanged;
+    uint64_t crowding = is_missed ? min_u64(post->crowding + RARE_MISS, MOST_CROWDING) : max_u64(post->crowding, 1) - 1;
+    __atomic_store_n(&post->crowding, crowding, __ATOMIC_RELAXED);
+    return keep_reading(post->watch, sample, reading);
+}
+
+/* A single miss is no crowd. */
+static bool is_crowded(const struct post *post)
+{
+    return __atomic_load_n(&post->crowding, __ATOMIC_RELAXED) > RARE_MISS;
 }
 
 static void inspect_sample(struct post *post, const struct record *record, bool is_on_its_cpu)
@@ -118,7 +129,7 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
         return;
     struct sample_fields sample;
     CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
-    if (!error && sample.user_stack_size && read_sample(watch, &sample, is_late(post, sample.time) || !is_on_its_cpu)) {
+    if (!error && sample.user_stack_size && read_sample(post, &sample, is_on_its_cpu)) {
         __atomic_store_n(&watch->samples_without_python, 0, __ATOMIC_RELAXED);
         set_prompt(watch, true);
     } else if (__atomic_add_fetch(&watch->samples_without_python, 1, __ATOMIC_RELAXED) > PATIENCE) {
@@ -126,8 +137,7 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
     }
 }
 
-/* Returns whether the CPU is crowded. */
-static bool inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
+static void inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
 {
     SCOPED_LOCK(&post->lock);
     struct ring *unseen = &post->unseen;
@@ -140,7 +150,6 @@ static bool inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
         unseen->tail += record.size;
     }
     unseen->tail = unseen->head;
-    return post->crowding > 0;
 }
 
 static void inspect_before_draining(void *post, uint64_t head)
@@ -148,9 +157,11 @@ static void inspect_before_draining(void *post, uint64_t head)
     inspect_until(post, head, false);
 }
 
-static bool attend(void *post, bool is_on_its_cpu)
+static bool attend(void *context, bool is_on_its_cpu)
 {
-    return inspect_until(post, ring_written(((struct post *)post)->ring), is_on_its_cpu);
+    struct post *post = context;
+    inspect_until(post, ring_written(post->ring), is_on_its_cpu);
+    return is_crowded(post);
 }
 
 struct python_watch *python_watch_new(ring_set *rings, const struct counters *counters, const struct notifier *notifier)
@@ -221,6 +232,14 @@ bool python_watch_is_prompt(const struct python_watch *watch)
     return watch && is_set(&watch->is_prompt);
 }
 
+bool python_watch_is_crowded(const struct python_watch *watch)
+{
+    for (size_t i = 0; watch && i < watch->posts.count; i++)
+        if (is_crowded(&watch->posts.items[i]))
+            return true;
+    return false;
+}
+
 bool python_watch_is_aware(const struct python_watch *watch)
 {
     return watch && is_set(&watch->is_aware);
@@ -228,7 +247,8 @@ bool python_watch_is_aware(const struct python_watch *watch)
 
 bool python_watch_read(struct python_watch *watch, const struct sample_fields *sample)
 {
-    return python_watch_is_aware(watch) && sample->user_stack_size && read_sample(watch, sample, false);
+    return python_watch_is_aware(watch) && sample->user_stack_size &&
+           keep_reading(watch, sample, python_processes_read(watch->processes, sample, false));
 }
 
 void python_watch_notice(struct python_watch *watch, const struct record *record)

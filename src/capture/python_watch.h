@@ -25,6 +25,9 @@ bool python_watch_is_aware(const struct python_watch *watch);
 /* Whether each sample wakes whoever polls its ring or its counter. */
 bool python_watch_is_prompt(const struct python_watch *watch);
 
+/* Whether sampled threads have been getting away before they were read. */
+bool python_watch_is_crowded(const struct python_watch *watch);
+
 /* Reads a thread that is known to stand still, for a sample that came through no ring. It needs the sample's pid, tid,
  * time, stack pointer and stack copy. Any thread may call it. False if there was nothing to read. */
 bool python_watch_read(struct python_watch *watch, const struct sample_fields *sample);

@@ -179,14 +179,15 @@ static bool goes_on(struct recorder *recorder, struct pollfd *watched)
     return watched[WATCH_TASKS].fd >= 0;
 }
 
-/* While Python is watched, the descriptors of rings, counters and signals would wake this thread at every sample. */
+/* While Python is watched, the descriptors of rings, counters and signals would wake this thread at every sample.
+ * That is worth its cost only on a crowded CPU, where a second wake-up makes the scheduler reconsider the first. */
 static void await_work(struct recorder *recorder, struct pollfd *watched, size_t count)
 {
     bool is_blind = python_watch_is_prompt(recorder->python);
     int limit = switchboard_keep_time(&recorder->switchboard, is_blind ? BLIND_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS);
     struct timespec patience = waiting_watch_patience(recorder->waiting, limit);
     if (is_blind) {
-        nanosleep(&patience, NULL);
+        ppoll(watched, python_watch_is_crowded(recorder->python) ? WATCH_TASKS : 0, &patience, NULL);
         poll(watched, WATCH_RINGS, 0);
     } else {
         ppoll(watched, count, &patience, NULL);
