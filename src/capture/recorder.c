@@ -263,7 +263,8 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
     summary->misses_kernel = recorder->counters.misses_kernel;
     if (summary->misses_kernel)
         cpu_watch_start(&recorder->cpu_watch, &recorder->target);
-    if (recorder->target.kind == TARGET_COMMAND)
+    /* A thread that already waits is read just once, so its interpreter must be known by then. */
+    if (recorder->target.kind == TARGET_COMMAND || recorder->options->sampling.off_cpu)
         TRY(scribe_prepare(scribe));
     recorder->waiting =
         waiting_watch_new(&(struct waiting_watch_inputs){&recorder->sampling, &recorder->counters, recorder->python,

@@ -147,6 +147,17 @@ def test_threads_that_wait_all_through_an_attachment_have_their_stacks(user):
     assert profile.time(r"start_thread;idle;.*\[blocked\]$") > 0.98 * profile.time(r"\[blocked\]$")
 
 
+def test_python_that_already_waits_has_its_frames(user):
+    script = "import time\ndef nap():\n    print(flush=True)\n    time.sleep(60)\nnap()"
+    with user.start(user.program("python")[0], "-c", script, stdout=subprocess.PIPE) as subject:
+        subject.stdout.readline()
+        time.sleep(0.1)
+        user.record("-p", subject.pid, "sleep", 0.2)
+        subject.kill()
+    profile = user.profile()
+    assert profile.time(r";nap \(<string>:4\).*\[blocked\]$") > 0.9 * profile.time() > 0
+
+
 def test_children_and_exec_keep_their_waits(user):
     program = user.program("plain")[0]
     user.record("sh", "-c", f"{program} 100000 1; exec {program} 100000 2")
