@@ -14,8 +14,9 @@ from pathlib import Path
 
 SUBJECT = Path(__file__).resolve().parent.parent / "tests/programs/python_subject.py"
 PYTHON = os.environ.get("PYTHON", sys.executable)
-ROUNDS = 9
-WORK = 20000
+ROUNDS = 21
+PEER_ROUNDS = 3
+WORK = 10000
 RATE = "1000"
 SLOWDOWN_TARGET = 0.05
 ERROR_TARGET = 3
@@ -32,23 +33,24 @@ def run_subject(profiler: Sequence[str | Path], scene: str, amount: float) -> di
     return figures
 
 
+def slowdown(profiler: Sequence[str | Path], rounds: int) -> float:
+    """Runs with and without the profiler take turns, so that a busy spell slows them alike."""
+    def seconds(line: Sequence[str | Path]) -> float:
+        return run_subject(line, "fixed_work", WORK)["seconds"]
+    return statistics.median(seconds(profiler) / seconds([]) for _ in range(rounds)) - 1
+
+
 def print_slowdowns(sear: Path, folder: Path) -> None:
-    """The profilers take turns, so that a busy spell slows them alike."""
-    profilers: dict[str, list[str | Path]] = {
-        "none": [], "sear": [sear, "record", "-N", "-g", "-F", RATE, "-o", folder / "perf.data", "--"]}
-    if shutil.which("py-spy"):
-        profilers["py-spy"] = ["py-spy", "record", "--native", "-r", RATE, "-f", "raw", "-o", folder / "spy.txt", "--"]
-    else:
+    print(f"\nSlowdown of a Python program 24 frames deep at {RATE} Hz:")
+    ours = slowdown([sear, "record", "-N", "-g", "-F", RATE, "-o", folder / "perf.data", "--"], ROUNDS)
+    verdict = "within" if ours < SLOWDOWN_TARGET else "OVER"
+    print(f"  sear    {ours:7.1%}: {verdict} the target of {SLOWDOWN_TARGET:.0%}")
+    if not shutil.which("py-spy"):
         print("py-spy is not on PATH, so its row is left out. conda-forge and PyPI have it.")
-    rounds = [{name: run_subject(line, "fixed_work", WORK)["seconds"] for name, line in profilers.items()}
-              for _ in range(ROUNDS)]
-    slowdown = {name: statistics.median(times[name] / times["none"] for times in rounds) - 1 for name in profilers}
-    print(f"\nSlowdown of a Python program 24 frames deep at {RATE} Hz, median of {ROUNDS} rounds:")
-    print(f"  sear    {slowdown['sear']:7.1%}: {'within' if slowdown['sear'] < SLOWDOWN_TARGET else 'OVER'} "
-          f"the target of {SLOWDOWN_TARGET:.0%}")
-    if "py-spy" in slowdown:
-        print(f"  py-spy  {slowdown['py-spy']:7.1%}: sear's is "
-              f"{'within' if slowdown['sear'] <= slowdown['py-spy'] / 3 else 'OVER'} a third of that")
+        return
+    theirs = slowdown(["py-spy", "record", "--native", "-r", RATE, "-f", "raw", "-o", folder / "spy.txt", "--"],
+                      PEER_ROUNDS)
+    print(f"  py-spy  {theirs:7.1%}: sear's is {'within' if ours <= theirs / 3 else 'OVER'} a third of that")
 
 
 @contextlib.contextmanager
