@@ -6,6 +6,9 @@
 /* Zeroed. */
 NEVER_NULL void *pages_alloc(size_t size);
 
+/* The same for a hash table. Its pages would all be read before they are written, which takes two faults each. */
+NEVER_NULL void *pages_alloc_table(size_t size);
+
 /* Keeps the content, and zeroes the rest. The old memory may be NULL, with size 0. */
 NEVER_NULL void *pages_grow(void *old, size_t old_size, size_t size);
 

@@ -17,6 +17,10 @@ struct aggregation {
      * It runs on any thread. */
     void (*classify)(void *context, unsigned worker, const struct sample *sample, struct tally *tally);
     void *context;
+
+    /* Of a sample without a stack, `classify` reads only the leaf, the event and the period, which is the weight.
+     * It may then be called once for many such samples, with the sum of their periods. */
+    bool is_by_leaf;
 };
 
 /* Keys are compared as bytes, so they must have no padding. Interned pointers make good keys. */

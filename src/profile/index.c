@@ -18,6 +18,9 @@ void index_free(struct index *index)
     vec_foreach (chunk, &index->chunks)
         chunk_free(*chunk);
     vec_free(&index->chunks);
+    for (unsigned i = 0; index->digest_memory && i < index->workers; i++)
+        arena_free(&index->digest_memory[i]);
+    free(index->digest_memory);
     vec_free(&index->moments);
     vec_free(&index->pending);
     arena_free(&index->pending_bytes);
@@ -244,7 +247,7 @@ static struct error *next_survey(struct index *index, struct scout *scout, struc
     struct block block;
     TRY(reader_next(index->reader, &block));
     if (block.size) {
-        *out = survey_new(index, &block);
+        *out = survey_new(index, 0, &block);
         index->resident_chunks++;
     }
     return NULL;

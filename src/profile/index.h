@@ -39,7 +39,7 @@ struct chunk {
     size_t known_events; /* when it was surveyed */
 
     /* NULL, or the samples without their stack copies, each after its offset in the block. */
-    uint8_t *digest;
+    const uint8_t *digest;
     size_t digest_size;
 
     /* For samples that read counters: how far each counter has advanced since its last sample. */
@@ -69,8 +69,9 @@ struct index {
     const struct notifier *notifier;
     const char *name; /* of the recording, for messages */
     unsigned workers;
-    bool with_spans, with_digests, ignores_time;
-    bool is_live; /* records count in file order, and each block is a round */
+    bool with_spans, ignores_time;
+    struct arena *digest_memory; /* one for each worker, which the index frees; NULL if no digests are wanted */
+    bool is_live;                /* records count in file order, and each block is a round */
 
     VEC(struct chunk *) chunks; /* in file order */
     uint64_t watermark;         /* the timeline is complete up to this time */

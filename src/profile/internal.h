@@ -19,6 +19,11 @@ struct profile {
 /* Calls `work` after each round of the index, until the recording ends or something fails. */
 MUST_USE struct error *profile_read(struct profile *profile, struct error *(*work)(void *context), void *context);
 
+struct visitor;
+
+/* As profile_walk. */
+MUST_USE struct error *profile_visit(struct profile *profile, const struct visitor *visitor);
+
 struct resolver *profile_resolver(struct profile *profile, unsigned worker);
 
 /* Counts one job of the round as done. */

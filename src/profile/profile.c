@@ -2,7 +2,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "profile/internal.h"
-#include "profile/resolver.h"
+#include "profile/leaf_sums.h"
 
 enum {
     LOOK_AHEAD_BYTES = 384,
@@ -203,17 +203,22 @@ static void walk_chunks(void *context, unsigned worker, size_t job)
     const struct index *index = &walk->profile->index;
     size_t first = job * CHUNKS_PER_EVICTION, end = min_u64(first + CHUNKS_PER_EVICTION, index->chunks.count);
     struct resolver *resolver = profile_resolver(walk->profile, worker);
+    const struct visitor *visitor = &walk->visitor;
     bool has_touched_file = false;
     for (size_t i = first; i < end; i++) {
         const struct chunk *chunk = index->chunks.items[i];
         if (!index_is_complete(index, chunk))
             continue;
-        if (chunk->digest && index_is_current(index, chunk)) {
-            walk_digest(resolver, chunk, &walk->visitor);
-        } else {
-            walk_chunk(resolver, chunk, &walk->visitor);
-            has_touched_file = true;
+        /* Python's frames may stand in for a leaf, and finding them takes the stack. */
+        if (chunk->digest && index_is_current(index, chunk) && !resolver->has_python) {
+            walk_digest(resolver, chunk, visitor);
+            continue;
         }
+        if (visitor->leaf_sums && !resolver->has_python)
+            leaf_sums_walk(&visitor->leaf_sums[worker], resolver, chunk, visitor);
+        else
+            walk_chunk(resolver, chunk, visitor);
+        has_touched_file = true;
     }
     if (has_touched_file)
         index_evict(index, first, end);
@@ -227,9 +232,15 @@ static struct error *walk_round(void *context)
     return NULL;
 }
 
+struct error *profile_visit(struct profile *profile, const struct visitor *visitor)
+{
+    if (!visitor->selection->with_stacks && reader_is_mapped(profile->index.reader) && !profile->index.digest_memory)
+        profile->index.digest_memory = xcalloc(profile->workers, sizeof *profile->index.digest_memory);
+    return profile_read(profile, walk_round, &(struct walk){profile, *visitor});
+}
+
 struct error *profile_walk(struct profile *profile, const struct selection *selection,
                            void (*visit)(void *context, unsigned worker, const struct sample *sample), void *context)
 {
-    profile->index.with_digests = !selection->with_stacks && reader_is_mapped(profile->index.reader);
-    return profile_read(profile, walk_round, &(struct walk){profile, {selection, visit, context}});
+    return profile_visit(profile, &(struct visitor){selection, visit, context});
 }

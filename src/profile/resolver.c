@@ -16,7 +16,7 @@ enum {
 
 static void set_known_frames(struct resolver *resolver, unsigned bits)
 {
-    resolver->known_frames = pages_alloc(sizeof(struct known_frame) << bits);
+    resolver->known_frames = pages_alloc_table(sizeof(struct known_frame) << bits);
     resolver->known_bits = bits;
     resolver->known_count = 0;
 }
@@ -200,7 +200,7 @@ uint64_t sample_moment(const struct sample *sample)
     return sample->resolver->moment.number;
 }
 
-static void look_up_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid)
+void resolver_learn_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid)
 {
     *slot =
         (struct cached_thread){pid, tid, timeline_thread(resolver->index->timeline, pid, tid, resolver->moment.number)};
@@ -215,27 +215,11 @@ static void look_up_thread(struct resolver *resolver, struct cached_thread *slot
         slot->state.last_comm = slot->state.comm;
 }
 
-static void find_thread(struct resolver *resolver, struct instant instant)
-{
-    struct moment *moment = &resolver->moment;
-    if (UNLIKELY(instant_before(instant, moment->since) || !instant_before(instant, moment->until)))
-        *moment = index_moment(resolver->index, instant);
-    int32_t pid = resolver->sample.fields.pid, tid = resolver->sample.fields.tid;
-    struct cached_thread *slot = &resolver->threads[(uint32_t)tid % CACHED_THREADS];
-    if (UNLIKELY(slot->tid != tid || slot->pid != pid || moment->number < slot->state.since ||
-                 moment->number >= slot->state.until))
-        look_up_thread(resolver, slot, pid, tid);
-    resolver->thread = slot;
-    resolver->sample.thread = slot->state;
-}
-
 static inline void deliver(struct resolver *resolver, const struct visitor *visitor)
 {
     struct sample *sample = &resolver->sample;
     const struct selection *selection = visitor->selection;
-    struct event_totals *totals = &resolver->totals.items[sample->event->index];
-    totals->samples++;
-    totals->period += sample->fields.period;
+    resolver_count(resolver, sample->event, sample->fields.period);
     sample->depth = sample->unwound_from = 0;
     if (selection->accept && !selection->accept(selection->accept_context, resolver->worker, sample))
         return;
@@ -274,8 +258,9 @@ void resolver_visit(struct resolver *resolver, const struct chunk *chunk, const 
         resolver_fail(resolver, error, sample->position);
         return;
     }
-    find_thread(resolver,
-                (struct instant){index_order_time(resolver->index, chunk, sample->fields.time), sample->position});
+    struct instant instant = {index_order_time(resolver->index, chunk, sample->fields.time), sample->position};
+    resolver->thread = resolver_find_thread(resolver, instant, sample->fields.pid, sample->fields.tid);
+    sample->thread = resolver->thread->state;
     uint8_t cpumode = sample->fields.cpumode;
     bool is_guest = cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
     if (UNLIKELY(is_guest && !visitor->selection->with_guests)) {

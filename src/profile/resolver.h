@@ -41,6 +41,7 @@ struct visitor {
     const struct selection *selection;
     void (*visit)(void *context, unsigned worker, const struct sample *sample);
     void *context;
+    struct leaf_sums *leaf_sums; /* NULL, or one for each worker, which may take samples in place of `visit` */
 };
 
 struct resolver {
@@ -103,6 +104,28 @@ void resolver_settle_python_leaf(struct resolver *resolver);
 
 struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode);
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return);
+void resolver_learn_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid);
+
+/* Moves the resolver's moment to that instant. The thread holds until the next call. */
+static inline const struct cached_thread *resolver_find_thread(struct resolver *resolver, struct instant instant,
+                                                               int32_t pid, int32_t tid)
+{
+    struct moment *moment = &resolver->moment;
+    if (UNLIKELY(instant_before(instant, moment->since) || !instant_before(instant, moment->until)))
+        *moment = index_moment(resolver->index, instant);
+    struct cached_thread *slot = &resolver->threads[(uint32_t)tid % CACHED_THREADS];
+    if (UNLIKELY(slot->tid != tid || slot->pid != pid || moment->number < slot->state.since ||
+                 moment->number >= slot->state.until))
+        resolver_learn_thread(resolver, slot, pid, tid);
+    return slot;
+}
+
+static inline void resolver_count(struct resolver *resolver, const struct event *event, uint64_t period)
+{
+    struct event_totals *totals = &resolver->totals.items[event->index];
+    totals->samples++;
+    totals->period += period;
+}
 
 /* Where the sample's addresses of that mode lie. */
 static inline struct realm resolver_realm(struct resolver *resolver, uint8_t cpumode)
@@ -117,18 +140,25 @@ static inline size_t known_frame_home(unsigned bits, uint64_t address, uint32_t 
     return (address + ((uint64_t)role << 37)) * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct realm *realm, uint64_t address,
-                                         bool is_return)
+/* NULL if the resolver has not met it, or if it changes with time. */
+static inline const struct known_frame *resolver_known_frame(const struct resolver *resolver, uint64_t address,
+                                                             uint32_t role)
 {
-    uint32_t role = realm->number + is_return;
     size_t mask = ((size_t)1 << resolver->known_bits) - 1;
     for (size_t place = known_frame_home(resolver->known_bits, address, role);; place = (place + 1) & mask) {
         const struct known_frame *known = &resolver->known_frames[place];
         if (LIKELY(known->address == address && known->role == role))
-            return known->id;
+            return known;
         if (!known->role)
-            return resolver_learn_frame(resolver, realm, address, is_return);
+            return NULL;
     }
+}
+
+static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct realm *realm, uint64_t address,
+                                         bool is_return)
+{
+    const struct known_frame *known = resolver_known_frame(resolver, address, realm->number + is_return);
+    return LIKELY(known) ? known->id : resolver_learn_frame(resolver, realm, address, is_return);
 }
 
 /* A hint that the record, some way ahead, will be visited: it starts fetching the slot of its leaf,

@@ -24,7 +24,7 @@ static size_t stretch_start(const struct block *rest, size_t stretch)
     return stretch ? min_u64(stretch * STRETCH_SIZE - rest->position % STRETCH_SIZE, rest->size) : 0;
 }
 
-static void survey_stretch(void *context, UNUSED unsigned worker, size_t stretch)
+static void survey_stretch(void *context, unsigned worker, size_t stretch)
 {
     const struct sortie *sortie = context;
     const struct block *rest = &sortie->rest;
@@ -39,7 +39,7 @@ static void survey_stretch(void *context, UNUSED unsigned worker, size_t stretch
             break;
         block.size = run.size;
         if (run_is_plain(&run)) {
-            struct survey *survey = survey_new(sortie->index, &block);
+            struct survey *survey = survey_new(sortie->index, worker, &block);
             survey_detach(survey);
             vec_push(&sortie->findings[stretch], survey);
         }

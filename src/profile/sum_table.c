@@ -23,7 +23,7 @@ static struct sum *sum_in(const struct sum_table *table, struct sum_slot slot)
 static void grow_slots(struct sum_table *table)
 {
     size_t count = table->slot_count ? table->slot_count * 2 : FIRST_SLOT_COUNT;
-    struct sum_slot *slots = pages_alloc(count * sizeof *slots);
+    struct sum_slot *slots = pages_alloc_table(count * sizeof *slots);
     for (size_t i = 0; i < table->slot_count; i++) {
         if (!table->slots[i].place)
             continue;

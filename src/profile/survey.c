@@ -95,7 +95,7 @@ static size_t digest_sample(const struct event *event, const struct record *reco
     return size ? DIGEST_PREFIX_SIZE + size : 0;
 }
 
-static void digest(const struct recording *recording, struct chunk *chunk)
+static void digest(const struct recording *recording, struct chunk *chunk, struct arena *memory)
 {
     const struct block *block = &chunk->block;
     uint8_t entries[LARGEST_DIGEST];
@@ -109,11 +109,11 @@ static void digest(const struct recording *recording, struct chunk *chunk)
             return;
         size += added;
     }
-    chunk->digest = xmemdup(entries, size);
+    chunk->digest = arena_copy(memory, entries, size);
     chunk->digest_size = size;
 }
 
-struct survey *survey_new(const struct index *index, const struct block *block)
+struct survey *survey_new(const struct index *index, unsigned worker, const struct block *block)
 {
     struct survey *survey = xcalloc(1, sizeof *survey);
     survey->chunk = xcalloc(1, sizeof *survey->chunk);
@@ -121,8 +121,8 @@ struct survey *survey_new(const struct index *index, const struct block *block)
     survey->chunk->known_events = index->recording->events.count;
     scan(index, survey);
     size_t samples = survey->records[PERF_RECORD_SAMPLE];
-    if (index->with_digests && samples && block->size / samples >= LEAST_DIGESTED_SAMPLE_SIZE)
-        digest(index->recording, survey->chunk);
+    if (index->digest_memory && samples && block->size / samples >= LEAST_DIGESTED_SAMPLE_SIZE)
+        digest(index->recording, survey->chunk, &index->digest_memory[worker]);
     return survey;
 }
 
@@ -150,6 +150,5 @@ void chunk_free(struct chunk *chunk)
     vec_free(&chunk->spans);
     map_free(&chunk->advances_by_position);
     vec_free(&chunk->advances);
-    free(chunk->digest);
     free(chunk);
 }

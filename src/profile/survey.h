@@ -22,7 +22,7 @@ struct survey {
 };
 
 /* The chunk takes over the block. */
-NEVER_NULL struct survey *survey_new(const struct index *index, const struct block *block);
+NEVER_NULL struct survey *survey_new(const struct index *index, unsigned worker, const struct block *block);
 
 /* Copies the records of the notices, so that the block's pages are not needed for them. */
 void survey_detach(struct survey *survey);
