@@ -10,6 +10,10 @@
 
 #define THREAD_FILE_PREFIX "data."
 
+enum {
+    LEAST_SIZE_FOR_HUGE_PAGES = 128 << 20 /* beside a smaller file, the few that are mapped at once are much memory */
+};
+
 static struct error *cannot_open(int number, const char *path)
 {
     struct error *error = error_system(number, "cannot open '%s'", path);
@@ -34,6 +38,9 @@ static struct error *map_file(struct source *source, int fd, size_t size)
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return error_system(errno, "cannot map %s", source->name);
+    /* What has to be read from the disk then comes in huge pages, which cost next to nothing to map and to evict. */
+    if (size >= LEAST_SIZE_FOR_HUGE_PAGES)
+        madvise(bytes, size, MADV_HUGEPAGE);
     vec_push(&source->files, (struct mapped_file){bytes, size});
     return NULL;
 }
