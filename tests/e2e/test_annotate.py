@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -314,6 +315,37 @@ def test_an_arm64_recording(sear):
     assert re.search(r"→ bl +rarely\n", compact) and re.search("d65f03c0 +← ret", compact)
     label = re.search(r"↑ b\.ne +(\w+)\n", compact)[1]
     assert f" {label}: " in compact
+
+
+@pytest.mark.parametrize("fields", ["", "callchain", "regs_user stack_user"])
+def test_many_samples_of_two_events_each_count_once_where_their_code_then_lay(sear, program, fields):
+    addresses = list(instructions(program))[:7]
+    recording = Recording()
+    events = [recording.event(name, f"ip tid time id period {fields}", sample_regs_user=1) for name in ("one", "two")]
+    recording.build_id(str(program), build_id(program))
+    periods = Counter()
+    for time in range(1, 3000):
+        if time % 500 == 1:
+            path = "/another" if time % 1000 == 1 else str(program)
+            recording.mmap(7, BASE, 1 << 20, path, time=time)
+        column, address = int(time % 3 == 0), addresses[time % len(addresses)]
+        recording.sample(events[column], ip=BASE + address, pid=7, tid=7 + time % 2 * 256, time=time, period=time,
+                         callchain=[BASE + address], regs_user=[0], stack_user=bytes(2000))
+        periods[address, column] += time * (path != "/another")
+    recording.write()
+    assert sampled(sear("annotate", "--group", "--show-total-period", "hot_loop")) == {
+        address: [str(periods[address, 0]), str(periods[address, 1])] for address in addresses}
+
+
+def test_a_call_chain_that_overruns_its_sample_is_refused_at_a_known_address_too(sear, program):
+    recording = Recording()
+    event = recording.event("cycles", "ip tid time period callchain")
+    recording.mmap(7, BASE, 1 << 20, str(program), time=1)
+    for time in range(2, 200):
+        recording.sample(event, ip=BASE + 0x1000, pid=7, time=time)
+    recording.records[-1] = recording.records[-1][:-8] + recording.words(1)
+    recording.write()
+    assert "SAMPLE record" in sear.fails("annotate")
 
 
 def record_kernel_code(path, start, address, image, offset=0):
