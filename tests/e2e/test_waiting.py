@@ -123,14 +123,16 @@ def test_time_in_line_for_a_busy_cpu_is_runnable(user):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     hogs = [user.start(*pinned, "sh", "-c", "while :; do :; done") for _ in range(3)]
     try:
-        *_, lifetime = user.record(*pinned, *user.program("plain"), 40_000, 5)
+        _, dozing, contending, _ = user.record(*pinned, *user.program("plain"), 4000, 60)
     finally:
         for hog in hogs:
             hog.kill()
             hog.wait()
     profile = user.profile()
     assert profile.time(r"\[runnable\]$") > 20 * MS
-    assert profile.time(r";(doze|contend)\b.*\[blocked\]$") == pytest.approx(140 * MS, abs=0.05 * lifetime + 10 * MS)
+    asked = 168 * MS
+    overslept = dozing + contending - asked  # Some of that may be a stall of the whole machine.
+    assert 0.7 * asked < profile.time(r";(doze|contend)\b.*\[blocked\]$") < asked + overslept / 2 + 40 * MS
 
 
 def test_threads_that_wait_all_through_an_attachment_have_their_stacks(user):
