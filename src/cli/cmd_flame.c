@@ -5,14 +5,13 @@
 #include "base/text.h"
 #include "cli/closing_line.h"
 #include "cli/console.h"
-#include "cli/input.h"
+#include "cli/output_file.h"
 #include "cli/record_options.h"
 #include "cli/record_slips.h"
+#include "cli/stack_input.h"
 #include "view/doctor/figures.h"
 #include "view/flame/folded.h"
 #include "view/flame/from_profile.h"
-#include "view/flame/import/input.h"
-#include "view/flame/import/text.h"
 #include "view/flame/svg.h"
 
 struct flame_settings {
@@ -29,7 +28,7 @@ struct outcome {
     bool is_recorded;
     struct recorder_summary capture; /* if so */
     struct quality quality;
-    bool is_from_text; /* which does not say how good it is */
+    bool is_judged; /* only one recording has a quality */
 };
 
 static void outcome_free(struct outcome *outcome)
@@ -132,41 +131,26 @@ static struct error *record_and_open(struct flame_settings *settings, int result
     return error;
 }
 
-static struct error *read_text(const struct flame_settings *settings, const struct flame_input *input,
-                               const struct flame_source *choice, struct flame_tree *tree)
+static struct error *read_inputs(struct flame_settings *settings, struct flame_tree *tree, struct outcome *outcome)
 {
-    const struct search_options *search = &settings->input.profile.search;
-    const char *option = search->symfs                           ? "--symfs"
-                         : search->kallsyms                      ? "--kallsyms"
-                         : search->vmlinux                       ? "--vmlinux"
-                         : settings->record.recorder.no_python   ? "--no-python"
-                         : settings->input.keeps_python_dispatch ? "--python-dispatch"
-                                                                 : NULL;
-    if (option)
-        return error_new("cannot apply %s: %s is text, whose frames are named already", option, input->name);
-    struct text_source source = {*choice, input->name, .keep_mangled = settings->input.demangle == CHOICE_NO};
-    return flame_from_text(tree, input->decoder, &source);
+    TRY(settle_reading(settings));
+    const struct recorder_options *recorder = &settings->record.recorder;
+    settings->input.hides_python = recorder->no_python;
+    struct stack_request request = {&settings->input, &settings->filter,
+                                    recorder->events.count ? recorder->events.items[0] : NULL, settings->record.quiet};
+    struct input_paths paths = input_paths(&settings->input);
+    return stack_input_read_tree(&request, paths.items, paths.count, tree, &outcome->quality, &outcome->is_judged);
 }
 
 static struct error *fill_tree(struct flame_settings *settings, int result_fd, struct flame_tree *tree,
                                struct outcome *outcome)
 {
-    struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
-    CLEANUP(flame_input_close) struct flame_input input = {0};
+    if (!records(settings))
+        return read_inputs(settings, tree, outcome);
     CLEANUP(profile_closep) struct profile *profile = NULL;
-    if (records(settings)) {
-        TRY(record_and_open(settings, result_fd, &profile, &outcome->capture));
-    } else {
-        TRY(settle_reading(settings));
-        source.event = settings->record.recorder.events.count ? settings->record.recorder.events.items[0] : NULL;
-        TRY(flame_input_open(&input, input_path(&settings->input)));
-        outcome->is_from_text = input.is_text;
-        if (input.is_text)
-            return read_text(settings, &input, &source, tree);
-        settings->input.profile.input.opened = input.recording;
-        settings->input.hides_python = settings->record.recorder.no_python;
-        TRY(input_open(&settings->input, settings->record.quiet, &profile));
-    }
+    TRY(record_and_open(settings, result_fd, &profile, &outcome->capture));
+    struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
+    outcome->is_judged = true;
     return flame_from_profile(tree, profile, &source, &outcome->quality);
 }
 
@@ -204,42 +188,10 @@ static struct error *draw(struct flame_settings *settings, int fd, const char *d
     return output_flush(&out);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-static bool begins_with(const char *path, const char *magic)
-{
-    AUTO_CLOSE int fd = -1;
-    error_free(file_open_regular(path, &fd, NULL));
-    char start[sizeof "PERFILE2"] = {0};
-    return fd >= 0 && read(fd, start, sizeof start - 1) > 0 && text_starts_with(start, magic);
-}
-
-static bool is_plain_recording(const char *path)
-{
-    return begins_with(path, "PERFILE2") || begins_with(path, "2ELIFREP") || begins_with(path, "PERFFILE");
-}
-
-/* -o is easily written for -i. */
-static struct error *refuse_to_replace_binary(const char *path)
-{
-    bool is_recording = is_plain_recording(path);
-    if (!is_recording && !begins_with(path, "\177ELF"))
-        return NULL;
-    return error_hint(
-        error_new("the output would replace %s, which is a %s", path, is_recording ? "recording" : "program"),
-        "Name another file with -o%s.", is_recording ? ", or draw this one with -i" : "");
-}
-
 static struct error *draw_to_file(struct flame_settings *settings, const char *path, struct outcome *outcome)
 {
-    if (!records(settings) && is_same_file(input_path(&settings->input), path))
-        return error_new("the output would replace the input, %s", path);
-    TRY(refuse_to_replace_binary(path));
+    struct input_paths inputs = input_paths(&settings->input);
+    TRY(output_path_check(path, inputs.items, records(settings) ? 0 : inputs.count));
     CLEANUP(new_file_discard) struct new_file file = {0};
     TRY(new_file_open(&file, path, 0666));
     TRY(draw(settings, file.fd, path, outcome));
@@ -249,7 +201,7 @@ static struct error *draw_to_file(struct flame_settings *settings, const char *p
 /* The path is NULL for standard output. */
 static void say_outcome(const struct flame_settings *settings, const struct outcome *outcome, const char *path)
 {
-    if (outcome->is_from_text) {
+    if (!outcome->is_judged) {
         if (path)
             console_say("wrote %s", path);
         return;
@@ -282,7 +234,7 @@ static struct error *run_flame(int argc, char **argv, int *status)
         return error_new("folded stacks have no place for --title");
 
     const char *path = settings.output ? settings.output : settings.folded ? "-" : "flame.svg";
-    bool is_printed = text_equals(path, "-") || text_equals(path, "/dev/stdout");
+    bool is_printed = output_path_is_printed(path);
     CLEANUP(outcome_free) struct outcome outcome = {.is_recorded = records(&settings)};
     struct error *error = is_printed ? draw(&settings, STDOUT_FILENO, "standard output", &outcome)
                                      : draw_to_file(&settings, path, &outcome);

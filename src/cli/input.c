@@ -8,11 +8,21 @@
 #include "base/text.h"
 #include "cli/console.h"
 
+static struct error *parse_path(void *field, const struct option_use *use)
+{
+    struct input_settings *settings = field;
+    if (settings->path_count == MAX_INPUTS)
+        return error_hint(error_new("there are more than %d inputs", MAX_INPUTS),
+                          "Add them up in steps with 'sear export --to pprof'.");
+    settings->profile.input.path = settings->paths[settings->path_count++] = use->value;
+    return NULL;
+}
+
 #define FIELD(member) offsetof(struct input_settings, member)
 
 const struct option_spec input_options[] = {
-    {'i', "input", OPTION_STRING, FIELD(profile.input.path), "FILE",
-     "the recording to read (default: perf.data; - is standard input)"},
+    {'i', "input", OPTION_CUSTOM, 0, "FILE", "the recording to read (default: perf.data; - is standard input)",
+     .parse = parse_path},
     {'f', "force", OPTION_FLAG, FIELD(profile.input.force), NULL, "read a file that belongs to another user"},
     {'k', "vmlinux", OPTION_STRING, FIELD(profile.search.vmlinux), "FILE", "take the kernel's names from this image"},
     {0, "ignore-vmlinux", OPTION_FLAG, FIELD(profile.search.ignore_vmlinux), NULL, "look for no kernel image"},
@@ -45,6 +55,13 @@ const char *input_path(const struct input_settings *settings)
     return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
 }
 
+struct input_paths input_paths(struct input_settings *settings)
+{
+    if (!settings->path_count)
+        settings->paths[0] = input_path(settings);
+    return (struct input_paths){settings->paths, max_u64(settings->path_count, 1)};
+}
+
 struct error *input_check_search(const struct search_options *search)
 {
     if (search->vmlinux && access(search->vmlinux, R_OK) != 0)
@@ -68,6 +85,11 @@ struct error *input_open(struct input_settings *settings, bool quiet, struct pro
     struct profile_options *options = &settings->profile;
     options->input.path = input_path(settings);
     options->input.notifier = options->search.notifier = console_notifier(quiet);
+    if (settings->path_count > 1)
+        notify_warning(options->input.notifier,
+                       "reading only the last -i, '%s'; 'sear flame' and 'sear export' add up several inputs, and "
+                       "'sear diff' compares them",
+                       options->input.path);
     options->search.keep_mangled = settings->demangle == CHOICE_NO;
     options->python = input_python_view(settings);
     options->search.recorded_by = input_last_write(options->input.path);

@@ -5,8 +5,14 @@
 #include "cli/options.h"
 #include "profile/profile.h"
 
+enum {
+    MAX_INPUTS = 1024
+};
+
 struct input_settings {
     struct profile_options profile; /* input.path is NULL unless -i was given */
+    const char *paths[MAX_INPUTS];  /* of every -i; input.path is the last */
+    size_t path_count;
     enum choice demangle;
     bool keeps_python_dispatch, hides_python;
     struct debuginfod servers;
@@ -21,6 +27,14 @@ enum python_view input_python_view(const struct input_settings *settings);
 
 /* What -i named; or else "-" when standard input is a pipe, as in perf; or else perf.data. */
 const char *input_path(const struct input_settings *settings);
+
+struct input_paths {
+    const char *const *items;
+    size_t count;
+};
+
+/* For a command that adds up its inputs: all that -i named, or else input_path alone. */
+struct input_paths input_paths(struct input_settings *settings);
 
 /* Refuses a --vmlinux or --kallsyms that cannot be read, and warns of such a --symfs. */
 MUST_USE struct error *input_check_search(const struct search_options *search);

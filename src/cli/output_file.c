@@ -1,0 +1,42 @@
+#include "cli/output_file.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool begins_with(const char *path, const char *magic)
+{
+    AUTO_CLOSE int fd = -1;
+    error_free(file_open_regular(path, &fd, NULL));
+    char start[sizeof "PERFILE2"] = {0};
+    return fd >= 0 && read(fd, start, sizeof start - 1) > 0 && text_starts_with(start, magic);
+}
+
+bool is_plain_recording(const char *path)
+{
+    return begins_with(path, "PERFILE2") || begins_with(path, "2ELIFREP") || begins_with(path, "PERFFILE");
+}
+
+bool output_path_is_printed(const char *path)
+{
+    return text_equals(path, "-") || text_equals(path, "/dev/stdout");
+}
+
+struct error *output_path_check(const char *path, const char *const *inputs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_same_file(inputs[i], path))
+            return error_new("the output would replace the input, %s", path);
+    bool is_recording = is_plain_recording(path);
+    if (!is_recording && !begins_with(path, "\177ELF"))
+        return NULL;
+    return error_hint(
+        error_new("the output would replace %s, which is a %s", path, is_recording ? "recording" : "program"),
+        "Name another file with -o%s.", is_recording ? ", or read this one with -i" : "");
+}
