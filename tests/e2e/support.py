@@ -77,8 +77,9 @@ def build_sear_for_arm64(sear):
     need("aarch64-linux-gnu-gcc", "cmake")
     environment = need_guest("arm64")
     folder = sear.path.parent / "arm64"
-    subprocess.run(["cmake", "-S", ROOT, "-B", folder, "--toolchain", ROOT / "cmake/arm64.cmake",
+    alone = ["flock", f"{folder}.lock"]
+    subprocess.run([*alone, "cmake", "-S", ROOT, "-B", folder, "--toolchain", ROOT / "cmake/arm64.cmake",
                     "-DCMAKE_BUILD_TYPE=None"], check=True, env=environment)
-    subprocess.run(["cmake", "--build", folder, "--target", "sear", "--parallel", str(os.cpu_count())], check=True,
-                   env=environment)
+    subprocess.run([*alone, "cmake", "--build", folder, "--target", "sear", "--parallel", str(os.cpu_count())],
+                   check=True, env=environment)
     return folder / "sear", Tool(ROOT / "tools/guest")("--sysroot", env=environment).strip()
