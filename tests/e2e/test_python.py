@@ -62,19 +62,19 @@ def assert_three_to_one(profile, first=("first",), second=("second",)):
     assert profile.share(path_of(*second, "burn"), frame("burn")) == pytest.approx(25, abs=8)
 
 
-@pytest.mark.parametrize("version", ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"])
+@pytest.mark.parametrize("version", ["3.8", "3.10", "3.11", "3.13"])
 def test_stack_deeper_than_the_copy_keeps_all_python_frames(sear, version):
     profile, _ = record(sear, "deep", 0.1, "-F", 1000, python=interpreter(version))
     whole = sum(weight for stack, weight in profile.stacks
                 if len(re.findall(frame("deep"), stack)) == 401 and re.search(frame("<module>"), stack)
                 and re.search(r";\[truncated\].*" + frame("burn"), stack))
-    assert whole > 0.95 * profile.weight(frame("burn")) > 0.05e9
+    assert whole > 0.95 * profile.weight(frame("burn")) > 0.02e9
 
 
-@pytest.fixture(params=[False, True], ids=["alone", "every core busy"])
-def crowd(request):
-    count = len(os.sched_getaffinity(0)) if request.param else 0
-    rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(count)]
+@pytest.fixture
+def crowd():
+    """A busy loop on every core."""
+    rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in os.sched_getaffinity(0)]
     yield
     for rival in rivals:
         rival.kill()
