@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "profile/internal.h"
+#include "profile/python_dispatch.h"
 #include "timeline/marked_lines.h"
 #include "unwind/architecture.h"
 
@@ -216,6 +217,20 @@ static size_t find_scopes(struct profile *profile, const struct frame *frame, st
     return kernel ? kernel_find_scopes(kernel, address, scopes, MAX_SCOPES) : 0;
 }
 
+/* Dispatch is also inlined into the real work of the interpreter and of its extensions. The host stays. */
+static size_t fold_python_dispatch(const struct profile *profile, const struct frame *frame,
+                                   struct source_scope *scopes, size_t count)
+{
+    if (count < 2 || profile->options.python != PYTHON_FOLDED || !timeline_has_python(profile->index.timeline) ||
+        !strstr(frame->module->name, "python"))
+        return count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count || !scopes[i].function || !is_python_dispatch(scopes[i].function))
+            scopes[kept++] = scopes[i];
+    return kept;
+}
+
 static const struct function *inlined_function(struct frame_table *table, const struct frame *frame, const char *name)
 {
     struct function wanted = frame->function ? *frame->function : (struct function){.module = frame->module};
@@ -227,7 +242,7 @@ static const struct function *inlined_function(struct frame_table *table, const 
 static const struct frame_scopes *make_scopes(struct profile *profile, struct frame *frame)
 {
     struct source_scope found[MAX_SCOPES];
-    size_t count = find_scopes(profile, frame, found);
+    size_t count = fold_python_dispatch(profile, frame, found, find_scopes(profile, frame, found));
     if (!count)
         found[count++] = (struct source_scope){0};
 

@@ -14,8 +14,9 @@ static const char *const patterns[] = {
     "*[vV]ector[cC]all*", "*[fF]ast[cC]all*", "PyObject_Call", "PyObject_Call_Prepend", "PyObject_CallFunction*",
     "PyObject_CallMethod*", "PyObject_CallNoArg*", "PyObject_CallObject", "PyObject_CallOneArg", "PyObject_MakeTpCall",
     "PyEval_Call*", "PyCFunction_Call", "Py_CheckFunctionResult", "call_function", "do_call_core", "object_vacall",
-    "callmethod", "cfunction_call*", "call_method", "call_unbound*", "call_attribute", "slot_*", "wrap_*",
-    "wrapper_call", "wrapperdescr_call", "wrapperdescr_raw_call", "type_call", "partial_call", "context_run",
+    "callmethod", "cfunction_call*", "call_method", "call_unbound*", "call_attribute", "call_maybe", "slot_*",
+    "Py_slot_*", "tp_new_wrapper", "wrap_*", "wrapper_call", "wrapperdescr_call", "wrapperdescr_raw_call", "type_call",
+    "partial_call", "context_run",
     /* Generators and coroutines. */
     "gen_send*", "gen_iternext", "gen_throw", "PyGen_Send", "PyGen_am_send", "PyIter_Send",
     /* The start of a program, of a module and of a thread. */

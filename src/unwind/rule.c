@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "unwind/frame_size.h"
 #include "unwind/infer.h"
 #include "unwind/system_stack.h"
@@ -189,6 +190,14 @@ const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, 
         map_set_pointer(&book->rows, key, known);
     }
     return known;
+}
+
+bool rulebook_evaluates_python(const struct rulebook *book, uint64_t file_offset)
+{
+    struct site site;
+    struct symbol function;
+    return find_site(book, file_offset, true, &site) && binary_find_symbol(book->binary, site.instruction, &function) &&
+           text_starts_with(function.mangled, "_PyEval_EvalFrameDefault");
 }
 
 bool rulebook_frame_size(struct rulebook *book, uint64_t file_offset, uint64_t *size)

@@ -43,6 +43,9 @@ struct rule rulebook_rule(struct rulebook *book, uint64_t file_offset, bool is_i
 /* The whole row behind a rule, or NULL. It lives as long as the book. */
 const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, bool is_interrupted);
 
+/* Whether the offset is in CPython's evaluation loop. */
+bool rulebook_evaluates_python(const struct rulebook *book, uint64_t file_offset);
+
 /* As frame_size_at. */
 bool rulebook_frame_size(struct rulebook *book, uint64_t file_offset, uint64_t *size);
 

@@ -258,6 +258,31 @@ static bool recover_frame_pointer(const struct walk *walk, struct rule rule, str
     return true;
 }
 
+/* `python -X perf` calls the evaluator from generated code whose frame is one word, and often no frame record.
+ * Returns the rule for the walk's last frame, which has none of its own. */
+static struct rule recognise_trampoline(const struct walk *walk, struct rule rule, const struct registers *registers)
+{
+    uint64_t stack_pointer = registers->values[walk->architecture->stack_pointer], frame_pointer, return_address;
+    if (walk->architecture->has_link_register || registers->is_interrupted ||
+        !stack_read(&walk->stack, stack_pointer + WORD_SIZE, &return_address))
+        return rule;
+    struct rule caller = find_rule(walk, return_address, false);
+    if (!caller.may_follow_call || caller.kind == RULE_UNDESCRIBED)
+        return rule;
+    struct location callee = locate(walk, walk->addresses[walk->depth - 2], true);
+    if (!callee.book || locate(walk, registers->pc, false).book ||
+        !rulebook_evaluates_python(callee.book, callee.file_offset))
+        return rule;
+    bool is_record =
+        register_get(registers, X86_RBP, &frame_pointer) == OUTCOME_FOUND && frame_pointer == stack_pointer;
+    return (struct rule){RULE_FROM_SP,
+                         .is_inferred = true,
+                         .has_frame_record = is_record,
+                         .cfa_offset = 2 * WORD_SIZE,
+                         .return_offset = -WORD_SIZE,
+                         .frame_pointer_offset = is_record ? -2 * WORD_SIZE : 0};
+}
+
 static enum truncation walk_to_root(struct walk *walk, struct registers registers)
 {
     const struct architecture *architecture = walk->architecture;
@@ -294,7 +319,7 @@ static enum truncation walk_to_root(struct walk *walk, struct registers register
         if (UNLIKELY(walk->input->keeps_to_chain) && is_chained(rule) && !is_chained(caller) &&
             caller.kind != RULE_ROOT && !caller.is_system_stack)
             return TRUNCATION_CHAIN;
-        rule = caller;
+        rule = UNLIKELY(caller.kind == RULE_UNDESCRIBED) ? recognise_trampoline(walk, caller, &registers) : caller;
     }
 }
 

@@ -70,6 +70,32 @@ def test_stacks_are_those_that_the_interpreter_reports(sear, python):
         ("<module>", "second_interpreter", "<module>")}
 
 
+SORTING = "def key(n):\n for _ in range(10**4): pass\n return n\nsorted(range(200), key=key)"
+
+
+def stacks_of_key(sear, python, *flags):
+    sear("record", "-N", "-e", "cpu-clock", "-F", 2000, "-g", "--", python, "-S", *flags, "-c", SORTING)
+    stacks = {line.partition(";key (")[0] for line in sear("flame", "-i", "perf.data", "--folded").splitlines()
+              if ";key (" in line}
+    assert stacks
+    return stacks
+
+
+@over(range(8, 100))
+def test_no_dispatch_shows_between_python_frames_even_if_inlined(sear, python):
+    for stack in stacks_of_key(sear, python):
+        assert not re.search(r"(?i)vectorcall|fastcall|CallOneArg|PyEval_|PyRun|pymain", stack)
+
+
+@over(range(12, 100))
+def test_perf_trampolines_neither_end_a_stack_nor_show_in_it(sear, python):
+    if subprocess.run([python, "-c", "import sys; sys.activate_stack_trampoline('perf')"], check=False).returncode:
+        pytest.skip(f"{python} has no trampolines")
+    for stack in stacks_of_key(sear, python, "-X", "perf"):
+        assert re.search(r";_start;.*;<module> \(<string>:4\)", stack)
+        assert not re.search(r"py::|\[truncated\]", stack)
+
+
 @over([9])
 def test_stripped_and_renamed_interpreter_without_a_version_symbol_is_read(sear, python, monkeypatch):
     need("strip")

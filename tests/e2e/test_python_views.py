@@ -96,8 +96,16 @@ def test_stack_without_python_frames_keeps_its_dispatch(sear, interpreter):
 
 def test_missing_python_frames_are_marked_unless_python_is_hidden(sear, interpreter):
     MarkedRecording(interpreter).add(["main", EVAL, "[python frames unknown]", "list_sort"], 1).write()
-    assert folded(sear) == {f"app;main;{EVAL};[python frames unknown];list_sort": 1}
+    assert folded(sear) == {"app;main;[python frames unknown];list_sort": 1}
     assert folded(sear, "--no-python") == {f"app;main;{EVAL};list_sort": 1}
+
+
+def test_dispatch_is_folded_where_all_python_frames_are_missing(sear, interpreter):
+    start = ["main", "Py_RunMain", "plumbing", EVAL]
+    recording = MarkedRecording(interpreter).add([*start, "[python frames unknown]", "_PyFunction_Vectorcall"], 2)
+    recording.add([*start, "labour", "[python frames unknown]"], 1).write()
+    assert folded(sear) == {"app;main;[python frames unknown]": 2, "app;main;[python3];[python frames unknown]": 1}
+    assert rows(sear, "--no-children", "-s", "sym")[0] == ["100.00%", "[.] [python frames unknown]"]
 
 
 def test_python_frames_go_on_where_the_native_ones_end(sear, interpreter):
