@@ -231,11 +231,12 @@ struct binary *kernel_image(const struct kernel_symbols *kernel, uint64_t *shift
 
 void kernel_describe_running(struct running_kernel *out)
 {
-    *out = (struct running_kernel){.build_id = running_kernel_build_id()};
+    *out = (struct running_kernel){.build_id = running_kernel_build_id(), .start_symbol = "_text"};
     CLEANUP(kallsyms_closep) struct kallsyms *list = kallsyms_open_running();
     if (!list)
         return;
     const struct kallsyms_landmarks *landmarks = kallsyms_landmarks(list);
-    out->text_start = landmarks->text;
+    out->start_symbol = landmarks->text ? "_text" : "_stext";
+    out->text_start = landmarks->text ? landmarks->text : landmarks->stext;
     out->text_end = landmarks->etext;
 }

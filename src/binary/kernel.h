@@ -42,7 +42,8 @@ struct binary *kernel_image(const struct kernel_symbols *kernel, uint64_t *shift
 /* The running kernel, for a recorder. The text addresses are 0 where they are hidden from this user. */
 struct running_kernel {
     struct build_id build_id;
-    uint64_t text_start, text_end; /* of _text and _etext */
+    const char *start_symbol;      /* _text, or _stext where the kernel lists only that, as on arm64 */
+    uint64_t text_start, text_end; /* of that and of _etext */
 };
 
 void kernel_describe_running(struct running_kernel *out);

@@ -72,7 +72,8 @@ struct error *synthesize_kernel(const struct synthesis *synthesis)
 {
     struct running_kernel kernel;
     kernel_describe_running(&kernel);
-    TRY(deliver_kernel_mmap(synthesis, "[kernel.kallsyms]_text", kernel.text_start, kernel.text_end - kernel.text_start,
+    AUTO_FREE char *name = xasprintf("[kernel.kallsyms]%s", kernel.start_symbol);
+    TRY(deliver_kernel_mmap(synthesis, name, kernel.text_start, kernel.text_end - kernel.text_start,
                             kernel.text_start));
     return synthesize_modules(synthesis);
 }

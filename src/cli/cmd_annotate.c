@@ -232,7 +232,8 @@ static struct error *annotate(struct settings *settings)
     console_end_progress();
     if (!settings->is_quiet) {
         warn_of_losses(profile);
-        warn_of_unnamed_code(&list);
+        if (!settings->symbol)
+            warn_of_unnamed_code(&list);
     }
     TRY(choose_functions(settings, &list));
     if (is_on_screen && list.functions.count)

@@ -187,6 +187,18 @@ static uint64_t end_of(uint64_t start, uint64_t size)
     return start + size < start ? UINT64_MAX : start + size;
 }
 
+/* A kernel whose place is unknown spans all addresses, but the marks keep their names. */
+static void add_around_marks(struct timeline *timeline, struct process *kernel, struct mapping mapping)
+{
+    if (mapping.start < MARK_BASE && mapping.end > MARK_BASE + MARK_SPAN) {
+        struct mapping below = mapping;
+        below.end = MARK_BASE;
+        add_mapping(timeline, kernel, &below);
+        mapping.start = mapping.file_offset = MARK_BASE + MARK_SPAN;
+    }
+    add_mapping(timeline, kernel, &mapping);
+}
+
 static void add_kernel_mmap(struct timeline *timeline, const struct mmap_record *mmap)
 {
     struct module *module = module_for_kernel_mapping(&timeline->modules, mmap);
@@ -196,7 +208,7 @@ static void add_kernel_mmap(struct timeline *timeline, const struct mmap_record 
     /* A recorder that may not see the kernel's addresses writes zeros. */
     if (module->kind == MODULE_KERNEL && !mapping.end)
         mapping.end = UINT64_MAX;
-    add_mapping(timeline, module->is_guest ? &timeline->guest_kernel : &timeline->kernel, &mapping);
+    add_around_marks(timeline, module->is_guest ? &timeline->guest_kernel : &timeline->kernel, mapping);
     if (module->kind != MODULE_KERNEL || module->is_guest)
         return;
     const char *reference = kernel_reference_symbol(mmap);

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from marks import MarkedRecording, build_program
 from perfdata import KERNEL, Recording
 from support import PROGRAMS, build, need
 from terminal import Terminal
@@ -265,6 +266,13 @@ def test_an_unknown_style_is_refused(sear, program):
 def test_samples_in_a_stripped_program_are_not_passed_over_in_silence(sear, program):
     subprocess.run(["strip", program], check=True)
     assert "100% of the samples are in code of 'subject' that has no symbols" in sear.run("annotate").stderr
+
+
+def test_unnamed_code_is_not_mentioned_when_one_function_is_asked_for(sear):
+    program = build_program(Path("subject"), ["main"], ["nameless"])
+    MarkedRecording(program).add(["main"], 1).add(["nameless"], 9).write()
+    assert "has no symbols" in sear.run("annotate", "--stdio").stderr
+    assert "has no symbols" not in sear.run("annotate", "--stdio", "main").stderr
 
 
 def test_the_title_of_a_long_name_keeps_the_function_and_drops_its_parameters(sear):

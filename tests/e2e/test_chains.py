@@ -103,6 +103,8 @@ IN_GUEST = """
 ./sear flame --folded -i system.data >system.folded
 ./sear record -q -e cpu-clock -F 500 --raw-stacks -o raw.data ./chains
 perf record -q -e cpu-clock -F 500 -g -o perfs.data ./chains
+./sear record -q -N -F 100 --off-cpu -o python.data python3 -S -c 'import time; nap = lambda: time.sleep(.5); nap()'
+./sear flame --folded -i python.data >python.folded 2>python.messages
 """
 
 
@@ -114,6 +116,8 @@ def test_arm64_build_records_true_stacks_that_this_machine_reads(sear):
 
     assert_stacks(Path("unwound.folded").read_text(), WHOLE)
     assert_stacks(Path("system.folded").read_text(), RECORDED_CHAINS)
+    assert re.search(r";<module> \(<string>:1\);<lambda> .*;schedule;.*\[blocked\] ", Path("python.folded").read_text())
+    assert "hidden" not in Path("python.messages").read_text()
 
     root = Path("root").resolve()
     (root / program.parent.relative_to("/")).mkdir(parents=True)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from marks import MarkedRecording, build_program, folded
+from marks import KERNEL, MarkedRecording, build_program, folded
 from terminal import Terminal
 
 MS = 1000000
@@ -18,8 +18,10 @@ def program(tmp_path_factory):
     return build_program(tmp_path_factory.mktemp("waiting") / "app", ["main", "compute", "rest"])
 
 
-def record(program, first="cpu-clock"):
+def record(program, first="cpu-clock", hides_kernel=False):
     recording = MarkedRecording(program, first, "offcpu-time")
+    if hides_kernel:
+        recording.mmap(-1, 0, 0, "[kernel.kallsyms]_text", misc=KERNEL, kind="mmap")
     for event, stacks in enumerate([RUNNING, WAITING]):
         for stack, period in stacks.items():
             recording.add(stack.split(";")[1:], period, event)
@@ -32,6 +34,11 @@ def test_flame_draws_the_wall_clock_and_says_so(sear, program, clock):
     assert folded(sear) == RUNNING | WAITING
     assert "wall-clock time" in sear.run("flame", "--folded").stderr
     assert "Width is time: 1.00 s of wall-clock time in 5 samples" in sear("flame", "-o", "-")
+
+
+def test_waits_keep_their_names_where_the_address_of_the_kernel_is_hidden(sear, program):
+    record(program, hides_kernel=True)
+    assert folded(sear) == RUNNING | WAITING
 
 
 def test_either_event_can_be_chosen(sear, program):
