@@ -19,7 +19,7 @@ static struct error *parse_percent_limit(void *field, const struct option_use *u
     return NULL;
 }
 
-static struct error *parse_percentage(void *field, const struct option_use *use)
+struct error *report_parse_percentage(void *field, const struct option_use *use)
 {
     bool *is_relative = field;
     *is_relative = text_equals(use->value, "relative");
@@ -35,7 +35,7 @@ static struct error *parse_widths(void *field, const struct option_use *use)
     return column_style_parse_widths(&settings->print.columns, use->value);
 }
 
-static struct error *parse_separator(void *field, const struct option_use *use)
+struct error *report_parse_separator(void *field, const struct option_use *use)
 {
     struct report_settings *settings = field;
     if (!*use->value || *use->value == '.')
@@ -108,7 +108,7 @@ static const struct option_spec table_options[] = {
     {0, "percent-limit", OPTION_CUSTOM, 0, "PERCENT", "leave out rows and call chains below this share",
      .parse = parse_percent_limit},
     {0, "percentage", OPTION_CUSTOM, FIELD(is_relative), "BASE",
-     "shares of all samples (absolute, the default) or of the filtered ones (relative)", .parse = parse_percentage},
+     "shares of all samples (absolute, the default) or of the filtered ones (relative)", .parse = report_parse_percentage},
     {0, "group", OPTION_SWITCH, FIELD(group), NULL, "show events side by side (default: those recorded as a group)"},
     {0, "group-sort-idx", OPTION_NUMBER, FIELD(group_sort_index), "N", "rank by this event of a group, counted from 0"},
     {0, "skip-empty", OPTION_FLAG, FIELD(skip_empty), NULL, "leave out events without samples (default)"},
@@ -119,7 +119,7 @@ static const struct option_spec table_options[] = {
     {0, "ns", OPTION_FLAG, FIELD(keys.with_nanoseconds), NULL, "show times in nanoseconds"},
     {0, "full-source-path", OPTION_FLAG, FIELD(keys.with_full_paths), NULL, "show source files with their folders"},
     {0, "raw-trace", OPTION_FLAG, FIELD(keys.is_raw_trace), NULL, "show the fields of tracepoints unformatted"},
-    {'t', "field-separator", OPTION_CUSTOM, 0, "TEXT", "put this between the columns", .parse = parse_separator},
+    {'t', "field-separator", OPTION_CUSTOM, 0, "TEXT", "put this between the columns", .parse = report_parse_separator},
     {'w', "column-widths", OPTION_CUSTOM, 0, "WIDTHS", "the width of each column, as in 8,0,20; 0 is automatic",
      .parse = parse_widths},
     {0, "stdio-color", OPTION_CUSTOM, FIELD(color), "WHEN", "colour large shares: always, never or auto (default)",
@@ -199,7 +199,7 @@ static struct error *parse_threshold(void *field, const struct option_use *use)
 /* The variables whose values are written as those of an option. */
 static const struct option_spec variables[] = {
     {.name = "report.percent-limit", .parse = parse_percent_limit},
-    {.name = "hist.percentage", .offset = FIELD(is_relative), .parse = parse_percentage},
+    {.name = "hist.percentage", .offset = FIELD(is_relative), .parse = report_parse_percentage},
     {.name = "call-graph.print-type", .offset = FIELD(graph), .parse = parse_call_graph},
     {.name = "call-graph.order", .offset = FIELD(graph), .parse = parse_call_graph},
     {.name = "call-graph.sort-key", .offset = FIELD(graph), .parse = parse_call_graph},

@@ -34,6 +34,10 @@ struct report_settings {
 
 extern const struct option_group report_option_groups[];
 
+/* --percentage, whose field is a bool, and --field-separator, whose field is the settings. */
+MUST_USE struct error *report_parse_percentage(void *field, const struct option_use *use);
+MUST_USE struct error *report_parse_separator(void *field, const struct option_use *use);
+
 /* Call it before the command line is parsed. The config must outlive the settings. */
 MUST_USE struct error *report_settings_configure(struct report_settings *settings, const struct config *config);
 

@@ -1,0 +1,33 @@
+/* The weight of some code over the course of one recording, and how well its share is known. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+    BATCH_COUNT = 16
+};
+
+struct series {
+    double weight, samples;
+    double squares;             /* of the samples' weights: uneven ones tell less than their number says */
+    float batches[BATCH_COUNT]; /* the weight in stretches of time that hold about equally many samples */
+};
+
+/* The sign is 1 or -1. */
+void series_add(struct series *sum, const struct series *more, int sign);
+
+/* Some code, and the other code that it is measured against. */
+struct proportion {
+    const struct series *part, *rest;
+};
+
+/* How the part's share of both moved from one recording to another. */
+struct shift {
+    double change;
+    double granule;  /* what half a sample would make of it, which is to be forgiven */
+    double sampling; /* its variance, if samples were independent draws */
+    double overall;  /* the same with the variation within each recording and between runs */
+};
+
+/* `drift` is the relative standard deviation of a cost from run to run. Without samples the variances are infinite. */
+struct shift shift_between(struct proportion before, struct proportion after, double drift);

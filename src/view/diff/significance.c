@@ -1,0 +1,220 @@
+#include "view/diff/significance.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "base/statistics.h"
+#include "view/diff/series.h"
+#include "view/diff/slice.h"
+
+enum {
+    BEFORE,
+    AFTER,
+    SIDES
+};
+
+enum {
+    MAX_SUSPECTS = 256,         /* the heaviest rows; a lighter one hardly moves the shares of others */
+    LEAST_WITNESSES = 8,        /* rows from which the drift can be estimated */
+    LEAST_WITNESS_SAMPLES = 100 /* on each side */
+};
+
+/* How much the cost of unchanged code differs between runs: at least, and at most. */
+#define LEAST_DRIFT 0.02
+#define MOST_DRIFT 0.10
+
+/* Suspects whose scores are this near the best explain the shares about equally well. */
+#define NEAR_TIE 0.8
+
+const char *const verdict_names[VERDICT_COUNT] = {
+    [VERDICT_NOISE] = "noise", [VERDICT_UNSTEADY] = "unsteady", [VERDICT_DISPLACED] = "displaced",
+    [VERDICT_MORE] = "MORE",   [VERDICT_LESS] = "LESS",         [VERDICT_UNMATCHED] = "unmatched",
+};
+
+struct trial_row {
+    struct series all[SIDES];
+    struct series steady[SIDES]; /* the part of it that is not known to have changed */
+    bool has_changed;
+};
+
+struct judge {
+    const struct evidence *evidence;
+    struct trial_row *rows;
+    struct trial_row whole;
+    VEC(struct sort_item) suspects; /* the heaviest first */
+    double drift;
+    double sampling_limit, overall_limit; /* in standard deviations */
+};
+
+static struct trial_row *parent_of(struct judge *judge, const struct trial_row *row)
+{
+    if (row == &judge->whole)
+        return NULL;
+    uint32_t parent = judge->evidence->parents ? judge->evidence->parents[row - judge->rows] : NO_PARENT;
+    return parent == NO_PARENT ? &judge->whole : &judge->rows[parent];
+}
+
+static void gather_side(struct judge *judge, const portion_list *portions, size_t side)
+{
+    AUTO_FREE double *samples_before = xcalloc(SLICE_COUNT + 1, sizeof *samples_before);
+    vec_foreach (portion, portions)
+        samples_before[portion->slice + 1] += (double)portion->samples;
+    for (size_t slice = 0; slice < SLICE_COUNT; slice++)
+        samples_before[slice + 1] += samples_before[slice];
+
+    vec_foreach (portion, portions) {
+        struct series *series = &judge->rows[portion->row].all[side];
+        double weight = (double)portion->weight;
+        series->weight += weight;
+        series->samples += (double)portion->samples;
+        series->squares += weight * weight / (double)max_u64(portion->samples, 1);
+        size_t batch = (size_t)(BATCH_COUNT * samples_before[portion->slice] / (samples_before[SLICE_COUNT] + 1));
+        series->batches[min_u64(batch, BATCH_COUNT - 1)] += (float)weight;
+    }
+    for (size_t i = judge->evidence->row_count; i-- > 0;) {
+        struct trial_row *row = &judge->rows[i];
+        row->steady[side] = row->all[side];
+        series_add(&parent_of(judge, row)->all[side], &row->all[side], 1);
+    }
+    judge->whole.steady[side] = judge->whole.all[side];
+}
+
+static bool is_tested(const struct trial_row *row)
+{
+    return row->all[BEFORE].samples + row->all[AFTER].samples >= LEAST_TESTED_SAMPLES;
+}
+
+static void list_suspects(struct judge *judge)
+{
+    const struct series *whole = judge->whole.all;
+    for (const struct trial_row *row = judge->rows; row < judge->rows + judge->evidence->row_count; row++) {
+        double share = fmax(row->all[BEFORE].weight / (whole[BEFORE].weight + 1),
+                            row->all[AFTER].weight / (whole[AFTER].weight + 1));
+        if (is_tested(row))
+            vec_push(&judge->suspects, (struct sort_item){(uint64_t)(fmax(1 - share, 0) * UINT32_MAX), row});
+    }
+    sort_by_key(judge->suspects.items, judge->suspects.count);
+    double probability =
+        simultaneous_probability(SIGNIFICANCE_RISK, judge->suspects.count * judge->evidence->comparisons);
+    judge->sampling_limit = normal_quantile(probability);
+    judge->overall_limit = student_quantile(probability, SIDES * (BATCH_COUNT - 1));
+    judge->suspects.count = min_u64(judge->suspects.count, MAX_SUSPECTS);
+}
+
+/* Most rows are unchanged, so how far the typical one strays from the typical ratio shows how much runs differ. */
+static double estimate_drift(const struct judge *judge)
+{
+    double ratios[MAX_SUSPECTS], variances[MAX_SUSPECTS], scratch[MAX_SUSPECTS];
+    size_t count = 0;
+    vec_foreach (suspect, &judge->suspects) {
+        const struct series *all = ((const struct trial_row *)suspect->value)->all;
+        if (fmin(all[BEFORE].samples, all[AFTER].samples) < LEAST_WITNESS_SAMPLES)
+            continue;
+        scratch[count] = ratios[count] = log((all[AFTER].weight + 1) / (all[BEFORE].weight + 1));
+        variances[count++] = 1 / all[BEFORE].samples + 1 / all[AFTER].samples;
+    }
+    if (count < LEAST_WITNESSES)
+        return LEAST_DRIFT;
+    double typical = median_of(scratch, count), quartile = normal_quantile(0.75);
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = (pow((ratios[i] - typical) / quartile, 2) - variances[i]) / SIDES;
+    return fmin(sqrt(fmax(median_of(scratch, count), LEAST_DRIFT * LEAST_DRIFT)), MOST_DRIFT);
+}
+
+/* Of `part` against what `whole` holds besides `overlap`. Each is a pair of series. */
+static struct shift measure(const struct judge *judge, const struct series *part, const struct series *whole,
+                            const struct series *overlap)
+{
+    struct series rest[SIDES] = {whole[BEFORE], whole[AFTER]};
+    for (size_t side = 0; side < SIDES; side++)
+        series_add(&rest[side], &overlap[side], -1);
+    return shift_between((struct proportion){&part[BEFORE], &rest[BEFORE]},
+                         (struct proportion){&part[AFTER], &rest[AFTER]}, judge->drift);
+}
+
+static double margin_of(const struct judge *judge, struct shift shift)
+{
+    return shift.granule + judge->overall_limit * sqrt(shift.overall);
+}
+
+/* Above 1 for a change. */
+static double score_of(const struct judge *judge, struct shift shift)
+{
+    return shift.change == 0 ? 0 : fabs(shift.change) / margin_of(judge, shift);
+}
+
+/* Shares cannot tell whether one of two rows grew or the other shrank, so there the absolute weights decide. */
+static struct trial_row *find_culprit(const struct judge *judge)
+{
+    double scores[MAX_SUSPECTS], best_score = 0, best_change = -1;
+    for (size_t i = 0; i < judge->suspects.count; i++) {
+        const struct series *steady = ((const struct trial_row *)judge->suspects.items[i].value)->steady;
+        scores[i] = score_of(judge, measure(judge, steady, judge->whole.steady, steady));
+        best_score = fmax(best_score, scores[i]);
+    }
+    struct trial_row *culprit = NULL;
+    for (size_t i = 0; i < judge->suspects.count; i++) {
+        struct trial_row *row = judge->rows + ((const struct trial_row *)judge->suspects.items[i].value - judge->rows);
+        double change = fabs(log((row->steady[AFTER].weight + 1) / (row->steady[BEFORE].weight + 1)));
+        if (best_score > 1 && !row->has_changed && scores[i] >= NEAR_TIE * best_score && change > best_change) {
+            culprit = row;
+            best_change = change;
+        }
+    }
+    return culprit;
+}
+
+/* Takes the row, and all that it includes, out of what the others are measured against. */
+static void set_aside(struct judge *judge, struct trial_row *culprit)
+{
+    for (struct trial_row *above = parent_of(judge, culprit); above; above = parent_of(judge, above))
+        for (size_t side = 0; side < SIDES; side++)
+            series_add(&above->steady[side], &culprit->steady[side], -1);
+    for (struct trial_row *row = culprit; row < judge->rows + judge->evidence->row_count; row++) {
+        if (row == culprit || (!row->has_changed && parent_of(judge, row)->has_changed)) {
+            row->has_changed = true;
+            memset(row->steady, 0, sizeof row->steady);
+        }
+    }
+}
+
+static double ratio_of(const struct judge *judge, const struct trial_row *row)
+{
+    double before = judge->whole.steady[BEFORE].weight, after = judge->whole.steady[AFTER].weight;
+    double scale = before >= 1 && after >= 1 ? before / after : 1;
+    return row->all[BEFORE].weight > 0 ? scale * row->all[AFTER].weight / row->all[BEFORE].weight : INFINITY;
+}
+
+static struct judgement judge_row(const struct judge *judge, const struct trial_row *row)
+{
+    struct shift of_share = measure(judge, row->all, judge->whole.all, row->all);
+    struct shift of_cost = measure(judge, row->all, judge->whole.steady, row->steady);
+    struct judgement judgement = {VERDICT_NOISE, fmin(margin_of(judge, of_share), 1), ratio_of(judge, row)};
+    if (!is_tested(row))
+        return judgement;
+    if (score_of(judge, of_cost) > 1)
+        judgement.verdict = of_cost.change > 0 ? VERDICT_MORE : VERDICT_LESS;
+    else if (fabs(of_cost.change) > of_cost.granule + judge->sampling_limit * sqrt(of_cost.sampling))
+        judgement.verdict = VERDICT_UNSTEADY;
+    else if (fabs(of_share.change) > of_share.granule + judge->sampling_limit * sqrt(of_share.sampling))
+        judgement.verdict = VERDICT_DISPLACED;
+    return judgement;
+}
+
+struct judgement *judge_changes(const struct evidence *evidence)
+{
+    AUTO_FREE struct trial_row *rows = xcalloc(evidence->row_count + 1, sizeof *rows);
+    struct judge judge = {evidence, rows};
+    gather_side(&judge, evidence->before, BEFORE);
+    gather_side(&judge, evidence->after, AFTER);
+    list_suspects(&judge);
+    judge.drift = estimate_drift(&judge);
+    for (struct trial_row *culprit; (culprit = find_culprit(&judge));)
+        set_aside(&judge, culprit);
+    vec_free(&judge.suspects);
+
+    struct judgement *judgements = xcalloc(evidence->row_count + 1, sizeof *judgements);
+    for (size_t i = 0; i < evidence->row_count; i++)
+        judgements[i] = judge_row(&judge, &rows[i]);
+    return judgements;
+}

@@ -1,0 +1,248 @@
+#include "view/diff/table.h"
+
+#include <math.h>
+
+#include "view/diff/slice.h"
+#include "view/report/keys/cells.h"
+
+static struct key_value capture_slice(const struct observation *observation)
+{
+    return number_value(slice_of_sample(observation->order->profile, observation->sample));
+}
+
+static const struct cell_format slice_format = {compare_numbers};
+static const struct sort_key slice_key = {"", "", capture_slice, identify_captured, &slice_format, KEY_IGNORES_FUNCTIONS};
+
+struct error *diff_plan_slices(struct report_plan *plan)
+{
+    if (plan->order.count == MAX_SORT_KEYS)
+        return error_new("a comparison can have at most %d sort keys", MAX_SORT_KEYS - 1);
+    plan->order.keys[plan->order.count++] = &slice_key;
+    return NULL;
+}
+
+static size_t count_shown_keys(const struct diff_table *table)
+{
+    return table->baseline->plan->order.count - table->options->judges;
+}
+
+/* Code goes by its names, since addresses move. As in perf, all that has no name in one module is one row. */
+static void write_identity(const struct sort_key *key, const struct cell *cell, const struct site *site,
+                           struct output *out)
+{
+    bool is_symbol = text_equals(key->name, "symbol");
+    if (is_symbol || text_equals(key->name, "dso")) {
+        output_text(out, site->module ? site->module->name : "");
+        output_char(out, '\n');
+        output_text(out, is_symbol && site->function ? site->function->name : "");
+    } else if (cell->identity.object) {
+        key->format->print(cell, max_u64(key->format->width ? key->format->width(cell) : 0, UINT8_MAX), out);
+        while (out->size && out->data[out->size - 1] == ' ')
+            out->size--;
+    } else {
+        output_unsigned(out, cell->identity.number, 0);
+    }
+    output_char(out, '\0');
+}
+
+static bool is_fleeting(const struct sort_key *key, const struct site *site)
+{
+    static const char *const names[] = {"pid", "tid", "tgid", "time", "addr"};
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (text_equals(key->name, names[i]))
+            return true;
+    if (text_equals(key->name, "symbol") || text_equals(key->name, "dso"))
+        return site->module && site->module->kind == MODULE_ANONYMOUS;
+    return key->traits & KEY_NEEDS_FRAMES && !site->function;
+}
+
+static uint32_t find_row(struct diff_table *table, const struct report *report, const struct entry *entry,
+                         struct output *identity)
+{
+    const struct site *site = site_by_id(&report->paths->sites, entry->site);
+    const struct sort_key *const *keys = report->plan->order.keys;
+    identity->size = 0;
+    for (size_t i = 0; i < count_shown_keys(table); i++)
+        write_identity(keys[i], &entry->cells[i], site, identity);
+    uint32_t index = intern(&table->identities, output_string(identity), identity->size);
+    if (index == table->rows.count) {
+        struct diff_value *values = arena_alloc(&table->values, table->sides.count * sizeof *values);
+        vec_push(&table->rows, (struct diff_row){entry, values, .table = table});
+        for (size_t i = 0; i < count_shown_keys(table); i++)
+            vec_last(&table->rows)->is_fleeting |= is_fleeting(keys[i], site);
+    }
+    return index;
+}
+
+static void add_entries(struct diff_table *table, const struct report *report, size_t index)
+{
+    struct diff_side *side = &table->sides.items[index];
+    CLEANUP(output_free) struct output identity = {0};
+    side->total = side->section->members.items[0].total.weight;
+    vec_foreach (entry, &side->section->entries) {
+        uint32_t row = find_row(table, report, *entry, &identity);
+        struct amount amount = (*entry)->charges[0].self;
+        struct diff_value *value = &table->rows.items[row].values[index];
+        value->weight += amount.weight;
+        value->is_present = true;
+        if (table->options->judges) {
+            uint32_t slice = (uint32_t)(*entry)->cells[count_shown_keys(table)].identity.number;
+            vec_push(&side->portions, (struct portion){row, slice, amount.weight, amount.samples});
+        }
+    }
+}
+
+/* What the filter hides still counts towards the shares, as one more row. */
+static void add_hidden_portions(struct diff_side *side, const struct report *report, uint32_t row)
+{
+    size_t capture = 0;
+    for (size_t i = 0; report->plan->order.keys[i] != &slice_key; i++)
+        capture += report->plan->order.keys[i]->capture != NULL;
+    AUTO_FREE struct amount *hidden = xcalloc(SLICE_COUNT, sizeof *hidden);
+    vec_foreach (path, &report->paths->paths) {
+        const struct context *context = path_context(report->paths, path);
+        if (context->event == side->section->members.items[0].event->index)
+            amount_add(&hidden[context->captured[capture].number], path->amount);
+    }
+    vec_foreach (portion, &side->portions)
+        amount_add(&hidden[portion->slice], (struct amount){-portion->weight, -portion->samples});
+    for (uint32_t slice = 0; slice < SLICE_COUNT; slice++)
+        if (hidden[slice].samples)
+            vec_push(&side->portions, (struct portion){row, slice, hidden[slice].weight, hidden[slice].samples});
+}
+
+static void judge_side(struct diff_table *table, size_t side)
+{
+    struct evidence evidence = {&table->sides.items[0].portions, &table->sides.items[side].portions,
+                                table->rows.count + 1,
+                                .comparisons = table->baseline->sections.count * (table->sides.count - 1)};
+    AUTO_FREE struct judgement *judgements = judge_changes(&evidence);
+    vec_foreach (row, &table->rows) {
+        struct diff_value *value = &row->values[side];
+        value->judgement = judgements[row - table->rows.items];
+        if (row->is_fleeting && value->is_present != row->values[0].is_present)
+            value->judgement.verdict = VERDICT_UNMATCHED;
+    }
+}
+
+static void judge_sides(struct diff_table *table, const struct report *reports)
+{
+    for (size_t i = 0; i < table->sides.count; i++) {
+        struct diff_side *side = &table->sides.items[i];
+        if (side->section && !reports[i].plan->is_relative)
+            add_hidden_portions(side, &reports[i], (uint32_t)table->rows.count);
+        if (i && side->section)
+            judge_side(table, i);
+    }
+}
+
+static void keep_paired_rows(struct diff_table *table)
+{
+    size_t kept = 0;
+    vec_foreach (row, &table->rows) {
+        bool has_pair = false;
+        for (size_t side = 1; side < table->sides.count; side++)
+            has_pair |= row->values[side].is_present;
+        if (row->values[0].is_present && has_pair)
+            table->rows.items[kept++] = *row;
+        else
+            table->shown_baseline -= row->values[0].weight;
+    }
+    table->rows.count = kept;
+}
+
+double diff_delta(const struct diff_table *table, const struct diff_row *row, size_t side)
+{
+    return percent_of(row->values[side].weight, table->sides.items[side].total) -
+           percent_of(row->values[0].weight, table->sides.items[0].total);
+}
+
+int64_t diff_weighted(const struct diff_table *table, const struct diff_row *row, size_t side)
+{
+    return (int64_t)(row->values[side].weight * (uint64_t)table->options->data_factor -
+                     row->values[0].weight * (uint64_t)table->options->baseline_factor);
+}
+
+double diff_computed(const struct diff_table *table, const struct diff_row *row, size_t side)
+{
+    enum diff_method method = table->options->method;
+    if (method == DIFF_DELTA || method == DIFF_DELTA_ABS)
+        return diff_delta(table, row, side);
+    if (!row->values[0].is_present)
+        return 0;
+    if (method == DIFF_WEIGHTED)
+        return (double)diff_weighted(table, row, side);
+    return (double)row->values[side].weight / (double)max_u64(row->values[0].weight, 1);
+}
+
+static int compare_column(const struct diff_row *a, const struct diff_row *b, size_t side)
+{
+    if (!side)
+        return compare_u64(b->values[0].weight, a->values[0].weight);
+    if (!a->values[side].is_present || !b->values[side].is_present)
+        return b->values[side].is_present - a->values[side].is_present;
+    double first = diff_computed(a->table, a, side), second = diff_computed(b->table, b, side);
+    if (a->table->options->method == DIFF_DELTA_ABS)
+        return (fabs(first) < fabs(second)) - (fabs(first) > fabs(second));
+    return (first < second) - (first > second);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct diff_row *a = left, *b = right;
+    const struct diff_table *table = a->table;
+    int order = compare_column(a, b, table->options->order);
+    for (size_t side = 0; !order && side < table->sides.count; side++)
+        order = compare_column(a, b, side);
+    for (size_t i = 0; !order && i < count_shown_keys(table); i++)
+        order = table->baseline->plan->order.keys[i]->format->compare(&a->entry->cells[i], &b->entry->cells[i]);
+    return order;
+}
+
+static bool count_alike(const struct event *a, const struct event *b)
+{
+    return a->attr.type == b->attr.type && a->attr.config == b->attr.config;
+}
+
+/* Of several that count the same, as cycles:u and cycles:k do, it is the one of the same name. */
+static const struct report_section *find_section(const struct report *report, const struct event *wanted)
+{
+    const struct report_section *alike = NULL;
+    vec_foreach (section, &report->sections) {
+        const struct event *event = section->members.items[0].event;
+        if (text_equals(event->name, wanted->name))
+            return section;
+        if (!alike && count_alike(event, wanted))
+            alike = section;
+    }
+    return alike;
+}
+
+void diff_table_build(struct diff_table *table, const struct report *reports, size_t count,
+                      const struct report_section *section, const struct diff_options *options)
+{
+    table->options = options;
+    table->baseline = reports;
+    vec_resize(&table->sides, count);
+    for (size_t i = 0; i < count; i++) {
+        table->sides.items[i].section = i ? find_section(&reports[i], section->members.items[0].event) : section;
+        if (table->sides.items[i].section)
+            add_entries(table, &reports[i], i);
+    }
+    table->shown_baseline = section->members.items[0].total.weight;
+    if (options->judges)
+        judge_sides(table, reports);
+    if (options->is_baseline_only)
+        keep_paired_rows(table);
+    vec_sort(&table->rows, compare_rows);
+}
+
+void diff_table_free(struct diff_table *table)
+{
+    vec_foreach (side, &table->sides)
+        vec_free(&side->portions);
+    vec_free(&table->sides);
+    vec_free(&table->rows);
+    intern_free(&table->identities);
+    arena_free(&table->values);
+}
