@@ -12,6 +12,7 @@
  * @property {number} total
  * @property {Frame | undefined} parent
  * @property {Frame[]} children
+ * @property {string} [change] in a comparison, its line of the changes
  */
 
 /** @typedef {{text: string, shade: string, matches: boolean}} Name */
@@ -30,8 +31,8 @@
     /** @param {string} name */
     const setting = (name) => byId("settings").getAttribute(`data-${name}`) ?? "";
 
-    const [margin, header, row, character, inset, divisor, isTime] =
-        ["margin", "header", "row", "character", "inset", "divisor", "time"].map(setting).map(Number);
+    const [margin, header, row, character, inset, divisor] =
+        ["margin", "header", "row", "character", "inset", "divisor"].map(setting).map(Number);
     const picture = /** @type {Element} */ (byId("frames").parentElement);
 
     /**
@@ -69,6 +70,8 @@
 
     const names = linesOf("names").map((line) => ({ text: line.slice(1), shade: line.slice(0, 1), matches: false }));
     const frames = readFrames(names);
+    const changes = document.getElementById("changes");
+    if (changes) linesOf("changes").slice(1).forEach((line, index) => { frames[index].change = line; });
     const root = frames[0];
     let focus = root;
     /** @type {WeakMap<EventTarget, Frame>} */
@@ -119,13 +122,21 @@
         return rest !== whole && rest.length < room ? `\u2026${rest}` : rest;
     }
 
-    /** @param {number} weight */
-    function formatWeight(weight) {
-        const decimals = Number(setting("decimals"));
-        const amount = weight * divisor / 10 ** decimals;
-        if (!isTime) return `${amount.toLocaleString("en", { maximumFractionDigits: decimals })} ${setting("unit")}`;
+    /**
+     * @param {number} weight
+     * @param {Element} measure whose attributes say what the weight is
+     * @param {string} unit of a count, after a blank
+     */
+    function formatAmount(weight, measure, unit) {
+        const decimals = Number(measure.getAttribute("data-decimals"));
+        const amount = weight / 10 ** decimals;
+        const isTime = measure.getAttribute("data-time") === "1";
+        if (!isTime) return amount.toLocaleString("en", { maximumFractionDigits: decimals }) + unit;
         return amount >= 1e9 ? `${(amount / 1e9).toFixed(2)} s` : `${(amount / 1e6).toFixed(2)} ms`;
     }
+
+    /** @param {number} weight */
+    const formatWeight = (weight) => formatAmount(weight * divisor, byId("settings"), ` ${setting("unit")}`);
 
     /**
      * @param {number} weight
@@ -216,6 +227,25 @@
         draw();
     }
 
+    /** @param {string} change */
+    function describeChange(change) {
+        const [old, gone, verdict, ratio] = change.split(" ");
+        const whole = parseFloat(root.change ?? "") || 1;
+        const format = (/** @type {string} */ weight) =>
+            `${formatAmount(Number(weight), byId("changes"), "")}, ${(100 * Number(weight) / whole).toFixed(2)}%`;
+        const cost = `${Math.abs(Number(ratio) - 100)}%`;
+        /** @type {Record<string, string>} */
+        const verdicts = {
+            noise: "No change beyond sampling noise",
+            unsteady: "No more change than it shows within one recording",
+            displaced: "Its share moved only because other code changed",
+            MORE: Number(old) ? `Costs ${cost} more, against the code that did not change` : "New",
+            LESS: `Costs ${cost} less, against the code that did not change`,
+        };
+        const vanished = Number(gone) ? [`${format(gone)}, was in callees that are gone`] : [];
+        return [`Before: ${format(old)} of all`, ...vanished, verdicts[verdict]];
+    }
+
     /** @param {Frame} frame */
     function describe(frame) {
         const { text } = frame.name;
@@ -226,7 +256,8 @@
         if (focus !== root && frame.depth > focus.depth) lines[1] += `, ${formatShare(frame.total, focus)} of the zoom`;
         if (frame.self) lines.push(`${formatWeight(frame.self)} in itself`);
         if (frame.leftOut) lines.push(`${formatWeight(frame.leftOut)} in frames too narrow to keep`);
-        if (frame !== root) lines.push(frame.kind);
+        if (frame.change) lines.push(...describeChange(frame.change));
+        else if (frame !== root) lines.push(frame.kind);
         return lines.join("\n");
     }
 

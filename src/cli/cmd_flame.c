@@ -18,7 +18,7 @@ struct flame_settings {
     struct input_settings input;
     struct record_settings record;
     struct filter filter;
-    const char *output, *title;
+    const char *output, *title, *old_path;
     bool folded;
     char *const *command; /* empty unless one is to be recorded */
     struct arena strings;
@@ -53,6 +53,7 @@ static const struct option_spec flame_options[] = {
     {'o', "output", OPTION_STRING, AT(output), "FILE", "where to write (flame.svg); - is standard output"},
     {0, "title", OPTION_STRING, AT(title), "TEXT", "the picture's title", OPTION_OWN},
     {0, "folded", OPTION_FLAG, AT(folded), NULL, "print folded stacks instead of a picture", OPTION_OWN},
+    {0, "diff", OPTION_STRING, AT(old_path), "OLD", "colour by the change since this profile", OPTION_OWN},
     {0, "comms", OPTION_CUSTOM, AT(filter.comms), "NAMES", "only threads with these names", .parse = parse_names},
     {0, "dsos", OPTION_CUSTOM, AT(filter.modules), "NAMES", "only samples in these files", .parse = parse_names},
     {0, "symbols", OPTION_CUSTOM, AT(filter.symbols), "NAMES", "only samples in these functions", .parse = parse_names},
@@ -131,13 +132,17 @@ static struct error *record_and_open(struct flame_settings *settings, int result
     return error;
 }
 
-static struct error *read_inputs(struct flame_settings *settings, struct flame_tree *tree, struct outcome *outcome)
+static struct stack_request request_of(struct flame_settings *settings)
 {
-    TRY(settle_reading(settings));
     const struct recorder_options *recorder = &settings->record.recorder;
     settings->input.hides_python = recorder->no_python;
-    struct stack_request request = {&settings->input, &settings->filter,
-                                    recorder->events.count ? recorder->events.items[0] : NULL, settings->record.quiet};
+    return (struct stack_request){&settings->input, &settings->filter,
+                                  recorder->events.count ? recorder->events.items[0] : NULL, settings->record.quiet};
+}
+
+static struct error *read_inputs(struct flame_settings *settings, struct flame_tree *tree, struct outcome *outcome)
+{
+    struct stack_request request = request_of(settings);
     struct input_paths paths = input_paths(&settings->input);
     return stack_input_read_tree(&request, paths.items, paths.count, tree, &outcome->quality, &outcome->is_judged);
 }
@@ -152,6 +157,19 @@ static struct error *fill_tree(struct flame_settings *settings, int result_fd, s
     struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
     outcome->is_judged = true;
     return flame_from_profile(tree, profile, &source, &outcome->quality);
+}
+
+/* The older profile is read first, so that a slip in its name costs no recording. */
+static struct error *fill_compared(struct flame_settings *settings, int result_fd, struct flame_tree *tree,
+                                   struct flame_diff *diff, struct outcome *outcome)
+{
+    CLEANUP(flame_tree_freep) struct flame_tree *old = flame_tree_new();
+    CLEANUP(outcome_free) struct outcome old_outcome = {0};
+    old->keeps_portions = tree->keeps_portions = true;
+    struct stack_request request = request_of(settings);
+    TRY(stack_input_read_tree(&request, &settings->old_path, 1, old, &old_outcome.quality, &old_outcome.is_judged));
+    TRY(fill_tree(settings, result_fd, tree, outcome));
+    return flame_diff_make(diff, old, tree);
 }
 
 static const char *title_of(struct flame_settings *settings)
@@ -173,8 +191,15 @@ static struct error *draw(struct flame_settings *settings, int fd, const char *d
 {
     const char *title = title_of(settings);
     CLEANUP(flame_tree_freep) struct flame_tree *tree = flame_tree_new();
-    TRY(fill_tree(settings, fd, tree, outcome));
-    flame_tree_finish(tree);
+    CLEANUP(flame_diff_free) struct flame_diff diff = {0};
+    if (!records(settings))
+        TRY(settle_reading(settings));
+    if (settings->old_path) {
+        TRY(fill_compared(settings, fd, tree, &diff, outcome));
+    } else {
+        TRY(fill_tree(settings, fd, tree, outcome));
+        flame_tree_finish(tree);
+    }
     console_end_progress();
     if (flame_tree_is_empty(tree) && !settings->record.quiet)
         console_say("there are no samples to draw%s",
@@ -182,9 +207,9 @@ static struct error *draw(struct flame_settings *settings, int fd, const char *d
 
     CLEANUP(output_free) struct output out = output_to(fd, destination);
     if (settings->folded)
-        flame_write_folded(tree, &out);
+        flame_write_folded(tree, diff.nodes ? &diff : NULL, &out);
     else
-        flame_write_svg(tree, title, &out);
+        flame_write_svg(tree, diff.nodes ? &diff : NULL, title, &out);
     return output_flush(&out);
 }
 
@@ -192,6 +217,7 @@ static struct error *draw_to_file(struct flame_settings *settings, const char *p
 {
     struct input_paths inputs = input_paths(&settings->input);
     TRY(output_path_check(path, inputs.items, records(settings) ? 0 : inputs.count));
+    TRY(output_path_check(path, &settings->old_path, settings->old_path != NULL));
     CLEANUP(new_file_discard) struct new_file file = {0};
     TRY(new_file_open(&file, path, 0666));
     TRY(draw(settings, file.fd, path, outcome));

@@ -10,9 +10,9 @@ const struct command *const all_commands[] = {
 };
 
 static const char *const perf_commands[] = {
-    "annotate", "archive", "bench",  "buildid-cache", "buildid-list", "c2c",       "config", "daemon", "data", "diff",
-    "evlist",   "ftrace",  "inject", "iostat",        "kallsyms",     "kmem",      "kvm",    "kwork",  "list", "lock",
-    "mem",      "probe",   "sched",  "stat",          "test",         "timechart", "top",    "trace",
+    "annotate", "archive", "bench",  "buildid-cache", "buildid-list", "c2c",  "config",    "daemon", "data",
+    "evlist",   "ftrace",  "inject", "iostat",        "kallsyms",     "kmem", "kvm",       "kwork",  "list",
+    "lock",     "mem",     "probe",  "sched",         "stat",         "test", "timechart", "top",    "trace",
 };
 
 struct error *command_find(const char *name, const struct command **out)

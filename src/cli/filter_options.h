@@ -6,3 +6,7 @@
 #include "view/filter.h"
 
 extern const struct option_spec filter_options[];
+
+/* For a command that gives them other letters. The field is a name_list or a number_list. */
+MUST_USE struct error *filter_parse_names(void *field, const struct option_use *use);
+MUST_USE struct error *filter_parse_numbers(void *field, const struct option_use *use);

@@ -23,7 +23,7 @@ static void assert_folds_to(struct flame_tree *tree, const char *expected)
 {
     CLEANUP(output_free) struct output out = {0};
     flame_tree_finish(tree);
-    flame_write_folded(tree, &out);
+    flame_write_folded(tree, NULL, &out);
     assert_string_equal(output_string(&out), expected);
 }
 
@@ -80,7 +80,7 @@ TEST(a_hundred_thousand_stacks_make_a_small_picture)
     }
     flame_tree_finish(tree);
     CLEANUP(output_free) struct output out = {0};
-    flame_write_svg(tree, "large", &out);
+    flame_write_svg(tree, NULL, "large", &out);
     assert_in_range(out.size, 100000, 2500000);
 }
 

@@ -54,6 +54,15 @@ static struct trial_row *parent_of(struct judge *judge, const struct trial_row *
     return parent == NO_PARENT ? &judge->whole : &judge->rows[parent];
 }
 
+/* A slice reaches from one batch to another, as numbers with fractions. Without times, one slice fills them all. */
+static void spread(struct series *series, double weight, double from, double to)
+{
+    for (size_t batch = (size_t)from; to > from && batch < BATCH_COUNT && (double)batch < to; batch++) {
+        double overlap = fmin(to, (double)batch + 1) - fmax(from, (double)batch);
+        series->batches[batch] += (float)(weight * overlap / (to - from));
+    }
+}
+
 static void gather_side(struct judge *judge, const portion_list *portions, size_t side)
 {
     AUTO_FREE double *samples_before = xcalloc(SLICE_COUNT + 1, sizeof *samples_before);
@@ -68,8 +77,8 @@ static void gather_side(struct judge *judge, const portion_list *portions, size_
         series->weight += weight;
         series->samples += (double)portion->samples;
         series->squares += weight * weight / (double)max_u64(portion->samples, 1);
-        size_t batch = (size_t)(BATCH_COUNT * samples_before[portion->slice] / (samples_before[SLICE_COUNT] + 1));
-        series->batches[min_u64(batch, BATCH_COUNT - 1)] += (float)weight;
+        double scale = BATCH_COUNT / (samples_before[SLICE_COUNT] + 1);
+        spread(series, weight, scale * samples_before[portion->slice], scale * samples_before[portion->slice + 1]);
     }
     for (size_t i = judge->evidence->row_count; i-- > 0;) {
         struct trial_row *row = &judge->rows[i];

@@ -1,7 +1,7 @@
 /* Tells which rows of a profile changed between two recordings. docs/diff.md gives the method and its limits. */
 #pragma once
 
-#include "base/vec.h"
+#include "view/diff/portion.h"
 
 #define SIGNIFICANCE_RISK 0.05
 #define NO_PARENT UINT32_MAX
@@ -10,14 +10,6 @@ enum {
     /* A row with fewer in both recordings together could never be called changed, so it takes no part of the risk. */
     LEAST_TESTED_SAMPLES = 10
 };
-
-/* The samples of one row in one slice of time. A row and a slice may have any number of them. */
-struct portion {
-    uint32_t row, slice;
-    uint64_t weight, samples;
-};
-
-typedef VEC(struct portion) portion_list;
 
 enum verdict {
     VERDICT_NOISE,     /* sampling explains it */

@@ -15,7 +15,14 @@ static struct interned fold_name(struct arena *arena, struct interned name)
     return (struct interned){text, (uint32_t)size + 1};
 }
 
-void flame_write_folded(const struct flame_tree *tree, struct output *out)
+static void write_weight(const struct flame_measure *measure, uint64_t weight, struct output *out)
+{
+    output_char(out, ' ');
+    output_unsigned(out, weight / flame_scale(measure), 0);
+    flame_write_fraction(measure, weight, out);
+}
+
+void flame_write_folded(const struct flame_tree *tree, const struct flame_diff *diff, struct output *out)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     struct interned *names = arena_alloc(&arena, tree->names.values.count * sizeof *names);
@@ -32,11 +39,11 @@ void flame_write_folded(const struct flame_tree *tree, struct output *out)
         path.size = *vec_last(&path_size_at_depth);
         output_bytes(&path, names[node->name].bytes, names[node->name].size);
         vec_push(&path_size_at_depth, path.size);
-        if (node->self) {
+        if (node->self || (diff && diff->nodes[i].old_self)) {
             output_bytes(out, path.data, path.size - 1);
-            output_char(out, ' ');
-            output_unsigned(out, node->self / flame_scale(&tree->measure), 0);
-            flame_write_fraction(&tree->measure, node->self, out);
+            if (diff)
+                write_weight(&diff->old_measure, diff->nodes[i].old_self, out);
+            write_weight(&tree->measure, node->self, out);
             output_char(out, '\n');
         }
     }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/output.h"
-#include "view/flame/tree.h"
+#include "view/diff/stacks.h"
 
-/* The tree is finished. In a name, a semicolon becomes a colon and a control character a question mark. */
-void flame_write_folded(const struct flame_tree *tree, struct output *out);
+/* The tree is finished. In a name, a semicolon becomes a colon and a control character a question mark.
+ * With a diff, which may be NULL, the old weight stands before the new one. */
+void flame_write_folded(const struct flame_tree *tree, const struct flame_diff *diff, struct output *out);

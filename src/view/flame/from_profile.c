@@ -2,11 +2,13 @@
 
 #include "perfdata/marks.h"
 #include "profile/aggregate.h"
+#include "view/diff/slice.h"
 #include "view/flame/label.h"
 
 struct key {
     struct quality_key sampled;
     const char *comm;
+    uint64_t slice; /* 0 unless the tree keeps portions */
 };
 
 /* A run of labels: the function of a frame, then those inlined into it. */
@@ -34,9 +36,10 @@ static bool accepts(void *context, UNUSED unsigned worker, const struct sample *
     return filter_accepts(sieve->filter, sieve->profile, sample);
 }
 
-static void classify(UNUSED void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
+/* The context is the profile if slices of time are to be kept apart, and otherwise NULL. */
+static void classify(void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
 {
-    struct key key = {quality_key_of(sample), sample->thread.comm};
+    struct key key = {quality_key_of(sample), sample->thread.comm, context ? slice_of_sample(context, sample) : 0};
     tally_add(tally, &key, sample->fields.period);
 }
 
@@ -78,6 +81,8 @@ static void add_row(struct builder *builder, const struct row *row)
     }
     flame_tree_add(builder->tree, node, row->weight);
     builder->tree->measure.samples += row->samples;
+    if (builder->tree->keeps_portions)
+        vec_push(&builder->tree->portions, (struct portion){node, (uint32_t)key->slice, row->weight, row->samples});
 }
 
 static void add_rows(struct flame_tree *tree, struct profile *profile, const struct table *table,
@@ -127,7 +132,7 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
                                   .marks_every_stack = true,
                                   .accept = filter_is_empty(source->filter) ? NULL : accepts,
                                   .accept_context = &sieve};
-    struct aggregation aggregation = {selection, sizeof(struct key), classify};
+    struct aggregation aggregation = {selection, sizeof(struct key), classify, tree->keeps_portions ? profile : NULL};
     CLEANUP(table_free) struct table table = {0};
     TRY(profile_aggregate(profile, &aggregation, &table));
     if (!table.rows.count) {

@@ -1,6 +1,7 @@
 #include "view/flame/svg.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "view/flame/prune.h"
 #include "view/flame/short_name.h"
@@ -31,8 +32,42 @@ enum {
     PICTURE_BYTES = 700 * 1000,
     BYTES_PER_DRAWN_FRAME = 140,
     TREE_BYTES = 1200 * 1000,
-    BYTES_PER_STORED_FRAME = 10
+    BYTES_PER_STORED_FRAME = 10,
+    BYTES_PER_CHANGE = 20
 };
+
+/* What decides the colour of a frame in a comparison. The names are classes of the style sheet. */
+enum tint {
+    TINT_MUCH_LESS,
+    TINT_LESS,
+    TINT_SAME,
+    TINT_MORE,
+    TINT_MUCH_MORE,
+    TINT_COUNT
+};
+
+static const char *const tint_names[TINT_COUNT] = {"much-less", "less", "same", "more", "much-more"};
+static const char *const tint_legends[TINT_COUNT] = {"under half the cost", "costs less", "no significant change",
+                                                     "costs more", "over twice the cost, or new"};
+
+struct picture {
+    const struct flame_tree *tree;
+    const struct flame_diff *diff; /* or NULL */
+    const char *const *classes, *const *legends;
+    size_t class_count;
+};
+
+static size_t class_of(const struct picture *picture, uint32_t node)
+{
+    if (!picture->diff)
+        return picture->tree->nodes.items[node].kind;
+    const struct judgement *judgement = &picture->diff->nodes[node].judgement;
+    if (judgement->verdict == VERDICT_MORE)
+        return judgement->ratio > 2 ? TINT_MUCH_MORE : TINT_MORE;
+    if (judgement->verdict == VERDICT_LESS)
+        return judgement->ratio < 0.5 ? TINT_MUCH_LESS : TINT_LESS;
+    return TINT_SAME;
+}
 
 static uint32_t next_kept(const struct flame_tree *tree, const bool *is_kept, uint32_t node)
 {
@@ -80,8 +115,28 @@ static const char *unit_of(const struct flame_measure *measure)
     return measure->event ? measure->event : "samples";
 }
 
-static void write_subtitle(struct output *out, const struct flame_tree *tree)
+static double percent_of_old(const struct flame_diff *diff, uint64_t weight)
 {
+    return 100 * (double)weight / (double)max_u64(diff->nodes[FLAME_ROOT].old_total, 1);
+}
+
+static void write_old_totals(struct output *out, const struct picture *picture)
+{
+    const struct flame_diff *diff = picture->diff;
+    output_text(out, ". Before: ");
+    write_weight(out, &diff->old_measure, diff->nodes[FLAME_ROOT].old_total);
+    if (!diff->gone)
+        return;
+    struct interned name = flame_node_name(picture->tree, &picture->tree->nodes.items[diff->largest_gone]);
+    output_printf(out, ", of which %.2f%% was in stacks that are gone (%.2f%% in ", percent_of_old(diff, diff->gone),
+                  percent_of_old(diff, diff->nodes[diff->largest_gone].old_total));
+    xml_write_text(out, name.bytes, name.size, LONGEST_TITLE / 2);
+    output_char(out, ')');
+}
+
+static void write_subtitle(struct output *out, const struct picture *picture)
+{
+    const struct flame_tree *tree = picture->tree;
     const struct flame_measure *measure = &tree->measure;
     output_printf(out, "<text id=\"subtitle\" x=\"%d\" y=\"48\">", MARGIN);
     if (flame_tree_is_empty(tree)) {
@@ -97,27 +152,29 @@ static void write_subtitle(struct output *out, const struct flame_tree *tree)
         write_count(out, measure->samples);
         output_text(out, measure->samples == 1 ? " sample" : " samples");
     }
+    if (picture->diff)
+        write_old_totals(out, picture);
     output_text(out, "</text>\n");
 }
 
-static void write_legend(struct output *out, const struct flame_tree *tree)
+static void write_legend(struct output *out, const struct picture *picture)
 {
     bool is_used[FLAME_KIND_COUNT] = {0};
-    vec_foreach (node, &tree->nodes)
+    vec_foreach (node, &picture->tree->nodes)
         is_used[node->kind] = true;
     size_t x = MARGIN;
-    for (size_t kind = 0; kind < FLAME_KIND_COUNT; kind++) {
-        if (!is_used[kind])
+    for (size_t kind = 0; kind < picture->class_count; kind++) {
+        if (!picture->diff && !is_used[kind])
             continue;
         output_printf(out,
                       "<rect class=\"%s\" x=\"%zu\" y=\"60\" width=\"11\" height=\"11\" rx=\"2\"/>"
                       "<text class=\"legend\" x=\"%zu\" y=\"70\">%s</text>\n",
-                      flame_kind_names[kind], x, x + 15, flame_kind_names[kind]);
-        x += 34 + CHARACTER_WIDTH * strlen(flame_kind_names[kind]);
+                      picture->classes[kind], x, x + 15, picture->legends[kind]);
+        x += 34 + CHARACTER_WIDTH * strlen(picture->legends[kind]);
     }
 }
 
-static void write_header(struct output *out, const struct flame_tree *tree, const char *title)
+static void write_header(struct output *out, const struct picture *picture, const char *title)
 {
     output_printf(out,
                   "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" height=\"%d\"/>\n"
@@ -125,23 +182,36 @@ static void write_header(struct output *out, const struct flame_tree *tree, cons
                   HEADER_HEIGHT - 4, MARGIN);
     xml_write_text(out, title, strlen(title), LONGEST_TITLE);
     output_text(out, "</text>\n");
-    write_subtitle(out, tree);
-    write_legend(out, tree);
+    write_subtitle(out, picture);
+    write_legend(out, picture);
     output_text(out, "</g>\n");
 }
 
-static void draw_frame(struct output *out, const struct flame_tree *tree, const struct flame_node *node, double x,
-                       uint32_t y)
+static void write_change(struct output *out, const struct flame_diff *diff, const struct node_change *change)
 {
+    output_text(out, "; before ");
+    write_weight(out, &diff->old_measure, change->old_total);
+    output_printf(out, ", %.2f%%; %s", percent_of_old(diff, change->old_total),
+                  verdict_names[change->judgement.verdict]);
+}
+
+static void draw_frame(struct output *out, const struct picture *picture, uint32_t index, double x, uint32_t y)
+{
+    const struct flame_tree *tree = picture->tree;
+    const struct flame_node *node = &tree->nodes.items[index];
     uint64_t all = tree->nodes.items[FLAME_ROOT].total;
     double share = all ? (double)node->total / (double)all : 1, width = share * GRAPH_WIDTH;
     struct interned name = flame_node_name(tree, node);
     output_printf(out, "<rect class=\"%s s%u\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"><title>",
-                  flame_kind_names[node->kind], shade_of(name), x, y, width > 2 ? width - 0.6 : width, ROW_HEIGHT - 1);
+                  picture->classes[class_of(picture, index)], shade_of(name), x, y, width > 2 ? width - 0.6 : width,
+                  ROW_HEIGHT - 1);
     xml_write_text(out, name.bytes, name.size, LONGEST_TOOLTIP);
     output_text(out, " (");
     write_weight(out, &tree->measure, node->total);
-    output_printf(out, ", %.2f%%)</title></rect>", 100 * share);
+    output_printf(out, ", %.2f%%", 100 * share);
+    if (picture->diff)
+        write_change(out, picture->diff, &picture->diff->nodes[index]);
+    output_text(out, ")</title></rect>");
 
     int room = ((int)width - LABEL_INSET) / CHARACTER_WIDTH;
     if (room >= 3) {
@@ -154,8 +224,9 @@ static void draw_frame(struct output *out, const struct flame_tree *tree, const 
     output_char(out, '\n');
 }
 
-static void draw_frames(struct output *out, const struct flame_tree *tree, const bool *is_drawn, uint32_t rows)
+static void draw_frames(struct output *out, const struct picture *picture, const bool *is_drawn, uint32_t rows)
 {
+    const struct flame_tree *tree = picture->tree;
     const struct flame_node *nodes = tree->nodes.items;
     double scale = GRAPH_WIDTH / (double)max_u64(nodes[FLAME_ROOT].total, 1);
     AUTO_FREE double *next_x = xcalloc(rows + 1, sizeof *next_x);
@@ -168,32 +239,18 @@ static void draw_frames(struct output *out, const struct flame_tree *tree, const
         next_x[node->depth] += (double)node->total * scale;
         if (is_drawn[index]) {
             next_x[node->depth + 1] = x;
-            draw_frame(out, tree, node, x, HEADER_HEIGHT + (rows - 1 - node->depth) * ROW_HEIGHT);
+            draw_frame(out, picture, index, x, HEADER_HEIGHT + (rows - 1 - node->depth) * ROW_HEIGHT);
         }
         index = is_drawn[index] ? flame_tree_next(tree, index) : flame_tree_skip(tree, index);
     } while (index != FLAME_ROOT);
     output_text(out, "</g>\n");
 }
 
-/* With a fixed period every weight is a multiple of it, and is stored in fewer digits. */
-static uint64_t common_divisor(const struct flame_tree *tree)
-{
-    uint64_t divisor = 0;
-    vec_foreach (node, &tree->nodes) {
-        for (uint64_t other = divisor == 1 ? 0 : node->self; other;) {
-            uint64_t rest = divisor % other;
-            divisor = other;
-            other = rest;
-        }
-    }
-    return max_u64(divisor, 1);
-}
-
 /* A line "DEPTH NAME KIND SELF" for each frame in depth-first order, and the weight of the children that were left out
  * if there is any. NAME is a line's number among the names, each of which follows the digit of its shade. */
-static void write_nodes(struct output *out, const struct flame_tree *tree, uint64_t divisor)
+static void write_nodes(struct output *out, const struct picture *picture, const bool *is_kept, uint64_t divisor)
 {
-    AUTO_FREE bool *is_kept = flame_prune(tree, (struct flame_budget){TREE_BYTES, BYTES_PER_STORED_FRAME});
+    const struct flame_tree *tree = picture->tree;
     AUTO_FREE uint32_t *line_of_name = xcalloc(tree->names.values.count, sizeof *line_of_name);
     CLEANUP(output_free) struct output names = {0};
     uint32_t name_count = 0, index = FLAME_ROOT;
@@ -210,7 +267,7 @@ static void write_nodes(struct output *out, const struct flame_tree *tree, uint6
         uint64_t left_out = 0;
         for (uint32_t child = node->first_child; child; child = tree->nodes.items[child].next_sibling)
             left_out += is_kept[child] ? 0 : tree->nodes.items[child].total;
-        uint64_t numbers[] = {node->depth, line_of_name[node->name], node->kind, node->self / divisor,
+        uint64_t numbers[] = {node->depth, line_of_name[node->name], class_of(picture, index), node->self / divisor,
                               left_out / divisor};
         for (size_t i = 0; i < ARRAY_SIZE(numbers) - !left_out; i++) {
             output_char(out, i ? ' ' : '\n');
@@ -222,19 +279,43 @@ static void write_nodes(struct output *out, const struct flame_tree *tree, uint6
     output_text(out, "</metadata>\n");
 }
 
-static void write_data(struct output *out, const struct flame_tree *tree)
+/* A line "OLD GONE VERDICT RATIO" for each line of the nodes. The ratio is in percent, and 0 unless it is known. */
+static void write_changes(struct output *out, const struct picture *picture, const bool *is_kept)
 {
-    uint64_t divisor = common_divisor(tree);
+    const struct flame_diff *diff = picture->diff;
+    output_printf(out, "<metadata id=\"changes\" data-time=\"%d\" data-decimals=\"%u\">", diff->old_measure.is_time,
+                  diff->old_measure.decimals);
+    uint32_t index = FLAME_ROOT;
+    do {
+        const struct node_change *change = &diff->nodes[index];
+        double ratio = change->judgement.ratio;
+        output_printf(out, "\n%" PRIu64 " %" PRIu64 " %s %.0f", change->old_total, change->gone,
+                      verdict_names[change->judgement.verdict], isfinite(ratio) ? 100 * ratio : 0);
+    } while ((index = next_kept(picture->tree, is_kept, index)) != FLAME_ROOT);
+    output_text(out, "</metadata>\n");
+}
+
+static void write_data(struct output *out, const struct picture *picture)
+{
+    const struct flame_tree *tree = picture->tree;
+    uint64_t divisor = flame_tree_common_divisor(tree);
     output_printf(out,
                   "<metadata id=\"settings\" data-margin=\"%d\" data-header=\"%d\" data-row=\"%d\" "
                   "data-character=\"%d\" data-inset=\"%d\" data-divisor=\"%" PRIu64 "\" data-time=\"%d\" data-unit=\"",
                   MARGIN, HEADER_HEIGHT, ROW_HEIGHT, CHARACTER_WIDTH, LABEL_INSET, divisor, tree->measure.is_time);
     xml_write_text(out, unit_of(&tree->measure), strlen(unit_of(&tree->measure)), LONGEST_TITLE);
     output_printf(out, "\" data-decimals=\"%u\" data-kinds=\"", tree->measure.decimals);
-    for (size_t kind = 0; kind < FLAME_KIND_COUNT; kind++)
-        output_printf(out, "%s%s", kind ? " " : "", flame_kind_names[kind]);
+    for (size_t kind = 0; kind < picture->class_count; kind++)
+        output_printf(out, "%s%s", kind ? " " : "", picture->classes[kind]);
     output_text(out, "\"/>\n");
-    write_nodes(out, tree, divisor);
+
+    struct flame_budget budget = {TREE_BYTES, BYTES_PER_STORED_FRAME};
+    if (picture->diff)
+        budget = (struct flame_budget){TREE_BYTES, BYTES_PER_STORED_FRAME + BYTES_PER_CHANGE, 1};
+    AUTO_FREE bool *is_kept = flame_prune(tree, budget);
+    write_nodes(out, picture, is_kept, divisor);
+    if (picture->diff)
+        write_changes(out, picture, is_kept);
 }
 
 static void write_embedded(struct output *out, const char *element, const void *bytes, size_t size)
@@ -244,8 +325,11 @@ static void write_embedded(struct output *out, const char *element, const void *
     output_printf(out, "]]></%s>\n", element);
 }
 
-void flame_write_svg(const struct flame_tree *tree, const char *title, struct output *out)
+void flame_write_svg(const struct flame_tree *tree, const struct flame_diff *diff, const char *title,
+                     struct output *out)
 {
+    struct picture picture = diff ? (struct picture){tree, diff, tint_names, tint_legends, TINT_COUNT}
+                                  : (struct picture){tree, NULL, flame_kind_names, flame_kind_names, FLAME_KIND_COUNT};
     uint64_t half_a_pixel = tree->nodes.items[FLAME_ROOT].total / GRAPH_WIDTH / 2;
     AUTO_FREE bool *is_drawn =
         flame_prune(tree, (struct flame_budget){PICTURE_BYTES, BYTES_PER_DRAWN_FRAME, half_a_pixel + 1});
@@ -263,9 +347,9 @@ void flame_write_svg(const struct flame_tree *tree, const char *title, struct ou
     output_text(out, "</title>\n");
     write_embedded(out, "style", style_sheet, sizeof style_sheet);
     output_text(out, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
-    draw_frames(out, tree, is_drawn, rows);
-    write_header(out, tree, title);
-    write_data(out, tree);
+    draw_frames(out, &picture, is_drawn, rows);
+    write_header(out, &picture, title);
+    write_data(out, &picture);
     write_embedded(out, "script", script, sizeof script);
     output_text(out, "</svg>\n");
 }

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "base/output.h"
-#include "view/flame/tree.h"
+#include "view/diff/stacks.h"
 
-/* The tree is finished. The narrowest frames of a very large one are left out. */
-void flame_write_svg(const struct flame_tree *tree, const char *title, struct output *out);
+/* The tree is finished. The narrowest frames of a very large one are left out.
+ * With a diff, which may be NULL, colour shows the change in place of the kind. */
+void flame_write_svg(const struct flame_tree *tree, const struct flame_diff *diff, const char *title,
+                     struct output *out);

@@ -33,6 +33,7 @@ struct flame_tree *flame_tree_new(void)
 void flame_tree_free(struct flame_tree *tree)
 {
     vec_free(&tree->nodes);
+    vec_free(&tree->portions);
     intern_free(&tree->names);
     map_free(&tree->node_by_parent_and_name);
     map_free(&tree->plain_by_signature);
@@ -173,6 +174,8 @@ static void drop_needless_parameters(struct flame_tree *tree)
         moved_to[i] = flame_tree_child(tree, moved_to[old.parent], shown[old.name], old.kind);
         flame_tree_add(tree, moved_to[i], old.self);
     }
+    vec_foreach (portion, &tree->portions)
+        portion->row = moved_to[portion->row];
 }
 
 void flame_tree_finish(struct flame_tree *tree)
@@ -187,6 +190,19 @@ void flame_tree_finish(struct flame_tree *tree)
             add_saturating(&tree->nodes.items[node->parent].total, node->total);
     }
     order_siblings(tree);
+}
+
+uint64_t flame_tree_common_divisor(const struct flame_tree *tree)
+{
+    uint64_t divisor = 0;
+    vec_foreach (node, &tree->nodes) {
+        for (uint64_t other = divisor == 1 ? 0 : node->self; other;) {
+            uint64_t rest = divisor % other;
+            divisor = other;
+            other = rest;
+        }
+    }
+    return max_u64(divisor, 1);
 }
 
 bool flame_node_has_name(const struct flame_tree *tree, const struct flame_node *node, uint32_t name)

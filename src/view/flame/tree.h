@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/output.h"
+#include "view/diff/portion.h"
 
 /* Where two frames of one name merge, the kind that comes first here stays. */
 enum flame_kind {
@@ -63,6 +64,8 @@ struct flame_tree {
     VEC(struct flame_node) nodes;
     struct intern_table names;
     struct flame_measure measure;
+    bool keeps_portions;   /* asks whoever fills it from a recording to say when the samples were taken */
+    portion_list portions; /* their rows are nodes */
     struct map node_by_parent_and_name;
     struct map plain_by_signature; /* numbers of names; the values plus one */
 };
@@ -86,6 +89,9 @@ void flame_tree_add(struct flame_tree *tree, uint32_t node, uint64_t weight);
 
 /* Sums and orders the tree. Nothing may be added afterwards. */
 void flame_tree_finish(struct flame_tree *tree);
+
+/* With a fixed period every weight is a multiple of it. At least 1. */
+uint64_t flame_tree_common_divisor(const struct flame_tree *tree);
 
 /* Whether a node of a finished tree goes by that name, with or without its parameters. */
 bool flame_node_has_name(const struct flame_tree *tree, const struct flame_node *node, uint32_t name);

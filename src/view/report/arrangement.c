@@ -102,7 +102,11 @@ static void add_usual_figures(const struct arranger *arranger)
     const struct arrangement_request *request = arranger->request;
     struct field_list *shown = &arranger->result->shown;
     add_figure(arranger, shown, FIGURE_CHILDREN);
+    if (request->with_errors && request->sums_children)
+        add_figure(arranger, shown, FIGURE_CHILDREN_ERROR);
     add_figure(arranger, shown, FIGURE_OVERHEAD);
+    if (request->with_errors)
+        add_figure(arranger, shown, FIGURE_ERROR);
     if (request->with_privileges) {
         add_figure(arranger, shown, FIGURE_KERNEL);
         add_figure(arranger, shown, FIGURE_USER);

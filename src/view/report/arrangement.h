@@ -26,7 +26,7 @@ struct arrangement_request {
     const char *sort, *fields; /* lists such as "comm,sym", or NULL. A leading '+' adds to the default */
     const char *default_sort;
     bool sums_children;
-    bool with_samples, with_period, with_privileges;
+    bool with_samples, with_period, with_privileges, with_errors;
     bool is_hierarchy; /* each key is a level, or several that stand in braces */
 };
 

@@ -1,5 +1,7 @@
 #include "view/report/columns.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 #include "view/report/color.h"
 
@@ -86,19 +88,26 @@ void column_print_heading(const struct column *column, struct output *out)
 }
 
 /* How many columns of the screen it takes. */
-static size_t print_number(const struct columns *columns, const struct column *column, uint64_t number, uint64_t total,
-                           struct output *out)
+static size_t print_number(const struct columns *columns, const struct column *column, const struct charge *charge,
+                           struct amount total, struct output *out)
 {
+    const struct figure *figure = column->field.figure;
+    uint64_t number = figure_value(figure, charge);
     const struct column_style *style = columns->style;
     int width = style->separator ? 0 : (int)column->figure_width;
     size_t start = out->size;
-    if (column->field.figure == &figures[FIGURE_CHILDREN] && !columns->report->plan->sums_children) {
+    if (figure->offset == figures[FIGURE_CHILDREN].offset && !columns->report->plan->sums_children) {
         output_padded(out, " N/A", width);
-    } else if (!column->field.figure->is_percent) {
+    } else if (figure->is_error) {
+        char text[sizeof " +-100.00%"];
+        snprintf(text, sizeof text, " +-%.2f%%", figure_error(figure, charge, total));
+        output_padded(out, text, width);
+    } else if (!figure->is_percent) {
         output_char(out, ' ');
         output_unsigned(out, number, width ? width - 1 : 0);
     } else {
-        return color_print_percent(percent_of(number, total), " ", width, style->is_colored && !style->separator, out);
+        return color_print_percent(percent_of(number, total.weight), " ", width, style->is_colored && !style->separator,
+                                   out);
     }
     return out->size - start;
 }
@@ -108,8 +117,7 @@ static size_t print_figure(const struct columns *columns, const struct column *c
 {
     size_t used = 0;
     for (size_t i = 0; i < columns->section->members.count; i++)
-        used += print_number(columns, column, figure_value(column->field.figure, &entry->charges[i]),
-                             columns->section->members.items[i].total.weight, out);
+        used += print_number(columns, column, &entry->charges[i], columns->section->members.items[i].total, out);
     return used;
 }
 

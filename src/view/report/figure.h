@@ -40,6 +40,7 @@ struct figure {
     size_t offset;   /* of its number in a struct charge */
     size_t width;    /* for one event */
     bool is_percent; /* of the event's total */
+    bool is_error;   /* it shows the sampling error of that percentage */
 };
 
 enum figure_id {
@@ -51,6 +52,8 @@ enum figure_id {
     FIGURE_CHILDREN,
     FIGURE_SAMPLES,
     FIGURE_PERIOD,
+    FIGURE_ERROR,
+    FIGURE_CHILDREN_ERROR,
     FIGURE_COUNT,
 };
 
@@ -62,6 +65,9 @@ static inline uint64_t figure_value(const struct figure *figure, const struct ch
     memcpy(&number, (const char *)charge + figure->offset, sizeof number);
     return number;
 }
+
+/* Half the width of the 95% confidence interval of a figure's share of the total, in percentage points. */
+double figure_error(const struct figure *figure, const struct charge *charge, struct amount total);
 
 static inline double percent_of(uint64_t part, uint64_t whole)
 {

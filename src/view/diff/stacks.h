@@ -1,0 +1,23 @@
+/* Two profiles as one flame tree: it has the stacks of both, and the weights of the newer. */
+#pragma once
+
+#include "view/diff/significance.h"
+#include "view/flame/tree.h"
+
+struct node_change {
+    uint64_t old_self, old_total;
+    uint64_t gone;              /* the old total of the children that have no weight now */
+    struct judgement judgement; /* of the node's total */
+};
+
+struct flame_diff {
+    struct flame_measure old_measure; /* without its event, which is that of the tree if both are known */
+    struct node_change *nodes;        /* by node of the tree */
+    uint64_t gone;                    /* the sum over the nodes that still have weight */
+    uint32_t largest_gone;            /* the heaviest such child, or FLAME_ROOT */
+};
+
+/* Takes two unfinished trees that keep portions, adds the old one's stacks to the other, and finishes that.
+ * The diff must be freed even after a failure. */
+MUST_USE struct error *flame_diff_make(struct flame_diff *diff, struct flame_tree *old, struct flame_tree *tree);
+void flame_diff_free(struct flame_diff *diff);
