@@ -7,15 +7,20 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "view/flame/import/input.h"
 
-static struct error *parse_path(void *field, const struct option_use *use)
+struct error *input_add_path(struct input_settings *settings, const char *path)
 {
-    struct input_settings *settings = field;
     if (settings->path_count == MAX_INPUTS)
         return error_hint(error_new("there are more than %d inputs", MAX_INPUTS),
                           "Add them up in steps with 'sear export --to pprof'.");
-    settings->profile.input.path = settings->paths[settings->path_count++] = use->value;
+    settings->profile.input.path = settings->paths[settings->path_count++] = path;
     return NULL;
+}
+
+static struct error *parse_path(void *settings, const struct option_use *use)
+{
+    return input_add_path(settings, use->value);
 }
 
 #define FIELD(member) offsetof(struct input_settings, member)
@@ -80,6 +85,15 @@ uint64_t input_last_write(const char *path)
     return is_file ? timespec_ns(status.st_mtim) : 0;
 }
 
+static bool is_pprof_file(const char *path)
+{
+    if (!input_last_write(path))
+        return false;
+    CLEANUP(flame_input_close) struct flame_input input = {0};
+    error_free(flame_input_open(&input, path));
+    return input.is_pprof;
+}
+
 struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out)
 {
     struct profile_options *options = &settings->profile;
@@ -96,5 +110,9 @@ struct error *input_open(struct input_settings *settings, bool quiet, struct pro
     TRY(input_check_search(&options->search));
     options->search.debuginfod = &settings->servers;
     debuginfod_enable(&settings->servers, DEBUGINFOD_SYSTEM, options->search.notifier);
-    return profile_open(options, out);
+    struct error *error = profile_open(options, out);
+    if (error && is_pprof_file(options->input.path))
+        return error_hint(error, "It is a pprof file, which holds only summed stacks. Draw it with 'sear flame -i', "
+                                 "or print them with 'sear export --to folded -i'.");
+    return error;
 }

@@ -59,10 +59,18 @@ uint32_t stack_set_add(struct stack_set *set, struct summed_stack stack)
         vec_push(&set->stacks, stack);
     } else {
         struct summed_stack *equal = &set->stacks.items[index];
-        equal->count = sum_saturating(equal->count, stack.count);
+        equal->count = equal->count && stack.count ? sum_saturating(equal->count, stack.count) : 0;
         equal->weight = sum_saturating(equal->weight, stack.weight);
     }
     return index;
+}
+
+bool stack_set_knows_counts(const struct stack_set *set)
+{
+    vec_foreach (stack, &set->stacks)
+        if (!stack->count)
+            return false;
+    return true;
 }
 
 static int earliest_first(const void *left, const void *right)

@@ -74,6 +74,9 @@ uint32_t stack_set_add_measure(struct stack_set *set, struct stack_measure measu
 /* Copies the stack, or adds its count and weight to an equal one, and gives the index. Sums stop at UINT64_MAX. */
 uint32_t stack_set_add(struct stack_set *set, struct summed_stack stack);
 
+/* Whether every stack has its count. */
+bool stack_set_knows_counts(const struct stack_set *set);
+
 /* Puts the moments in time order. */
 void stack_set_sort_moments(struct stack_set *set);
 

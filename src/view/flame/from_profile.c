@@ -109,8 +109,11 @@ static struct error *choose_event(const struct recording *recording, const struc
     return flame_choose_event(source, names, recording->events.count, choice);
 }
 
-static bool counts_time(const struct perf_event_attr *attr)
+bool flame_event_counts_time(const struct event *event)
 {
+    const struct perf_event_attr *attr = &event->attr;
+    if (flame_event_is_time(event->name))
+        return true;
     return attr->type == PERF_TYPE_SOFTWARE &&
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
@@ -123,21 +126,30 @@ static bool has_samples(const struct profile *profile)
     return false;
 }
 
+struct error *flame_sum_stacks(struct profile *profile, const struct filter *filter, struct aggregation aggregation,
+                               struct table *table)
+{
+    TRY(filter_check(filter, profile));
+    struct sieve sieve = {filter, profile};
+    aggregation.selection = (struct selection){.with_stacks = true,
+                                               .marks_every_stack = true,
+                                               .accept = filter_is_empty(filter) ? NULL : accepts,
+                                               .accept_context = &sieve};
+    TRY(profile_aggregate(profile, &aggregation, table));
+    bool is_all_refused = !table->rows.count && aggregation.selection.accept && has_samples(profile);
+    return is_all_refused ? error_new("no sample matches the filters") : NULL;
+}
+
 struct error *flame_from_profile(struct flame_tree *tree, struct profile *profile, const struct flame_source *source,
                                  struct quality *quality)
 {
-    TRY(filter_check(source->filter, profile));
-    struct sieve sieve = {source->filter, profile};
-    struct selection selection = {.with_stacks = true,
-                                  .marks_every_stack = true,
-                                  .accept = filter_is_empty(source->filter) ? NULL : accepts,
-                                  .accept_context = &sieve};
-    struct aggregation aggregation = {selection, sizeof(struct key), classify, tree->keeps_portions ? profile : NULL};
+    struct aggregation aggregation = {
+        .key_size = sizeof(struct key), .classify = classify, .context = tree->keeps_portions ? profile : NULL};
     CLEANUP(table_free) struct table table = {0};
-    TRY(profile_aggregate(profile, &aggregation, &table));
+    TRY(flame_sum_stacks(profile, source->filter, aggregation, &table));
     if (!table.rows.count) {
         quality_of_table(quality, profile, &table, NULL);
-        return selection.accept && has_samples(profile) ? error_new("no sample matches the filters") : NULL;
+        return NULL;
     }
 
     struct flame_choice choice;
@@ -145,7 +157,7 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
     const struct event *event = profile_recording(profile)->events.items[choice.event];
     bool is_wall_clock = flame_choice_is_wall_clock(choice);
     tree->measure.event = is_wall_clock ? WALL_CLOCK_NAME : intern_string(&tree->names, event->name);
-    tree->measure.is_time = counts_time(&event->attr) || flame_event_is_time(event->name);
+    tree->measure.is_time = flame_event_counts_time(event);
     profile_name_frames(profile, true);
     add_rows(tree, profile, &table, choice);
     quality_of_table(quality, profile, &table, is_wall_clock ? NULL : event);

@@ -46,9 +46,14 @@ struct flame_label flame_label_code(struct flame_labeller *labeller, const struc
     return (struct flame_label){name, kind};
 }
 
+bool flame_is_wait_mark(const struct module *leaf)
+{
+    return leaf && leaf->kind == MODULE_MARK && !is_truncation_mark(leaf->symbol_start);
+}
+
 uint32_t flame_label_wait(struct flame_labeller *labeller, uint32_t node, const struct module *leaf)
 {
-    if (leaf && leaf->kind == MODULE_MARK && !is_truncation_mark(leaf->symbol_start))
+    if (flame_is_wait_mark(leaf))
         return node;
     return flame_tree_child(labeller->tree, node, name_of(labeller->tree, MARK_BLOCKED_NAME), FLAME_BLOCKED);
 }

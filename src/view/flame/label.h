@@ -21,6 +21,9 @@ struct flame_label flame_label_thread(struct flame_labeller *labeller, const cha
 struct flame_label flame_label_code(struct flame_labeller *labeller, const struct module *module,
                                     const struct function *function, uint32_t cpumode, uint32_t line);
 
+/* Whether a leaf in that module says how its thread waited. */
+bool flame_is_wait_mark(const struct module *leaf);
+
 /* The node at which a stack of waiting time ends, given that of its leaf. perf's own recordings have no mark for a
  * leaf, and hold only the time that threads were blocked. */
 uint32_t flame_label_wait(struct flame_labeller *labeller, uint32_t node, const struct module *leaf);

@@ -6,20 +6,23 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "view/export/pprof_file.h"
 
 /* Every recording has a zero byte this early, in the size of its header. So have programs and archives. */
 enum {
-    TELLING_BYTES = 16
+    TELLING_BYTES = 16,
+    PPROF_TELLING_BYTES = 64
 };
 
 static struct error *recognise(struct flame_input *input)
 {
     TRY(decoder_add_gzip(&input->decoder));
     TRY(decoder_add_utf16(&input->decoder));
-    TRY(decoder_fill(input->decoder, TELLING_BYTES));
+    TRY(decoder_fill(input->decoder, PPROF_TELLING_BYTES));
     const struct stream *window = &input->decoder->window;
     size_t size = min_u64(stream_size(window), TELLING_BYTES);
-    input->is_text = size && !memchr(window->at, 0, size);
+    input->is_pprof = pprof_file_is_likely(window->at, stream_size(window));
+    input->is_text = !input->is_pprof && size && !memchr(window->at, 0, size);
     return NULL;
 }
 
@@ -48,7 +51,7 @@ static struct error *examine(struct flame_input *input)
     off_t start = lseek(input->fd, 0, SEEK_CUR);
     input->decoder = decoder_new(input->fd);
     TRY(recognise(input));
-    if (input->is_text)
+    if (input->is_text || input->is_pprof)
         return NULL;
     if (input->decoder->source)
         TRY(unpack(input));

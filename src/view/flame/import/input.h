@@ -1,11 +1,11 @@
-/* Opens what may be a recording or a text, compressed or not, and tells which it is. */
+/* Opens what may be a recording, a pprof file or a text, compressed or not, and tells which it is. */
 #pragma once
 
 #include "view/flame/import/decoder.h"
 
 struct flame_input {
     char *name; /* for messages, with its quotes */
-    bool is_text;
+    bool is_text, is_pprof;
     struct stream *recording; /* for reader_options.opened; NULL where the reader can open the path itself */
     struct decoder *decoder;
     int fd;
