@@ -23,6 +23,8 @@ static _Noreturn void run_when_released(int socket, const struct workload_option
         signals_restore(signals);
         if (options->stdout_is_taken)
             dup2(STDERR_FILENO, STDOUT_FILENO);
+        for (int fd = STDIN_FILENO; options->streams && fd <= STDERR_FILENO; fd++)
+            dup2(options->streams[fd], fd);
         execvp(options->command[0], options->command);
         int number = errno;
         send(socket, &number, sizeof number, MSG_NOSIGNAL);
@@ -90,6 +92,7 @@ static bool reap(struct workload *workload, int options)
     if (TEMP_FAILURE_RETRY(wait4(workload->pid, &status, options, &usage)) == 0)
         return false;
     workload->cpu_time = (struct cpu_time){microseconds(usage.ru_utime), microseconds(usage.ru_stime)};
+    workload->peak_bytes = (uint64_t)usage.ru_maxrss << 10;
     workload->status = WIFSIGNALED(status) ? STATUS_OF_SIGNAL(WTERMSIG(status)) : WEXITSTATUS(status);
     workload->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     workload->pid = 0;

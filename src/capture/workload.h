@@ -13,11 +13,13 @@ struct workload {
     int status;               /* as a shell gives it, once it has ended */
     int fatal_signal;         /* then too; 0 if it exited */
     struct cpu_time cpu_time; /* then too; with that of the children that it waited for */
+    uint64_t peak_bytes;      /* then too; the largest resident size of any one of them */
 };
 
 struct workload_options {
     char *const *command; /* ends with NULL, and must outlive the workload */
     bool stdout_is_taken; /* by the recording, so the command prints to standard error */
+    const int *streams;   /* its standard input, output and error; NULL leaves it sear's */
 };
 
 /* Forks a process that holds still. */
