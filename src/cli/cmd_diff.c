@@ -156,7 +156,6 @@ static struct error *read_source(const struct diff_settings *settings, struct so
     TRY(error_wrap(choose_times(source, settings->times, index), "--time"));
     TRY(input_open(&source->settings.input, settings->style.is_quiet, &source->profile));
     TRY(report_plan_make(&source->settings, source->profile, &source->plan));
-    source->plan.retention = RETAIN_NOTHING;
     if (settings->options.judges)
         TRY(diff_plan_slices(&source->plan));
     if (!have_equal_keys(&sources->list.items[0].plan.order, &source->plan.order))

@@ -12,6 +12,7 @@ struct figure_cell {
     const struct diff_row *row;
     size_t side;
     bool is_separated;
+    bool is_left_aligned;
     struct output text; /* left empty where there is nothing to show */
     double emphasis;    /* a percentage that decides the colour */
 };
@@ -70,9 +71,12 @@ static void write_quotient(struct figure_cell *cell)
     if (!value_of(cell)->is_present)
         return;
     cell->emphasis = fabs(diff_computed(cell->table, cell->row, cell->side));
-    if (!cell->row->values[0].is_present)
+    if (!cell->row->values[0].is_present) {
         output_text(&cell->text, "N/A");
-    else if (cell->table->options->method == DIFF_RATIO)
+        return;
+    }
+    cell->is_left_aligned = true;
+    if (cell->table->options->method == DIFF_RATIO)
         output_printf(&cell->text, "%14.6f", cell->emphasis);
     else
         output_signed(&cell->text, diff_weighted(cell->table, cell->row, cell->side), 14);
@@ -92,7 +96,7 @@ static void write_formula(struct figure_cell *cell)
                       options->data_factor, before, options->baseline_factor);
     else
         output_printf(&cell->text, "(%" PRIu64 " * 100 / %" PRIu64 ") - (%" PRIu64 " * 100 / %" PRIu64 ")", after,
-                      sides[cell->side].total, before, sides[0].total);
+                      sides[cell->side].total, before, cell->table->shown_baseline);
 }
 
 static bool is_judged(const struct figure_cell *cell)
@@ -179,7 +183,7 @@ static struct report_section section_of_keys(const struct diff_table *table)
     struct field_list *shown = &section.arrangement.shown;
     for (size_t i = 0; i < baseline->arrangement.shown.count; i++) {
         struct field field = baseline->arrangement.shown.items[i];
-        if (field.figure)
+        if (field.figure || text_equals(table->baseline->plan->order.keys[field.key]->name, "ipc_null"))
             continue;
         shown->items[shown->count++] = field;
         const struct cell_format *format = table->baseline->plan->order.keys[field.key]->format;
@@ -193,11 +197,11 @@ static struct report_section section_of_keys(const struct diff_table *table)
 static void print_figure(struct printer *printer, const struct figure_column *column, const struct diff_row *row)
 {
     const struct column_style *style = &printer->style->columns;
-    struct figure_cell cell = {printer->table, row, column->side, style->separator != NULL};
+    struct figure_cell cell = {printer->table, row, column->side, style->separator != NULL, style->separator != NULL};
     column->kind->write(&cell);
     bool is_colored = style->is_colored && !style->separator && color_begin(cell.emphasis, &printer->line);
     output_padded(&printer->line, output_string(&cell.text),
-                  style->separator ? -(int)column->width : (int)column->width);
+                  cell.is_left_aligned ? -(int)column->width : (int)column->width);
     if (is_colored)
         color_end(&printer->line);
     output_free(&cell.text);

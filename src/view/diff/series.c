@@ -4,8 +4,11 @@
 
 /* Batches make a program's phases look like boundless noise. A phase is taken to vary by no more than this part of
  * itself plus that part of the recording, or else not even a wholly new one could be called a change. */
-#define PHASE_SPREAD 0.15
+#define PHASE_SPREAD 0.25
 #define BURST_SPREAD 0.01
+
+/* Interrupts and the scheduler add this much of a recording to one run and not to the next. */
+#define BACKGROUND_SPREAD 0.0005
 
 void series_add(struct series *sum, const struct series *more, int sign)
 {
@@ -45,13 +48,29 @@ static double sampling_variance(struct proportion side, double pooled)
     return fmax(own / square(whole_of(side)), pooled * (1 - pooled) / effective_samples(side));
 }
 
+/* How far the share in a batch is from that in the whole, in units that sum to an error of the share. */
+static double residual(struct proportion side, size_t batch)
+{
+    double share = share_of(side);
+    return ((1 - share) * side.part->batches[batch] - share * side.rest->batches[batch]) / whole_of(side);
+}
+
 static double batch_variance(struct proportion side)
 {
-    double share = share_of(side), sum = 0;
+    double sum = 0;
     for (size_t i = 0; i < BATCH_COUNT; i++)
-        sum += square((1 - share) * side.part->batches[i] - share * side.rest->batches[i]);
-    double variance = sum * BATCH_COUNT / (BATCH_COUNT - 1) / square(whole_of(side));
-    return fmin(variance, square(PHASE_SPREAD * share * (1 - share) + BURST_SPREAD));
+        sum += square(residual(side, i));
+    return sum * BATCH_COUNT / (BATCH_COUNT - 1);
+}
+
+/* The variance of what lasts from one batch into the next, as a busy neighbour does. It does not average out, since
+ * a whole run may fall into one spell. Twice what sampling alone would put into the estimate is taken off. */
+static double wander(struct proportion side)
+{
+    double sum = 0;
+    for (size_t i = 1; i < BATCH_COUNT; i++)
+        sum += residual(side, i - 1) * residual(side, i);
+    return fmax(BATCH_COUNT * sum - 2 * sqrt(BATCH_COUNT) * sampling_variance(side, share_of(side)), 0);
 }
 
 struct shift shift_between(struct proportion before, struct proportion after, double drift)
@@ -59,13 +78,16 @@ struct shift shift_between(struct proportion before, struct proportion after, do
     if (whole_of(before) < 1 || whole_of(after) < 1)
         return (struct shift){.sampling = INFINITY, .overall = INFINITY};
     double earlier = effective_samples(before), later = effective_samples(after);
-    double pooled = (earlier * share_of(before) + later * share_of(after)) / (earlier + later);
-    struct shift shift = {share_of(after) - share_of(before), 0.5 / earlier + 0.5 / later};
+    double first = share_of(before), second = share_of(after);
+    double pooled = (earlier * first + later * second) / (earlier + later);
+    double ceiling = square(PHASE_SPREAD * fmin(first * (1 - first), second * (1 - second)) + BURST_SPREAD);
+    struct shift shift = {second - first, 0.5 / earlier + 0.5 / later, .wander = fmax(wander(before), wander(after))};
     const struct proportion sides[] = {before, after};
     for (size_t i = 0; i < 2; i++) {
         double sampling = sampling_variance(sides[i], pooled);
-        shift.sampling += sampling;
-        shift.overall += fmax(sampling, batch_variance(sides[i])) + square(drift * pooled * (1 - pooled));
+        double between_runs = square(drift * pooled * (1 - pooled)) + square(BACKGROUND_SPREAD);
+        shift.sampling += sampling + between_runs;
+        shift.overall += fmax(sampling, fmin(batch_variance(sides[i]) + shift.wander, ceiling)) + between_runs;
     }
     return shift;
 }

@@ -25,8 +25,9 @@ struct proportion {
 struct shift {
     double change;
     double granule;  /* what half a sample would make of it, which is to be forgiven */
-    double sampling; /* its variance, if samples were independent draws */
-    double overall;  /* the same with the variation within each recording and between runs */
+    double sampling; /* its variance, from sampling and from the drift between runs */
+    double overall;  /* the same with the variation within each recording */
+    double wander;   /* the variance of the share's slow movements, in the recording that has more of them */
 };
 
 /* `drift` is the relative standard deviation of a cost from run to run. Without samples the variances are infinite. */

@@ -26,6 +26,9 @@ enum {
 /* Suspects whose scores are this near the best explain the shares about equally well. */
 #define NEAR_TIE 0.8
 
+/* The part of a recording that must remain to measure against, when rows are set aside for wandering. */
+#define LEAST_YARDSTICK 0.2
+
 const char *const verdict_names[VERDICT_COUNT] = {
     [VERDICT_NOISE] = "noise", [VERDICT_UNSTEADY] = "unsteady", [VERDICT_DISPLACED] = "displaced",
     [VERDICT_MORE] = "MORE",   [VERDICT_LESS] = "LESS",         [VERDICT_UNMATCHED] = "unmatched",
@@ -33,8 +36,8 @@ const char *const verdict_names[VERDICT_COUNT] = {
 
 struct trial_row {
     struct series all[SIDES];
-    struct series steady[SIDES]; /* the part of it that is not known to have changed */
-    bool has_changed;
+    struct series steady[SIDES]; /* the part of it that is not set aside */
+    bool is_set_aside;
 };
 
 struct judge {
@@ -146,10 +149,40 @@ static double margin_of(const struct judge *judge, struct shift shift)
     return shift.granule + judge->overall_limit * sqrt(shift.overall);
 }
 
-/* Above 1 for a change. */
+/* Above 1 where sampling does not explain the shift. */
 static double score_of(const struct judge *judge, struct shift shift)
 {
-    return shift.change == 0 ? 0 : fabs(shift.change) / margin_of(judge, shift);
+    return fabs(shift.change) / (shift.granule + judge->sampling_limit * sqrt(shift.sampling));
+}
+
+static struct trial_row *suspect_at(const struct judge *judge, size_t index)
+{
+    return judge->rows + ((const struct trial_row *)judge->suspects.items[index].value - judge->rows);
+}
+
+static bool leaves_a_yardstick(const struct judge *judge, const struct trial_row *row)
+{
+    for (size_t side = 0; side < SIDES; side++)
+        if (judge->whole.steady[side].weight - row->steady[side].weight <
+            LEAST_YARDSTICK * judge->whole.all[side].weight)
+            return false;
+    return true;
+}
+
+/* A row whose cost wanders would blur every other row that is measured against it. */
+static struct trial_row *find_wanderer(const struct judge *judge)
+{
+    struct trial_row *wanderer = NULL;
+    double worst = 0;
+    for (size_t i = 0; i < judge->suspects.count; i++) {
+        struct trial_row *row = suspect_at(judge, i);
+        struct shift shift = measure(judge, row->steady, judge->whole.steady, row->steady);
+        if (!row->is_set_aside && shift.wander > fmax(worst, shift.sampling)) {
+            wanderer = row;
+            worst = shift.wander;
+        }
+    }
+    return wanderer && leaves_a_yardstick(judge, wanderer) ? wanderer : NULL;
 }
 
 /* Shares cannot tell whether one of two rows grew or the other shrank, so there the absolute weights decide. */
@@ -157,15 +190,15 @@ static struct trial_row *find_culprit(const struct judge *judge)
 {
     double scores[MAX_SUSPECTS], best_score = 0, best_change = -1;
     for (size_t i = 0; i < judge->suspects.count; i++) {
-        const struct series *steady = ((const struct trial_row *)judge->suspects.items[i].value)->steady;
+        const struct series *steady = suspect_at(judge, i)->steady;
         scores[i] = score_of(judge, measure(judge, steady, judge->whole.steady, steady));
         best_score = fmax(best_score, scores[i]);
     }
     struct trial_row *culprit = NULL;
     for (size_t i = 0; i < judge->suspects.count; i++) {
-        struct trial_row *row = judge->rows + ((const struct trial_row *)judge->suspects.items[i].value - judge->rows);
+        struct trial_row *row = suspect_at(judge, i);
         double change = fabs(log((row->steady[AFTER].weight + 1) / (row->steady[BEFORE].weight + 1)));
-        if (best_score > 1 && !row->has_changed && scores[i] >= NEAR_TIE * best_score && change > best_change) {
+        if (best_score > 1 && !row->is_set_aside && scores[i] >= NEAR_TIE * best_score && change > best_change) {
             culprit = row;
             best_change = change;
         }
@@ -180,8 +213,8 @@ static void set_aside(struct judge *judge, struct trial_row *culprit)
         for (size_t side = 0; side < SIDES; side++)
             series_add(&above->steady[side], &culprit->steady[side], -1);
     for (struct trial_row *row = culprit; row < judge->rows + judge->evidence->row_count; row++) {
-        if (row == culprit || (!row->has_changed && parent_of(judge, row)->has_changed)) {
-            row->has_changed = true;
+        if (row == culprit || (!row->is_set_aside && parent_of(judge, row)->is_set_aside)) {
+            row->is_set_aside = true;
             memset(row->steady, 0, sizeof row->steady);
         }
     }
@@ -201,11 +234,11 @@ static struct judgement judge_row(const struct judge *judge, const struct trial_
     struct judgement judgement = {VERDICT_NOISE, fmin(margin_of(judge, of_share), 1), ratio_of(judge, row)};
     if (!is_tested(row))
         return judgement;
-    if (score_of(judge, of_cost) > 1)
+    if (fabs(of_cost.change) > margin_of(judge, of_cost))
         judgement.verdict = of_cost.change > 0 ? VERDICT_MORE : VERDICT_LESS;
-    else if (fabs(of_cost.change) > of_cost.granule + judge->sampling_limit * sqrt(of_cost.sampling))
+    else if (score_of(judge, of_cost) > 1)
         judgement.verdict = VERDICT_UNSTEADY;
-    else if (fabs(of_share.change) > of_share.granule + judge->sampling_limit * sqrt(of_share.sampling))
+    else if (score_of(judge, of_share) > 1)
         judgement.verdict = VERDICT_DISPLACED;
     return judgement;
 }
@@ -218,7 +251,7 @@ struct judgement *judge_changes(const struct evidence *evidence)
     gather_side(&judge, evidence->after, AFTER);
     list_suspects(&judge);
     judge.drift = estimate_drift(&judge);
-    for (struct trial_row *culprit; (culprit = find_culprit(&judge));)
+    for (struct trial_row *culprit; (culprit = find_wanderer(&judge)) || (culprit = find_culprit(&judge));)
         set_aside(&judge, culprit);
     vec_free(&judge.suspects);
 

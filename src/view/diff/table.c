@@ -19,6 +19,7 @@ struct error *diff_plan_slices(struct report_plan *plan)
     if (plan->order.count == MAX_SORT_KEYS)
         return error_new("a comparison can have at most %d sort keys", MAX_SORT_KEYS - 1);
     plan->order.keys[plan->order.count++] = &slice_key;
+    plan->retention = RETAIN_NOTHING;
     return NULL;
 }
 
@@ -27,15 +28,14 @@ static size_t count_shown_keys(const struct diff_table *table)
     return table->baseline->plan->order.count - table->options->judges;
 }
 
-/* Code goes by its names, since addresses move. As in perf, all that has no name in one module is one row. */
+/* Code goes by its names, since addresses move. As in perf, all that has no name is one symbol. */
 static void write_identity(const struct sort_key *key, const struct cell *cell, const struct site *site,
                            struct output *out)
 {
-    bool is_symbol = text_equals(key->name, "symbol");
-    if (is_symbol || text_equals(key->name, "dso")) {
+    if (text_equals(key->name, "symbol")) {
+        output_text(out, site->function ? site->function->name : "");
+    } else if (text_equals(key->name, "dso")) {
         output_text(out, site->module ? site->module->name : "");
-        output_char(out, '\n');
-        output_text(out, is_symbol && site->function ? site->function->name : "");
     } else if (cell->identity.object) {
         key->format->print(cell, max_u64(key->format->width ? key->format->width(cell) : 0, UINT8_MAX), out);
         while (out->size && out->data[out->size - 1] == ' ')
@@ -52,7 +52,7 @@ static bool is_fleeting(const struct sort_key *key, const struct site *site)
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         if (text_equals(key->name, names[i]))
             return true;
-    if (text_equals(key->name, "symbol") || text_equals(key->name, "dso"))
+    if (text_equals(key->name, "dso"))
         return site->module && site->module->kind == MODULE_ANONYMOUS;
     return key->traits & KEY_NEEDS_FRAMES && !site->function;
 }
@@ -182,6 +182,11 @@ static int compare_column(const struct diff_row *a, const struct diff_row *b, si
         return compare_u64(b->values[0].weight, a->values[0].weight);
     if (!a->values[side].is_present || !b->values[side].is_present)
         return b->values[side].is_present - a->values[side].is_present;
+    bool needs_baseline = a->table->options->method == DIFF_RATIO || a->table->options->method == DIFF_WEIGHTED;
+    if (needs_baseline && a->values[0].is_present != b->values[0].is_present)
+        return b->values[0].is_present - a->values[0].is_present;
+    if (needs_baseline && !a->values[0].is_present)
+        return compare_u64(b->values[side].weight, a->values[side].weight);
     double first = diff_computed(a->table, a, side), second = diff_computed(b->table, b, side);
     if (a->table->options->method == DIFF_DELTA_ABS)
         return (fabs(first) < fabs(second)) - (fabs(first) > fabs(second));
