@@ -21,6 +21,7 @@ struct flame_settings {
     const char *output, *title, *old_path;
     bool folded;
     char *const *command; /* empty unless one is to be recorded */
+    struct page *page;    /* NULL unless the output is HTML */
     struct arena strings;
 };
 
@@ -50,7 +51,7 @@ static struct error *parse_times(void *times, const struct option_use *use)
 
 /* The filters' usual letters belong to the options for recording here. */
 static const struct option_spec flame_options[] = {
-    {'o', "output", OPTION_STRING, AT(output), "FILE", "where to write (flame.svg); - is standard output"},
+    {'o', "output", OPTION_STRING, AT(output), "FILE", "where to write (flame.svg); .html gives the viewer, - prints"},
     {0, "title", OPTION_STRING, AT(title), "TEXT", "the picture's title", OPTION_OWN},
     {0, "folded", OPTION_FLAG, AT(folded), NULL, "print folded stacks instead of a picture", OPTION_OWN},
     {0, "diff", OPTION_STRING, AT(old_path), "OLD", "colour by the change since this profile", OPTION_OWN},
@@ -65,6 +66,7 @@ static void flame_settings_free(struct flame_settings *settings)
 {
     record_settings_free(&settings->record);
     filter_free(&settings->filter);
+    page_freep(&settings->page);
     arena_free(&settings->strings);
 }
 
@@ -137,7 +139,8 @@ static struct stack_request request_of(struct flame_settings *settings)
     const struct recorder_options *recorder = &settings->record.recorder;
     settings->input.hides_python = recorder->no_python;
     return (struct stack_request){&settings->input, &settings->filter,
-                                  recorder->events.count ? recorder->events.items[0] : NULL, settings->record.quiet};
+                                  recorder->events.count ? recorder->events.items[0] : NULL, settings->record.quiet,
+                                  .page = settings->page};
 }
 
 static struct error *read_inputs(struct flame_settings *settings, struct flame_tree *tree, struct outcome *outcome)
@@ -156,6 +159,8 @@ static struct error *fill_tree(struct flame_settings *settings, int result_fd, s
     TRY(record_and_open(settings, result_fd, &profile, &outcome->capture));
     struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
     outcome->is_judged = true;
+    if (settings->page)
+        return page_from_profile(settings->page, profile, &(struct page_options){source}, &outcome->quality);
     return flame_from_profile(tree, profile, &source, &outcome->quality);
 }
 
@@ -201,13 +206,17 @@ static struct error *draw(struct flame_settings *settings, int fd, const char *d
         flame_tree_finish(tree);
     }
     console_end_progress();
-    if (flame_tree_is_empty(tree) && !settings->record.quiet)
+    if (settings->page && !outcome->is_judged)
+        page_from_tree(settings->page, tree);
+    if ((settings->page ? page_is_empty(settings->page) : flame_tree_is_empty(tree)) && !settings->record.quiet)
         console_say("there are no samples to draw%s",
                     records(settings) ? "; record for longer, or at a higher rate with -F" : "");
 
     CLEANUP(output_free) struct output out = output_to(fd, destination);
     if (settings->folded)
         flame_write_folded(tree, diff.nodes ? &diff : NULL, &out);
+    else if (settings->page)
+        page_write(settings->page, title, &out);
     else
         flame_write_svg(tree, diff.nodes ? &diff : NULL, title, &out);
     return output_flush(&out);
@@ -260,6 +269,10 @@ static struct error *run_flame(int argc, char **argv, int *status)
         return error_new("folded stacks have no place for --title");
 
     const char *path = settings.output ? settings.output : settings.folded ? "-" : "flame.svg";
+    if (!settings.folded && page_suits_path(path))
+        settings.page = page_new();
+    if (settings.page && settings.old_path)
+        return error_hint(error_new("an HTML page cannot show --diff"), "Name an SVG file with -o.");
     bool is_printed = output_path_is_printed(path);
     CLEANUP(outcome_free) struct outcome outcome = {.is_recorded = records(&settings)};
     struct error *error = is_printed ? draw(&settings, STDOUT_FILENO, "standard output", &outcome)

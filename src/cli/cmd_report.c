@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/color_option.h"
 #include "cli/console.h"
+#include "cli/report_page.h"
 #include "cli/report_plan.h"
 #include "cli/report_screen.h"
 #include "cli/report_warnings.h"
@@ -84,7 +85,11 @@ static struct error *run_report(int argc, char **argv, UNUSED int *status)
     CLEANUP(report_settings_free) struct report_settings settings = REPORT_SETTINGS_DEFAULT;
     TRY(config_load(&config));
     TRY(report_settings_configure(&settings, &config));
+    int word_count = argc;
+    AUTO_FREE char **words = xmemdup(argv, ((size_t)argc + 1) * sizeof *argv);
     TRY(options_parse(&report_command, &settings, &argc, argv));
+    if (settings.web)
+        TRY(report_page_check(word_count, words));
     if (argc > 1)
         return error_hint(error_new("unexpected argument '%s'", argv[1]),
                           "Name a recording with -i FILE, or functions with -S NAMES.");
@@ -93,6 +98,8 @@ static struct error *run_report(int argc, char **argv, UNUSED int *status)
                           "Name a recording with -i FILE.");
     if (argc)
         settings.filter.symbol_part = argv[0];
+    if (settings.web)
+        return report_page_run(&settings);
     if (wants_screen(&settings))
         return report_screen_run(&settings);
 

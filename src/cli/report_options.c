@@ -130,7 +130,6 @@ static const struct option_spec table_options[] = {
      OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE, color_option_parse},
     {'v', "verbose", OPTION_COUNT, FIELD(verbosity), NULL,
      "show the paths of libraries, and an address in each function"},
-    {'q', "quiet", OPTION_FLAG, FIELD(print.is_quiet), NULL, "print no comment lines and no warnings"},
     {0},
 };
 
@@ -139,13 +138,20 @@ static const struct option_spec call_options[] = {
      "how to show call chains (default: graph,0.5,caller,function,percent)", OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE,
      parse_call_graph},
     {'G', "inverted", OPTION_FLAG, FIELD(inverted), NULL, "start call chains at the outermost caller"},
-    {0, "inline", OPTION_SWITCH, FIELD(inlined), NULL, "show inlined functions (default: in unwound stacks)"},
     {0, "max-stack", OPTION_NUMBER, FIELD(max_stack), "N",
      "keep N frames of each stack (default: 127, and all of an unwound one)"},
     {0, "ignore-callees", OPTION_CUSTOM, FIELD(ignored_callees), "REGEX",
      "charge these functions with all that they call", .parse = parse_pattern},
     {'p', "parent", OPTION_STRING, FIELD(keys.parent), "REGEX", "add a column with the caller that matches"},
     {'x', "exclude-other", OPTION_FLAG, FIELD(exclude_other), NULL, "only rows that have such a caller"},
+    {0},
+};
+
+static const struct option_spec page_options[] = {
+    {0, "gtk", OPTION_FLAG, FIELD(web), NULL, "browse the report as a web page"},
+    {0, "web", OPTION_FLAG, FIELD(web), NULL, "the same as --gtk", OPTION_OWN},
+    {0, "inline", OPTION_SWITCH, FIELD(inlined), NULL, "show inlined functions (default: in unwound stacks)"},
+    {'q', "quiet", OPTION_FLAG, FIELD(print.is_quiet), NULL, "print no comment lines and no warnings"},
     {0},
 };
 
@@ -174,7 +180,7 @@ static const struct option_spec file_options[] = {
 /* clang-format off */
 static const struct option_spec lacking_options[] = {
     LACKING('m', "modules"), LACKING('T', "threads"), LACKING(0, "addr2line"), LACKING(0, "branch-history"),
-    LACKING(0, "demangle-kernel"), LACKING(0, "gtk"), LACKING(0, "itrace"), LACKING(0, "mmaps"), LACKING(0, "pretty"),
+    LACKING(0, "demangle-kernel"), LACKING(0, "itrace"), LACKING(0, "mmaps"), LACKING(0, "pretty"),
     LACKING(0, "samples"), LACKING(0, "show-on-off-events"), LACKING(0, "show-ref-call-graph"),
     LACKING(0, "stitch-lbr"), LACKING(0, "switch-off"), LACKING(0, "switch-on"), LACKING(0, "tasks"),
     LACKING(0, "total-cycles"),
@@ -186,12 +192,23 @@ const struct option_group report_option_groups[] = {
     {input_options, FIELD(input)},
     {no_python_options, FIELD(input)},
     {table_options, 0},
+    {page_options, 0},
     {call_options, 0},
     {filter_options, FIELD(filter)},
     {row_filter_options, 0},
     {file_options, 0},
     {annotate_options, FIELD(annotate)},
     {lacking_options, 0},
+    {0},
+};
+
+const struct option_group report_page_option_groups[] = {
+    {input_options, FIELD(input)},
+    {no_python_options, FIELD(input)},
+    {page_options, 0},
+    {filter_options, FIELD(filter)},
+    {row_filter_options, 0},
+    {annotate_options, FIELD(annotate)},
     {0},
 };
 

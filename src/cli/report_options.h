@@ -19,7 +19,7 @@ struct report_settings {
     int verbosity;
     enum choice children, inlined, group, branch_stack, color;
     bool is_relative, inverted, hide_unresolved, exclude_other, skip_empty;
-    bool stdio, tui;
+    bool stdio, tui, web;
     bool opens_screen; /* on a terminal, unasked */
     bool header, header_only, show_info;
     bool stats, dump, disable_order;
@@ -33,6 +33,9 @@ struct report_settings {
     }
 
 extern const struct option_group report_option_groups[];
+
+/* Those of them that go with --gtk. */
+extern const struct option_group report_page_option_groups[];
 
 /* --percentage, whose field is a bool, and --field-separator, whose field is the settings. */
 MUST_USE struct error *report_parse_percentage(void *field, const struct option_use *use);

@@ -103,6 +103,8 @@ struct error *stack_input_read_tree(const struct stack_request *request, const c
     if (count == 1)
         TRY(open_input(&input, request, paths[0], true));
     *is_judged = input.profile != NULL;
+    if (input.profile && request->page)
+        return page_from_profile(request->page, input.profile, &(struct page_options){input.source.choice}, quality);
     if (input.profile)
         return flame_from_profile(tree, input.profile, &input.source.choice, quality);
     if (input.file.is_text)

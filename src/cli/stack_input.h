@@ -5,12 +5,14 @@
 #include "profile/quality.h"
 #include "view/export/stacks.h"
 #include "view/flame/event_choice.h"
+#include "view/page/page.h"
 
 struct stack_request {
     const struct input_settings *input; /* how to name frames; its paths are not looked at */
     const struct filter *filter;        /* may be NULL */
     const char *event;                  /* as in struct flame_source */
     bool quiet;
+    struct page *page; /* if not NULL, a single recording fills this and leaves the tree empty */
 };
 
 /* Fills a tree, and leaves it unfinished. The quality is judged only of a single recording. */

@@ -1,0 +1,26 @@
+#include "view/doctor/figures.h"
+#include "view/page/model.h"
+
+void page_from_tree(struct page *page, const struct flame_tree *tree)
+{
+    const struct flame_measure *measure = &tree->measure;
+    const char *event = arena_strdup(&page->strings, measure->event ? measure->event : "");
+    vec_push(&page->events, (struct page_event){event, measure->is_time});
+    page->decimals = measure->decimals;
+    if (measure->samples)
+        figures_write_samples(measure->samples, &page->quality);
+    output_printf(&page->quality, "%squality unknown: the input does not say", measure->samples ? ", " : "");
+    uint32_t track = intern(&page->tracks, &(struct page_track){0}, sizeof(struct page_track));
+
+    AUTO_FREE uint32_t *copies = xcalloc(tree->nodes.count, sizeof *copies);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const struct flame_node *node = &tree->nodes.items[i];
+        struct page_symbol symbol = {flame_node_name(tree, node).bytes, .kind = node->kind,
+                                     .is_guest = node->kind == FLAME_INLINED};
+        if (i != FLAME_ROOT)
+            copies[i] = page_child(page, copies[node->parent], page_symbol(page, symbol, 0));
+        flame_tree_add(page->tree, copies[i], node->self);
+        if (node->self)
+            vec_push(&page->cells, (struct page_cell){track, copies[i], .weight = node->self});
+    }
+}
