@@ -242,7 +242,7 @@
             MORE: Number(old) ? `Costs ${cost} more, against the code that did not change` : "New",
             LESS: `Costs ${cost} less, against the code that did not change`,
         };
-        const vanished = Number(gone) ? [`${format(gone)}, was in callees that are gone`] : [];
+        const vanished = Number(gone) ? [`${format(gone)}, was in callees that are not seen now`] : [];
         return [`Before: ${format(old)} of all`, ...vanished, verdicts[verdict]];
     }
 

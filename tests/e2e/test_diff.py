@@ -184,7 +184,7 @@ def test_flame_graph_colours_only_what_changed(sear, changed, old_is_text):
     svg = sear("flame", "--diff", "old", "-i", "new", "-o", "-")
     assert {name: tint for name, tint in tints(svg).items() if tint != "same"} == {
         "f2": "more", "f3": "more", "f5": "much-less", "f8": "much-more"}
-    assert 9 < float(re.search(r"([\d.]+)% was in stacks that are gone \([\d.]+% in f6\)", svg)[1]) < 11
+    assert 9 < float(re.search(r"Not seen now: ([\d.]+)% of before, [\d.]+% in f6<", svg)[1]) < 11
 
 
 def test_folded_difference_has_both_weights_of_every_stack(sear):

@@ -29,6 +29,7 @@ enum {
     SHADES = 4,
     LONGEST_TITLE = 80,
     LONGEST_TOOLTIP = 200,
+    LONGEST_GONE_NAME = 26,
     PICTURE_BYTES = 700 * 1000,
     BYTES_PER_DRAWN_FRAME = 140,
     TREE_BYTES = 1200 * 1000,
@@ -47,8 +48,8 @@ enum tint {
 };
 
 static const char *const tint_names[TINT_COUNT] = {"much-less", "less", "same", "more", "much-more"};
-static const char *const tint_legends[TINT_COUNT] = {"under half the cost", "costs less", "no significant change",
-                                                     "costs more", "over twice the cost, or new"};
+static const char *const tint_legends[TINT_COUNT] = {"under half", "costs less", "no significant change", "costs more",
+                                                     "over double, or new"};
 
 struct picture {
     const struct flame_tree *tree;
@@ -120,18 +121,15 @@ static double percent_of_old(const struct flame_diff *diff, uint64_t weight)
     return 100 * (double)weight / (double)max_u64(diff->nodes[FLAME_ROOT].old_total, 1);
 }
 
-static void write_old_totals(struct output *out, const struct picture *picture)
+/* Stacks without width cannot be drawn, so the legend accounts for them. */
+static void write_gone(struct output *out, const struct picture *picture, size_t x)
 {
     const struct flame_diff *diff = picture->diff;
-    output_text(out, ". Before: ");
-    write_weight(out, &diff->old_measure, diff->nodes[FLAME_ROOT].old_total);
-    if (!diff->gone)
-        return;
     struct interned name = flame_node_name(picture->tree, &picture->tree->nodes.items[diff->largest_gone]);
-    output_printf(out, ", of which %.2f%% was in stacks that are gone (%.2f%% in ", percent_of_old(diff, diff->gone),
-                  percent_of_old(diff, diff->nodes[diff->largest_gone].old_total));
-    xml_write_text(out, name.bytes, name.size, LONGEST_TITLE / 2);
-    output_char(out, ')');
+    output_printf(out, "<text class=\"legend\" x=\"%zu\" y=\"70\">Not seen now: %.2f%% of before, %.2f%% in ", x,
+                  percent_of_old(diff, diff->gone), percent_of_old(diff, diff->nodes[diff->largest_gone].old_total));
+    xml_write_text(out, name.bytes, name.size, LONGEST_GONE_NAME);
+    output_text(out, "</text>\n");
 }
 
 static void write_subtitle(struct output *out, const struct picture *picture)
@@ -152,8 +150,10 @@ static void write_subtitle(struct output *out, const struct picture *picture)
         write_count(out, measure->samples);
         output_text(out, measure->samples == 1 ? " sample" : " samples");
     }
-    if (picture->diff)
-        write_old_totals(out, picture);
+    if (picture->diff) {
+        output_text(out, ". Before: ");
+        write_weight(out, &picture->diff->old_measure, picture->diff->nodes[FLAME_ROOT].old_total);
+    }
     output_text(out, "</text>\n");
 }
 
@@ -172,6 +172,8 @@ static void write_legend(struct output *out, const struct picture *picture)
                       picture->classes[kind], x, x + 15, picture->legends[kind]);
         x += 34 + CHARACTER_WIDTH * strlen(picture->legends[kind]);
     }
+    if (picture->diff && picture->diff->gone)
+        write_gone(out, picture, x);
 }
 
 static void write_header(struct output *out, const struct picture *picture, const char *title)
