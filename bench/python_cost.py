@@ -16,7 +16,9 @@ SUBJECT = Path(__file__).resolve().parent.parent / "tests/programs/python_subjec
 PYTHON = os.environ.get("PYTHON", sys.executable)
 ROUNDS = 21
 PEER_ROUNDS = 3
-WORK = 10000
+BATCHES = 15
+GAP_ROUNDS = 9
+GAP_SECONDS = 0.4
 RATE = "1000"
 SLOWDOWN_TARGET = 0.05
 ERROR_TARGET = 3
@@ -33,24 +35,38 @@ def run_subject(profiler: Sequence[str | Path], scene: str, amount: float) -> di
     return figures
 
 
+def paired(profiler: Sequence[str | Path], scene: str, amount: float, rounds: int) -> list[tuple[float, float]]:
+    """A figure with and without the profiler. The runs take turns, so that a busy spell slows them alike."""
+    def figure(line: Sequence[str | Path]) -> float:
+        return next(iter(run_subject(line, scene, amount).values()))
+    return [(figure(profiler), figure([])) for _ in range(rounds)]
+
+
 def slowdown(profiler: Sequence[str | Path], rounds: int) -> float:
-    """Runs with and without the profiler take turns, so that a busy spell slows them alike."""
-    def seconds(line: Sequence[str | Path]) -> float:
-        return run_subject(line, "fixed_work", WORK)["seconds"]
-    return statistics.median(seconds(profiler) / seconds([]) for _ in range(rounds)) - 1
+    return statistics.median(ours / bare for ours, bare in paired(profiler, "fixed_work", BATCHES, rounds)) - 1
+
+
+def time_taken(profiler: Sequence[str | Path]) -> float:
+    """It leaves out what the program loses to cold caches, but is steady where the processor's speed is not."""
+    return statistics.median(ours - bare for ours, bare in paired(profiler, "gaps", GAP_SECONDS, GAP_ROUNDS))
 
 
 def print_slowdowns(sear: Path, folder: Path) -> None:
-    print(f"\nSlowdown of a Python program 24 frames deep at {RATE} Hz:")
-    ours = slowdown([sear, "record", "-N", "-g", "-F", RATE, "-o", folder / "perf.data", "--"], ROUNDS)
+    print(f"\nSlowdown of a Python program 24 frames deep at {RATE} Hz, and the time that interruptions take from it:")
+    record: list[str | Path] = [sear, "record", "-N", "-g", "-F", RATE, "-o", folder / "perf.data"]
+    ours = slowdown([*record, "--"], ROUNDS)
     verdict = "within" if ours < SLOWDOWN_TARGET else "OVER"
-    print(f"  sear    {ours:7.1%}: {verdict} the target of {SLOWDOWN_TARGET:.0%}")
+    print(f"  sear              {ours:7.1%} {time_taken([*record, '--']):5.1%}: "
+          f"{verdict} the target of {SLOWDOWN_TARGET:.0%}")
+    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    print(f"  sear on one CPU   {'':7} {time_taken([*one_cpu, *record, '--']):5.1%}")
+    print(f"  sear --no-python  {'':7} {time_taken([*record, '--no-python', '--']):5.1%}")
     if not shutil.which("py-spy"):
         print("py-spy is not on PATH, so its row is left out. conda-forge and PyPI have it.")
         return
     theirs = slowdown(["py-spy", "record", "--native", "-r", RATE, "-f", "raw", "-o", folder / "spy.txt", "--"],
                       PEER_ROUNDS)
-    print(f"  py-spy  {theirs:7.1%}: sear's is {'within' if ours <= theirs / 3 else 'OVER'} a third of that")
+    print(f"  py-spy --native   {theirs:7.1%}: sear's is {'within' if ours <= theirs / 3 else 'OVER'} a third of that")
 
 
 @contextlib.contextmanager

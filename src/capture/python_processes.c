@@ -11,8 +11,8 @@
 #include "capture/synthesize.h"
 #include "unwind/unwind.h"
 
-/* A thread that runs leaves its traces at the top of its stack. */
-#define TELLING_STACK_SIZE 2048
+/* A busy thread may be found twice in one place by chance. */
+#define CONFIRMATIONS 5
 
 /* Enough of a stat file for the id, the name and the state. */
 #define STATE_PREFIX_SIZE 64
@@ -259,6 +259,13 @@ static bool is_runnable(struct python_process *process, int32_t pid, int32_t tid
     return name_end && text_starts_with(name_end, ") R");
 }
 
+static void keep_frames(struct python_reading *reading, const struct python_stack *stack)
+{
+    reading->is_truncated = stack->is_truncated;
+    vec_resize(&reading->frames, stack->count);
+    memcpy(reading->frames.items, stack->frames, stack->count * sizeof *stack->frames);
+}
+
 /* The native stack is read last: if it has not changed by then, it had not when the frames were read. */
 static void read_thread(struct python_reading *reading, const struct sample_fields *sample)
 {
@@ -268,9 +275,7 @@ static void read_thread(struct python_reading *reading, const struct sample_fiel
     reading->is_torn = outcome == PYTHON_TORN || outcome == PYTHON_GONE;
     if (outcome != PYTHON_READ || !stack.count)
         return;
-    reading->is_truncated = stack.is_truncated;
-    vec_resize(&reading->frames, stack.count);
-    memcpy(reading->frames.items, stack.frames, stack.count * sizeof *stack.frames);
+    keep_frames(reading, &stack);
     compare_stack(reading, sample);
 }
 
@@ -284,6 +289,13 @@ static bool may_have_blocked(const struct python_reading *reading, const struct 
     return !reading->is_stack_unchanged || !is_runnable(reading->process, sample->pid, sample->tid);
 }
 
+static struct python_reading *new_reading(struct python_process *process)
+{
+    struct python_reading *reading = xmalloc(sizeof *reading);
+    *reading = (struct python_reading){hold(process), &process->file->binary, .bias = process->bias};
+    return reading;
+}
+
 struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,
                                              bool is_late)
 {
@@ -295,10 +307,68 @@ struct python_reading *python_processes_read(struct python_processes *processes,
     }
     if (!process->reader)
         return NULL;
-    struct python_reading *reading = xmalloc(sizeof *reading);
-    *reading = (struct python_reading){hold(process), &process->file->binary, .bias = process->bias};
+    struct python_reading *reading = new_reading(process);
     read_thread(reading, sample);
     reading->may_have_blocked = is_late && may_have_blocked(reading, sample);
+    return reading;
+}
+
+static bool still_has_frames(const struct python_reading *reading, int32_t tid)
+{
+    SCOPED_LOCK(&reading->process->lock);
+    struct python_stack stack;
+    if (python_reader_stack(reading->process->reader, tid, &stack) != PYTHON_READ ||
+        stack.count != reading->frames.count)
+        return false;
+    for (size_t i = 0; i < stack.count; i++)
+        if (stack.frames[i].function != reading->frames.items[i].function)
+            return false;
+    return true;
+}
+
+void python_reading_confirm(struct python_reading *reading, int32_t tid)
+{
+    for (unsigned i = 0; reading && reading->frames.count && i < CONFIRMATIONS; i++) {
+        if (!still_has_frames(reading, tid)) {
+            reading->frames.count = 0;
+            reading->is_torn = true;
+        }
+    }
+}
+
+bool python_processes_aim(struct python_processes *processes, int32_t pid, int32_t tid,
+                          struct python_exposure *exposure)
+{
+    CLEANUP(releasep) struct python_process *process = known_process(processes, pid);
+    if (!process || !process->reader)
+        return false;
+    SCOPED_LOCK(&process->lock);
+    return python_reader_aim(process->reader, tid, exposure);
+}
+
+void python_processes_expose(struct python_processes *processes, int32_t pid, struct python_exposure *exposure)
+{
+    CLEANUP(releasep) struct python_process *process = known_process(processes, pid);
+    if (!process || !process->reader)
+        return;
+    SCOPED_LOCK(&process->lock);
+    python_exposure_take(exposure, &process->memory);
+}
+
+struct python_reading *python_processes_read_exposure(struct python_processes *processes,
+                                                      const struct sample_fields *sample,
+                                                      struct python_exposure *exposure)
+{
+    CLEANUP(releasep) struct python_process *process = known_process(processes, sample->pid);
+    if (!process || !process->reader)
+        return NULL;
+    SCOPED_LOCK(&process->lock);
+    struct python_stack stack;
+    if (!python_reader_stack_in(process->reader, sample->tid, exposure, &stack) || !stack.count)
+        return NULL;
+    struct python_reading *reading = new_reading(process);
+    reading->is_stack_unchanged = true;
+    keep_frames(reading, &stack);
     return reading;
 }
 

@@ -5,6 +5,9 @@
 #include "perfdata/sideband.h"
 #include "runtime/python_reader.h"
 
+/* A thread that runs leaves its traces in this much of the top of its stack. */
+#define TELLING_STACK_SIZE 2048
+
 struct python_processes;
 
 /* What a thread was running a moment after one of its samples. */
@@ -36,6 +39,20 @@ void python_processes_follow(struct python_processes *processes, const struct re
 /* NULL if the process holds no interpreter that can be read. `is_late` if the thread may have run since the sample. */
 struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,
                                              bool is_late);
+
+/* For a thread that may have been running while it was read: the reading becomes torn unless further ones find the
+ * same functions. Accepts NULL. */
+void python_reading_confirm(struct python_reading *reading, int32_t tid);
+
+/* As python_reader_aim and python_exposure_take. */
+bool python_processes_aim(struct python_processes *processes, int32_t pid, int32_t tid,
+                          struct python_exposure *exposure);
+void python_processes_expose(struct python_processes *processes, int32_t pid, struct python_exposure *exposure);
+
+/* From an exposure that shows the thread as the sample does. NULL unless it holds a sound Python stack. */
+struct python_reading *python_processes_read_exposure(struct python_processes *processes,
+                                                      const struct sample_fields *sample,
+                                                      struct python_exposure *exposure);
 
 /* Accepts NULL. */
 void python_reading_free(struct python_reading *reading);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "capture/sentries.h"
+#include "capture/python_lookout.h"
 #include "capture/waiting_event.h"
 
 enum {
@@ -14,14 +14,21 @@ enum {
     MOST_CROWDING = 4000,
 };
 
+enum attendant {
+    SENTRY_ON_ITS_CPU,
+    LOOKOUT,
+    BYSTANDER
+};
+
 /* The watch over one ring. */
 struct post {
     struct python_watch *watch;
     struct ring *ring;
     descriptor_list counters;
-    struct sentries *sentries; /* NULL until they are first needed */
-    pthread_mutex_t lock;      /* guards what follows */
-    struct ring unseen;        /* the same ring, with a tail of its own */
+    struct sentries *sentries;      /* NULL until they are first needed */
+    struct python_lookout *lookout; /* atomic; or NULL */
+    pthread_mutex_t lock;           /* guards what follows */
+    struct ring unseen;             /* the same ring, with a tail of its own */
     uint8_t *scratch;
     int64_t least_delay; /* from a sample's time to its reading, which are of different clocks */
     uint64_t last_time;
@@ -63,6 +70,12 @@ static bool keep_reading(struct python_watch *watch, const struct sample_fields 
     return reading != NULL;
 }
 
+static bool is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* An event such as a context switch would be caused by the very wake-up that it causes. */
 static bool is_worth_signals(const struct python_watch *watch, const struct counter *counter)
 {
@@ -70,11 +83,23 @@ static bool is_worth_signals(const struct python_watch *watch, const struct coun
     if (counter->is_tracker || !(attr->sample_type & PERF_SAMPLE_STACK_USER))
         return false;
     if (attr->type == PERF_TYPE_SOFTWARE && !attr->freq)
-        return attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
+        return is_clock(attr);
     return attr->type != PERF_TYPE_TRACEPOINT || attr->freq;
 }
 
 static bool attend(void *context, bool is_on_its_cpu);
+
+static void attend_from_afar(void *post);
+
+static void man_post(struct post *post)
+{
+    post->sentries = sentries_start(&(struct sentry_duty){post->ring->cpu, &post->counters, attend, post});
+    if (post->counters.count > FEW_COUNTERS)
+        return;
+    const struct python_lookout_duty duty = {post->ring, post->sentries, post->watch->processes, attend_from_afar,
+                                             post};
+    __atomic_store_n(&post->lookout, python_lookout_start(&duty), __ATOMIC_RELEASE);
+}
 
 static void set_prompt(struct python_watch *watch, bool is_prompt)
 {
@@ -86,7 +111,7 @@ static void set_prompt(struct python_watch *watch, bool is_prompt)
     __atomic_store_n(&watch->is_prompt, is_prompt, __ATOMIC_RELEASE);
     vec_foreach (post, &watch->posts) {
         if (!post->sentries && post->counters.count)
-            post->sentries = sentries_start(&(struct sentry_duty){post->ring->cpu, &post->counters, attend, post});
+            man_post(post);
         if (post->sentries)
             sentries_call(post->sentries, is_prompt);
     }
@@ -105,13 +130,31 @@ static bool is_late(struct post *post, uint64_t time)
     return is_first || delay - post->least_delay > LATE_NS;
 }
 
-static bool read_sample(struct post *post, const struct sample_fields *sample, bool is_on_its_cpu)
+static struct python_reading *read_live(struct post *post, const struct sample_fields *sample, enum attendant attendant)
 {
-    bool late = is_late(post, sample->time);
-    struct python_reading *reading = python_processes_read(post->watch->processes, sample, late || !is_on_its_cpu);
+    bool late = attendant != LOOKOUT && is_late(post, sample->time), may_run = attendant != SENTRY_ON_ITS_CPU;
+    struct python_reading *reading = python_processes_read(post->watch->processes, sample, late || may_run);
     bool is_missed = late && reading && reading->frames.count && !reading->is_stack_unchanged;
     uint64_t crowding = is_missed ? min_u64(post->crowding + RARE_MISS, MOST_CROWDING) : max_u64(post->crowding, 1) - 1;
     __atomic_store_n(&post->crowding, crowding, __ATOMIC_RELAXED);
+    if (may_run)
+        python_reading_confirm(reading, sample->tid);
+    return reading;
+}
+
+static bool read_sample(struct post *post, const struct event *event, const struct sample_fields *sample,
+                        enum attendant attendant)
+{
+    struct python_processes *processes = post->watch->processes;
+    struct python_lookout *lookout = __atomic_load_n(&post->lookout, __ATOMIC_ACQUIRE);
+    struct python_exposure *exposure =
+        lookout && attendant == LOOKOUT ? python_lookout_exposure(lookout, sample) : NULL;
+    struct python_reading *reading = exposure ? python_processes_read_exposure(processes, sample, exposure) : NULL;
+    enum python_meeting meeting = attendant != LOOKOUT ? MEETING_NONE : reading ? MEETING_SOUND : MEETING_FAILED;
+    if (!reading)
+        reading = read_live(post, sample, attendant);
+    if (lookout && reading && is_clock(&event->attr) && event->attr.clockid == CLOCK_MONOTONIC)
+        python_lookout_note(lookout, sample, meeting);
     return keep_reading(post->watch, sample, reading);
 }
 
@@ -121,7 +164,7 @@ static bool is_crowded(const struct post *post)
     return __atomic_load_n(&post->crowding, __ATOMIC_RELAXED) > RARE_MISS;
 }
 
-static void inspect_sample(struct post *post, const struct record *record, bool is_on_its_cpu)
+static void inspect_sample(struct post *post, const struct record *record, enum attendant attendant)
 {
     struct python_watch *watch = post->watch;
     const struct event *event = record_event(watch->counters->recording, record);
@@ -129,7 +172,7 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
         return;
     struct sample_fields sample;
     CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
-    if (!error && sample.user_stack_size && read_sample(post, &sample, is_on_its_cpu)) {
+    if (!error && sample.user_stack_size && read_sample(post, event, &sample, attendant)) {
         __atomic_store_n(&watch->samples_without_python, 0, __ATOMIC_RELAXED);
         set_prompt(watch, true);
     } else if (__atomic_add_fetch(&watch->samples_without_python, 1, __ATOMIC_RELAXED) > PATIENCE) {
@@ -137,14 +180,14 @@ static void inspect_sample(struct post *post, const struct record *record, bool 
     }
 }
 
-static void inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
+static void inspect_until(struct post *post, uint64_t head, enum attendant attendant)
 {
     SCOPED_LOCK(&post->lock);
     struct ring *unseen = &post->unseen;
     unseen->head = max_u64(unseen->head, head);
     for (struct record record; is_set(&post->watch->is_aware) && ring_peek(unseen, post->scratch, &record);) {
         if (record.type == PERF_RECORD_SAMPLE)
-            inspect_sample(post, &record, is_on_its_cpu);
+            inspect_sample(post, &record, attendant);
         else
             python_processes_follow(post->watch->processes, &record);
         unseen->tail += record.size;
@@ -154,14 +197,20 @@ static void inspect_until(struct post *post, uint64_t head, bool is_on_its_cpu)
 
 static void inspect_before_draining(void *post, uint64_t head)
 {
-    inspect_until(post, head, false);
+    inspect_until(post, head, BYSTANDER);
 }
 
 static bool attend(void *context, bool is_on_its_cpu)
 {
     struct post *post = context;
-    inspect_until(post, ring_written(post->ring), is_on_its_cpu);
+    inspect_until(post, ring_written(post->ring), is_on_its_cpu ? SENTRY_ON_ITS_CPU : BYSTANDER);
     return is_crowded(post);
+}
+
+static void attend_from_afar(void *context)
+{
+    struct post *post = context;
+    inspect_until(post, ring_written(post->ring), LOOKOUT);
 }
 
 struct python_watch *python_watch_new(ring_set *rings, const struct counters *counters, const struct notifier *notifier)
@@ -191,9 +240,16 @@ static void forbid_new_sentries(struct python_watch *watch)
     __atomic_store_n(&watch->is_ending, true, __ATOMIC_RELEASE);
 }
 
+static struct python_lookout *recall_lookout(struct post *post)
+{
+    SCOPED_LOCK(&post->lock);
+    return TAKE(post->lookout);
+}
+
 static void close_post(struct post *post)
 {
     post->ring->observer = (struct ring_observer){0};
+    python_lookout_stop(recall_lookout(post));
     sentries_stop(post->sentries);
     vec_free(&post->counters);
     free(post->scratch);

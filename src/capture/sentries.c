@@ -6,16 +6,14 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "capture/urgency.h"
 
 /* It is ignored unless it is waited for, and does not queue up. */
 #define SAMPLE_SIGNAL SIGURG
 
 /* On a crowded CPU, one attends while the others earn their right to preempt. */
-enum {
-    SENTRY_COUNT = 4,
-    FEW_COUNTERS = 16 /* to hand over more would cost more than the samples that they bring */
-};
+#define SENTRY_COUNT 4
 
 struct sentry {
     struct sentries *all;
@@ -28,7 +26,9 @@ struct sentry {
 struct sentries {
     struct sentry_duty duty;
     struct sentry each[SENTRY_COUNT];
-    bool is_ending; /* atomic */
+    bool is_ending;       /* atomic */
+    pthread_mutex_t lock; /* guards what follows */
+    bool is_wanted, is_relieved;
 };
 
 static bool move_to_cpu(int32_t cpu)
@@ -98,6 +98,7 @@ struct sentries *sentries_start(const struct sentry_duty *duty)
 {
     struct sentries *all = xcalloc(1, sizeof *all);
     all->duty = *duty;
+    mutex_init_for_brief_use(&all->lock);
     vec_foreach (fd, duty->counters)
         fcntl(*fd, F_SETSIG, SAMPLE_SIGNAL);
     sigset_t every_signal, earlier;
@@ -111,10 +112,22 @@ struct sentries *sentries_start(const struct sentry_duty *duty)
     return all;
 }
 
-void sentries_call(const struct sentries *sentries, bool at_each_sample)
+static void set_flag(struct sentries *sentries, bool *flag, bool value)
 {
+    SCOPED_LOCK(&sentries->lock);
+    *flag = value;
     vec_foreach (fd, sentries->duty.counters)
-        fcntl(*fd, F_SETFL, at_each_sample ? O_ASYNC : 0);
+        fcntl(*fd, F_SETFL, sentries->is_wanted && !sentries->is_relieved ? O_ASYNC : 0);
+}
+
+void sentries_call(struct sentries *sentries, bool at_each_sample)
+{
+    set_flag(sentries, &sentries->is_wanted, at_each_sample);
+}
+
+void sentries_relieve(struct sentries *sentries, bool is_relieved)
+{
+    set_flag(sentries, &sentries->is_relieved, is_relieved);
 }
 
 void sentries_stop(struct sentries *sentries)

@@ -5,6 +5,9 @@
 
 typedef VEC(int) descriptor_list;
 
+/* To change hands for more counters than this would cost more than the samples that they bring. */
+#define FEW_COUNTERS 16
+
 struct sentry_duty {
     int32_t cpu;
     const descriptor_list *counters; /* of that CPU; the list must outlive the sentries */
@@ -21,7 +24,10 @@ struct sentries;
 struct sentries *sentries_start(const struct sentry_duty *duty);
 
 /* Unlike a ring's wake-up mark, this can be changed at any time, and holds for inherited counters too. */
-void sentries_call(const struct sentries *sentries, bool at_each_sample);
+void sentries_call(struct sentries *sentries, bool at_each_sample);
+
+/* While they are relieved, they are not called. It takes a system call for each counter. */
+void sentries_relieve(struct sentries *sentries, bool is_relieved);
 
 /* Accepts NULL. */
 void sentries_stop(struct sentries *sentries);

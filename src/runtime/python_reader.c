@@ -14,7 +14,8 @@ struct thread {
     pid_t inner_tid;
     struct python_states states;
     struct python_plan plan;
-    uint64_t last_leaf; /* of the frames on the data stack */
+    struct python_plan haunts; /* whole pages, which are remembered for longer */
+    uint64_t last_leaf;        /* of the frames on the data stack */
 };
 
 struct python_reader {
@@ -56,8 +57,10 @@ struct error *python_reader_open(const struct python_reader_options *options, st
 
 static void free_thread(struct thread *thread)
 {
-    if (thread)
-        vec_free(&thread->plan.blocks);
+    if (!thread)
+        return;
+    vec_free(&thread->plan.blocks);
+    vec_free(&thread->haunts.blocks);
     free(thread);
 }
 
@@ -153,30 +156,44 @@ static void note_leaf(struct thread *thread, const struct python_walk *walk)
     }
 }
 
+/* What is read before the frames. */
+struct preamble {
+    uint64_t newest_interpreter;
+    uint8_t states[PYTHON_MAX_STATES][PYTHON_MAX_HEADER];
+    struct python_span spans[2 + PYTHON_MAX_STATES];
+    size_t count;
+};
+
+static void list_preamble(struct python_reader *reader, const struct thread *thread, struct preamble *out)
+{
+    out->count = 0;
+    out->spans[out->count++] = (struct python_span){reader->interpreters, &out->newest_interpreter, sizeof(uint64_t)};
+    reader->walk.earlier = earlier_span(reader, thread);
+    if (reader->walk.earlier.size)
+        out->spans[out->count++] = reader->walk.earlier;
+    for (size_t i = 0; i < thread->states.count; i++)
+        out->spans[out->count++] =
+            (struct python_span){thread->states.items[i].address, out->states[i], python_state_size(&reader->layout)};
+}
+
 /* Forgets the thread's states if they are no longer its own. */
 static enum python_verdict walk_states(struct python_reader *reader, struct thread *thread)
 {
     const struct python_layout *layout = &reader->layout;
     struct python_states *states = &thread->states;
-    uint8_t bytes[PYTHON_MAX_STATES][PYTHON_MAX_HEADER];
-    uint64_t newest;
-    struct python_span spans[2 + PYTHON_MAX_STATES] = {{reader->interpreters, &newest, sizeof newest}};
-    size_t count = 1;
-    reader->walk.earlier = earlier_span(reader, thread);
-    if (reader->walk.earlier.size)
-        spans[count++] = reader->walk.earlier;
-    for (size_t i = 0; i < states->count; i++)
-        spans[count++] = (struct python_span){states->items[i].address, bytes[i], python_state_size(layout)};
-
-    bool is_current = python_snapshot_take(&reader->snapshot, &thread->plan, spans, count) == count &&
-                      newest == states->newest_interpreter;
+    struct preamble preamble;
+    list_preamble(reader, thread, &preamble);
+    bool is_current =
+        python_snapshot_take(&reader->snapshot, &thread->plan, preamble.spans, preamble.count) == preamble.count &&
+        preamble.newest_interpreter == states->newest_interpreter;
     enum python_verdict worst = PYTHON_SOUND;
     for (size_t i = 0; is_current && i < states->count; i++) {
-        is_current = python_word_at(bytes[i], layout->thread.interpreter) == states->items[i].interpreter &&
-                     python_word_at(bytes[i], layout->thread.pthread) == states->items[i].pthread;
+        const uint8_t *bytes = preamble.states[i];
+        is_current = python_word_at(bytes, layout->thread.interpreter) == states->items[i].interpreter &&
+                     python_word_at(bytes, layout->thread.pthread) == states->items[i].pthread;
         if (is_current)
-            worst = (enum python_verdict)max_u64(worst,
-                                                 python_walk_thread(&reader->walk, states->items[i].address, bytes[i]));
+            worst =
+                (enum python_verdict)max_u64(worst, python_walk_thread(&reader->walk, states->items[i].address, bytes));
     }
     note_leaf(thread, &reader->walk);
     if (is_current)
@@ -242,6 +259,32 @@ enum python_outcome python_reader_stack(struct python_reader *reader, pid_t tid,
     }
     states->count = states->credit = 0;
     return PYTHON_TORN;
+}
+
+bool python_reader_aim(struct python_reader *reader, pid_t tid, struct python_exposure *exposure)
+{
+    struct thread *thread = map_get(&reader->threads, (uint64_t)tid).pointer;
+    if (!thread || !thread->states.count || thread->states.has_several_interpreters)
+        return false;
+    struct preamble preamble;
+    list_preamble(reader, thread, &preamble);
+    for (const struct python_span *span = preamble.spans; span < preamble.spans + preamble.count; span++)
+        python_exposure_add(exposure, span->address, span->address + span->size);
+    python_plan_gather(&thread->haunts, &thread->plan);
+    vec_foreach (block, &thread->haunts.blocks)
+        python_exposure_add(exposure, block->start, block->end);
+    return true;
+}
+
+bool python_reader_stack_in(struct python_reader *reader, pid_t tid, struct python_exposure *exposure,
+                            struct python_stack *out)
+{
+    const struct python_memory copy = python_exposure_memory(exposure);
+    reader->snapshot.memory = &copy;
+    begin_walk(&reader->walk);
+    enum python_verdict verdict = walk_states(reader, find_thread(reader, tid));
+    reader->snapshot.memory = &reader->memory;
+    return verdict == PYTHON_SOUND && reader->walk.frames.count && name_frames(reader, out);
 }
 
 enum python_outcome python_reader_stack_from(struct python_reader *reader, pid_t tid, uint64_t frame,

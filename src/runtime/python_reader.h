@@ -3,7 +3,7 @@
 
 #include "base/intern.h"
 #include "runtime/python_binary.h"
-#include "runtime/python_memory.h"
+#include "runtime/python_exposure.h"
 
 /* Of a deeper stack, this many frames nearest the leaf are read. */
 #define PYTHON_MAX_DEPTH 4096
@@ -59,6 +59,13 @@ DEFINE_CLEANUP(struct python_reader *, python_reader_close)
 
 /* The stack that a thread has now. The tid is as our own pid namespace has it. */
 enum python_outcome python_reader_stack(struct python_reader *reader, pid_t tid, struct python_stack *out);
+
+/* Adds to the exposure where the thread's next stack is likely to lie. False if nothing is known of that. */
+bool python_reader_aim(struct python_reader *reader, pid_t tid, struct python_exposure *exposure);
+
+/* The stack that the thread had when that exposure was taken. False if it does not hold a sound one. */
+bool python_reader_stack_in(struct python_reader *reader, pid_t tid, struct python_exposure *exposure,
+                            struct python_stack *out);
 
 /* The stack whose leaf is the frame at that address, such as one that a copy of the thread's native stack names.
  * (In 3.11 and 3.12 the evaluator's _PyCFrame holds that pointer: in 3.11 it is the word at anchor + 8.)

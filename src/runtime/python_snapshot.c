@@ -2,6 +2,7 @@
 
 #define MARGIN 512 /* read around what is asked for, since the next frames lie there */
 #define MAX_IDLE 3 /* each block that is read in vain gives the thread more time to move on */
+#define MAX_IDLE_HAUNT 32
 
 static void reverse(struct python_block *blocks, size_t count)
 {
@@ -26,6 +27,30 @@ static void revise(struct python_plan *plan)
         if (blocks[i].idle++ < MAX_IDLE)
             blocks[kept++] = blocks[i];
     plan->known = plan->blocks.count = kept;
+}
+
+static void add_haunt(struct python_plan *haunts, const struct python_block *block)
+{
+    uint64_t page = block->start / PYTHON_PAGE * PYTHON_PAGE;
+    struct python_block haunt = {page, .end = max_u64(block->end, page + PYTHON_PAGE)};
+    vec_foreach (known, &haunts->blocks) {
+        if (known->start == page) {
+            *known = haunt;
+            return;
+        }
+    }
+    vec_push(&haunts->blocks, haunt);
+}
+
+void python_plan_gather(struct python_plan *haunts, const struct python_plan *plan)
+{
+    size_t kept = 0;
+    vec_foreach (haunt, &haunts->blocks)
+        if (haunt->idle++ < MAX_IDLE_HAUNT)
+            haunts->blocks.items[kept++] = *haunt;
+    haunts->blocks.count = kept;
+    vec_foreach (block, &plan->blocks)
+        add_haunt(haunts, block);
 }
 
 static void list_spans(struct python_snapshot *snapshot, const struct python_span *leading, size_t count)

@@ -21,6 +21,9 @@ struct python_plan {
     size_t known; /* the blocks after these were added since the last snapshot */
 };
 
+/* Adds the whole pages of the plan to the haunts, and drops those that have not been in it for a while. */
+void python_plan_gather(struct python_plan *haunts, const struct python_plan *plan);
+
 /* Set the memory, and zero the rest. */
 struct python_snapshot {
     const struct python_memory *memory;

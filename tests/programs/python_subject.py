@@ -10,6 +10,9 @@ import time
 import zlib
 
 TURN_SECONDS = 100e-6
+BATCH_SIZE = 400
+LEAST_GAP_SECONDS = 3e-6
+LEAST_TURN_OF_OTHERS_SECONDS = 300e-6
 DATA = memoryview(bytes(range(256)) * 8192)
 
 
@@ -76,14 +79,38 @@ def mixed(seconds):
     take_turns(seconds, [(alpha, rounds), (beta, rounds), (checksum, size), (nap, 0)])
 
 
+def descend(depth, function, amount):
+    return descend(depth - 1, function, amount) if depth else function(amount)
+
+
 def fixed_work(rounds):
-    """Prints how long it took, without the start of the interpreter or of a profiler."""
-    def descend(depth):
-        return descend(depth - 1) if depth else spin(1000)
-    started = time.perf_counter()
-    for _ in range(int(rounds)):
-        descend(20)
-    print(json.dumps({"seconds": time.perf_counter() - started}))
+    """Prints how long a batch took: the median, which another program's bursts hardly move."""
+    def batch():
+        started = time.perf_counter()
+        for _ in range(BATCH_SIZE):
+            descend(20, spin, 1000)
+        return time.perf_counter() - started
+    times = sorted(batch() for _ in range(int(rounds)))
+    print(json.dumps({"seconds": times[len(times) // 2]}))
+
+
+def watch_clock(seconds):
+    clock = time.perf_counter
+    lost = away = 0
+    now = started = clock()
+    while now < started + seconds:
+        earlier, now = now, clock()
+        if now - earlier > LEAST_GAP_SECONDS:
+            if now - earlier < LEAST_TURN_OF_OTHERS_SECONDS:
+                lost += now - earlier
+            else:
+                away += now - earlier
+    print(json.dumps({"lost": lost / (now - started - away)}))
+
+
+def gaps(seconds):
+    """Prints the share of its time that brief interruptions took, whatever the speed of the processor."""
+    descend(20, watch_clock, seconds)
 
 
 def first(seconds):
