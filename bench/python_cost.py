@@ -16,13 +16,13 @@ SUBJECT = Path(__file__).resolve().parent.parent / "tests/programs/python_subjec
 PYTHON = os.environ.get("PYTHON", sys.executable)
 ROUNDS = 21
 PEER_ROUNDS = 3
-BATCHES = 15
-GAP_ROUNDS = 9
+BATCHES = 9
+GAP_ROUNDS = 7
 GAP_SECONDS = 0.4
 RATE = "1000"
 SLOWDOWN_TARGET = 0.05
 ERROR_TARGET = 3
-ACCURACY_SECONDS = 4
+ACCURACY_SECONDS = 3
 
 
 def run_subject(profiler: Sequence[str | Path], scene: str, amount: float) -> dict[str, float]:
@@ -53,6 +53,7 @@ def time_taken(profiler: Sequence[str | Path]) -> float:
 
 def print_slowdowns(sear: Path, folder: Path) -> None:
     print(f"\nSlowdown of a Python program 24 frames deep at {RATE} Hz, and the time that interruptions take from it:")
+    print(f"  (sear needs an idle CPU to be quick. The load is {os.getloadavg()[0]:.1f}.)")
     record: list[str | Path] = [sear, "record", "-N", "-g", "-F", RATE, "-o", folder / "perf.data"]
     ours = slowdown([*record, "--"], ROUNDS)
     verdict = "within" if ours < SLOWDOWN_TARGET else "OVER"

@@ -87,13 +87,17 @@ static void follow_stack(struct forecast *forecast, const struct sample_fields *
     forecast->stack_end = min_u64(min_u64(end, pointer + STACK_REACH), top);
 }
 
+static bool is_worth_calling(const struct python_lookout *lookout)
+{
+    return !lookout->is_ending && lookout->debt < MOST_DEBT && lookout->forecast.period <= LONGEST_PERIOD_NS;
+}
+
 void python_lookout_note(struct python_lookout *lookout, const struct sample_fields *sample,
                          enum python_meeting meeting)
 {
     SCOPED_LOCK(&lookout->lock);
     struct forecast *forecast = &lookout->forecast;
-    bool is_steady = sample->period <= LONGEST_PERIOD_NS && sample->tid == forecast->tid &&
-                     distance(sample->time, forecast->due) < JITTER_NS;
+    bool is_steady = sample->tid == forecast->tid && distance(sample->time, forecast->due) < JITTER_NS;
     lookout->steady_samples = is_steady ? lookout->steady_samples + 1 : 0;
     lookout->debt = meeting == MEETING_FAILED ? lookout->debt + FAILURE_DEBT : max_u64(lookout->debt, 1) - 1;
     forecast->pid = sample->pid;
@@ -101,7 +105,7 @@ void python_lookout_note(struct python_lookout *lookout, const struct sample_fie
     forecast->due = next_due(forecast, sample, meeting);
     forecast->period = sample->period;
     follow_stack(forecast, sample);
-    if (!lookout->is_called && lookout->steady_samples >= STEADY_RUN && lookout->debt < MOST_DEBT) {
+    if (!lookout->is_called && lookout->steady_samples >= STEADY_RUN && is_worth_calling(lookout)) {
         lookout->is_called = true;
         sem_post(&lookout->call);
     }
@@ -202,7 +206,7 @@ static bool take_forecast(struct python_lookout *lookout, unsigned absences)
     lookout->met = lookout->forecast;
     if (lookout->met.due < monotonic_ns() + lookout->lead_ns)
         lookout->met.due += lookout->met.period;
-    lookout->is_called = !lookout->is_ending && absences < MOST_ABSENCES && lookout->debt < MOST_DEBT;
+    lookout->is_called = absences < MOST_ABSENCES && is_worth_calling(lookout);
     if (!lookout->is_called)
         lookout->steady_samples = 0;
     return lookout->is_called;

@@ -89,7 +89,7 @@ static bool is_worth_signals(const struct python_watch *watch, const struct coun
 
 static bool attend(void *context, bool is_on_its_cpu);
 
-static void attend_from_afar(void *post);
+static void attend_from_afar(void *context);
 
 static void man_post(struct post *post)
 {
@@ -137,7 +137,8 @@ static struct python_reading *read_live(struct post *post, const struct sample_f
     bool is_missed = late && reading && reading->frames.count && !reading->is_stack_unchanged;
     uint64_t crowding = is_missed ? min_u64(post->crowding + RARE_MISS, MOST_CROWDING) : max_u64(post->crowding, 1) - 1;
     __atomic_store_n(&post->crowding, crowding, __ATOMIC_RELAXED);
-    if (may_run)
+    /* Events that call no sentries may come too fast for this, and are read too late to gain by it. */
+    if (may_run && post->counters.count)
         python_reading_confirm(reading, sample->tid);
     return reading;
 }

@@ -315,6 +315,62 @@ TEST(familiar_stack_takes_few_system_calls)
     }
 }
 
+static void expose(struct world *world, struct python_exposure *exposure)
+{
+    assert_int_equal(look(world), PYTHON_READ);
+    assert_true(python_reader_aim(world->reader, TID, exposure));
+    world->calls = 0;
+    python_exposure_take(exposure, &(struct python_memory){read_world, world});
+    assert_int_equal(world->calls, 1);
+}
+
+TEST(exposure_gives_the_stack_of_its_moment)
+{
+    for (uint32_t minor = 8; minor <= 12; minor++) {
+        AUTO_WORLD struct world *world = world_new(minor);
+        CLEANUP(python_exposure_free) struct python_exposure exposure = {0};
+        assert_false(python_reader_aim(world->reader, TID, &exposure));
+        call(world, add_code(world, "then", "a.py"), true);
+        expose(world, &exposure);
+        call(world, add_code(world, "later", "a.py"), false);
+        assert_true(python_reader_stack_in(world->reader, TID, &exposure, &world->stack));
+        assert_int_equal(world->stack.count, 1);
+        assert_string_equal(world->stack.frames[0].function->name, "then");
+    }
+}
+
+TEST(exposure_that_lacks_a_frame_gives_no_stack)
+{
+    for (uint32_t minor = 8; minor <= 12; minor++) {
+        AUTO_WORLD struct world *world = world_new(minor);
+        CLEANUP(python_exposure_free) struct python_exposure exposure = {0};
+        call(world, add_code(world, "near", "a.py"), true);
+        expose(world, &exposure);
+        allocate(world, SIZE / 2);
+        call(world, add_code(world, "far", "a.py"), false);
+        python_exposure_take(&exposure, &(struct python_memory){read_world, world});
+        assert_false(python_reader_stack_in(world->reader, TID, &exposure, &world->stack));
+        assert_int_equal(look(world), PYTHON_READ);
+        assert_int_equal(world->stack.count, 2);
+    }
+}
+
+TEST(exposure_shows_only_what_stood_still)
+{
+    AUTO_WORLD struct world *world = world_new(11);
+    CLEANUP(python_exposure_free) struct python_exposure exposure = {0};
+    const uint64_t zero = 0, still = allocate(world, 16);
+    world->restless = still + 8;
+    world->other_code = 1;
+    python_exposure_add(&exposure, still, still + 16);
+    python_exposure_add(&exposure, world->thread, world->thread + 8);
+    python_exposure_add(&exposure, still, still + 16);
+    python_exposure_take(&exposure, &(struct python_memory){read_world, world});
+    assert_true(python_exposure_shows(&exposure, still, &zero, sizeof zero));
+    assert_false(python_exposure_shows(&exposure, world->restless, &zero, sizeof zero));
+    assert_false(python_exposure_shows(&exposure, still + 16, &zero, sizeof zero));
+}
+
 TEST(scribbled_memory_gives_an_outcome_and_whole_frames)
 {
     for (uint64_t seed = 0; seed < 500; seed++) {
@@ -354,5 +410,8 @@ RUN_TESTS(cmocka_unit_test(frames_come_leaf_first_with_the_anchors_of_their_eval
           cmocka_unit_test(deeper_stack_than_the_limit_is_marked),
           cmocka_unit_test(look_alike_at_the_same_addresses_is_noticed),
           cmocka_unit_test(familiar_stack_takes_few_system_calls),
+          cmocka_unit_test(exposure_gives_the_stack_of_its_moment),
+          cmocka_unit_test(exposure_that_lacks_a_frame_gives_no_stack),
+          cmocka_unit_test(exposure_shows_only_what_stood_still),
           cmocka_unit_test(scribbled_memory_gives_an_outcome_and_whole_frames),
           cmocka_unit_test(what_cannot_be_read_is_refused_with_its_reason))
