@@ -3,6 +3,7 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "view/export/threads.h"
+#include "view/flame/event_choice.h"
 
 /* Written as null, or as -1 for a resource. */
 #define NONE UINT32_MAX
@@ -164,6 +165,23 @@ static void write_milliseconds(uint64_t nanoseconds, struct output *out)
     stack_write_weight(&(struct stack_measure){.decimals = 6}, nanoseconds, out);
 }
 
+static bool tells_cpu_use(const struct stack_set *set)
+{
+    const struct stack_measure *measure = set->measures.items;
+    return set->moments.count && (stack_measure_is_cpu(measure) || text_equals(measure->event, WALL_CLOCK_NAME));
+}
+
+/* It gives the height of a thread's track, and decides which threads are shown at first. */
+static void write_cpu_use(const struct stack_set *set, const struct thread_run *run, struct output *out)
+{
+    output_text(out, "],\"threadCPUDelta\":[");
+    vec_foreach (moment, &run->moments) {
+        enum flame_kind leaf = stack_set_frame(set, set->stacks.items[moment->stack].frames[0])->kind;
+        output_text(out, moment == run->moments.items ? "" : ",");
+        output_unsigned(out, leaf == FLAME_BLOCKED || leaf == FLAME_RUNNABLE ? 0 : moment->weight, 0);
+    }
+}
+
 static void write_samples(struct tables *tables, const struct thread_run *run, struct output *out)
 {
     struct stack_measure measure = tables->set->measures.items[0];
@@ -187,14 +205,33 @@ static void write_samples(struct tables *tables, const struct thread_run *run, s
         output_text(out, moment == run->moments.items ? "" : ",");
         stack_write_weight(&measure, moment->weight, out);
     }
+    if (tells_cpu_use(tables->set))
+        write_cpu_use(tables->set, run, out);
     output_text(out, "]}");
 }
 
-static void write_thread(const struct stack_set *set, const struct thread_run *run, struct output *out)
+static const char *name_of(const struct stack_thread *thread)
+{
+    return thread->name ? thread->name : "all";
+}
+
+/* After the thread that leads it, if that was sampled. */
+static const char *process_name(const struct thread_runs *threads, const struct stack_thread *thread)
+{
+    vec_foreach (run, &threads->runs)
+        if (thread->pid && run->thread->tid == thread->pid)
+            return name_of(run->thread);
+    return name_of(thread);
+}
+
+static void write_thread(const struct stack_set *set, const struct thread_run *run, const char *process,
+                         struct output *out)
 {
     const struct stack_thread *thread = run->thread;
     output_text(out, "{\"name\":");
-    output_json_string(out, thread->name ? thread->name : "all");
+    output_json_string(out, name_of(thread));
+    output_text(out, ",\"processName\":");
+    output_json_string(out, process);
     output_printf(out, ",\"pid\":\"%d\",\"tid\":%d,\"isMainThread\":%s", thread->pid, thread->tid,
                   thread->tid && thread->tid == thread->pid ? "true" : "false");
     output_text(out, ",\"processType\":\"default\",\"processStartupTime\":0,\"processShutdownTime\":null,"
@@ -223,6 +260,8 @@ static void write_meta(const struct stack_set *set, const char *title, struct ou
                      "\"symbolicated\":true,\"usesOnlyOneStackType\":true,\"doesNotUseFrameImplementation\":true,"
                      "\"sourceCodeIsNotOnSearchfox\":true,\"importedFrom\":\"sear\",\"markerSchema\":[],\"product\":");
     output_json_string(out, title);
+    if (tells_cpu_use(set))
+        output_text(out, ",\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
     output_text(out, ",\"startTime\":");
     write_milliseconds(set->start_ns, out);
     output_text(out, ",\"interval\":");
@@ -242,7 +281,7 @@ void firefox_write(const struct stack_set *set, const char *title, struct output
     CLEANUP(thread_runs_free) struct thread_runs threads = thread_runs_of(set);
     vec_foreach (run, &threads.runs) {
         output_text(out, run == threads.runs.items ? "\n" : ",\n");
-        write_thread(set, run, out);
+        write_thread(set, run, process_name(&threads, run->thread), out);
     }
     output_text(out, "]}\n");
 }
