@@ -17,10 +17,11 @@ FLAGS = [
 class Browser:
     """A context manager. `problems` collects the exceptions and dialogs of its pages."""
 
-    def __init__(self):
+    def __init__(self, *more_flags):
         need("chromium")
         self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         flags = [*FLAGS, f"--user-data-dir={self.folder.name}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+        flags += more_flags
         # Chromium reads commands from descriptor 3 and answers on 4.
         self.process = subprocess.Popen(["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >&2', "sh", *flags],
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,

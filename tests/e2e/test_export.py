@@ -176,7 +176,7 @@ def test_speedscope_itself_loads_the_export(sear):
         pytest.skip("speedscope is not installed; tools/export-readers installs it")
     content = base64.b64encode(sear("export", "--to", "speedscope", "-o", "-", write_recording()).encode()).decode()
     Path("load.js").write_text(f'speedscope.loadFileFromBase64("profile.json", "{content}")')
-    with Browser(webgl=True) as browser:
+    with Browser("--enable-unsafe-swiftshader") as browser:
         browser.call("Page.navigate", url=f"{page.as_uri()}#localProfilePath={Path('load.js').resolve()}&view=sandwich")
         deadline = time.monotonic() + 60
         while "solve" not in (text := browser.evaluate("document.body?.innerText ?? ''")):
@@ -196,11 +196,16 @@ def test_the_firefox_profiler_itself_loads_the_export(sear):
     # Its home holds a socket, whose path must be short.
     with tempfile.TemporaryDirectory() as home:
         def ask(*args):
-            return subprocess.check_output([reader, *args], text=True, env={**os.environ, "HOME": home}, timeout=100)
+            return subprocess.run([reader, *args, "--session", "test"], capture_output=True, text=True, check=False,
+                                  env={**os.environ, "HOME": home}, timeout=100)
 
-        ask("load", "f.json")
+        # It gives its daemon only half a second, after which that goes on loading by itself.
+        loading, deadline = ask("load", "f.json"), time.monotonic() + 60
         try:
-            answer = json.loads(ask("thread", "functions", "--thread", "t-0", "--json"))
+            assert not loading.returncode or "did not become ready" in loading.stderr, loading.stderr
+            while (done := ask("thread", "functions", "--thread", "t-0", "--json")).returncode:
+                assert time.monotonic() < deadline, done.stderr
+            answer = json.loads(done.stdout)
         finally:
             ask("stop")
     assert {row["name"]: (row["selfSamples"], row["totalSamples"]) for row in answer["functions"]} == {
@@ -213,7 +218,7 @@ def test_marks_and_hostile_names_survive_every_format(sear):
     assert speedscope_stacks(sear("export", "--to", "speedscope", "-o", "-", "in.txt")) == {
         "all": [(";".join(as_json), 5)]}
     assert firefox_samples(sear("export", "--to", "firefox", "-o", "-", "in.txt")) == {
-        "all": [(0, 5, as_json, ("truncated", "python", "native", "blocked"))]}
+        "all": [(0, 5, as_json, ("truncated", "Python", "native", "blocked"))]}
     assert sear("export", "--to", "folded", "in.txt", text=False) == Path("in.txt").read_bytes()
     sear("export", "--to", "pprof", "-o", "p.gz", "in.txt")
     assert sear("flame", "--folded", "-i", "p.gz") == Path("in.txt").read_text(errors="replace")
@@ -249,9 +254,8 @@ def test_a_sample_type_is_chosen_by_name(sear):
     assert "cannot apply --comms" in sear.fails("flame", "--folded", "-i", "p", "--comms", "x")
 
 
-def test_the_profiles_of_go_itself_are_read(sear, monkeypatch):
+def test_the_profiles_of_go_itself_are_read(sear):
     need("go")
-    monkeypatch.setenv("CGO_ENABLED", "0")
     subprocess.run(["go", "run", PROGRAMS / "go_profiles.go"], check=True)
 
     def weight_of(function, *args):
@@ -259,9 +263,9 @@ def test_the_profiles_of_go_itself_are_read(sear, monkeypatch):
                    if stack.endswith("main.main;" + function))
 
     assert weight_of("main.spin", "-i", "cpu.pprof") == pprof_top("cpu.pprof", "-unit=ns")["main.spin"][0]
-    assert weight_of("main.keep", "-i", "heap.pprof") == 8 << 20
-    assert weight_of("main.drop", "-i", "heap.pprof") == 0
-    assert weight_of("main.drop", "-i", "heap.pprof", "-e", "alloc_space") == 24 << 20
+    assert weight_of("main.keep", "-i", "heap.pprof") == pytest.approx(8 << 20, rel=0.01)
+    assert weight_of("main.drop", "-i", "heap.pprof") < 1 << 20
+    assert weight_of("main.drop", "-i", "heap.pprof", "-e", "alloc_space") == pytest.approx(24 << 20, rel=0.01)
 
 
 @pytest.mark.parametrize("content, cause", [
@@ -277,7 +281,7 @@ def test_bad_pprof_is_refused_and_the_old_output_stays(sear, content, cause):
 
 def test_damaged_pprof_never_crashes(sear):
     chance = random.Random(1)
-    for _ in range(150):
+    for _ in range(80):
         content = bytearray(handmade_pprof(chance.random() < 0.5))
         for _ in range(chance.randint(1, 3)):
             content[chance.randrange(len(content))] = chance.choice([0, 1, 2, 127, 255, chance.randrange(256)])

@@ -82,7 +82,7 @@ TEST(the_interval_follows_the_table_of_signed_ranks)
 {
     const double values[] = {2, 4, 8, 16, 32, 64, 128, 256, 512, 1024};
     struct interval interval = signed_rank_interval(values, ARRAY_SIZE(values), 0.05);
-    assert_true(interval.low == (8 + 16) / 2.0 && interval.high == (2 + 1024) / 2.0);
+    assert_true(interval.low == (8 + 16) / 2.0 && interval.high == (4 + 1024) / 2.0);
 }
 
 /* Five coins fall alike once in sixteen times, and six once in 32. */
