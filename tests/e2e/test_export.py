@@ -32,9 +32,9 @@ def stacks_of(folded):
     return {stack: float(weight) for stack, weight in (line.rsplit(" ", 1) for line in folded.splitlines())}
 
 
-def write_recording(path="perf.data", events=("cpu-clock",)):
+def write_recording(path="perf.data", events=("cpu-clock",), order="<"):
     """Each event gets all of SAMPLES. The functions are named by KSYMBOL records, so no binary is needed."""
-    recording = Recording()
+    recording = Recording(order)
     made = [recording.event(name, "identifier ip tid time period callchain", type=1, sample_period=MS,
                             config={"cpu-clock": 0, "page-faults": 2}[name]) for name in events]
     recording.comm(7, "boss")
@@ -124,8 +124,9 @@ def shape(sear, tmp_path_factory):
     return path
 
 
-def test_folded_export_has_the_recorded_stacks(sear):
-    assert stacks_of(sear("export", "--to", "folded", "-i", write_recording())) == STACKS
+@pytest.mark.parametrize("order", "<>")
+def test_folded_export_has_the_recorded_stacks(sear, order):
+    assert stacks_of(sear("export", "--to", "folded", "-i", write_recording(order=order))) == STACKS
 
 
 def test_filters_choose_the_exported_samples(sear):

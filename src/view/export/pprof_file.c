@@ -27,6 +27,9 @@ bool pprof_file_is_likely(const void *bytes, size_t size)
         ENOUGH_FIELDS = 3,
         COMMENTS = 13
     };
+    /* A big-endian recording begins as a table of strings would. */
+    if (size >= strlen("2ELIFREP") && memcmp(bytes, "2ELIFREP", strlen("2ELIFREP")) == 0)
+        return false;
     struct cursor in = cursor_over(bytes, size);
     size_t fields = 0, checked = 0;
     for (struct protobuf_field field; fields < ENOUGH_FIELDS && protobuf_next(&in, &field); fields++) {
