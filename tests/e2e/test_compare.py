@@ -49,7 +49,8 @@ def test_counters_are_compared_and_one_that_is_absent_is_no_error(sear):
 
 
 def test_runs_come_in_pairs_of_either_order_after_their_preparation(sear):
-    text = sear("compare", "--json", "-w", 2, "-r", 40, "--prepare", "printf p >>log", "printf a >>log", "printf b >>log")
+    text = sear("compare", "--json", "-w", 2, "-r", 40, "--prepare", "printf p >>log",
+                "printf a >>log", "printf b >>log")
     log = Path("log").read_text()
     assert len(log) == 4 * 42 and {log[i:i + 4] for i in range(0, len(log), 4)} == {"papb", "pbpa"}
     assert len(metrics_of(text)["wall-time"]["a"]["runs"]) == json.loads(text)["runs"] == 40
@@ -77,7 +78,8 @@ def test_a_failing_command_is_an_error_that_shows_its_output(sear, command, word
 @pytest.mark.parametrize("args, cause", [
     (["true"], "two commands"), (["-r", 3, "true", "true"], "too few"), (["--bogus"], "bogus"),
     (["--fail-above", "5", "true", "true"], "no limit"), (["--fail-above", "heat=5%", "true", "true"], "not compared"),
-    (["-r", 9, "--time", 1, "true", "true"], "do not go together"), (["-e", "user_time", "true", "true"], "no counter")])
+    (["-r", 9, "--time", 1, "true", "true"], "do not go together"),
+    (["-e", "user_time", "true", "true"], "no counter")])
 def test_a_wrong_command_line_has_the_status_of_an_error(sear, args, cause):
     done = sear.run("compare", *args)
     assert done.returncode == 2 and cause in done.stderr
