@@ -7,8 +7,8 @@
 #define PHASE_SPREAD 0.25
 #define BURST_SPREAD 0.01
 
-/* Interrupts and the scheduler add this much of a recording to one run and not to the next. */
-#define BACKGROUND_SPREAD 0.0005
+/* A recording shows only the spells that are shorter than itself. Those between recordings are this much stronger. */
+#define UNSEEN_WANDER 3
 
 void series_add(struct series *sum, const struct series *more, int sign)
 {
@@ -70,10 +70,10 @@ static double wander(struct proportion side)
     double sum = 0;
     for (size_t i = 1; i < BATCH_COUNT; i++)
         sum += residual(side, i - 1) * residual(side, i);
-    return fmax(BATCH_COUNT * sum - 2 * sqrt(BATCH_COUNT) * sampling_variance(side, share_of(side)), 0);
+    return UNSEEN_WANDER * fmax(BATCH_COUNT * sum - 2 * sqrt(BATCH_COUNT) * sampling_variance(side, share_of(side)), 0);
 }
 
-struct shift shift_between(struct proportion before, struct proportion after, double drift)
+struct shift shift_between(struct proportion before, struct proportion after, struct drift drift)
 {
     if (whole_of(before) < 1 || whole_of(after) < 1)
         return (struct shift){.sampling = INFINITY, .overall = INFINITY};
@@ -85,7 +85,7 @@ struct shift shift_between(struct proportion before, struct proportion after, do
     const struct proportion sides[] = {before, after};
     for (size_t i = 0; i < 2; i++) {
         double sampling = sampling_variance(sides[i], pooled);
-        double between_runs = square(drift * pooled * (1 - pooled)) + square(BACKGROUND_SPREAD);
+        double between_runs = square(drift.of_itself * pooled * (1 - pooled)) + square(drift.of_whole);
         shift.sampling += sampling + between_runs;
         shift.overall += fmax(sampling, fmin(batch_variance(sides[i]) + shift.wander, ceiling)) + between_runs;
     }

@@ -30,5 +30,10 @@ struct shift {
     double wander;   /* the variance of the share's slow movements, in the recording that has more of them */
 };
 
-/* `drift` is the relative standard deviation of a cost from run to run. Without samples the variances are infinite. */
-struct shift shift_between(struct proportion before, struct proportion after, double drift);
+/* Standard deviations of an unchanged cost from run to run. */
+struct drift {
+    double of_itself, of_whole;
+};
+
+/* Without samples the variances are infinite. */
+struct shift shift_between(struct proportion before, struct proportion after, struct drift drift);

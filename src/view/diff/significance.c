@@ -23,6 +23,10 @@ enum {
 #define LEAST_DRIFT 0.02
 #define MOST_DRIFT 0.10
 
+/* The same as a part of the recording. What else runs on the machine decides how much interrupts and switches cost. */
+#define USER_BACKGROUND 0.0003
+#define KERNEL_BACKGROUND 0.003
+
 /* Suspects whose scores are this near the best explain the shares about equally well. */
 #define NEAR_TIE 0.8
 
@@ -133,15 +137,25 @@ static double estimate_drift(const struct judge *judge)
     return fmin(sqrt(fmax(median_of(scratch, count), LEAST_DRIFT * LEAST_DRIFT)), MOST_DRIFT);
 }
 
-/* Of `part` against what `whole` holds besides `overlap`. Each is a pair of series. */
-static struct shift measure(const struct judge *judge, const struct series *part, const struct series *whole,
-                            const struct series *overlap)
+enum question {
+    OF_SHARE,     /* the row against all the rest */
+    OF_COST,      /* the row against the rest that is not set aside */
+    OF_REMAINDER, /* the same for what is not set aside of the row */
+};
+
+static struct shift measure(const struct judge *judge, const struct trial_row *row, enum question question)
 {
+    const struct series *part = question == OF_REMAINDER ? row->steady : row->all;
+    const struct series *whole = question == OF_SHARE ? judge->whole.all : judge->whole.steady;
+    const struct series *overlap = question == OF_SHARE ? row->all : row->steady;
+    double background = judge->evidence->is_kernel[row - judge->rows] ? KERNEL_BACKGROUND : USER_BACKGROUND;
     struct series rest[SIDES] = {whole[BEFORE], whole[AFTER]};
     for (size_t side = 0; side < SIDES; side++)
         series_add(&rest[side], &overlap[side], -1);
+    double measured = part[BEFORE].weight + rest[BEFORE].weight;
+    struct drift drift = {judge->drift, background * judge->whole.all[BEFORE].weight / fmax(measured, 1)};
     return shift_between((struct proportion){&part[BEFORE], &rest[BEFORE]},
-                         (struct proportion){&part[AFTER], &rest[AFTER]}, judge->drift);
+                         (struct proportion){&part[AFTER], &rest[AFTER]}, drift);
 }
 
 static double margin_of(const struct judge *judge, struct shift shift)
@@ -176,7 +190,7 @@ static struct trial_row *find_wanderer(const struct judge *judge)
     double worst = 0;
     for (size_t i = 0; i < judge->suspects.count; i++) {
         struct trial_row *row = suspect_at(judge, i);
-        struct shift shift = measure(judge, row->steady, judge->whole.steady, row->steady);
+        struct shift shift = measure(judge, row, OF_REMAINDER);
         if (!row->is_set_aside && shift.wander > fmax(worst, shift.sampling)) {
             wanderer = row;
             worst = shift.wander;
@@ -190,8 +204,7 @@ static struct trial_row *find_culprit(const struct judge *judge)
 {
     double scores[MAX_SUSPECTS], best_score = 0, best_change = -1;
     for (size_t i = 0; i < judge->suspects.count; i++) {
-        const struct series *steady = suspect_at(judge, i)->steady;
-        scores[i] = score_of(judge, measure(judge, steady, judge->whole.steady, steady));
+        scores[i] = score_of(judge, measure(judge, suspect_at(judge, i), OF_REMAINDER));
         best_score = fmax(best_score, scores[i]);
     }
     struct trial_row *culprit = NULL;
@@ -229,8 +242,8 @@ static double ratio_of(const struct judge *judge, const struct trial_row *row)
 
 static struct judgement judge_row(const struct judge *judge, const struct trial_row *row)
 {
-    struct shift of_share = measure(judge, row->all, judge->whole.all, row->all);
-    struct shift of_cost = measure(judge, row->all, judge->whole.steady, row->steady);
+    struct shift of_share = measure(judge, row, OF_SHARE);
+    struct shift of_cost = measure(judge, row, OF_COST);
     struct judgement judgement = {VERDICT_NOISE, fmin(margin_of(judge, of_share), 1), ratio_of(judge, row)};
     if (!is_tested(row))
         return judgement;

@@ -38,6 +38,7 @@ struct evidence {
     const portion_list *before, *after;
     size_t row_count;
     const uint32_t *parents; /* by row: an earlier row that includes it, or NO_PARENT. NULL if no row has one */
+    const bool *is_kernel;   /* by row */
     size_t comparisons;      /* how many tables share the risk */
 };
 

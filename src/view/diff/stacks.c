@@ -109,18 +109,20 @@ static void judge_nodes(struct flame_diff *diff, const struct flame_tree *tree, 
 
     AUTO_FREE uint32_t *row_of = xcalloc(tree->nodes.count, sizeof *row_of);
     AUTO_VEC VEC(uint32_t) parents = {0};
+    AUTO_FREE bool *is_kernel = xcalloc(tree->nodes.count, sizeof *is_kernel);
     vec_push(&parents, NO_PARENT);
     for (size_t i = 1; i < tree->nodes.count; i++) {
         row_of[i] = row_of[nodes[i].parent];
         if (samples[i] >= LEAST_TESTED_SAMPLES && samples[i] < samples[nodes[i].parent]) {
             vec_push(&parents, row_of[i]);
             row_of[i] = (uint32_t)parents.count - 1;
+            is_kernel[row_of[i]] = nodes[i].kind == FLAME_KERNEL;
         }
     }
     vec_foreach (portion, &tree->portions)
         portion->row = row_of[portion->row];
     AUTO_FREE struct judgement *judgements =
-        judge_changes(&(struct evidence){before, after, parents.count, parents.items, 1});
+        judge_changes(&(struct evidence){before, after, parents.count, parents.items, is_kernel, 1});
     for (size_t i = 0; i < tree->nodes.count; i++)
         if (samples[i] >= LEAST_TESTED_SAMPLES)
             diff->nodes[i].judgement = judgements[row_of[i]];

@@ -68,7 +68,8 @@ static uint32_t find_row(struct diff_table *table, const struct report *report, 
     uint32_t index = intern(&table->identities, output_string(identity), identity->size);
     if (index == table->rows.count) {
         struct diff_value *values = arena_alloc(&table->values, table->sides.count * sizeof *values);
-        vec_push(&table->rows, (struct diff_row){entry, values, .table = table});
+        vec_push(&table->rows,
+                 (struct diff_row){entry, values, site->cpumode == PERF_RECORD_MISC_KERNEL, .table = table});
         for (size_t i = 0; i < count_shown_keys(table); i++)
             vec_last(&table->rows)->is_fleeting |= is_fleeting(keys[i], site);
     }
@@ -114,8 +115,11 @@ static void add_hidden_portions(struct diff_side *side, const struct report *rep
 
 static void judge_side(struct diff_table *table, size_t side)
 {
+    AUTO_FREE bool *is_kernel = xcalloc(table->rows.count + 1, sizeof *is_kernel);
+    for (size_t i = 0; i < table->rows.count; i++)
+        is_kernel[i] = table->rows.items[i].is_kernel;
     struct evidence evidence = {&table->sides.items[0].portions, &table->sides.items[side].portions,
-                                table->rows.count + 1,
+                                table->rows.count + 1, .is_kernel = is_kernel,
                                 .comparisons = table->baseline->sections.count * (table->sides.count - 1)};
     AUTO_FREE struct judgement *judgements = judge_changes(&evidence);
     vec_foreach (row, &table->rows) {

@@ -29,7 +29,8 @@ struct diff_value {
 struct diff_row {
     const struct entry *entry; /* of the first recording that has the row */
     struct diff_value *values; /* by recording */
-    bool is_fleeting;          /* its name holds something that differs from run to run */
+    bool is_kernel;
+    bool is_fleeting; /* its name holds something that differs from run to run */
 
     /* Private. */
     const struct diff_table *table;
