@@ -3,13 +3,6 @@
 #include <dwarf.h>
 #include <elf.h>
 
-struct raw_symbol {
-    uint64_t value, size;
-    uint32_t name;
-    uint16_t section;
-    uint8_t info, other;
-};
-
 static size_t symbol_size(const struct elf_file *file)
 {
     return file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
@@ -28,7 +21,7 @@ struct elf_symbols elf_symbols_at(struct elf_file *file, size_t section_index)
     return symbols;
 }
 
-static struct raw_symbol read_symbol(const struct elf_symbols *symbols, size_t index)
+struct raw_symbol elf_symbols_read(const struct elf_symbols *symbols, size_t index)
 {
     const struct elf_file *file = symbols->file;
     struct cursor in = elf_file_cursor(file, symbols->entries.bytes + index * symbol_size(file), symbol_size(file));
@@ -49,7 +42,7 @@ static struct raw_symbol read_symbol(const struct elf_symbols *symbols, size_t i
 
 const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index)
 {
-    return index < symbols->count ? elf_string(&symbols->strings, read_symbol(symbols, index).name) : "";
+    return index < symbols->count ? elf_string(&symbols->strings, elf_symbols_read(symbols, index).name) : "";
 }
 
 static bool is_function_or_object(const struct raw_symbol *symbol)
@@ -96,7 +89,7 @@ static void collect(const struct elf_symbols *symbols, struct symbol_table *tabl
     size_t section_count = min_u64(file->sections.count, SHN_LORESERVE);
     vec_reserve(&table->entries, table->entries.count + symbols->count);
     for (size_t i = 0; i < symbols->count; i++) {
-        struct raw_symbol symbol = read_symbol(symbols, i);
+        struct raw_symbol symbol = elf_symbols_read(symbols, i);
         if (symbol.section == SHN_UNDEF || symbol.section >= section_count)
             continue;
         const struct elf_section *section = &file->sections.items[symbol.section];
@@ -165,7 +158,7 @@ void elf_symbols_collect_exported(const struct elf_file *file, struct symbol_tab
     struct elf_symbols symbols = {file, dynamic_part(file, DT_SYMTAB), dynamic_part(file, DT_STRTAB)};
     symbols.count = min_u64(count_exported(file), symbols.entries.size / symbol_size(file));
     for (size_t i = 0; i < symbols.count; i++) {
-        struct raw_symbol symbol = read_symbol(&symbols, i);
+        struct raw_symbol symbol = elf_symbols_read(&symbols, i);
         if (symbol.section != SHN_UNDEF && symbol.size && is_function_or_object(&symbol))
             add_symbol(file, symbol, elf_string(&symbols.strings, symbol.name), 0, table);
     }

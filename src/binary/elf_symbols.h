@@ -14,6 +14,16 @@ struct elf_symbols {
 /* Empty if the section of that index is not a readable symbol table. */
 struct elf_symbols elf_symbols_at(struct elf_file *file, size_t section_index);
 
+struct raw_symbol {
+    uint64_t value, size;
+    uint32_t name;
+    uint16_t section;
+    uint8_t info, other;
+};
+
+/* The index is below the count. */
+struct raw_symbol elf_symbols_read(const struct elf_symbols *symbols, size_t index);
+
 /* "" if there is no such symbol. */
 const char *elf_symbols_name(const struct elf_symbols *symbols, uint64_t index);
 

@@ -1,0 +1,22 @@
+/* Matching the names of functions, and making names that tracefs accepts. */
+#pragma once
+
+#include "base/alloc.h"
+
+/* `name` is a symbol's, demangled. The pattern is that name or a glob for it, and may leave out the parameters,
+ * the arguments of templates, the return type, a version, and the suffix of a clone such as ".isra.0".
+ * A part that was split off a function (".cold", ".part.0") has no entry, and matches only its whole name. */
+bool function_name_matches(const char *pattern, const char *name);
+
+/* The name with all that a pattern may leave out removed, for the caller to free. */
+NEVER_NULL char *function_plain_name(const char *name);
+
+bool function_is_fragment(const char *name);
+
+bool is_glob(const char *text);
+
+/* Whether the kernel takes it as the name of a group, an event or an argument. */
+bool is_tracefs_name(const char *name);
+
+/* Such a name that resembles the text, of at most `limit` characters, for the caller to free. */
+NEVER_NULL char *tracefs_name_from(const char *text, size_t limit);
