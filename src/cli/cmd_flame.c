@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/closing_line.h"
 #include "cli/console.h"
+#include "cli/fleet_input.h"
 #include "cli/output_file.h"
 #include "cli/record_options.h"
 #include "cli/record_slips.h"
@@ -17,6 +18,7 @@
 struct flame_settings {
     struct input_settings input;
     struct record_settings record;
+    struct fleet_settings fleet;
     struct filter filter;
     const char *output, *title, *old_path;
     bool folded;
@@ -65,6 +67,7 @@ static const struct option_spec flame_options[] = {
 static void flame_settings_free(struct flame_settings *settings)
 {
     record_settings_free(&settings->record);
+    fleet_settings_free(&settings->fleet);
     filter_free(&settings->filter);
     page_freep(&settings->page);
     arena_free(&settings->strings);
@@ -72,7 +75,8 @@ static void flame_settings_free(struct flame_settings *settings)
 
 static bool records(const struct flame_settings *settings)
 {
-    return !settings->input.profile.input.path && (settings->command[0] || record_has_target(&settings->record));
+    return !settings->input.profile.input.path && !fleet_is_source(&settings->fleet) &&
+           (settings->command[0] || record_has_target(&settings->record));
 }
 
 static bool sets_sampling(const struct sampling_options *sampling)
@@ -146,6 +150,8 @@ static struct stack_request request_of(struct flame_settings *settings)
 static struct error *read_inputs(struct flame_settings *settings, struct flame_tree *tree, struct outcome *outcome)
 {
     struct stack_request request = request_of(settings);
+    if (fleet_is_source(&settings->fleet))
+        return fleet_read_tree(&settings->fleet, &request, tree);
     struct input_paths paths = input_paths(&settings->input);
     return stack_input_read_tree(&request, paths.items, paths.count, tree, &outcome->quality, &outcome->is_judged);
 }
@@ -181,6 +187,8 @@ static const char *title_of(struct flame_settings *settings)
 {
     if (settings->title)
         return settings->title;
+    if (fleet_is_source(&settings->fleet))
+        return fleet_title(&settings->fleet, &settings->strings);
     if (!records(settings))
         return text_equals(input_path(&settings->input), "-") ? "Flame graph"
                                                               : text_base_name(input_path(&settings->input));
@@ -259,6 +267,7 @@ static struct error *run_flame(int argc, char **argv, int *status)
     struct flame_settings settings = {.record.recorder.sampling.history.call_graph = CALL_GRAPH_BEST, .command = argv};
     int words_from_separator = count_words_from_separator(argc, argv);
     TRY(options_parse(&flame_command, &settings, &argc, argv));
+    TRY(fleet_check(&settings.fleet));
     if (argc > 0 && words_from_separator <= argc && records(&settings)) {
         TRY(refuse_input_as_command(argv[0]));
         TRY(refuse_event_as_command(argv[0]));
@@ -286,14 +295,17 @@ static struct error *run_flame(int argc, char **argv, int *status)
 const struct command flame_command = {
     .name = "flame",
     .summary = "Draw a flame graph of a command, a process, a recording or text",
-    .usage = "[OPTIONS] [--] COMMAND\n[OPTIONS] -p PID [-- sleep SECONDS]\n[OPTIONS] [-i FILE]",
+    .usage = "[OPTIONS] [--] COMMAND\n[OPTIONS] -p PID [-- sleep SECONDS]\n[OPTIONS] [-i FILE]\n[OPTIONS] --from URL",
     .description = "A command or a process is recorded with call stacks, and only the result is kept.\n"
                    "-i takes a recording, a pprof file, the output of 'perf script' or folded stacks, each also in\n"
                    "gzip. Several -i are added up.\n"
                    "With -i, the options -e, -p, -t and -C choose among the samples.",
-    .groups =
-        (const struct option_group[]){
-            {flame_options, 0}, {input_options, AT(input)}, {record_options, AT(record)}, {0}},
+    .groups = (const struct option_group[]){{flame_options, 0},
+                                            {input_options, AT(input)},
+                                            {record_options, AT(record)},
+                                            {fleet_options, AT(fleet)},
+                                            {store_options, AT(fleet.store)},
+                                            {0}},
     .stops_at_first_operand = true,
     .run = run_flame,
 };
