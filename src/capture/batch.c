@@ -82,7 +82,7 @@ void batch_clear(struct batch *batch)
     if (batch->bytes.capacity > KEPT_CAPACITY)
         batch_free(batch);
     batch->bytes.size = batch->entries.count = 0;
-    batch->has_mappings = false;
+    batch->has_mappings = batch->ends_piece = false;
 }
 
 void batch_free(struct batch *batch)

@@ -16,6 +16,7 @@ struct batch {
     struct output bytes;
     VEC(struct batch_entry) entries;
     bool has_mappings;
+    bool ends_piece; /* what follows goes into a new file */
 };
 
 /* Moves in what the rings hold. With each record comes every record of any CPU that led up to it, such as the

@@ -210,9 +210,9 @@ void describe_sampling(struct recording *recording, const struct sampling_option
     if (options->history.branch_filter)
         features_set(features, FEATURE_BRANCH_STACK);
     struct timespec resolution, wall, now;
-    clockid_t clock = options->clock.id;
-    if (!options->clock.is_chosen || clock_getres(clock, &resolution) != 0 ||
-        clock_gettime(CLOCK_REALTIME, &wall) != 0 || clock_gettime(clock, &now) != 0)
+    clockid_t clock = options->clock.is_chosen ? options->clock.id : CLOCK_MONOTONIC;
+    if (clock_getres(clock, &resolution) != 0 || clock_gettime(CLOCK_REALTIME, &wall) != 0 ||
+        clock_gettime(clock, &now) != 0)
         return;
     features->clock_resolution_ns = timespec_ns(resolution);
     features->clock.id = (uint32_t)clock;

@@ -8,7 +8,7 @@
  * The recording comes from recording_new, and owns all of it. */
 void describe_machine(struct recording *recording, const char *version, char *const *command_line);
 
-/* That there are branches to report on, and how a clock that the user chose relates to the time of day. */
+/* That there are branches to report on, and how the samples' clock now relates to the time of day. */
 void describe_sampling(struct recording *recording, const struct sampling_options *options);
 
 /* After describe_machine, and before writer_finish. */

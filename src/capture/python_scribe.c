@@ -37,6 +37,12 @@ void python_scribe_free(struct python_scribe *scribe)
     free(scribe);
 }
 
+void python_scribe_forget_names(struct python_scribe *scribe)
+{
+    if (scribe)
+        python_namer_reset(&scribe->namer);
+}
+
 static void add(struct python_scribe *scribe, uint64_t context, uint64_t address)
 {
     if (scribe->context != context)

@@ -15,6 +15,9 @@ struct python_scribe *python_scribe_new(struct python_watch *watch, struct outpu
 /* Accepts NULL, as does python_scribe_join. */
 void python_scribe_free(struct python_scribe *scribe);
 
+/* For a new file: every frame is named again. Accepts NULL. */
+void python_scribe_forget_names(struct python_scribe *scribe);
+
 /* The stack is the sample's, just unwound. Its chain gets at most `capacity` entries. */
 void python_scribe_join(struct python_scribe *scribe, struct live_stack *stack, const struct sample_fields *sample,
                         size_t capacity);

@@ -27,7 +27,7 @@ struct recorder {
     struct target target;
     struct sampling sampling;
     struct signals signals;
-    struct writer *writer;
+    struct rotation rotation;
     struct workload workload;
     ring_set rings;
     struct counters counters;
@@ -122,6 +122,17 @@ static struct error *open_rings(struct recorder *recorder)
     return NULL;
 }
 
+/* A reader takes the difference between two such counts, and would give a piece's first sample all before it. */
+static struct error *refuse_running_counts(const struct recording *recording)
+{
+    vec_foreach (event, &recording->events)
+        if ((*event)->attr.sample_type & PERF_SAMPLE_READ)
+            return error_hint(
+                error_new("the samples of '%s' hold running counts, which cannot be cut into pieces", (*event)->name),
+                "Leave out :S or --switch-output.");
+    return NULL;
+}
+
 static struct error *prepare(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
@@ -132,8 +143,9 @@ static struct error *prepare(struct recorder *recorder)
         TRY(workload_prepare(&recorder->workload,
                              &(struct workload_options){options->command, text_equals(options->path, "-")},
                              &recorder->signals));
-    TRY(writer_open(&(struct writer_options){.path = options->path, .compression_level = options->compression_level},
-                    &recorder->writer));
+    TRY(rotation_open(
+        &recorder->rotation, &options->rotation,
+        &(struct writer_options){.path = options->path, .compression_level = options->compression_level}));
     TRY(open_rings(recorder));
     const struct counters_request request = {
         .events = &recorder->events,
@@ -146,6 +158,8 @@ static struct error *prepare(struct recorder *recorder)
         .notifier = options->notifier,
     };
     TRY(counters_open(&recorder->counters, &request));
+    if (options->rotation.switches)
+        TRY(refuse_running_counts(recorder->counters.recording));
     if (!options->no_python && sampling_unwinds(&recorder->sampling))
         recorder->python = python_watch_new(&recorder->rings, &recorder->counters, options->notifier);
     if (has_command(options))
@@ -197,6 +211,7 @@ static void await_work(struct recorder *recorder, struct pollfd *watched, size_t
 static void drain(void *context, struct batch *batch)
 {
     struct recorder *recorder = context;
+    batch->ends_piece |= rotation_is_due(&recorder->rotation);
     if (recorder->waiting)
         waiting_watch_drain(recorder->waiting, batch, &recorder->rings, recorder->switchboard.is_last_on);
     else
@@ -254,7 +269,7 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         .sampling = &recorder->sampling,
         .events = &recorder->events,
         .counters = &recorder->counters,
-        .writer = recorder->writer,
+        .rotation = &recorder->rotation,
         .python = recorder->python,
         .command_pid = recorder->workload.pid,
         .summary = summary,
@@ -293,7 +308,7 @@ struct error *recorder_run(const struct recorder_options *options, struct record
     waiting_watch_free(recorder.waiting);
     counters_close(&recorder.counters);
     rings_close(&recorder.rings);
-    writer_closep(&recorder.writer);
+    rotation_close(&recorder.rotation);
     workload_end(&recorder.workload, &recorder.signals, recorder.interruption);
     summary->status = recorder.workload.status;
     summary->cpu_time = recorder.target.kind == TARGET_COMMAND ? recorder.workload.cpu_time : time_of_tasks;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/cpu_time.h"
+#include "capture/rotation.h"
 #include "capture/sampling.h"
 #include "capture/timetable.h"
 #include "capture/waiting_samples.h"
@@ -18,6 +19,7 @@ struct event_qualifier {
 
 struct recorder_options {
     const char *path;
+    struct rotation_options rotation;
     VEC(const char *) events; /* each as given to -e */
     VEC(struct event_qualifier) qualifiers;
     const char *cputype, *vendor_folder; /* as event_parse_options has them */

@@ -23,7 +23,8 @@ struct relay {
 
 static bool is_due(const struct relay *relay)
 {
-    return relay->is_finishing || relay->waiting.has_mappings || relay->waiting.bytes.size >= WORTH_WAKING_SIZE;
+    return relay->is_finishing || relay->waiting.has_mappings || relay->waiting.ends_piece ||
+           relay->waiting.bytes.size >= WORTH_WAKING_SIZE;
 }
 
 /* Swaps an empty batch for the waiting one. False if that is the last. */

@@ -8,7 +8,7 @@
 struct relay_consumer {
     struct error *(*begin)(void *context);
 
-    /* Gets a sorted batch: at once if it has mappings, and four times a second even if it is empty. */
+    /* Gets a sorted batch: at once if it has mappings or ends a piece, and four times a second even if it is empty. */
     struct error *(*digest)(void *context, const struct batch *batch);
     void *context;
 };

@@ -1,77 +1,19 @@
 #include "capture/scribe.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/text.h"
-#include "capture/build_ids.h"
 #include "capture/describe.h"
-#include "capture/live_stack.h"
-#include "capture/overlap.h"
-#include "capture/python_scribe.h"
-#include "capture/stamp.h"
+#include "capture/scribe_file.h"
+#include "capture/stored_events.h"
 #include "capture/synthesize.h"
 #include "capture/tracing_formats.h"
-#include "capture/waiting_event.h"
-#include "capture/waiting_ledger.h"
 #include "perfdata/encode_sample.h"
-#include "perfdata/marks.h"
-#include "runtime/jit_keeper.h"
 
 enum {
     FLUSH_INTERVAL_MS = 240,
     BRANCH_WORDS = 3, /* from, to and flags */
     COMM_LENGTH = 15
 };
-
-struct scribe {
-    struct scribe_inputs in;
-    struct recording *recording; /* as the file has it */
-    struct search_options search;
-    struct timeline *timeline;
-    struct unwinder *unwinder; /* NULL where samples are stored as they come */
-    struct overlap_filter overlap;
-    struct waiting_ledger *ledger; /* or NULL */
-    struct stamper stamper;
-    struct python_scribe *python;
-    struct jit_keeper jit_keeper;
-    struct map hit_modules; /* keyed by index */
-    size_t announced_modules;
-    struct output records; /* on their way to the writer */
-    uint64_t first_sample_time, last_sample_time, last_time;
-    uint64_t lost_in_rings; /* as far as LOST records tell */
-    uint64_t flushed_at_ms;
-    bool is_prepared, round_has_records;
-    struct live_stack stack;
-};
-
-static bool is_unwound(const struct sampling *sampling, const struct event *opened)
-{
-    return sampling_unwinds(sampling) && opened->attr.sample_type & PERF_SAMPLE_STACK_USER;
-}
-
-static struct recording *stored_events(const struct recording *opened, const struct sampling *sampling)
-{
-    struct recording *recording = recording_new();
-    vec_foreach (item, &opened->events) {
-        const struct event *original = *item;
-        union event_attr whole = original->whole_attr;
-        /* No record depends on it, and perf before 6.0 would refuse the file. */
-        whole.attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-        if (is_unwound(sampling, original))
-            attr_drop_user_stack(&whole.attr, sampling->options->user_registers);
-        bool is_waiting = waiting_is_event(original);
-        if (is_waiting)
-            waiting_attr_for_file(&whole.attr);
-        struct event *event = recording_add_event(recording, &whole.attr);
-        recording_name_event(recording, event, is_waiting ? WAITING_EVENT_NAME : original->name);
-        event->leader = recording->events.items[original->leader->index];
-        event->group_size = original->group_size;
-        event->group_name = original->group_name;
-        vec_foreach (id, &original->ids)
-            recording_add_event_id(recording, event, *id);
-    }
-    return recording;
-}
 
 static const struct live_stack *unwind_wait(void *context, const struct sample_fields *sample);
 
@@ -84,6 +26,8 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->recording = stored_events(inputs->counters->recording, inputs->sampling);
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
+    if (inputs->options->rotation.switches)
+        scribe->census = census_new(&scribe->recording->events.items[0]->attr);
     overlap_filter_init(&scribe->overlap, inputs->counters);
     scribe->ledger = waiting_ledger_new(&(struct waiting_ledger_inputs){
         inputs->counters, inputs->python, &scribe->records, &inputs->summary->waiting, unwind_wait, scribe});
@@ -102,39 +46,12 @@ void scribe_free(struct scribe *scribe)
     overlap_filter_free(&scribe->overlap);
     waiting_ledger_free(scribe->ledger);
     stamper_free(&scribe->stamper);
-    map_free(&scribe->hit_modules);
+    census_free(scribe->census);
+    piece_state_clear(&scribe->piece);
+    vec_free(&scribe->losses.by_counter);
     output_free(&scribe->records);
     recording_free(scribe->recording);
     free(scribe);
-}
-
-static struct error *pass_to_writer(struct scribe *scribe)
-{
-    size_t size = scribe->records.size;
-    scribe->records.size = 0;
-    return size ? writer_add(scribe->in.writer, scribe->records.data, size) : NULL;
-}
-
-static uint64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
-/* FINISHED_ROUND promises that no later record is older than the newest one before the previous FINISHED_ROUND.
- * Only a record that the kernel was still writing can come late, and none takes as long as a round. */
-static struct error *flush(struct scribe *scribe)
-{
-    waiting_ledger_settle(scribe->ledger);
-    if (!scribe->in.options->no_build_ids)
-        build_ids_announce(scribe->timeline, &scribe->announced_modules, &scribe->records);
-    if (scribe->round_has_records)
-        encode_finished_round(&scribe->records);
-    scribe->round_has_records = false;
-    scribe->flushed_at_ms = now_ms();
-    TRY(pass_to_writer(scribe));
-    return writer_flush(scribe->in.writer);
 }
 
 static struct error *add_sideband(struct scribe *scribe, const struct record *record, uint64_t time)
@@ -219,7 +136,6 @@ struct error *scribe_prepare(struct scribe *scribe)
         TRY(synthesize_cgroups(&synthesis));
     encode_finished_init(&scribe->records);
     describe_machine(scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
-    describe_sampling(scribe->recording, &scribe->in.options->sampling);
     return tracing_formats_store(scribe->recording, scribe->in.events);
 }
 
@@ -227,8 +143,8 @@ struct error *scribe_begin(struct scribe *scribe)
 {
     if (!scribe->is_prepared)
         TRY(scribe_prepare(scribe));
-    TRY(writer_start(scribe->in.writer, scribe->recording));
-    return flush(scribe);
+    TRY(scribe_start_file(scribe));
+    return scribe_end_opening(scribe);
 }
 
 static void note_hits(struct scribe *scribe, const struct thread_state *thread, const packed_u64 *addresses,
@@ -243,7 +159,7 @@ static void note_hits(struct scribe *scribe, const struct thread_state *thread, 
         if (!last)
             last = space_find(thread->kernel_space, address);
         if (last)
-            map_set_number(&scribe->hit_modules, last->module->index, true);
+            map_set_number(&scribe->piece.hit_modules, last->module->index, true);
     }
 }
 
@@ -284,9 +200,8 @@ static struct error *add_sample(struct scribe *scribe, const struct event *event
     TRY(sample_decode(event, record, &sample));
     if (!overlap_filter_admits(&scribe->overlap, sample.tid, sample.id))
         return NULL;
-    if (scribe->in.summary->samples++ == 0)
-        scribe->first_sample_time = sample.time;
-    scribe->last_sample_time = max_u64(scribe->last_sample_time, sample.time);
+    scribe->in.summary->samples++;
+    piece_state_note_times(&scribe->piece, sample.time, sample.time);
 
     struct thread_state thread = timeline_thread(scribe->timeline, sample.pid, sample.tid, sample.time);
     note_hits(scribe, &thread, &sample.ip, 1);
@@ -294,7 +209,7 @@ static struct error *add_sample(struct scribe *scribe, const struct event *event
         note_hits(scribe, &thread, sample.branches + i * BRANCH_WORDS, 2);
     if (event->attr.sample_type & PERF_SAMPLE_ADDR)
         note_hits(scribe, &thread, &sample.addr, 1);
-    if (is_unwound(scribe->in.sampling, event)) {
+    if (event_is_unwound(scribe->in.sampling, event)) {
         add_unwound(scribe, &scribe->in.sampling->events.items[event->index].history, record, &sample, &thread);
     } else {
         note_hits(scribe, &thread, sample.callchain, sample.callchain_size);
@@ -308,75 +223,28 @@ struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
     if (batch->entries.count)
         stamper_note_time(&scribe->stamper, vec_last(&batch->entries)->time);
     vec_foreach (entry, &batch->entries) {
+        if (scribe_file_is_full(scribe))
+            TRY(scribe_switch_file(scribe));
         struct record record = batch_record(batch, entry);
         if (!waiting_ledger_takes(scribe->ledger, entry, &record))
             TRY(record.type == PERF_RECORD_SAMPLE ? add_sample(scribe, entry->event, &record)
                                                   : add_sideband(scribe, &record, entry->time));
-        TRY(pass_to_writer(scribe));
         scribe->last_time = max_u64(scribe->last_time, entry->time);
+        TRY(scribe_pass_to_writer(scribe));
         scribe->round_has_records = true;
     }
-    return scribe->round_has_records && now_ms() - scribe->flushed_at_ms >= FLUSH_INTERVAL_MS ? flush(scribe) : NULL;
-}
-
-/* A LOST record comes with the next record that fits, so the last loss may have had none. Like perf, sear ends with
- * the whole loss of each counter in a LOST_SAMPLES record. */
-static void add_loss_totals(struct scribe *scribe)
-{
-    uint64_t total = 0;
-    vec_foreach (counter, &scribe->in.counters->all) {
-        uint64_t lost = counter_read_lost(counter);
-        const struct event *event = scribe->recording->events.items[counter->event];
-        if (lost)
-            encode_lost_samples(&scribe->records, lost,
-                                &(struct trailer){.attr = &event->attr, .time = scribe->last_time, .id = counter->id});
-        total += lost;
-    }
-    scribe->in.summary->lost_samples += max_u64(total, scribe->lost_in_rings);
-}
-
-static bool was_hit(void *context, const struct module *module)
-{
-    const struct scribe *scribe = context;
-    return map_get(&scribe->hit_modules, module->index).number;
-}
-
-static void collect_build_ids(struct scribe *scribe)
-{
-    const struct recorder_options *options = scribe->in.options;
-    /* Which binaries a raw stack passes through is not known until it is unwound. */
-    bool takes_all = options->all_build_ids || options->sampling.raw_stacks;
-    const struct build_ids_options collection = {
-        .was_hit = takes_all ? NULL : was_hit,
-        .context = scribe,
-        .cache_directory = options->build_id_cache,
-        .only_lost = options->caches_only_lost,
-        .debuginfod_urls = options->debuginfod_urls,
-        .notifier = options->notifier,
-    };
-    build_ids_collect(scribe->timeline, &collection, scribe->recording);
-    if (options->build_id_cache)
-        jit_keeper_store(&scribe->jit_keeper, options->build_id_cache, scribe->recording, options->notifier);
-}
-
-static void count_waiting_samples(struct scribe *scribe)
-{
-    struct recorder_summary *summary = scribe->in.summary;
-    if (summary->waiting.samples && (!summary->samples || summary->waiting.first_time < scribe->first_sample_time))
-        scribe->first_sample_time = summary->waiting.first_time;
-    scribe->last_sample_time = max_u64(scribe->last_sample_time, summary->waiting.last_time);
-    summary->samples += summary->waiting.samples;
+    if (batch->ends_piece)
+        return scribe_switch_file(scribe);
+    return scribe->round_has_records && monotonic_ms() - scribe->flushed_at_ms >= FLUSH_INTERVAL_MS
+               ? scribe_flush(scribe)
+               : NULL;
 }
 
 struct error *scribe_finish(struct scribe *scribe)
 {
-    add_loss_totals(scribe);
-    TRY(flush(scribe));
-    if (!scribe->in.options->no_build_ids)
-        collect_build_ids(scribe);
-    count_waiting_samples(scribe);
-    describe_sample_times(scribe->recording, scribe->first_sample_time, scribe->last_sample_time);
-    TRY(writer_finish(scribe->in.writer));
-    scribe->in.summary->file_size = writer_totals(scribe->in.writer).file_bytes;
+    TRY(scribe_finish_file(scribe, true));
+    struct recorder_summary *summary = scribe->in.summary;
+    summary->samples += summary->waiting.samples;
+    summary->lost_samples += max_u64(scribe->losses.sum, scribe->lost_in_rings);
     return NULL;
 }

@@ -5,7 +5,6 @@
 #include "capture/counters.h"
 #include "capture/python_watch.h"
 #include "capture/recorder.h"
-#include "perfdata/writer.h"
 
 /* All of it must outlive the scribe. */
 struct scribe_inputs {
@@ -13,7 +12,7 @@ struct scribe_inputs {
     const struct sampling *sampling;
     const struct event_list *events;
     const struct counters *counters;
-    struct writer *writer;
+    struct rotation *rotation;
     struct python_watch *python; /* may be NULL */
     int32_t command_pid;
     struct recorder_summary *summary; /* gets all but the status */

@@ -233,3 +233,15 @@ void account_settle(struct account *account, const struct settlement *settlement
     if (settlement->is_last)
         account->estimate.count = 0;
 }
+
+void account_renumber(struct account *account, struct renumbering renumbering)
+{
+    account->stack = renumbering.apply(renumbering.context, account->stack);
+    account->outline = renumbering.apply(renumbering.context, account->outline);
+    account->next_outline = renumbering.apply(renumbering.context, account->next_outline);
+    vec_foreach (booking, &account->bookings)
+        booking->stack = renumbering.apply(renumbering.context, booking->stack);
+    vec_foreach (wait, &account->ended)
+        wait_renumber(wait, renumbering);
+    wait_estimate_renumber(&account->estimate, renumbering);
+}

@@ -78,3 +78,6 @@ struct settlement {
 
 /* Books what is known by now. */
 void account_settle(struct account *account, const struct settlement *settlement);
+
+/* Reaches every stack that the account still holds. */
+void account_renumber(struct account *account, struct renumbering renumbering);

@@ -54,3 +54,20 @@ bool wait_estimate_expire(wait_estimate *estimate, uint64_t now, bool is_last, s
     }
     return false;
 }
+
+void wait_renumber(struct wait *wait, struct renumbering renumbering)
+{
+    wait->stack = renumbering.apply(renumbering.context, wait->stack);
+    wait->outline = renumbering.apply(renumbering.context, wait->outline);
+}
+
+void wait_estimate_renumber(wait_estimate *estimate, struct renumbering renumbering)
+{
+    const uint64_t kinds_of_outline = (uint64_t)MAGNITUDES * MAGNITUDES;
+    vec_foreach (kind, estimate) {
+        uint32_t outline = renumbering.apply(renumbering.context, (uint32_t)(kind->key / kinds_of_outline));
+        kind->key = outline * kinds_of_outline + kind->key % kinds_of_outline;
+        kind->last_stack = renumbering.apply(renumbering.context, kind->last_stack);
+        wait_renumber(&kind->missed, renumbering);
+    }
+}

@@ -36,3 +36,12 @@ struct wait wait_estimate_add(wait_estimate *estimate, struct wait wait);
 /* Gives up the missed waits of one kind that no catch has followed in time, or with `is_last` at all. They get the
  * stack of a catch shortly before them, if there was one. False if there are none. */
 bool wait_estimate_expire(wait_estimate *estimate, uint64_t now, bool is_last, struct wait *out);
+
+/* Gives a stack, which may be STACK_UNKNOWN, its new number. */
+struct renumbering {
+    uint32_t (*apply)(void *context, uint32_t stack);
+    void *context;
+};
+
+void wait_renumber(struct wait *wait, struct renumbering renumbering);
+void wait_estimate_renumber(wait_estimate *estimate, struct renumbering renumbering);

@@ -127,6 +127,42 @@ void waiting_ledger_settle(struct waiting_ledger *ledger)
     ledger->samples.earliest_time = ledger->time;
 }
 
+struct stack_move {
+    const struct intern_table *from;
+    struct intern_table *to;
+};
+
+static uint32_t move_stack(void *context, uint32_t stack)
+{
+    const struct stack_move *move = context;
+    if (stack == STACK_UNKNOWN)
+        return stack;
+    struct interned chain = move->from->values.items[stack - 1];
+    return intern(move->to, chain.bytes, chain.size) + 1;
+}
+
+static void list_addresses(const uint64_t *chain, size_t size, struct map *addresses)
+{
+    for (size_t i = 0; i < size; i++)
+        map_set_number(addresses, chain[i], true);
+}
+
+void waiting_ledger_carry_over(struct waiting_ledger *ledger, struct map *addresses)
+{
+    if (!ledger)
+        return;
+    CLEANUP(intern_free) struct intern_table old = ledger->samples.stacks;
+    ledger->samples.stacks = (struct intern_table){0};
+    struct stack_move move = {&old, &ledger->samples.stacks};
+    map_foreach (entry, &ledger->accounts) {
+        struct account *account = entry->value.pointer;
+        account_renumber(account, (struct renumbering){move_stack, &move});
+        list_addresses(account->last_chain.items, account->last_chain.count, addresses);
+    }
+    vec_foreach (chain, &ledger->samples.stacks.values)
+        list_addresses(chain->bytes, chain->size / sizeof(uint64_t), addresses);
+}
+
 static void look_for_python(struct account *account, const struct live_stack *stack)
 {
     for (size_t i = 0; i < stack->size && !account->has_python; i++)

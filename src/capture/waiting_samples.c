@@ -48,7 +48,8 @@ static void write_chain(const struct waiting_samples *samples, uint64_t leaf, ui
 
 static void count(struct waiting_totals *totals, const struct booking *booking, uint64_t time)
 {
-    totals->first_time = totals->samples++ ? min_u64(totals->first_time, time) : time;
+    totals->first_time = totals->last_time ? min_u64(totals->first_time, time) : time;
+    totals->samples++;
     totals->last_time = max_u64(totals->last_time, time);
     uint64_t without_stack = booking->stack == STACK_UNKNOWN ? booking->duration : 0;
     if (booking->kind == BOOKED_BLOCKED) {

@@ -7,7 +7,8 @@
 #include "perfdata/recording.h"
 
 struct waiting_totals {
-    uint64_t samples, first_time, last_time;
+    uint64_t samples;
+    uint64_t first_time, last_time;          /* since the owner last set the second to 0 */
     uint64_t blocked, blocked_without_stack; /* nanoseconds */
     uint64_t runnable, runnable_without_stack;
 };

@@ -5,6 +5,7 @@
 #include "cli/open_log.h"
 #include "cli/record_fields.h"
 #include "cli/record_options.h"
+#include "cli/record_pieces.h"
 #include "cli/record_slips.h"
 
 #define HIGHEST_COMPRESSION_LEVEL 22
@@ -98,14 +99,11 @@ static const struct option_spec lacking_options[] = {
     {'r', "realtime", OPTION_LACKING},
     {0, "setup-filter", OPTION_LACKING},
     {'S', "snapshot", OPTION_LACKING},
-    {0, "switch-max-files", OPTION_LACKING},
-    {0, "switch-output", OPTION_LACKING},
-    {0, "switch-output-event", OPTION_LACKING},
+    {0, "switch-output-event", OPTION_LACKING, .help = "Use --switch-output, and send SIGUSR2."},
     {0, "synth", OPTION_LACKING},
     {0, "tail-synthesize", OPTION_LACKING},
     {0, "threads", OPTION_LACKING},
     {0, "timestamp-boundary", OPTION_LACKING},
-    {0, "timestamp-filename", OPTION_LACKING},
     {0, "vmlinux", OPTION_LACKING},
     {0},
 };
@@ -122,6 +120,7 @@ const struct command record_command = {
     .groups = (const struct option_group[]){{own_options},
                                             {record_options, SETTING(record)},
                                             {record_field_options, RECORDER(sampling)},
+                                            {record_piece_options, RECORDER(rotation)},
                                             {debuginfod_options, SETTING(debuginfod)},
                                             {lacking_options},
                                             {0}},
@@ -159,7 +158,7 @@ static struct error *complete_settings(struct settings *settings)
         open_log_start();
     recorder->sampling.no_mapping_build_ids =
         settings->mapping_build_ids == CHOICE_UNSET ? recorder->no_build_ids : settings->mapping_build_ids == CHOICE_NO;
-    return NULL;
+    return record_pieces_settle(&recorder->rotation, settings->record.quiet);
 }
 
 static void settings_free(struct settings *settings)
@@ -184,8 +183,10 @@ static struct error *run(int argc, char **argv, int *status)
     const char *path = settings.output ? settings.output : "perf.data";
     struct recorder_summary summary;
     TRY(record_run(&settings.record, path, argv, &summary));
+    AUTO_FREE char *name =
+        xasprintf("%s%s", path, settings.record.recorder.rotation.stamps_names ? ".<timestamp>" : "");
     if (!settings.record.quiet)
-        record_say_summary(&summary, path);
+        record_say_summary(&summary, name);
     *status = summary.status;
     return NULL;
 }
