@@ -268,6 +268,9 @@ static struct error *run_flame(int argc, char **argv, int *status)
     int words_from_separator = count_words_from_separator(argc, argv);
     TRY(options_parse(&flame_command, &settings, &argc, argv));
     TRY(fleet_check(&settings.fleet));
+    if (settings.old_path && fleet_is_source(&settings.fleet))
+        return error_hint(error_new("--diff needs counts of samples, and a store gives only sums"),
+                          "Save both with --folded, and compare the files.");
     if (argc > 0 && words_from_separator <= argc && records(&settings)) {
         TRY(refuse_input_as_command(argv[0]));
         TRY(refuse_event_as_command(argv[0]));

@@ -5,6 +5,7 @@
 #include "base/wall_clock.h"
 #include "store/clickhouse_table.h"
 #include "store/store.h"
+#include "view/export/trees.h"
 
 #define INSERT                                                                                                         \
     "INSERT INTO " CLICKHOUSE_TABLE " (time, start_ns, duration_ns, piece, labels, part, event, unit, samples, "       \
@@ -14,17 +15,21 @@ enum {
     ROW_SIZE = 4 << 20
 };
 
+/* One for each measure of a piece. */
+typedef VEC(struct flame_tree *) tree_list;
+
 /* Cuts a piece into rows, of one event each. */
 struct cutter {
     const struct piece *piece;
+    const tree_list *trees;
     uint64_t start_ns;
     uint32_t part, measure;
-    size_t next_stack;
+    uint32_t next_node;
 };
 
 struct columns {
     struct output frames, kinds, weights;
-    uint64_t count, samples;
+    uint64_t count;
 };
 
 static void put_u32(struct output *out, uint32_t value)
@@ -63,22 +68,42 @@ static void put_array(struct output *out, uint64_t count, struct output *items)
     output_free(items);
 }
 
-static void add_stack(struct columns *columns, const struct stack_set *set, const struct summed_stack *stack)
+/* By way of a tree, functions get the names that the piece's own flame graph gives them. */
+static struct flame_tree *grow_tree(const struct stack_set *set, uint32_t measure)
 {
-    const char *thread = stack_set_thread(set, stack->thread)->name;
-    put_length(&columns->frames, stack->depth + (thread != NULL));
-    put_length(&columns->kinds, stack->depth + (thread != NULL));
-    if (thread) {
-        put_string(&columns->frames, thread);
-        output_char(&columns->kinds, clickhouse_kind_letter(FLAME_THREAD));
+    struct stack_set view = *set;
+    view.measures.items += measure;
+    view.measures.count = 1;
+    view.stacks = (__typeof__(view.stacks)){0};
+    vec_foreach (stack, &set->stacks)
+        if (stack->measure == measure)
+            vec_push(&view.stacks, *stack);
+    struct flame_tree *tree = flame_tree_new();
+    stacks_to_tree(&view, tree);
+    flame_tree_finish(tree);
+    vec_free(&view.stacks);
+    return tree;
+}
+
+static void trees_free(tree_list *trees)
+{
+    vec_foreach (tree, trees)
+        flame_tree_free(*tree);
+    vec_free(trees);
+}
+
+static void add_stack(struct columns *columns, const struct flame_tree *tree, const struct flame_node *leaf)
+{
+    AUTO_FREE const struct flame_node **path = xcalloc(leaf->depth, sizeof(void *));
+    for (const struct flame_node *node = leaf; node->depth; node = &tree->nodes.items[node->parent])
+        path[node->depth - 1] = node;
+    put_length(&columns->frames, leaf->depth);
+    put_length(&columns->kinds, leaf->depth);
+    for (uint32_t i = 0; i < leaf->depth; i++) {
+        put_string(&columns->frames, flame_node_name(tree, path[i]).bytes);
+        output_char(&columns->kinds, clickhouse_kind_letter(path[i]->kind));
     }
-    for (uint32_t i = stack->depth; i-- > 0;) {
-        const struct stack_frame *frame = stack_set_frame(set, stack->frames[i]);
-        put_string(&columns->frames, frame->name);
-        output_char(&columns->kinds, clickhouse_kind_letter(frame->kind));
-    }
-    put_u64(&columns->weights, stack->weight);
-    columns->samples += stack->count;
+    put_u64(&columns->weights, leaf->self);
     columns->count++;
 }
 
@@ -99,24 +124,25 @@ static void put_origin(struct output *row, const struct cutter *cutter)
 /* Replaces the row with the next one, but for its last two columns. False if there is none. */
 static bool cut_row(struct cutter *cutter, struct output *row)
 {
-    const struct stack_set *set = &cutter->piece->stacks;
-    struct columns columns = {0};
-    for (; cutter->measure < set->measures.count; cutter->measure++, cutter->next_stack = 0) {
-        for (; cutter->next_stack < set->stacks.count && columns.frames.size < ROW_SIZE; cutter->next_stack++)
-            if (set->stacks.items[cutter->next_stack].measure == cutter->measure)
-                add_stack(&columns, set, &set->stacks.items[cutter->next_stack]);
-        if (columns.count)
-            break;
-    }
-    if (!columns.count)
+    if (cutter->measure == cutter->trees->count)
         return false;
-    const struct stack_measure *measure = &set->measures.items[cutter->measure];
+    const struct flame_tree *tree = cutter->trees->items[cutter->measure];
+    const struct stack_measure *measure = &cutter->piece->stacks.measures.items[cutter->measure];
+    uint64_t samples = cutter->next_node ? 0 : tree->measure.samples;
+    struct columns columns = {0};
+    for (; cutter->next_node < tree->nodes.count && columns.frames.size < ROW_SIZE; cutter->next_node++)
+        if (tree->nodes.items[cutter->next_node].self)
+            add_stack(&columns, tree, &tree->nodes.items[cutter->next_node]);
+    if (cutter->next_node == tree->nodes.count) {
+        cutter->measure++;
+        cutter->next_node = 0;
+    }
     row->size = 0;
     put_origin(row, cutter);
     put_u32(row, cutter->part++);
     put_string(row, measure->event ? measure->event : "");
     put_string(row, measure->unit);
-    put_u64(row, columns.samples);
+    put_u64(row, samples);
     put_array(row, columns.count, &columns.frames);
     put_array(row, columns.count, &columns.kinds);
     put_array(row, columns.count, &columns.weights);
@@ -150,7 +176,10 @@ static struct error *insert(struct server *server, const struct output *row)
 static struct error *push(struct server *server, const struct piece *piece, struct push_options options,
                           enum push_outcome *outcome)
 {
-    struct cutter cutter = {piece, options.retime ? wall_clock_ns() : piece->stacks.start_ns};
+    CLEANUP(trees_free) tree_list trees = {0};
+    for (uint32_t measure = 0; measure < piece->stacks.measures.count; measure++)
+        vec_push(&trees, grow_tree(&piece->stacks, measure));
+    struct cutter cutter = {piece, &trees, options.retime ? wall_clock_ns() : piece->stacks.start_ns};
     uint32_t parts;
     struct digest upload = identify_upload(cutter, &parts);
     CLEANUP(output_free) struct output row = {0};

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import http.client
+import itertools
 import json
 import re
 import shutil
@@ -135,7 +136,7 @@ def message(data):
     fields, stream = defaultdict(list), iter(data)
     for key in varints(stream):
         value = next(varints(stream))
-        fields[key >> 3].append(bytes(next(stream) for _ in range(value)) if key & 7 == 2 else value)
+        fields[key >> 3].append(bytes(itertools.islice(stream, value)) if key & 7 == 2 else value)
     return fields
 
 

@@ -45,7 +45,8 @@ class Pieces:
         recording.feature("hostname", host)
         recording.feature("clock_data", 1, 1, U64(int((time.time() - age) * 1e9)), U64(0))
         recording.write(path)
-        return Counter({(comm, *(self.names[number] for number in stack)): weight for stack, weight in stacks.items()})
+        root = (comm, b"[truncated]")  # no chain reaches the start of its thread
+        return Counter({(*root, *(self.names[number] for number in stack)): weight for stack, weight in stacks.items()})
 
 
 @pytest.fixture
@@ -229,8 +230,8 @@ def test_each_event_arrives_once_with_its_labels(sear, pieces, kind):
 
 
 def test_a_piece_is_split_and_paced_for_pyroscope(sear, pieces_of):
-    pieces = pieces_of([b"f%d" % number for number in range(130)] + [b"%d" % n + b"x" * 900 for n in range(3000)])
-    stacks = {(a, b): a + 1 for a in range(130) for b in range(130)} | {(n,): 1 for n in range(130, 3130)}
+    pieces = pieces_of([b"f%d" % number for number in range(127)] + [b"%d" % n + b"x" * 900 for n in range(3000)])
+    stacks = {(a, b): a + 1 for a in range(127) for b in range(127)} | {(n,): 1 for n in range(127, 3127)}
     expected = pieces.write("piece", stacks)
     pieces.write("deep", {(1,) * 1500: 9}, age=30)
     with Pyroscope() as store:

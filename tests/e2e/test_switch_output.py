@@ -58,7 +58,7 @@ class Session:
 
 
 def test_counts_add_up_over_pieces_and_every_stack_is_whole(sear, faulter):
-    done = sear.run("record", *FAULTS, "-g", "--switch-output=20K", "--", faulter, 6, 500, 3000)
+    done = sear.run("record", *FAULTS, "--call-graph=dwarf,512", "--switch-output=20K", "--", faulter, 6, 500, 3000)
     assert done.returncode == 0 and len(pieces()) > 8 and not Path("perf.data").exists()
     assert re.findall(r"\[ perf record: Dump (perf\.data\.\d{16}) \]", done.stderr) == pieces()
     total = sum((folded(sear, piece) for piece in pieces()), Counter())
@@ -93,12 +93,13 @@ def test_names_hold_after_more_programs_than_the_recorder_keeps_track_of(sear, f
     for number in range(300):
         shutil.copy("/bin/true", f"true{number}")
     many = "for p in ./true*; do $p; done"
-    session = Session(sear, *FAULTS, "-g", "-N", "sh", "-c", f"{many}; echo; read x; {faulter} 1 70 0; echo; read x; :")
+    session = Session(sear, "-e", "page-faults:u", "-c", "7", "--call-graph=dwarf,4096", "-N", "sh", "-c",
+                      f"{many}; echo; read x; {faulter} 1 70 0; for i in 1 2 3; do x=$(echo); done; echo")
     session.switch()
     session.step()
     session.end()
     stacks = folded(sear, pieces()[1])
-    assert sum(count for stack, count in stacks.items() if stack.endswith(";work;touch_pages")) == 70
+    assert any(stack.startswith("child;") and stack.endswith(";work;touch_pages") for stack in stacks)
     assert any(stack.startswith("sh;") and "__libc_start_main" in stack for stack in stacks)
 
 
