@@ -217,7 +217,8 @@ def test_tooltip_gives_both_values(sear):
 def test_report_shows_wilsons_margin(sear, program):
     """Wilson's interval for 20 of 100 is 13.34% to 28.88%, and for 100 of 100 it begins at 96.30%."""
     program.write("perf.data", ["f0;f1"] * 20 + ["f0;f2"] * 80)
-    assert re.search(r"20\.00% +\+-8\.88% +\[\.\] f1", sear("report", "-F", "overhead,overhead_error,sym", "-g", "none"))
+    table = sear("report", "-F", "overhead,overhead_error,sym", "-g", "none")
+    assert re.search(r"20\.00% +\+-8\.88% +\[\.\] f1", table)
     assert re.search(r"100\.00% +\+-3\.70% +0\.00%", sear("report", "--show-error", "-g", "none"))
     with Terminal(sear.path, "report", "--show-error", width=120) as screen:
         screen.wait_for("+-8.88%")

@@ -233,13 +233,14 @@ void diff_table_build(struct diff_table *table, const struct report *reports, si
 {
     table->options = options;
     table->baseline = reports;
+    const struct member *member = &section->members.items[0];
+    table->shown_baseline = member->total.weight;
     vec_resize(&table->sides, count);
     for (size_t i = 0; i < count; i++) {
-        table->sides.items[i].section = i ? find_section(&reports[i], section->members.items[0].event) : section;
+        table->sides.items[i].section = i ? find_section(&reports[i], member->event) : section;
         if (table->sides.items[i].section)
             add_entries(table, &reports[i], i);
     }
-    table->shown_baseline = section->members.items[0].total.weight;
     if (options->judges)
         judge_sides(table, reports);
     if (options->is_baseline_only)
