@@ -24,8 +24,9 @@ static size_t sums_in_tail(size_t count, double probability)
         for (size_t sum = largest; sum >= rank; sum--)
             chances[sum] += chances[sum - rank];
     size_t sums = 0;
-    for (double tail = chances[0]; tail <= probability; tail += chances[sums])
-        sums++;
+    double tail = chances[0];
+    while (tail <= probability)
+        tail += chances[++sums];
     return sums;
 }
 

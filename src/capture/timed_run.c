@@ -12,14 +12,6 @@ enum {
     KEPT_OUTPUT = 4 << 10
 };
 
-static uint64_t resident_bytes(pid_t pid)
-{
-    AUTO_FREE char *path = xasprintf("/proc/%d/statm", pid);
-    AUTO_FREE char *line = file_read_line(path);
-    const char *second = line ? strchr(line, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
-}
-
 /* False once every writer has gone. */
 static bool take_output(struct output *kept, int fd)
 {
@@ -51,7 +43,6 @@ static struct error *start(struct timed_run *run, const struct counting_options 
 {
     if (counters->events->events.count)
         TRY(counting_open(&run->counting, counters, run->workload.pid, true));
-    run->inherited_bytes = resident_bytes(run->workload.pid);
     run->wall_ns = monotonic_ns();
     return workload_release(&run->workload);
 }

@@ -9,7 +9,6 @@
 struct timed_run {
     struct workload workload; /* its status, CPU time and peak memory */
     uint64_t wall_ns;
-    uint64_t inherited_bytes; /* the kernel counts what the process held before its exec: no peak is below this */
     struct counting counting;
     struct output output; /* the end of what it wrote to either stream */
     bool was_interrupted;

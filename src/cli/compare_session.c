@@ -10,10 +10,8 @@ enum {
     DEFAULT_SECONDS = 5,
     FEWEST_TIMED_RUNS = 12,
     MOST_DEFAULT_RUNS = 200,
-    /* What a held process may still touch on its way to exec. */
-    INHERITED_SLACK = 512 << 10,
-    /* Up to this, what is inherited is no more than the shell itself needs. */
-    HARMLESS_INHERITANCE = 2 << 20
+    PEAK_JITTER = 1 << 20,
+    LARGEST_SHELL = 4 << 20
 };
 
 struct session {
@@ -22,6 +20,7 @@ struct session {
     struct target target;
     struct signals signals;
     uint64_t seed;
+    uint64_t least_true_peak;
 };
 
 static void session_free(struct session *session)
@@ -80,8 +79,8 @@ static void note_run(struct session *session, const struct timed_run *run, enum 
     vec_push(&metrics[METRIC_CPU_TIME].values[side],
              (double)(workload->cpu_time.user_us + workload->cpu_time.kernel_us) * 1000);
     vec_push(&metrics[METRIC_PEAK_MEMORY].values[side], (double)workload->peak_bytes);
-    if (run->inherited_bytes > HARMLESS_INHERITANCE && workload->peak_bytes < run->inherited_bytes + INHERITED_SLACK)
-        metrics[METRIC_PEAK_MEMORY].gap = "it is below what a process inherits from sear; try without -e";
+    if (workload->peak_bytes < session->least_true_peak)
+        metrics[METRIC_PEAK_MEMORY].gap = "it is below what a process inherits from sear";
     struct metric *counter = metrics + FIRST_COUNTER;
     for (size_t i = 0; i < session->plan->events.events.count; i++)
         if (session->plan->events.events.items[i].first_alike == i)
@@ -111,6 +110,16 @@ static struct error *run_checked(struct session *session, struct timed_run *run,
     if (run->was_interrupted)
         return error_new("interrupted before the comparison was complete");
     return run->workload.status ? explain_failure(run, role, command) : NULL;
+}
+
+/* The kernel counts toward a peak what the process held before its exec, as a copy of sear. */
+static struct error *find_least_true_peak(struct session *session)
+{
+    CLEANUP(timed_run_free) struct timed_run idle = {0};
+    TRY(run_checked(session, &idle, &(struct event_list){0}, "the shell's empty command", ":"));
+    uint64_t peak = idle.workload.peak_bytes;
+    session->least_true_peak = peak > LARGEST_SHELL ? peak + PEAK_JITTER : 0;
+    return NULL;
 }
 
 static struct error *run_side(struct session *session, enum side side, bool is_measured)
@@ -155,6 +164,7 @@ struct error *compare_run(struct compare_plan *plan, struct comparison *comparis
     const struct notifier *notifier = console_notifier(plan->quiet);
     TRY(target_resolve(&session.target, &(struct target_options){0}, true, notifier));
     TRY(signals_open(&session.signals));
+    TRY(find_least_true_peak(&session));
     for (uint64_t i = 0; i < plan->warmups; i++)
         TRY(run_pair(&session, false));
     uint64_t start = monotonic_ns();
