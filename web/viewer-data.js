@@ -66,11 +66,15 @@ class Sym {
         this.kindIndex = kind;
         this.kind = header.kinds[kind];
         this.isGuest = Boolean(isGuest);
-        this.folded = "";
+        this.knownFolded = "";
+    }
+
+    get folded() {
+        return this.knownFolded ||= this.label.includes("<") ? foldTemplates(this.label) : this.label;
     }
 
     get brief() {
-        return this.folded ||= this.label.includes("<") ? foldTemplates(this.label) : this.label;
+        return this.label.length > 60 ? this.folded : this.label;
     }
 }
 

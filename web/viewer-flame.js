@@ -47,7 +47,7 @@ class FlameView {
         byId("invert").ariaPressed = String(isInverted);
         const crumbs = byId("crumbs");
         crumbs.replaceChildren(...[this.root, ...focus.path].map(
-            frame => makeButton(cutText(frame.symbol.brief, 36), () => this.zoom(frame))));
+            frame => makeButton(cutText(frame.symbol.folded, 36), () => this.zoom(frame))));
         crumbs.scrollLeft = crumbs.scrollWidth;
         this.rows = [[{ frame: focus, x: 0, width: byId("extent").clientWidth }]];
         this.draw();
@@ -122,8 +122,8 @@ class FlameView {
      */
     static fit(pen, symbol, room) {
         const fits = (/** @type {string} */ text) => text.length * 4 < room && pen.measureText(text).width <= room;
-        if (symbol.label.length < 100 && fits(symbol.label)) return symbol.label;
-        let text = symbol.brief;
+        if (fits(symbol.brief)) return symbol.brief;
+        let text = symbol.folded;
         while (!fits(text) && text.includes("::")) text = text.slice(text.indexOf("::") + 2);
         let length = Math.min(text.length, Math.floor(room / 5.5));
         while (length > 2 && !fits(cutText(text, length))) length--;
@@ -162,7 +162,7 @@ class FlameView {
         const { name, brief, kind, module } = frame.symbol;
         tooltip.replaceChildren(make("b", "", cutText(brief, 300)), make("p", "", this.figures(frame)),
             make("p", "faint", makeSwatch(kind), module ? `${kind} in ${module}` : kind),
-            make("p", "faint", name === brief ? "" : cutText(name, 600)));
+            make("p", "faint", name === brief ? "" : cutText(name, 240)));
         tooltip.style.left = "0";
         const below = event.clientY + 18, { offsetWidth, offsetHeight } = tooltip;
         tooltip.style.left = `${clamp(event.clientX + 12, 0, innerWidth - offsetWidth - 8)}px`;

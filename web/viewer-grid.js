@@ -151,7 +151,7 @@ function shareCell(part, whole) {
 
 /** @param {Sym} symbol */
 function symbolCell(symbol) {
-    const cell = make("div", "", makeSwatch(symbol.kind), symbol.label.length > 60 ? symbol.brief : symbol.label);
+    const cell = make("div", "", makeSwatch(symbol.kind), symbol.brief);
     if (symbol.kind === "inlined") cell.append(make("span", "faint", " (inlined)"));
     cell.title = symbol.name;
     return cell;

@@ -15,6 +15,8 @@ class Timeline {
         /** @type {Thread[]} */
         this.threads = [];
         this.peak = 0;
+        /** @type {{sums?: Sums, looks?: string}} What the picture was made from. */
+        this.shown = {};
         /** @type {Grid<Thread>} */
         this.grid = new Grid("threads", {
             label: "Threads",
@@ -75,10 +77,13 @@ class Timeline {
     addActivity({ tracks }, sum) {
         const { profile } = this.viewer, { trackStarts, cells } = profile, kinds = profile.header.kinds.length;
         const own = new Float64Array(sum.length);
+        let node = -1, kindIndex = 0;
         for (const track of tracks) {
             for (let i = trackStarts[track]; i < trackStarts[track + 1]; i++) {
-                const leaf = profile.symbolAt(cells.node[i]);
-                const { kindIndex } = leaf.kind === "inlined" ? profile.symbolAt(profile.hostOf(cells.node[i])) : leaf;
+                if (cells.node[i] !== node) {
+                    const leaf = profile.symbolAt(node = cells.node[i]);
+                    ({ kindIndex } = leaf.kind === "inlined" ? profile.symbolAt(profile.hostOf(node)) : leaf);
+                }
                 own[cells.bucket[i] * kinds + kindIndex] += cells.weight[i];
             }
         }
@@ -149,9 +154,11 @@ class Timeline {
     }
 
     show() {
-        const { sums, range } = this.viewer;
+        const { sums, range } = this.viewer, looks = `${innerWidth} ${devicePixelRatio} ${colorOf("paper")} ${this.isUnfolded}`;
+        if (sums === this.shown.sums && looks === this.shown.looks) return;
+        this.shown = { sums, looks };
         if (sums.measure !== this.measure) this.findThreads(sums.measure);
-        for (const thread of this.threads) thread.inRange = this.weigh(thread, range);
+        for (const thread of this.threads) thread.inRange = this.viewer.state.range ? this.weigh(thread, range) : thread.weight;
         const label = `${this.isUnfolded ? "▾" : "▸"} ${this.threads.length} thread${this.threads.length === 1 ? "" : "s"}`;
         Object.assign(byId("fold"), { textContent: label, ariaExpanded: String(this.isUnfolded) });
         this.grid.element.hidden = !this.isUnfolded;
@@ -163,6 +170,7 @@ class Timeline {
 
     /** @param {number[]} range */
     keep([from, to]) {
+        this.drawRange([from, to]);
         this.viewer.change({ range: to - from === this.count ? "" : `${from}-${to}` });
     }
 

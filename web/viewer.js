@@ -161,11 +161,15 @@ class Viewer {
             search && "Not a regular expression";
     }
 
-    /** @param {string} pattern */
+    /**
+     * Template arguments count only for a pattern with a "<", or "alloc" would find nearly all of C++.
+     * @param {string} pattern
+     */
     findSymbols(pattern) {
         try {
             const expression = new RegExp(pattern, pattern === pattern.toLowerCase() ? "i" : "");
-            return Uint8Array.from(this.profile.symbols, symbol => Number(symbol.id > 0 && expression.test(symbol.name)));
+            const key = pattern.includes("<") ? "name" : "folded";
+            return Uint8Array.from(this.profile.symbols, symbol => Number(symbol.id > 0 && expression.test(symbol[key])));
         } catch {
             return null;
         }
