@@ -12,7 +12,7 @@
 #include "unwind/unwind.h"
 
 /* A busy thread may be found twice in one place by chance. */
-#define CONFIRMATIONS 5
+#define CONFIRMATIONS 7
 
 /* Enough of a stat file for the id, the name and the state. */
 #define STATE_PREFIX_SIZE 64
@@ -313,26 +313,35 @@ struct python_reading *python_processes_read(struct python_processes *processes,
     return reading;
 }
 
-static bool still_has_frames(const struct python_reading *reading, int32_t tid)
+static uint64_t hash_functions(const struct python_frame *frames, size_t count)
+{
+    uint64_t hash = 1;
+    for (size_t i = 0; i < count; i++)
+        hash = hash_pair(hash, (uintptr_t)frames[i].function);
+    return hash;
+}
+
+/* One later change is a thread that has moved on at leisure, after its native stack was compared. */
+static bool is_restless(const struct python_reading *reading, int32_t tid)
 {
     SCOPED_LOCK(&reading->process->lock);
-    struct python_stack stack;
-    if (python_reader_stack(reading->process->reader, tid, &stack) != PYTHON_READ ||
-        stack.count != reading->frames.count)
-        return false;
-    for (size_t i = 0; i < stack.count; i++)
-        if (stack.frames[i].function != reading->frames.items[i].function)
-            return false;
-    return true;
+    uint64_t last = hash_functions(reading->frames.items, reading->frames.count);
+    for (unsigned i = 0, changes = 0; i < CONFIRMATIONS; i++) {
+        struct python_stack stack;
+        python_reader_stack(reading->process->reader, tid, &stack);
+        uint64_t hash = hash_functions(stack.frames, stack.count);
+        if (hash != last && (i == 0 || ++changes > 1))
+            return true;
+        last = hash;
+    }
+    return false;
 }
 
 void python_reading_confirm(struct python_reading *reading, int32_t tid)
 {
-    for (unsigned i = 0; reading && reading->frames.count && i < CONFIRMATIONS; i++) {
-        if (!still_has_frames(reading, tid)) {
-            reading->frames.count = 0;
-            reading->is_torn = true;
-        }
+    if (reading && reading->frames.count && is_restless(reading, tid)) {
+        reading->frames.count = 0;
+        reading->is_torn = true;
     }
 }
 

@@ -40,8 +40,8 @@ void python_processes_follow(struct python_processes *processes, const struct re
 struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,
                                              bool is_late);
 
-/* For a thread that may have been running while it was read: the reading becomes torn unless further ones find the
- * same functions. Accepts NULL. */
+/* For a thread that may have been running while it was read: the reading becomes torn if further ones show that its
+ * functions change within microseconds. Accepts NULL. */
 void python_reading_confirm(struct python_reading *reading, int32_t tid);
 
 /* As python_reader_aim and python_exposure_take. */
