@@ -14,7 +14,7 @@ from pathlib import Path
 
 SUBJECT = Path(__file__).resolve().parent.parent / "tests/programs/python_subject.py"
 PYTHON = os.environ.get("PYTHON", sys.executable)
-ROUNDS = 21
+SWITCHES = 100
 PEER_ROUNDS = 3
 BATCHES = 9
 GAP_ROUNDS = 7
@@ -46,6 +46,13 @@ def slowdown(profiler: Sequence[str | Path], rounds: int) -> float:
     return statistics.median(ours / bare for ours, bare in paired(profiler, "fixed_work", BATCHES, rounds)) - 1
 
 
+def switched_slowdown(record: Sequence[str | Path], pipe: Path) -> float:
+    """Within one run the turns can be far shorter than the spells of a busy machine."""
+    os.mkfifo(pipe)
+    line = [*record, "--control", f"fifo:{pipe}", "--", "env", f"CONTROL={pipe}"]
+    return run_subject(line, "switched_work", SWITCHES)["ratio"] - 1
+
+
 def time_taken(profiler: Sequence[str | Path]) -> float:
     """It leaves out what the program loses to cold caches, but is steady where the processor's speed is not."""
     return statistics.median(ours - bare for ours, bare in paired(profiler, "gaps", GAP_SECONDS, GAP_ROUNDS))
@@ -55,7 +62,7 @@ def print_slowdowns(sear: Path, folder: Path) -> None:
     print(f"\nSlowdown of a Python program 24 frames deep at {RATE} Hz, and the time that interruptions take from it:")
     print(f"  (sear needs an idle CPU to be quick. The load is {os.getloadavg()[0]:.1f}.)")
     record: list[str | Path] = [sear, "record", "-N", "-g", "-F", RATE, "-o", folder / "perf.data"]
-    ours = slowdown([*record, "--"], ROUNDS)
+    ours = switched_slowdown(record, folder / "control")
     verdict = "within" if ours < SLOWDOWN_TARGET else "OVER"
     print(f"  sear              {ours:7.1%} {time_taken([*record, '--']):5.1%}: "
           f"{verdict} the target of {SLOWDOWN_TARGET:.0%}")

@@ -83,15 +83,33 @@ def descend(depth, function, amount):
     return descend(depth - 1, function, amount) if depth else function(amount)
 
 
+def batch():
+    started = time.perf_counter()
+    for _ in range(BATCH_SIZE):
+        descend(20, spin, 1000)
+    return time.perf_counter() - started
+
+
+def middle(values):
+    return sorted(values)[len(values) // 2]
+
+
 def fixed_work(rounds):
     """Prints how long a batch took: the median, which another program's bursts hardly move."""
-    def batch():
-        started = time.perf_counter()
-        for _ in range(BATCH_SIZE):
-            descend(20, spin, 1000)
-        return time.perf_counter() - started
-    times = sorted(batch() for _ in range(int(rounds)))
-    print(json.dumps({"seconds": times[len(times) // 2]}))
+    print(json.dumps({"seconds": middle([batch() for _ in range(int(rounds))])}))
+
+
+def switched_work(rounds):
+    """Switches its own recording off and on, through the pipe named by CONTROL, and prints the ratio of the times."""
+    import os
+
+    def batch_after(command):
+        print(command, file=control, flush=True)
+        batch()
+        return batch()
+    with open(os.environ["CONTROL"], "w") as control:
+        ratios = [batch_after("enable") / batch_after("disable") for _ in range(int(rounds))]
+    print(json.dumps({"ratio": middle(ratios)}))
 
 
 def watch_clock(seconds):
