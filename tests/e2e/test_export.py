@@ -280,6 +280,13 @@ def test_bad_pprof_is_refused_and_the_old_output_stays(sear, content, cause):
     assert Path("out").read_text() == "earlier" and sorted(os.listdir()) == ["bad", "out"]
 
 
+def test_a_small_pprof_file_cannot_ask_for_huge_stacks(sear):
+    line = (4, message((1, 70)))
+    extra = message((4, message((1, 6), *[line] * 1000)), (2, message((1, b"\6" * 1000), (2, b"\1\1"))))
+    Path("deep").write_bytes(handmade_pprof() + extra)
+    assert "deeper than those of any program" in sear.fails("flame", "-i", "deep")
+
+
 def test_damaged_pprof_never_crashes(sear):
     chance = random.Random(1)
     for _ in range(80):

@@ -8,10 +8,11 @@
 #include "view/flame/kind.h"
 
 enum {
-    LARGEST_FILE = 1 << 30,
+    LARGEST_FILE = 1 << 28,
     MOST_TYPES = 256,
-    MOST_FRAMES = 1 << 16,      /* in one stack */
-    MOST_FRAMES_PER_BYTE = 256, /* in all of them, which a small file could otherwise multiply without end */
+    MOST_FRAMES = 1 << 16, /* in one stack */
+    /* In all stacks of all types, which a small file could otherwise multiply without end. */
+    MOST_FRAMES_IN_ALL = 1 << 28,
     NO_MEASURE = MOST_TYPES
 };
 
@@ -36,7 +37,7 @@ struct importer {
     bool has_counts; /* in the first column */
     VEC(struct span) locations;
     VEC(uint32_t) location_frames;
-    uint64_t frames_left;
+    uint64_t frames_in_all;
 
     /* Of the sample at hand. */
     VEC(uint64_t) ids, values;
@@ -204,9 +205,8 @@ static struct error *gather_frames(struct importer *importer)
         size_t index = 0;
         TRY(pprof_file_find(&importer->file, PPROF_LOCATION, *id, &index));
         struct span span = importer->locations.items[index];
-        if (importer->frames.count + span.count > MOST_FRAMES || span.count > importer->frames_left)
+        if (importer->frames.count + span.count > MOST_FRAMES)
             return error_new("its stacks are deeper than those of any program");
-        importer->frames_left -= span.count;
         for (uint32_t i = span.first; i < span.first + span.count; i++)
             vec_push(&importer->frames, importer->location_frames.items[i]);
     }
@@ -220,6 +220,9 @@ static struct error *add_sample(struct importer *importer, struct cursor in)
 {
     TRY(read_sample(importer, in));
     TRY(gather_frames(importer));
+    importer->frames_in_all += importer->frames.count;
+    if (importer->frames_in_all > MOST_FRAMES_IN_ALL)
+        return error_new("its stacks have more frames than sear can hold");
     if (!importer->detail.thread_ids)
         importer->thread.pid = importer->thread.tid = 0;
     const uint64_t *values = importer->values.items;
@@ -233,6 +236,7 @@ static struct error *add_sample(struct importer *importer, struct cursor in)
             continue;
         if (stack.weight > INT64_MAX)
             return error_new("it has negative values, as a difference of two profiles does");
+        importer->frames_in_all += stack.depth;
         stack_set_add(importer->set, stack);
     }
     return NULL;
@@ -326,7 +330,6 @@ static struct error *import(struct importer *importer, struct decoder *input)
         TRY(decoder_fill(input, min_u64(2 * had, LARGEST_FILE + 1)));
     }
     TRY(pprof_file_read(&importer->file, window->at, stream_size(window)));
-    importer->frames_left = (uint64_t)stream_size(window) * MOST_FRAMES_PER_BYTE;
     importer->set->start_ns = importer->file.profile.numbers[PPROF_START];
     importer->set->duration_ns = importer->file.profile.numbers[PPROF_DURATION];
     read_strings(importer);

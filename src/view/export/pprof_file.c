@@ -2,6 +2,10 @@
 
 #include <inttypes.h>
 
+enum {
+    MOST_ENTRIES = 1 << 23
+};
+
 static bool is_table(uint64_t field)
 {
     return field <= PPROF_STRING || field == PPROF_PERIOD_TYPE;
@@ -51,6 +55,8 @@ struct error *pprof_message_read(struct cursor in, struct pprof_message *message
 
 static struct error *add_entry(struct pprof_table *table, const struct protobuf_field *field)
 {
+    if (table->entries.count == MOST_ENTRIES)
+        return error_new("one of its tables has more than %d entries", MOST_ENTRIES);
     vec_push(&table->entries, field->bytes);
     if (!has_ids(field->id))
         return NULL;
