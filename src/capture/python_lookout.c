@@ -12,11 +12,11 @@
 #include "unwind/unwind.h"
 
 enum {
-    /* How long before a sample to wake. It settles where about one wake-up in 30 is too late. */
+    /* How long before a sample to wake. It settles where about one wake-up in 100 is too late. */
     LEAST_LEAD_NS = 30000,
     MOST_LEAD_NS = 150000,
     LEAD_GROWTH_NS = 6000,
-    LEAD_DECAY_NS = 200,
+    LEAD_DECAY_NS = 60,
 
     LONGEST_PERIOD_NS = 10000000, /* at lower rates the sentries cost next to nothing */
 
