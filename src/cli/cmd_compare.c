@@ -159,7 +159,7 @@ const struct command compare_command = {
     .name = "compare",
     .summary = "Run two commands in turns, and tell whether one is really faster",
     .usage = "[OPTIONS] 'COMMAND A' 'COMMAND B'",
-    .description = "Each command is run by /bin/sh, with nothing to read and its output hidden. Wall time, CPU time,\n"
+    .description = "Each command is run by /bin/sh, with nothing to read and its output hidden. Wall time, CPU time, "
                    "peak memory and counters are given as ratios of B to A, with intervals.\n"
                    "The exit status is 1 if B is above a limit of --fail-above, 2 after an error, and otherwise 0.",
     .groups = (const struct option_group[]){{compare_options, 0}, {0}},

@@ -121,8 +121,8 @@ const struct command export_command = {
     .name = "export",
     .summary = "Write a profile for pprof, speedscope or the Firefox Profiler, or as folded stacks",
     .usage = "--to FORMAT [OPTIONS] [-i FILE]... [-o FILE]\n--to FORMAT [OPTIONS] FILE...",
-    .description = "An input is a recording, a pprof file, the output of 'perf script' or folded stacks.\n"
-                   "Several are added up. Without -o, folded stacks are printed, and the other formats go to\n"
+    .description = "An input is a recording, a pprof file, the output of 'perf script' or folded stacks. "
+                   "Several are added up. Without -o, folded stacks are printed, and the other formats go to "
                    "profile.pb.gz, profile.speedscope.json and profile.firefox.json.",
     .groups = (const struct option_group[]){{export_options, 0},
                                             {input_options, AT(input)},

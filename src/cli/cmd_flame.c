@@ -300,7 +300,7 @@ const struct command flame_command = {
     .summary = "Draw a flame graph of a command, a process, a recording or text",
     .usage = "[OPTIONS] [--] COMMAND\n[OPTIONS] -p PID [-- sleep SECONDS]\n[OPTIONS] [-i FILE]\n[OPTIONS] --from URL",
     .description = "A command or a process is recorded with call stacks, and only the result is kept.\n"
-                   "-i takes a recording, a pprof file, the output of 'perf script' or folded stacks, each also in\n"
+                   "-i takes a recording, a pprof file, the output of 'perf script' or folded stacks, each also in "
                    "gzip. Several -i are added up.\n"
                    "With -i, the options -e, -p, -t and -C choose among the samples.",
     .groups = (const struct option_group[]){{flame_options, 0},
