@@ -54,4 +54,5 @@ def print_figures(sear: Path, recordings: list[Path]) -> None:
             megabytes, (drawn, zoom, busy_drawing, busy_zooming) = page.stat().st_size / 1e6, time_page(page)
             is_met = megabytes < MEGABYTES_TARGET and drawn < DRAW_TARGET_MS and zoom < ZOOM_TARGET_MS
             print(f"  {recording.stem:<10} {megabytes:5.2f} MB, drawn in {drawn:4.0f} ms, slowest zoom {zoom:3.0f} ms"
-                  f" (processor: {busy_drawing:.0f} and {busy_zooming:.0f} ms)  {'met' if is_met else 'MISSED'}", flush=True)
+                  f" (processor: {busy_drawing:.0f} and {busy_zooming:.0f} ms)"
+                  f"  {'met' if is_met else 'MISSED'}", flush=True)
