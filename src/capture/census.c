@@ -4,7 +4,7 @@
 #include "perfdata/marks.h"
 
 /* For how long after an exit or an exec the kernel may still sample what was there before. */
-#define AFTERLIFE_NS UINT64_C(5000000000)
+#define AFTERLIFE_NS UINT64_C(2000000000)
 
 enum {
     NAME_SIZE = 64,

@@ -319,8 +319,9 @@ def test_a_url_with_a_password_is_refused_and_not_repeated(sear, pieces, form):
     pieces.write("piece", {(0,): 1})
     with Server() as server:
         url = form.format(server.url.removeprefix("http://"))
-        for words in (["push", "--to", "parca", url, "piece"], ["push", "--to", url, "piece"], ["flame", "--from", url]):
-            assert "hunter2" not in sear.fails(*words)
+        assert "hunter2" not in sear.fails("push", "--to", "parca", url, "piece")
+        assert "hunter2" not in sear.fails("push", "--to", url, "piece")
+        assert "hunter2" not in sear.fails("flame", "--from", url)
     assert not server.requests
 
 
