@@ -64,6 +64,7 @@ static void gather(struct lister *lister, const struct table *table)
 {
     vec_foreach (event, &profile_recording(lister->profile)->events)
         vec_push(&lister->columns, (struct annotation_column){(*event)->name});
+    vec_reserve(&lister->candidates, 1);
     AUTO_VEC python_caller_list callers = {0};
     vec_foreach (row, &table->rows) {
         const struct page_row_key *key = row->key;
