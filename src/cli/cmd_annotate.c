@@ -77,7 +77,6 @@ static const struct option_spec own_options[] = {
     {0, "demangle-kernel", OPTION_LACKING},
     {0, "gtk", OPTION_LACKING},
     {0, "insn-stat", OPTION_LACKING},
-    {0, "itrace", OPTION_LACKING},
     {0, "type-stat", OPTION_LACKING},
     {0},
 };
@@ -86,6 +85,7 @@ static const struct option_group option_groups[] = {
     {own_options},
     {annotate_options, FIELD(annotate)},
     {input_options, FIELD(input)},
+    {trace_choice_options, FIELD(input.trace)},
     {no_python_options, FIELD(input)},
     {0},
 };

@@ -305,6 +305,7 @@ const struct command flame_command = {
                    "With -i, the options -e, -p, -t and -C choose among the samples.",
     .groups = (const struct option_group[]){{flame_options, 0},
                                             {input_options, AT(input)},
+                                            {trace_choice_options, AT(input.trace)},
                                             {record_options, AT(record)},
                                             {fleet_options, AT(fleet)},
                                             {store_options, AT(fleet.store)},

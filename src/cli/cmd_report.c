@@ -64,6 +64,7 @@ static struct error *print_records(const struct report_settings *settings, struc
         .search = &settings->input.profile.search,
         .with_stats = true,
         .skip_empty = settings->skip_empty,
+        .hides_trace = settings->input.trace.is_wanted == CHOICE_NO,
         .in_file_order = settings->disable_order,
     };
     return dump_write(reader, &options, out);

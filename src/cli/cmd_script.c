@@ -93,7 +93,6 @@ static const struct option_spec script_options[] = {
     LACKING(0, "guestmount"),
     LACKING(0, "guestvmlinux"),
     LACKING(0, "insn-trace"),
-    LACKING(0, "itrace"),
     LACKING(0, "list-dlfilters"),
     LACKING(0, "max-blocks"),
     LACKING(0, "per-event-dump"),
@@ -156,7 +155,8 @@ static struct error *print_dump(struct script_settings *settings, struct profile
     CLEANUP(reader_closep) struct reader *reader = NULL;
     TRY(reader_open(&(struct reader_options){input->input.path, input->input.force}, &reader));
     const struct dump_options options = {input->input.path, &input->search,
-                                         .in_file_order = settings->script.in_file_order};
+                                         .in_file_order = settings->script.in_file_order,
+                                         .hides_trace = !input->trace.decodes};
     CLEANUP(dump_freep) struct dump *dump = dump_new(reader, &options);
     settings->script.dump = dump;
     return print_samples(settings, profile, out);
@@ -177,6 +177,8 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
         TRY(input_spool());
     CLEANUP(profile_closep) struct profile *profile = NULL;
     settings.input.profile.without_hindsight = true;
+    settings.input.profile.trace.is_for_script = true;
+    settings.input.profile.trace.only_adds_events = settings.dump;
     TRY(input_open(&settings.input, false, &profile));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     if (settings.header || settings.header_only)
@@ -197,6 +199,7 @@ const struct command script_command = {
                    "Types of event: hw, sw, trace, raw, break, synth.",
     .groups = (const struct option_group[]){{input_options, AT(input)},
                                             {no_python_options, AT(input)},
+                                            {trace_choice_options, AT(input.trace)},
                                             {script_options, 0},
                                             {filter_options, AT(filter)},
                                             {0}},

@@ -108,6 +108,7 @@ struct error *input_open(struct input_settings *settings, bool quiet, struct pro
     options->python = input_python_view(settings);
     options->search.recorded_by = input_last_write(options->input.path);
     TRY(input_check_search(&options->search));
+    TRY(trace_choice_settle(&settings->trace, &options->trace));
     options->search.debuginfod = &settings->servers;
     debuginfod_enable(&settings->servers, DEBUGINFOD_SYSTEM, options->search.notifier);
     struct error *error = profile_open(options, out);

@@ -3,6 +3,7 @@
 
 #include "binary/debuginfod.h"
 #include "cli/options.h"
+#include "cli/trace_option.h"
 #include "profile/profile.h"
 
 enum {
@@ -14,6 +15,7 @@ struct input_settings {
     const char *paths[MAX_INPUTS];  /* of every -i; input.path is the last */
     size_t path_count;
     enum choice demangle;
+    struct trace_choice trace;
     bool keeps_python_dispatch, hides_python;
     struct debuginfod servers;
 };

@@ -180,7 +180,7 @@ static const struct option_spec file_options[] = {
 /* clang-format off */
 static const struct option_spec lacking_options[] = {
     LACKING('m', "modules"), LACKING('T', "threads"), LACKING(0, "addr2line"), LACKING(0, "branch-history"),
-    LACKING(0, "demangle-kernel"), LACKING(0, "itrace"), LACKING(0, "mmaps"), LACKING(0, "pretty"),
+    LACKING(0, "demangle-kernel"), LACKING(0, "mmaps"), LACKING(0, "pretty"),
     LACKING(0, "samples"), LACKING(0, "show-on-off-events"), LACKING(0, "show-ref-call-graph"),
     LACKING(0, "stitch-lbr"), LACKING(0, "switch-off"), LACKING(0, "switch-on"), LACKING(0, "tasks"),
     LACKING(0, "total-cycles"),
@@ -190,6 +190,7 @@ static const struct option_spec lacking_options[] = {
 
 const struct option_group report_option_groups[] = {
     {input_options, FIELD(input)},
+    {trace_choice_options, FIELD(input.trace)},
     {no_python_options, FIELD(input)},
     {table_options, 0},
     {page_options, 0},
@@ -203,13 +204,10 @@ const struct option_group report_option_groups[] = {
 };
 
 const struct option_group report_page_option_groups[] = {
-    {input_options, FIELD(input)},
-    {no_python_options, FIELD(input)},
-    {page_options, 0},
-    {filter_options, FIELD(filter)},
-    {row_filter_options, 0},
-    {annotate_options, FIELD(annotate)},
-    {0},
+    {input_options, FIELD(input)},       {trace_choice_options, FIELD(input.trace)},
+    {no_python_options, FIELD(input)},   {page_options, 0},
+    {filter_options, FIELD(filter)},     {row_filter_options, 0},
+    {annotate_options, FIELD(annotate)}, {0},
 };
 
 static struct error *parse_threshold(void *field, const struct option_use *use)

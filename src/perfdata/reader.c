@@ -26,6 +26,8 @@ struct reader {
     bool may_be_compressed;
     bool has_warned_of_description, has_warned_of_end;
     bool has_ended;
+    block_list put_back; /* the next one last */
+    struct block_source stand_in;
 };
 
 /* A record as it is stored, with what follows it. */
@@ -191,6 +193,11 @@ void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
+    if (reader_is_diverted(reader))
+        reader->stand_in.close(reader->stand_in.context);
+    vec_foreach (block, &reader->put_back)
+        block_release(block);
+    vec_free(&reader->put_back);
     stream_free(&reader->stored);
     stream_free(&reader->unpacked);
     recording_free(reader->recording);
@@ -277,8 +284,30 @@ static void end_file(struct reader *reader)
     warn_if_incomplete(reader);
 }
 
+void reader_put_back(struct reader *reader, block_list *blocks)
+{
+    while (blocks->count)
+        vec_push(&reader->put_back, blocks->items[--blocks->count]);
+}
+
+void reader_divert(struct reader *reader, struct block_source source)
+{
+    reader->stand_in = source;
+}
+
+bool reader_is_diverted(const struct reader *reader)
+{
+    return reader->stand_in.next;
+}
+
 struct error *reader_next(struct reader *reader, struct block *block)
 {
+    if (reader_is_diverted(reader))
+        return reader->stand_in.next(reader->stand_in.context, block);
+    if (reader->put_back.count) {
+        *block = reader->put_back.items[--reader->put_back.count];
+        return NULL;
+    }
     *block = (struct block){.position = reader->position};
     while (!block->size && !reader->has_ended) {
         /* The stored window holds the input of the other, and so moves only once that has run dry. */
@@ -299,12 +328,14 @@ bool reader_is_ready(const struct reader *reader)
 
 bool reader_is_mapped(const struct reader *reader)
 {
-    return reader->source.files.count && !reader->recording->is_swapped && !reader->may_be_compressed;
+    return reader->source.files.count && !reader->recording->is_swapped && !reader->may_be_compressed &&
+           !reader_is_diverted(reader);
 }
 
 struct block reader_rest(const struct reader *reader)
 {
-    if (!reader_is_mapped(reader) || reader->unpacked.kind == STREAM_ZSTD || reader->has_ended)
+    if (!reader_is_mapped(reader) || reader->unpacked.kind == STREAM_ZSTD || reader->has_ended ||
+        reader->put_back.count)
         return (struct block){0};
     return (struct block){
         .bytes = reader->stored.at, .size = stream_size(&reader->stored), .position = reader->position};

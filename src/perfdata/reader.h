@@ -17,6 +17,8 @@ struct block {
     void *buffer; /* the reader's: NULL if the bytes are mapped from a file */
 };
 
+typedef VEC(struct block) block_list;
+
 struct reader_options {
     const char *path; /* "-" is standard input */
     bool force;       /* accept a file that belongs to neither root nor this user */
@@ -40,6 +42,20 @@ struct recording *reader_recording(struct reader *reader);
 /* A recording that is cut short or was never finished ends after its last whole record, with a warning.
  * From a live pipe, a block comes as soon as it has a whole record. */
 MUST_USE struct error *reader_next(struct reader *reader, struct block *block);
+
+/* Takes the blocks, which are the last that reader_next gave, and will give them again. */
+void reader_put_back(struct reader *reader, block_list *blocks);
+
+/* What stands in for the input of a reader, which closes it. */
+struct block_source {
+    struct error *(*next)(void *context, struct block *block);
+    void (*close)(void *context);
+    void *context;
+};
+
+/* From now on reader_next gives the source's blocks. Their records are in their final order, whatever their times. */
+void reader_divert(struct reader *reader, struct block_source source);
+bool reader_is_diverted(const struct reader *reader);
 
 /* Whether reader_next would return without waiting for a pipe's writer to have something new. */
 bool reader_is_ready(const struct reader *reader);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/internal.h"
 #include "profile/leaf_sums.h"
+#include "trace/stream.h"
 
 enum {
     LOOK_AHEAD_BYTES = 384,
@@ -11,8 +12,10 @@ enum {
 
 struct error *profile_open(const struct profile_options *options, struct profile **out)
 {
-    struct reader *reader = NULL;
-    TRY(reader_open(&options->input, &reader));
+    CLEANUP(reader_closep) struct reader *opened = NULL;
+    TRY(reader_open(&options->input, &opened));
+    TRY(trace_decode_in(opened, &options->trace, &options->search, options->input.notifier));
+    struct reader *reader = TAKE(opened);
     struct profile *profile = xcalloc(1, sizeof *profile);
     profile->options = *options;
     profile->workers = parallel_workers();
@@ -23,6 +26,7 @@ struct error *profile_open(const struct profile_options *options, struct profile
         .recording = reader_recording(reader),
         .timeline = timeline_new(reader_recording(reader), &profile->options.search, options->is_live),
         .is_live = options->is_live,
+        .ignores_time = reader_is_diverted(reader),
         .workers = profile->workers,
         .totals = &profile->totals,
         .notifier = options->input.notifier,

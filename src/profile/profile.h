@@ -3,6 +3,7 @@
 
 #include "perfdata/reader.h"
 #include "profile/sample.h"
+#include "trace/options.h"
 
 /* How stacks that hold Python frames are seen. */
 enum python_view {
@@ -14,6 +15,7 @@ enum python_view {
 struct profile_options {
     struct reader_options input; /* its notifier also hears of progress */
     struct search_options search;
+    struct trace_options trace;
     enum python_view python;
     bool without_hindsight; /* see timeline_forgo_hindsight */
 

@@ -239,7 +239,7 @@ struct error *profile_render(struct profile *profile, const struct rendering *re
 {
     struct renderer renderer = {.profile = profile, .rendering = rendering, .out = out};
     profile->index.with_spans = true;
-    profile->index.ignores_time = rendering->in_file_order;
+    profile->index.ignores_time |= rendering->in_file_order;
     struct error *error = profile_read(profile, render_round, &renderer);
     for (unsigned i = 0; i < profile->workers; i++) {
         vec_free(&renderer.workplaces[i].entries);

@@ -84,6 +84,10 @@ enum trace_event {
     TRACE_PTWRITE, /* this and the later ones have raw data */
     TRACE_CBR,
     TRACE_PSB,
+    TRACE_MWAIT,
+    TRACE_PWRE,
+    TRACE_EXSTOP,
+    TRACE_PWRX,
     TRACE_EVENT_COUNT
 };
 
@@ -160,6 +164,10 @@ void trace_emit_error(struct trace_sink *sink, const struct trace_error *error);
 /* One line, without its newline. It goes before whatever is emitted next. */
 void trace_emit_log(struct trace_sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* What is emitted from now on takes its place among other buffers and the ordinary records by this time, and no longer
+ * by its own. An ordinary record of the same time comes first. */
+void trace_order_at(struct trace_sink *sink, uint64_t time);
+
 /* The step should return soon. Emitting still works. */
 bool trace_sink_is_full(const struct trace_sink *sink);
 
@@ -174,6 +182,7 @@ struct trace_kind {
     uint32_t (*events)(const struct trace_setup *setup);
     uint64_t sample_type;
 
+    bool names_events;    /* `instructions` has no modifiers in its name, and a thread's buffer keeps the field cpu */
     bool reports_losses;  /* each AUX record that says "truncated" gives an error, which the decoder need not emit */
     const char *log_name; /* of the file for `d`, or NULL */
 

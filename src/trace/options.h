@@ -26,15 +26,13 @@ struct trace_options {
 
     bool errors, hides_overflows, hides_losses; /* e, e-o, e-l */
     bool logs, logs_to_output;                  /* d, d+o */
-    bool follows_calls;                         /* every branch that opens or closes a function is wanted */
+    bool follows_calls;                         /* trace_detail.depth is wanted, which is no matter of the decoder */
+
+    bool is_for_script;    /* samples carry their trace_detail, and with d+o the log's lines come among the records */
+    bool is_for_copy;      /* the records will be stored */
+    bool only_adds_events; /* nothing is decoded, as under -D */
+    bool strips;           /* the recording's own samples and switches are left out of them */
 };
 
-/* perf's defaults are other ones in `script` than elsewhere. */
-enum trace_defaults {
-    TRACE_FOR_SUMS,
-    TRACE_FOR_SCRIPT
-};
-
-/* No letters, or NULL, give the defaults. */
-MUST_USE struct error *trace_options_parse(const char *letters, enum trace_defaults defaults,
-                                           struct trace_options *out);
+/* Adds to options that say only what they are for. No letters, or NULL, give perf's defaults for that. */
+MUST_USE struct error *trace_options_parse(const char *letters, struct trace_options *out);

@@ -6,6 +6,7 @@
 #include "base/disarmed.h"
 #include "perfdata/file_header.h"
 #include "timeline/timeline.h"
+#include "trace/kinds.h"
 #include "view/dump_order.h"
 #include "view/dump_record.h"
 #include "view/dump_sample.h"
@@ -27,6 +28,7 @@ struct dump {
     struct timeline *timeline; /* of the records so far, all at one moment */
     struct kernel_symbols *kernel;
     bool has_sought_kernel;
+    const struct trace_kind *trace_kind; /* or NULL */
 
     /* The latest sample, and for how many of the samples that it stands for its thread is still to be printed. */
     uint64_t sample_position;
@@ -187,6 +189,17 @@ static struct error *write_sample(struct dump *dump, struct dumped_record *dumpe
     return NULL;
 }
 
+static void write_trace(struct dump *dump, const struct record *record, struct output *out)
+{
+    struct cursor in = record_body(record);
+    if (record->type == RECORD_AUXTRACE_INFO && !dump->options.hides_trace)
+        dump->trace_kind = trace_kind_of(cursor_u32(&in));
+    if (record->type == RECORD_AUXTRACE && dump->trace_kind && dump->next->payload_size) {
+        output_text(out, "\n");
+        dump->trace_kind->dump(out, dump->next->payload, dump->next->payload_size);
+    }
+}
+
 static struct error *write_other(struct dump *dump, struct dumped_record *dumped, struct output *out)
 {
     if (dumped->event)
@@ -194,6 +207,7 @@ static struct error *write_other(struct dump *dump, struct dumped_record *dumped
     write_heading(dump, dumped, out);
     dump->described_events += dumped->record->type == RECORD_ATTR;
     TRY(dump_details(out, dumped));
+    write_trace(dump, dumped->record, out);
     return timeline_add(dump->timeline, dumped->record, 0);
 }
 

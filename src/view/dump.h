@@ -11,6 +11,7 @@ struct dump_options {
     bool with_stats;    /* the text of `report -D`, which ends with that of --stats; otherwise that of `script -D` */
     bool skip_empty;    /* of those counts */
     bool in_file_order; /* and not by time: --disable-order, --dump-unsorted-raw-trace */
+    bool hides_trace;   /* the packets of a hardware trace are not printed */
 };
 
 /* Reads the recording to its end. */

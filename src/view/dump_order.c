@@ -85,6 +85,10 @@ static struct ordered_record read_record(struct record_order *order)
     next.time = time_to_wait_for(order, &next.record);
     order->stored_offset = next.file_offset;
     order->read_size += next.record.size;
+    if (order->read_size == block->size) {
+        next.payload = block->payload;
+        next.payload_size = block->payload_size;
+    }
     order->reading->users++;
     return next;
 }

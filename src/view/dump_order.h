@@ -6,9 +6,11 @@
 
 struct ordered_record {
     struct record record;
-    uint64_t time;             /* 0 for one that did not wait */
-    uint64_t position;         /* as in struct block */
-    uint64_t file_offset;      /* as reader_progress counts; of its compressed record, if it has one */
+    uint64_t time;          /* 0 for one that did not wait */
+    uint64_t position;      /* as in struct block */
+    uint64_t file_offset;   /* as reader_progress counts; of its compressed record, if it has one */
+    const uint8_t *payload; /* what lies outside its size, or NULL */
+    size_t payload_size;
     struct held_block *holder; /* private */
 };
 
