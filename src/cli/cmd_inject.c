@@ -14,6 +14,7 @@ struct inject_settings {
     struct inject_options inject;
     bool build_ids, all_build_ids, mmap2_build_ids, all_mmap2_build_ids;
     const char *known_build_ids;
+    struct trace_choice trace;
     int verbosity;
 };
 
@@ -34,6 +35,8 @@ static const struct option_spec inject_options[] = {
     {'j', "jit", OPTION_FLAG, AT(inject.jit), NULL,
      "turn the functions of jitdump files into ELF files, and map those"},
     {0, "unwind", OPTION_FLAG, AT(inject.unwind), NULL, "replace each stack copy by its call chain", OPTION_OWN},
+    {0, "strip", OPTION_FLAG, AT(inject.profile.trace.strips), NULL,
+     "with --itrace, keep no other samples than the trace's"},
     {'k', "vmlinux", OPTION_STRING, AT(inject.profile.search.vmlinux), "FILE", "the image of the recorded kernel"},
     {0, "ignore-vmlinux", OPTION_FLAG, AT(inject.profile.search.ignore_vmlinux), NULL, "use no kernel image"},
     {0, "kallsyms", OPTION_STRING, AT(inject.profile.search.kallsyms), "FILE", "the recorded kernel's /proc/kallsyms"},
@@ -43,8 +46,6 @@ static const struct option_spec inject_options[] = {
     {'s', "sched-stat", OPTION_LACKING},
     {0, "guest-data", OPTION_LACKING, 0, "OPTIONS", NULL, OPTION_VALUE_ATTACHED},
     {0, "guestmount", OPTION_LACKING, 0, "DIR"},
-    {0, "itrace", OPTION_LACKING, 0, "OPTIONS", NULL, OPTION_VALUE_ATTACHED},
-    {0, "strip", OPTION_LACKING},
     {0, "vm-time-correlation", OPTION_LACKING, 0, "OPTIONS", NULL, OPTION_VALUE_ATTACHED},
     {0},
 };
@@ -65,6 +66,19 @@ static struct error *choose_identities(const struct inject_settings *settings, s
     if (identities->scope == IDENTIFY_NONE)
         console_say("--known-build-ids has no effect without -b, -B, --buildid-all or --mmap2-buildid-all");
     return error_wrap(known_ids_parse(&identities->known, settings->known_build_ids), "--known-build-ids");
+}
+
+static struct error *choose_trace(struct inject_settings *settings)
+{
+    struct trace_options *trace = &settings->inject.profile.trace;
+    if (settings->trace.is_wanted != CHOICE_YES)
+        return trace->strips ? error_new("--strip needs --itrace") : NULL;
+    trace->is_for_copy = true;
+    TRY(trace_choice_settle(&settings->trace, trace));
+    if (trace->logs_to_output && text_equals(settings->inject.output, "-"))
+        return error_hint(error_new("the decoder's log and the recording cannot both go to standard output"),
+                          "Name the recording with -o FILE.");
+    return NULL;
 }
 
 /* A binary with no build id is refused if it is newer than its recording, so a copy must not look younger. */
@@ -129,6 +143,7 @@ static struct error *run_inject(int argc, char **argv, UNUSED int *status)
     options->profile.input.notifier = options->profile.search.notifier = console_notifier(false);
     options->details = settings.verbosity ? console_notifier(false) : NULL;
     TRY(choose_identities(&settings, &options->identities));
+    TRY(choose_trace(&settings));
     TRY(input_check_search(&options->profile.search));
     options->profile.search.recorded_by = input_last_write(options->profile.input.path);
     TRY(protect_input(options));
@@ -144,8 +159,8 @@ static struct error *run_inject(int argc, char **argv, UNUSED int *status)
 
 const struct command inject_command = {
     .name = "inject",
-    .summary = "Copy or repair a recording, adding build ids, JIT code or call chains",
+    .summary = "Copy or repair a recording, adding build ids, JIT code, call chains or a trace's samples",
     .usage = "[OPTIONS]",
-    .groups = (const struct option_group[]){{inject_options, 0}, {0}},
+    .groups = (const struct option_group[]){{inject_options, 0}, {trace_choice_options, AT(trace)}, {0}},
     .run = run_inject,
 };

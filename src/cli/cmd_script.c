@@ -7,6 +7,7 @@
 #include "cli/input.h"
 #include "cli/input_spool.h"
 #include "cli/losses.h"
+#include "trace/contents.h"
 #include "view/dump.h"
 #include "view/header.h"
 #include "view/script/script.h"
@@ -33,6 +34,30 @@ static struct error *parse_fields(void *field, const struct option_use *use)
 static struct error *parse_last_functions(void *field, const struct option_use *use)
 {
     return name_list_parse(field, use->value);
+}
+
+static struct error *choose_trace_view(struct script_settings *settings, const char *letters, const char *fields)
+{
+    settings->input.trace = (struct trace_choice){letters, CHOICE_YES};
+    settings->script.nanoseconds = settings->script.pads_modules = true;
+    return fields_choose(&settings->script.fields, fields);
+}
+
+static struct error *parse_call_trace(void *settings, UNUSED const struct option_use *use)
+{
+    return choose_trace_view(settings, "cewp", "-ip,-addr,-event,-period,+callindent");
+}
+
+static struct error *parse_call_return_trace(void *settings, UNUSED const struct option_use *use)
+{
+    return choose_trace_view(settings, "crewp", "-ip,-addr,-event,-period,+callindent,+flags");
+}
+
+static struct error *parse_instruction_trace(void *settings, const struct option_use *use)
+{
+    if (use->value && !text_equals(use->value, "raw"))
+        return error_new("sear prints instructions only as bytes, which is 'raw'");
+    return choose_trace_view(settings, "i0ns", "+insn,-event,-period");
 }
 
 #define AT(member) offsetof(struct script_settings, member)
@@ -67,6 +92,11 @@ static const struct option_spec script_options[] = {
      "also print each change to the kernel's code"},
     {0, "show-round-events", OPTION_FLAG, AT(script.shown.round), NULL,
      "also print the end of each round, and everything in file order"},
+    {0, "call-trace", OPTION_CUSTOM, 0, NULL, "print the calls of a hardware trace, indented",
+     .parse = parse_call_trace},
+    {0, "call-ret-trace", OPTION_CUSTOM, 0, NULL, "the same, with the returns", .parse = parse_call_return_trace},
+    {0, "insn-trace", OPTION_CUSTOM, 0, "raw", "print every instruction of a hardware trace", OPTION_VALUE_ATTACHED,
+     parse_instruction_trace},
     {'D', "dump-raw-trace", OPTION_FLAG, AT(dump), NULL, "print every record, as bytes and decoded"},
     {0, "dump-unsorted-raw-trace", OPTION_FLAG, AT(dump_unsorted), NULL, "the same, in file order"},
     {0, "header", OPTION_FLAG, AT(header), NULL, "print the recording's header first"},
@@ -81,8 +111,6 @@ static const struct option_spec script_options[] = {
     LACKING('d', "debug-mode"),
     LACKING(0, "addr-range"),
     LACKING(0, "addr2line"),
-    LACKING(0, "call-ret-trace"),
-    LACKING(0, "call-trace"),
     LACKING(0, "demangle-kernel"),
     LACKING(0, "dlarg"),
     LACKING(0, "dlfilter"),
@@ -92,7 +120,6 @@ static const struct option_spec script_options[] = {
     LACKING(0, "guestmodules"),
     LACKING(0, "guestmount"),
     LACKING(0, "guestvmlinux"),
-    LACKING(0, "insn-trace"),
     LACKING(0, "list-dlfilters"),
     LACKING(0, "max-blocks"),
     LACKING(0, "per-event-dump"),
@@ -179,7 +206,11 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     settings.input.profile.without_hindsight = true;
     settings.input.profile.trace.is_for_script = true;
     settings.input.profile.trace.only_adds_events = settings.dump;
+    settings.input.profile.trace.follows_calls = fields_asked_for(&settings.script.fields) & FIELD(CALLINDENT);
     TRY(input_open(&settings.input, false, &profile));
+    settings.script.fields.is_for_trace = profile_has_trace(profile);
+    settings.script.shown.trace_errors =
+        settings.input.profile.trace.decodes && !settings.dump && may_hold_trace(profile_recording(profile));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     if (settings.header || settings.header_only)
         header_print(profile_recording(profile), settings.full_header, &out);
@@ -195,7 +226,7 @@ const struct command script_command = {
     .description = "Fields: machine_pid, vcpu, comm, pid, tid, cpu, misc, tod, time, period, event, flags, trace,\n"
                    "addr, data_src, weight, ins_lat, retire_lat, cgroup, ip, sym, symoff, dso, dsoff, srcline,\n"
                    "iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr, data_page_size,\n"
-                   "code_page_size, srccode.\n"
+                   "code_page_size, srccode, and for hardware traces callindent, synth, insn, insnlen, ipc.\n"
                    "Types of event: hw, sw, trace, raw, break, synth.",
     .groups = (const struct option_group[]){{input_options, AT(input)},
                                             {no_python_options, AT(input)},

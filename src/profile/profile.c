@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "perfdata/features.h"
 #include "profile/internal.h"
 #include "profile/leaf_sums.h"
 #include "trace/stream.h"
@@ -80,6 +81,12 @@ struct event_totals profile_event_totals(const struct profile *profile, const st
         }
     }
     return sum;
+}
+
+bool profile_has_trace(const struct profile *profile)
+{
+    return reader_is_diverted(profile->index.reader) ||
+           features_has(profile_recording(profile)->features, FEATURE_AUXTRACE);
 }
 
 bool profile_has_news(const struct profile *profile)

@@ -48,6 +48,9 @@ const struct timeline *profile_timeline(const struct profile *profile);
 const struct profile_totals *profile_totals(const struct profile *profile);
 struct event_totals profile_event_totals(const struct profile *profile, const struct event *event);
 
+/* Whether it has a hardware trace, decoded or not. */
+bool profile_has_trace(const struct profile *profile);
+
 /* Whether a reading would find more, or the end; and whether one has found the end. */
 bool profile_has_news(const struct profile *profile);
 bool profile_has_ended(const struct profile *profile);

@@ -4,8 +4,7 @@
 #include "perfdata/features.h"
 #include "perfdata/run.h"
 
-/* Tracing hardware has no fixed type of event. */
-static bool may_hold_trace(const struct recording *recording)
+bool may_hold_trace(const struct recording *recording)
 {
     vec_foreach (event, &recording->events)
         if ((*event)->attr.type >= PERF_TYPE_MAX)

@@ -116,6 +116,7 @@ enum {
 struct trace_detail {
     uint32_t instructions, cycles; /* since the last sample that had them, for the ipc field; or 0 */
     uint32_t flags;
+    uint16_t depth;           /* of calls, with follows_calls; a decoder leaves it 0 */
     uint8_t instruction_size; /* 0 if unknown */
     uint8_t instruction[LONGEST_INSTRUCTION];
 };
@@ -129,10 +130,9 @@ struct trace_sample {
     struct trace_detail detail;
 
     /* Each is stored only if the event has it. */
-    const uint64_t *callchain; /* leaf first, with its context markers */
-    const uint64_t *branches;  /* from, to and flags of each, the latest first */
+    const uint64_t *branches; /* from, to and flags of each, the latest first */
     const void *raw;
-    uint32_t callchain_size, branch_count, raw_size;
+    uint32_t branch_count, raw_size;
 };
 
 /* perf's numbers. */
@@ -182,7 +182,7 @@ struct trace_kind {
     uint32_t (*events)(const struct trace_setup *setup);
     uint64_t sample_type;
 
-    bool names_events;    /* `instructions` has no modifiers in its name, and a thread's buffer keeps the field cpu */
+    bool takes_samples;   /* of single operations, and does not follow the flow of control */
     bool reports_losses;  /* each AUX record that says "truncated" gives an error, which the decoder need not emit */
     const char *log_name; /* of the file for `d`, or NULL */
 

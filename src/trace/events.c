@@ -42,7 +42,7 @@ static struct perf_event_attr common_attr(const struct trace_kind *kind, const s
                       PERF_SAMPLE_PERIOD | PERF_SAMPLE_TIME;
     if (setup->is_timeless)
         fields &= ~(uint64_t)PERF_SAMPLE_TIME;
-    if (!has_cpus && !kind->names_events)
+    if (!has_cpus && !kind->takes_samples)
         fields &= ~(uint64_t)PERF_SAMPLE_CPU;
     return (struct perf_event_attr){
         .type = PERF_TYPE_HARDWARE,
@@ -108,6 +108,18 @@ static struct error *make_room_for_ids(struct recording *recording, const struct
     return NULL;
 }
 
+static void add_hidden_branches(const struct perf_event_attr *common, const struct trace_options *options,
+                                struct trace_events *events)
+{
+    struct event *event = &events->hidden_branches;
+    event->attr = *common;
+    specialize(&event->attr, TRACE_BRANCHES, options);
+    event_compute_layout(event);
+    events->hidden_id = UINT64_MAX;
+    event->ids.items = &events->hidden_id;
+    events->of[TRACE_BRANCHES] = event;
+}
+
 struct error *trace_events_add(struct recording *recording, const struct trace_kind *kind,
                                const struct trace_setup *setup, bool has_cpus, struct trace_events *out)
 {
@@ -126,11 +138,13 @@ struct error *trace_events_add(struct recording *recording, const struct trace_k
             id++;
         recording_add_event_id(recording, event, id);
         const char *name = descriptions[which].name;
-        if (kind->names_events && which == TRACE_INSTRUCTIONS)
+        if (kind->takes_samples && which == TRACE_INSTRUCTIONS)
             name = "instructions";
         recording_name_event(recording, event, name ? name : event->name);
         out->of[which] = event;
     }
     recording->has_time_order = has_time_order;
+    if (setup->options->follows_calls && !out->of[TRACE_BRANCHES])
+        add_hidden_branches(&common, setup->options, out);
     return NULL;
 }

@@ -18,6 +18,8 @@ enum synthesized_config {
 
 struct trace_events {
     const struct event *of[TRACE_EVENT_COUNT]; /* NULL for one that is not asked for */
+    struct event hidden_branches;              /* in no recording: for following calls where no branch is shown */
+    uint64_t hidden_id;
 };
 
 MUST_USE struct error *trace_events_add(struct recording *recording, const struct trace_kind *kind,

@@ -160,6 +160,7 @@ struct error *trace_options_parse(const char *letters, struct trace_options *out
     }
     for (skip_separators(&parser); *parser.at; skip_separators(&parser))
         TRY(parse_letter(&parser));
+    out->follows_calls |= out->callchain_size != 0;
     out->branches |= out->calls || out->returns;
     if (!parser.has_period)
         out->period = USUAL_PERIOD_NS;

@@ -26,7 +26,7 @@ struct trace_options {
 
     bool errors, hides_overflows, hides_losses; /* e, e-o, e-l */
     bool logs, logs_to_output;                  /* d, d+o */
-    bool follows_calls;                         /* trace_detail.depth is wanted, which is no matter of the decoder */
+    bool follows_calls;                         /* for g, or for trace_detail.depth; no matter of the decoder */
 
     bool is_for_script;    /* samples carry their trace_detail, and with d+o the log's lines come among the records */
     bool is_for_copy;      /* the records will be stored */

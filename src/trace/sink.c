@@ -52,10 +52,8 @@ static void put_plain_fields(struct output *out, const struct event *event, cons
 
 static void put_later_fields(struct output *out, uint64_t fields, const struct trace_sample *sample)
 {
-    if (fields & PERF_SAMPLE_CALLCHAIN) {
-        encode_u64(out, sample->callchain_size);
-        output_bytes(out, sample->callchain, sample->callchain_size * sizeof(uint64_t));
-    }
+    if (fields & PERF_SAMPLE_CALLCHAIN)
+        encode_u64(out, 0); /* trace/calls.h fills it */
     if (fields & PERF_SAMPLE_RAW) {
         uint32_t size = (uint32_t)(align_up(sample->raw_size + sizeof size, sizeof(uint64_t)) - sizeof size);
         encode_u32(out, size);
@@ -87,7 +85,7 @@ void trace_emit_sample(struct trace_sink *sink, const struct trace_sample *sampl
     put_plain_fields(out, event, sample);
     if (event->layout.later_fields)
         put_later_fields(out, event->layout.later_fields, sample);
-    if (sink->options->is_for_script) {
+    if (sink->options->is_for_script || sink->options->follows_calls) {
         header.misc |= SAMPLE_MISC_HAS_DETAIL;
         output_bytes(out, &sample->detail, sizeof sample->detail);
     }

@@ -7,6 +7,8 @@
 
 #include "base/disarmed.h"
 #include "perfdata/encode.h"
+#include "perfdata/features.h"
+#include "trace/calls.h"
 #include "trace/context.h"
 #include "trace/kinds.h"
 #include "trace/lanes.h"
@@ -26,11 +28,12 @@ struct trace_stream {
     struct trace_events events;
     struct trace_context *context;
     struct trace_lanes *lanes;
+    struct call_follower calls;
 
     struct output log; /* it has no name if the lines stay among the records */
     bool owns_log;
     size_t next_record;
-    uint64_t position, samples, errors;
+    uint64_t position, to_skip, errors;
 };
 
 static void stream_free(void *context)
@@ -38,6 +41,7 @@ static void stream_free(void *context)
     struct trace_stream *stream = context;
     if (!stream)
         return;
+    call_follower_free(&stream->calls);
     trace_lanes_free(stream->lanes);
     trace_context_free(stream->context);
     trace_contents_free(&stream->contents);
@@ -48,11 +52,23 @@ static void stream_free(void *context)
 }
 DEFINE_CLEANUP(struct trace_stream *, stream_free)
 
+static void pass_sample(struct trace_stream *stream, const struct record *record, struct output *out)
+{
+    size_t start = out->size;
+    if (UNLIKELY(stream->options.follows_calls))
+        call_follower_pass(&stream->calls, record, out);
+    else
+        output_bytes(out, record->bytes, record->size);
+    if (UNLIKELY(stream->to_skip) && out->size != start) {
+        stream->to_skip--;
+        out->size = start;
+    }
+}
+
 static void pass_decoded(struct trace_stream *stream, const struct record *record, struct output *out)
 {
     if (LIKELY(record->type == PERF_RECORD_SAMPLE)) {
-        if (stream->samples++ >= stream->options.skipped)
-            output_bytes(out, record->bytes, record->size);
+        pass_sample(stream, record, out);
         return;
     }
     const char *line = trace_log_line(record);
@@ -177,7 +193,13 @@ static struct error *set_up(struct trace_stream *stream, struct recording *recor
         stored->buffer.context = stream->context;
         has_cpus |= stored->buffer.cpu >= 0;
     }
+    stream->options.follows_calls &= !stream->kind->takes_samples;
     TRY(trace_events_add(recording, stream->kind, setup, has_cpus, &stream->events));
+    if (stream->options.is_for_copy)
+        recording->features->present[0] &= ~(UINT64_C(1) << FEATURE_AUXTRACE);
+    stream->to_skip = stream->options.skipped;
+    if (stream->options.follows_calls)
+        call_follower_start(&stream->calls, recording, &stream->events, &stream->options);
     TRY(trace_lanes_new(stream->kind, contents, setup, &stream->events, &stream->lanes));
     return open_log(stream);
 }

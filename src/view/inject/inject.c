@@ -1,5 +1,6 @@
 #include "view/inject/inject.h"
 
+#include "trace/stream.h"
 #include "view/inject/copy.h"
 
 static bool resolves_samples(const struct inject_options *options)
@@ -67,5 +68,6 @@ struct error *inject(const struct inject_options *options)
 
     CLEANUP(reader_closep) struct reader *reader = NULL;
     TRY(reader_open(&input, &reader));
+    TRY(trace_decode_in(reader, &options->profile.trace, &options->profile.search, input.notifier));
     return copy_recording(reader, writer, &additions, options->profile.input.notifier);
 }

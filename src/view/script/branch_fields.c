@@ -2,8 +2,7 @@
 #include "view/script/line.h"
 
 enum {
-    BRANCH_WORDS = 3,
-    FLAGS_COLUMN_WIDTH = 24
+    BRANCH_WORDS = 3
 };
 
 static uint64_t offset_of(const struct sample *sample, uint64_t address)
@@ -59,14 +58,13 @@ void print_branches(const struct line *line)
 
 void print_branch_target(const struct line *line)
 {
-    output_text(line->out, " => ");
-    output_hex(line->out, line->fields->addr, ADDRESS_WIDTH);
-    frame_write_names(line->profile, sample_frame_at(line->sample, line->fields->addr),
-                      &line->layout->plain_frames->style, line->out);
+    const struct frame *target = sample_frame_at(line->sample, line->fields->addr);
+    output_text(line->out, " =>");
+    frame_texts_write(line->layout->target_frames, target, target->id, line->fields->addr, line->out);
 }
 
-/* Only a sample that was made from a hardware trace has a kind of branch to put in this column. */
-void print_flags(const struct line *line)
+void print_branch_source_line(const struct line *line)
 {
-    output_repeat(line->out, ' ', FLAGS_COLUMN_WIDTH);
+    const struct frame *leaf = line->sample->leaf;
+    frame_write_source_line(line->layout->expanded_frames, leaf, frame_scopes(line->profile, leaf)->items, line->out);
 }

@@ -1,12 +1,13 @@
 #include "view/script/fields.h"
 
 #include "base/text.h"
+#include "trace/events.h"
 #include "view/script/line.h"
 
 #define LOCATION_FIELDS (FIELD(IP) | FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO))
 #define CONTEXT_FIELDS (FIELD(COMM) | FIELD(TID) | FIELD(CPU) | FIELD(TIME) | FIELD(EVENT))
 #define SAMPLE_FIELDS (CONTEXT_FIELDS | FIELD(PERIOD) | LOCATION_FIELDS)
-#define PAYLOAD_FIELDS (FIELD(TRACE) | FIELD(BPF_OUTPUT))
+#define PAYLOAD_FIELDS (FIELD(TRACE) | FIELD(BPF_OUTPUT) | FIELD(SYNTH))
 #define BRANCH_FIELDS (FIELD(BRSTACK) | FIELD(BRSTACKSYM) | FIELD(BRSTACKOFF))
 #define MEMORY_FIELDS                                                                                                  \
     (FIELD(ADDR) | FIELD(DATA_SRC) | FIELD(WEIGHT) | FIELD(INS_LAT) | FIELD(RETIRE_LAT) | FIELD(PHYS_ADDR) |           \
@@ -30,7 +31,9 @@ static const struct {
     [FIELD_PERIOD] = {"period", print_period},
     [FIELD_EVENT] = {"event", print_event},
     [FIELD_FLAGS] = {"flags", print_flags},
+    [FIELD_CALLINDENT] = {"callindent", print_call_indent},
     [FIELD_TRACE] = {"trace", print_trace},
+    [FIELD_SYNTH] = {"synth", print_synthesized},
     [FIELD_ADDR] = {"addr", print_data_address, PERF_SAMPLE_ADDR, "-d"},
     [FIELD_DATA_SRC] = {"data_src", print_data_source, PERF_SAMPLE_DATA_SRC, "-d"},
     [FIELD_WEIGHT] = {"weight", print_weight, PERF_SAMPLE_WEIGHT_TYPE, "-W"},
@@ -44,22 +47,26 @@ static const struct {
     [FIELD_DSOFF] = {"dsoff"},
     [FIELD_SRCLINE] = {"srcline"},
     [FIELD_BRANCH_TARGET] = {NULL, print_branch_target},
+    [FIELD_BRANCH_IPC] = {NULL, print_ipc},
     [FIELD_IREGS] = {"iregs", print_interrupt_registers, PERF_SAMPLE_REGS_INTR, "-I"},
     [FIELD_UREGS] = {"uregs", print_user_registers, PERF_SAMPLE_REGS_USER, "--user-regs"},
     [FIELD_BRSTACK] = {"brstack", print_branches},
     [FIELD_BRSTACKSYM] = {"brstacksym", print_branches},
     [FIELD_BRSTACKOFF] = {"brstackoff", print_branches},
     [FIELD_BPF_OUTPUT] = {"bpf-output", print_bpf_output},
+    [FIELD_INSNLEN] = {"insnlen", print_instruction_size},
+    [FIELD_INSN] = {"insn", print_instruction},
+    [FIELD_BRANCH_SRCLINE] = {NULL, print_branch_source_line},
     [FIELD_PHYS_ADDR] = {"phys_addr", print_physical_address, PERF_SAMPLE_PHYS_ADDR, "--phys-data"},
     [FIELD_DATA_PAGE_SIZE] = {"data_page_size", print_data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size"},
     [FIELD_CODE_PAGE_SIZE] = {"code_page_size", print_code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size"},
+    [FIELD_IPC] = {"ipc", print_ipc},
     [FIELD_SRCCODE] = {"srccode"},
 };
 
 /* perf has these and sear does not. */
 static const char *const lacking_fields[] = {
-    "brcntr", "brstackinsn", "brstackinsnlen", "brstackdisasm", "callindent", "insn",
-    "disasm", "insnlen",     "synth",          "metric",        "ipc",
+    "brcntr", "brstackinsn", "brstackinsnlen", "brstackdisasm", "disasm", "metric",
 };
 
 static const struct {
@@ -71,7 +78,7 @@ static const struct {
     [EVENT_CLASS_TRACEPOINT] = {"trace:", CONTEXT_FIELDS | FIELD(TRACE)},
     [EVENT_CLASS_RAW] = {"raw:", SAMPLE_FIELDS | MEMORY_FIELDS},
     [EVENT_CLASS_BREAKPOINT] = {"break:", SAMPLE_FIELDS},
-    [EVENT_CLASS_SYNTHESIZED] = {"synth:", SAMPLE_FIELDS},
+    [EVENT_CLASS_SYNTHESIZED] = {"synth:", CONTEXT_FIELDS | LOCATION_FIELDS | FIELD(SYNTH)},
     [EVENT_CLASS_OTHER] = {NULL, SAMPLE_FIELDS},
 };
 
@@ -169,6 +176,8 @@ static enum event_class class_of(const struct event *event)
         return EVENT_CLASS_RAW;
     case PERF_TYPE_BREAKPOINT:
         return EVENT_CLASS_BREAKPOINT;
+    case EVENT_TYPE_SYNTHESIZED:
+        return EVENT_CLASS_SYNTHESIZED;
     default:
         return EVENT_CLASS_OTHER;
     }
@@ -183,6 +192,14 @@ static field_set absent_fields(const struct event *event)
     return absent;
 }
 
+field_set fields_asked_for(const struct field_choices *choices)
+{
+    field_set asked = 0;
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++)
+        asked |= choices->by_class[i].added;
+    return asked;
+}
+
 struct error *fields_check(const struct field_choices *choices, const struct event *event)
 {
     if (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY)
@@ -193,6 +210,11 @@ struct error *fields_check(const struct field_choices *choices, const struct eve
         return error_hint(error_new("the fields 'srcline' and 'srccode' describe an address"), "Add the field 'ip'.");
     if (asked & FIELD(SYMOFF) && !(printed & FIELD(SYM)))
         return error_hint(error_new("the field 'symoff' is an offset from a symbol"), "Add the field 'sym'.");
+    if (choices->is_for_trace)
+        return NULL;
+    if (asked & (FIELD(INSN) | FIELD(INSNLEN)))
+        return error_hint(error_new("sear takes the fields 'insn' and 'insnlen' only from a hardware trace"),
+                          "'sear annotate' shows the instructions that ordinary samples hit.");
     field_set missing = asked & absent_fields(event);
     if (!missing)
         return NULL;
@@ -204,9 +226,11 @@ struct error *fields_check(const struct field_choices *choices, const struct eve
 static field_set foreign_fields(const struct event *event)
 {
     if (event->attr.type == PERF_TYPE_TRACEPOINT)
-        return FIELD(BPF_OUTPUT);
+        return PAYLOAD_FIELDS & ~FIELD(TRACE);
+    if (event->attr.type == EVENT_TYPE_SYNTHESIZED)
+        return PAYLOAD_FIELDS & ~FIELD(SYNTH);
     bool is_from_bpf = event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
-    return is_from_bpf ? FIELD(TRACE) : PAYLOAD_FIELDS;
+    return is_from_bpf ? PAYLOAD_FIELDS & ~FIELD(BPF_OUTPUT) : PAYLOAD_FIELDS;
 }
 
 /* Intel's Branch Trace Store takes a sample of every branch, with its target as the address. */
@@ -222,16 +246,30 @@ static field_set implied_fields(const struct event *event, bool with_call_chain)
     return (with_call_chain ? LOCATION_FIELDS : 0) | (samples_every_branch(&event->attr) ? FIELD(ADDR) : 0);
 }
 
+static field_set move_field(field_set chosen, field_set from, field_set to)
+{
+    return chosen & from ? chosen ^ (from | to) : chosen;
+}
+
+/* The line of a branch has an order of its own. */
+static field_set arrange_for_branch(field_set chosen, bool with_call_chain)
+{
+    chosen = move_field(move_field(chosen, FIELD(ADDR), FIELD(BRANCH_TARGET)), FIELD(IPC), FIELD(BRANCH_IPC));
+    chosen &= ~(BRANCH_FIELDS | MEMORY_FIELDS);
+    return chosen & FIELD(SRCLINE) && !with_call_chain ? chosen | FIELD(BRANCH_SRCLINE) : chosen;
+}
+
 field_set fields_of_event(const struct field_choices *choices, const struct event *event, bool with_call_chain)
 {
     enum event_class class = class_of(event);
     const struct field_choice *choice = &choices->by_class[class];
-    bool is_untouched = !choice->added && !choice->removed;
+    bool is_untouched = !((choice->added | choice->removed) & ~FIELD(FLAGS));
     field_set defaults = classes[class].defaults | (is_untouched ? implied_fields(event, with_call_chain) : 0);
     field_set chosen = choice->added | (choice->replaces_defaults ? 0 : defaults);
-    chosen &= ~(choice->removed | absent_fields(event) | foreign_fields(event));
-    if (chosen & FIELD(ADDR) && samples_every_branch(&event->attr))
-        chosen ^= FIELD(ADDR) | FIELD(BRANCH_TARGET);
+    field_set absent = absent_fields(event) & ~(choices->is_for_trace ? choice->added : 0);
+    chosen &= ~(choice->removed | absent | foreign_fields(event));
+    chosen =
+        samples_every_branch(&event->attr) ? arrange_for_branch(chosen, with_call_chain) : chosen & ~FIELD(CALLINDENT);
     field_set branches = chosen & BRANCH_FIELDS;
     return chosen & ~(branches & (branches - 1));
 }

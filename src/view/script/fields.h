@@ -18,7 +18,9 @@ enum field {
     FIELD_PERIOD, /* this and the later ones are for samples only */
     FIELD_EVENT,
     FIELD_FLAGS,
+    FIELD_CALLINDENT,
     FIELD_TRACE,
+    FIELD_SYNTH,
     FIELD_ADDR,
     FIELD_DATA_SRC,
     FIELD_WEIGHT,
@@ -32,15 +34,20 @@ enum field {
     FIELD_DSOFF,
     FIELD_SRCLINE,
     FIELD_BRANCH_TARGET, /* what addr becomes where each sample is a branch */
+    FIELD_BRANCH_IPC,    /* and ipc */
     FIELD_IREGS,
     FIELD_UREGS,
     FIELD_BRSTACK, /* of these three, only the first that is chosen is printed */
     FIELD_BRSTACKSYM,
     FIELD_BRSTACKOFF,
     FIELD_BPF_OUTPUT,
+    FIELD_INSNLEN,
+    FIELD_INSN,
+    FIELD_BRANCH_SRCLINE, /* and srcline */
     FIELD_PHYS_ADDR,
     FIELD_DATA_PAGE_SIZE,
     FIELD_CODE_PAGE_SIZE,
+    FIELD_IPC,
     FIELD_SRCCODE, /* on a line of its own */
     FIELD_COUNT
 };
@@ -66,10 +73,14 @@ struct field_choices {
         field_set added, removed;
         bool replaces_defaults;
     } by_class[EVENT_CLASS_COUNT];
+    bool is_for_trace; /* as in perf, a field that is asked for is then printed even for events that lack it */
 };
 
 /* Takes in one use of -F: "comm,tid", "+pid,-period" or "sw:comm". */
 MUST_USE struct error *fields_choose(struct field_choices *choices, const char *text);
+
+/* Those that some use of -F has named, for any type of event. */
+field_set fields_asked_for(const struct field_choices *choices);
 
 /* Fails if a field was asked for by name and the event's samples do not hold it. */
 MUST_USE struct error *fields_check(const struct field_choices *choices, const struct event *event);

@@ -88,9 +88,8 @@ void frame_write_names(struct profile *profile, const struct frame *frame, const
     frame_write_module(profile, frame, style, out);
 }
 
-/* Without a source line, the place in the binary stands in. */
-static void write_source_line(const struct frame_texts *texts, const struct frame *frame, const struct scope *scope,
-                              struct output *out)
+void frame_write_source_line(const struct frame_texts *texts, const struct frame *frame, const struct scope *scope,
+                             struct output *out)
 {
     if (!(texts->style.fields & FIELD(SRCLINE)) || !frame->module)
         return;
@@ -110,7 +109,7 @@ static void render_inlined(const struct frame_texts *texts, const struct frame *
     output_char(out, '\t');
     output_hex(out, address, ADDRESS_WIDTH);
     write_symbol(texts->profile, frame, scope->function, texts->style.fields, out);
-    write_source_line(texts, frame, scope, out);
+    frame_write_source_line(texts, frame, scope, out);
     output_text(out, " (inlined)\n");
 }
 
@@ -128,7 +127,7 @@ static void render(const struct frame_texts *texts, const struct frame *frame, u
     output_hex(out, address, ADDRESS_WIDTH);
     frame_write_names(texts->profile, frame, style, out);
     if (scope)
-        write_source_line(texts, frame, scope, out);
+        frame_write_source_line(texts, frame, scope, out);
     if (style->in_call_chain)
         output_char(out, '\n');
 }

@@ -39,3 +39,7 @@ void frame_write_symbol(struct profile *profile, const struct frame *frame, cons
                         bool with_offset, struct output *out);
 void frame_write_module(struct profile *profile, const struct frame *frame, const struct frame_style *style,
                         struct output *out);
+
+/* On a new line, if the style asks for it. Without a source line, the place in the binary stands in. */
+void frame_write_source_line(const struct frame_texts *texts, const struct frame *frame, const struct scope *scope,
+                             struct output *out);

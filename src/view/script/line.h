@@ -16,7 +16,7 @@ struct layout {
     struct output event_label;
     const struct tracepoint_format *tracepoint; /* or NULL */
     struct register_names registers;
-    struct frame_texts *plain_frames, *expanded_frames;
+    struct frame_texts *plain_frames, *expanded_frames, *target_frames;
 };
 
 /* What earlier lines leave to later ones. */
@@ -28,7 +28,7 @@ struct history {
 
     /* These are true only where one worker sees every record. */
     uint64_t origin; /* of relative times; 0 before the first sample */
-    size_t widest_data_source;
+    size_t widest_data_source, indent_column;
     struct map source_by_thread; /* the line that srccode printed last */
 };
 
@@ -55,7 +55,13 @@ field_printer print_machine, print_virtual_cpu, print_comm, print_pid, print_tid
 field_printer print_location, print_source_code;
 
 /* branch_fields.c */
-field_printer print_flags, print_branches, print_branch_target;
+field_printer print_branches, print_branch_target, print_branch_source_line;
+
+/* trace_fields.c */
+field_printer print_flags, print_call_indent, print_instruction_size, print_instruction, print_ipc;
+
+/* synth_field.c */
+field_printer print_synthesized;
 
 /* payload_fields.c */
 field_printer print_trace, print_bpf_output;

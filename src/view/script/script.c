@@ -2,8 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/disarmed.h"
 #include "perfdata/features.h"
+#include "trace/sink.h"
 #include "view/record_text.h"
 #include "view/script/sideband.h"
 
@@ -32,14 +33,13 @@ static field_set fields_of(const struct script_options *options, const struct ev
     return fields_of_event(&options->fields, event, shows_call_chain(options, event));
 }
 
-static struct frame_texts *texts_for(const struct script *script, struct worker *worker, const struct layout *layout,
-                                     bool with_inlined)
+static struct frame_texts *texts_for(const struct script *script, struct worker *worker, struct frame_style style)
 {
-    struct frame_style style = {layout->fields, layout->has_call_chain, with_inlined, &script->options->paths};
+    style.paths = &script->options->paths;
     vec_foreach (known, &worker->styles) {
         const struct frame_style *other = &(*known)->style;
         if (other->fields == style.fields && other->in_call_chain == style.in_call_chain &&
-            other->with_inlined == with_inlined)
+            other->with_inlined == style.with_inlined)
             return *known;
     }
     struct frame_texts texts = {.profile = script->profile, .style = style};
@@ -74,8 +74,13 @@ static struct layout *new_layout(const struct script *script, struct worker *wor
     if (layout->fields & (FIELD(IREGS) | FIELD(UREGS)))
         register_names_of(profile_recording(script->profile), &layout->registers);
     write_event_label(profile_recording(script->profile), event, &layout->event_label);
-    layout->plain_frames = texts_for(script, worker, layout, false);
-    layout->expanded_frames = texts_for(script, worker, layout, true);
+    field_set names = layout->fields & ~FIELD(SRCLINE);
+    layout->plain_frames = texts_for(
+        script, worker,
+        (struct frame_style){layout->fields & FIELD(BRANCH_SRCLINE) ? names : layout->fields, layout->has_call_chain});
+    layout->expanded_frames =
+        texts_for(script, worker, (struct frame_style){layout->fields, layout->has_call_chain, true});
+    layout->target_frames = texts_for(script, worker, (struct frame_style){names});
     return layout;
 }
 
@@ -123,6 +128,17 @@ static void write_sample(void *context, unsigned worker, const struct sample *sa
     line.history->tally.samples++;
 }
 
+static void write_trace_message(const struct record *record, struct output *out)
+{
+    const char *log_line = trace_log_line(record);
+    if (!log_line) {
+        trace_error_text(out, record);
+        return;
+    }
+    output_disarmed(out, log_line);
+    output_char(out, '\n');
+}
+
 static void write_other(void *context, unsigned worker, const struct other_record *other, struct output *out)
 {
     const struct script *script = context;
@@ -132,6 +148,8 @@ static void write_other(void *context, unsigned worker, const struct other_recor
         dump_until(script->options->dump, other->fields.time, other->position, out);
     if (other->event)
         sideband_print(start_line(script, worker, other->event, out), other);
+    else if (other->record.type == RECORD_AUXTRACE_ERROR)
+        write_trace_message(&other->record, out);
     else if (other->record.type >= RECORD_FIRST_TOOL_TYPE)
         record_text(out, &other->record);
 }
@@ -171,8 +189,8 @@ static struct rendering plan(struct script *script)
         .sample = write_sample,
         .other = shows_others ? write_other : NULL,
         .context = script,
-        .is_sequential =
-            options->dump || options->time_origin != TIME_FROM_BOOT || fields & (FIELD(DATA_SRC) | FIELD(SRCCODE)),
+        .is_sequential = options->dump || options->time_origin != TIME_FROM_BOOT ||
+                         fields & (FIELD(DATA_SRC) | FIELD(SRCCODE) | FIELD(CALLINDENT)),
         .in_file_order = options->in_file_order,
     };
 }

@@ -23,7 +23,7 @@ enum time_origin {
 
 /* The records that are printed besides samples. */
 struct shown_records {
-    bool mmap, task, context_switch, lost, namespaces, cgroup, round, bpf, text_poke;
+    bool mmap, task, context_switch, lost, namespaces, cgroup, round, bpf, text_poke, trace_errors;
 };
 
 struct path_options {
@@ -42,6 +42,7 @@ struct script_options {
     enum time_origin time_origin;
     bool nanoseconds;
     bool hide_call_graph;
+    bool pads_modules; /* before the field callindent */
     struct path_options paths;
     struct shown_records shown;
     struct dump *dump;  /* of the same recording, or NULL: each line comes after the dump of its record */

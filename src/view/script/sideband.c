@@ -27,6 +27,8 @@ static bool shows_type(const struct shown_records *shown, uint32_t type)
         return shown->bpf;
     case PERF_RECORD_TEXT_POKE:
         return shown->text_poke;
+    case RECORD_AUXTRACE_ERROR:
+        return shown->trace_errors;
     case RECORD_FINISHED_ROUND:
         return shown->round;
     default:
