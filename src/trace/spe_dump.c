@@ -57,11 +57,17 @@ static void write_other_operation(struct output *out, uint64_t payload)
 static void write_load_or_store(struct output *out, uint64_t payload)
 {
     static const struct pattern kinds[] = {
-        {0xe6, 0x06, "AT"},        {0xea, 0x0a, "EXCL"},
-        {0xf2, 0x12, "AR"},        {0xfe, 0x00, "GP-REG"},
-        {0xfe, 0x04, "SIMD-FP"},   {0xfe, 0x10, "UNSPEC-REG"},
-        {0xfe, 0x14, "MTE-TAG"},   {0xfe, 0x20, "MEMCPY"},
-        {0xfe, 0x30, "NV-SYSREG"}, {0},
+        {0xe6, 0x06, "AT"},
+        {0xea, 0x0a, "EXCL"},
+        {0xf2, 0x12, "AR"},
+        {0xfe, 0x00, "GP-REG"},
+        {0xfe, 0x04, "SIMD-FP"},
+        {0xfe, 0x10, "UNSPEC-REG"},
+        {0xfe, 0x14, "MTE-TAG"},
+        {0xfe, 0x20, "MEMCPY"},
+        {0xff, 0x25, "MEMSET"},
+        {0xfe, 0x30, "NV-SYSREG"},
+        {0},
     };
     output_text(out, payload & SPE_IS_STORE ? "ST" : "LD");
     write_words(out, payload, kinds);
@@ -69,6 +75,21 @@ static void write_load_or_store(struct output *out, uint64_t payload)
         write_vector_length(out, payload);
         write_words(out, payload, (const struct pattern[]){BIT_PATTERN(2, "PRED"), BIT_PATTERN(7, "SG"), {0}});
     }
+}
+
+static void write_branch(struct output *out, uint64_t payload)
+{
+    static const struct pattern kinds[] = {
+        BIT_PATTERN(0, "COND"),
+        BIT_PATTERN(1, "IND"),
+        BIT_PATTERN(2, "GCS"),
+        {0x18, 0x08, "CR-BL"},
+        {0x18, 0x10, "CR-RET"},
+        {0x18, 0x18, "CR-NON-BL-RET"},
+        {0},
+    };
+    output_char(out, 'B');
+    write_words(out, payload, kinds);
 }
 
 static void write_unknown(struct output *out, const char *name, const struct spe_packet *packet)
@@ -83,8 +104,7 @@ static void write_operation(struct output *out, const struct spe_packet *packet)
     } else if (packet->index == SPE_LOAD_OR_STORE) {
         write_load_or_store(out, packet->payload);
     } else if (packet->index == SPE_BRANCH) {
-        output_char(out, 'B');
-        write_words(out, packet->payload, (const struct pattern[]){BIT_PATTERN(0, "COND"), {0xfe, 0x02, "IND"}, {0}});
+        write_branch(out, packet->payload);
     } else {
         write_unknown(out, "OP-TYPE", packet);
     }
@@ -93,9 +113,11 @@ static void write_operation(struct output *out, const struct spe_packet *packet)
 static void write_address(struct output *out, const struct spe_packet *packet)
 {
     uint64_t payload = packet->payload;
-    if (packet->index <= SPE_TARGET_ADDRESS)
-        output_printf(out, "%s 0x%" PRIx64 " el%u ns=%d", packet->index == SPE_TARGET_ADDRESS ? "TGT" : "PC",
-                      spe_address(payload), spe_exception_level(payload), spe_is_non_secure(payload));
+    static const char *const code_names[] = {
+        [SPE_INSTRUCTION_ADDRESS] = "PC", [SPE_TARGET_ADDRESS] = "TGT", [SPE_PREVIOUS_TARGET_ADDRESS] = "PBT"};
+    if (packet->index < ARRAY_SIZE(code_names) && code_names[packet->index])
+        output_printf(out, "%s 0x%" PRIx64 " el%u ns=%d", code_names[packet->index], spe_address(payload),
+                      spe_exception_level(payload), spe_is_non_secure(payload));
     else if (packet->index == SPE_VIRTUAL_ADDRESS)
         output_printf(out, "VA 0x%" PRIx64, payload);
     else if (packet->index == SPE_PHYSICAL_ADDRESS)

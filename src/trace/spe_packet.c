@@ -43,6 +43,13 @@ static struct spe_packet read_padding(struct cursor *in)
     return (struct spe_packet){SPE_PADDING};
 }
 
+/* Early versions of the architecture have a packet that pads up to a multiple of a power of two. */
+static struct spe_packet read_alignment(struct cursor *in, uint8_t header)
+{
+    cursor_seek(in, align_up(cursor_offset(in), 2U << (header & EXTENDED_INDEX_MASK)));
+    return (struct spe_packet){SPE_PADDING};
+}
+
 static struct spe_packet read_packet(struct cursor *in)
 {
     uint8_t header = cursor_u8(in), high_index = 0;
@@ -52,6 +59,8 @@ static struct spe_packet read_packet(struct cursor *in)
         return (struct spe_packet){SPE_END};
     bool is_extended = (header & ~EXTENDED_INDEX_MASK) == HEADER_EXTENDED;
     if (is_extended) {
+        if (cursor_left(in) && *in->at == HEADER_PADDING)
+            return read_alignment(in, header);
         high_index = (uint8_t)((header & EXTENDED_INDEX_MASK) << 3);
         header = cursor_u8(in);
     }

@@ -30,7 +30,7 @@ static uint64_t level_by_source(const struct spe_access *access)
         [0xa] = LEVEL(L3, L3) | HIT | PERF_MEM_S(SNOOPX, PEER), /* this cluster */
         [0xb] = LEVEL(L3, L3) | HIT | PERF_MEM_S(SNOOP, HIT),   /* the system's cache */
         [0xc] = LEVEL(L3, L3) | HIT | PERF_MEM_S(SNOOPX, PEER), /* another cluster */
-        [0xd] = LEVEL(REM_CCE1, ANY_CACHE) | PERF_MEM_S(REMOTE, REMOTE) | PERF_MEM_S(SNOOPX, PEER),
+        [0xd] = LEVEL(NA, NA) | PERF_MEM_S(REMOTE, REMOTE) | PERF_MEM_S(SNOOPX, PEER),
         [0xe] = LEVEL(LOC_RAM, RAM) | HIT | PERF_MEM_S(SNOOP, NONE),
     };
     if (access->is_store)
@@ -40,7 +40,7 @@ static uint64_t level_by_source(const struct spe_access *access)
 
 static uint64_t level_by_events(uint64_t events)
 {
-    uint64_t remote = events & SPE_REMOTE_ACCESS ? PERF_MEM_S(LVL, REM_CCE1) : 0;
+    uint64_t remote = events & SPE_REMOTE_ACCESS ? PERF_MEM_S(REMOTE, REMOTE) : 0;
     if (events & (SPE_LLC_ACCESS | SPE_LLC_MISS))
         return remote | PERF_MEM_S(LVL, L3) | (events & SPE_LLC_MISS ? PERF_MEM_S(LVL, MISS) : HIT);
     if (events & (SPE_L1D_ACCESS | SPE_L1D_REFILL))

@@ -195,7 +195,7 @@ static void write_trace(struct dump *dump, const struct record *record, struct o
     if (record->type == RECORD_AUXTRACE_INFO && !dump->options.hides_trace)
         dump->trace_kind = trace_kind_of(cursor_u32(&in));
     if (record->type == RECORD_AUXTRACE && dump->trace_kind && dump->next->payload_size) {
-        output_text(out, "\n");
+        output_text(out, ".\n");
         dump->trace_kind->dump(out, dump->next->payload, dump->next->payload_size);
     }
 }

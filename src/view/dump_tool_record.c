@@ -6,7 +6,8 @@
 
 enum {
     THREAD_NAME_SIZE = 16,
-    TRACE_KIND_INTEL_PT = 1
+    TRACE_KIND_INTEL_PT = 1,
+    TRACE_KIND_ARM_SPE = 4
 };
 
 enum cpu_map_kind {
@@ -93,6 +94,8 @@ static void write_trace_info(struct output *out, struct cursor *in)
     output_printf(out, " type: %u\n", kind);
     if (kind == TRACE_KIND_INTEL_PT)
         write_intel_pt_info(out, in);
+    else if (kind == TRACE_KIND_ARM_SPE)
+        write_words(out, in, &(struct labelled_word){"  PMU Type           "}, 1);
 }
 
 static void write_trace(struct output *out, struct cursor *in)
