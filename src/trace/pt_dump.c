@@ -38,6 +38,7 @@ static const char *const names[] = {
     [PT_BEP] = "BEP",
     [PT_CFE] = "CFE",
     [PT_EVD] = "EVD",
+    [PT_END] = "end",
 };
 
 static void describe_branches(struct output *out, const struct pt_packet *packet)
@@ -120,7 +121,7 @@ void pt_packet_describe(struct output *out, const struct pt_packet *packet)
     }
 }
 
-void pt_packets_dump(struct output *out, const void *bytes, size_t size)
+void pt_packets_dump(struct output *out, const uint8_t *bytes, size_t size)
 {
     struct pt_packet_reader reader = {.in = cursor_over(bytes, size)};
     struct cursor *in = &reader.in;

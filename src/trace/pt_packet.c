@@ -19,13 +19,6 @@ static struct pt_packet with_payload(enum pt_packet_kind kind, struct cursor *in
     return (struct pt_packet){.kind = kind, .payload = read_number(in, size)};
 }
 
-/* The highest bit that is set only marks the end. */
-static struct pt_packet branches(uint64_t bits)
-{
-    unsigned count = 63 - (unsigned)__builtin_clzll(bits | 1);
-    return (struct pt_packet){.kind = PT_TNT, .detail = (uint16_t)count, .payload = bits & ((1ULL << count) - 1)};
-}
-
 static struct pt_packet read_address(enum pt_packet_kind kind, uint8_t header, struct cursor *in)
 {
     static const int8_t sizes[] = {0, 2, 4, 6, 6, -1, 8, -1};
@@ -85,7 +78,7 @@ static struct pt_packet read_extended(struct cursor *in)
     case 0x83:
         return (struct pt_packet){.kind = PT_STOP};
     case 0xa3:
-        return branches(read_number(in, 6));
+        return pt_tnt_packet(read_number(in, 6));
     case 0x43:
         return with_payload(PT_PIP, in, 6);
     case 0xc8:
@@ -139,8 +132,10 @@ static struct pt_packet read_any(struct cursor *in, unsigned item_size)
         return (struct pt_packet){.kind = PT_BIP, .detail = header >> 3, .payload = read_number(in, item_size)};
     if (header == EXTENDED)
         return read_extended(in);
-    if (!(header & 1))
-        return header ? branches(header >> 1) : (struct pt_packet){.kind = PT_PAD};
+    if (pt_is_short_tnt(header))
+        return pt_tnt_packet(header >> 1);
+    if (!header)
+        return (struct pt_packet){.kind = PT_PAD};
     if (header & 2)
         return read_cycles(header, in);
     switch (header & 0x1f) {
@@ -173,6 +168,7 @@ struct pt_packet pt_packet_read(struct pt_packet_reader *reader)
     struct cursor in = reader->in;
     struct pt_packet packet = read_any(&in, reader->item_size);
     if (in.failed || packet.kind == PT_BAD) {
+        reader->is_cut_short = in.failed;
         reader->in.at++;
         return (struct pt_packet){0};
     }

@@ -38,6 +38,7 @@ enum pt_packet_kind {
     PT_BEP,
     PT_CFE,
     PT_EVD,
+    PT_END, /* no packet: the trace ends or has a gap */
 };
 
 /* How much of an address a packet holds. The rest is that of the last one. */
@@ -64,7 +65,20 @@ struct pt_packet {
 struct pt_packet_reader {
     struct cursor in;
     uint8_t item_size; /* inside a block of PEBS items, whose headers look like TNT packets; else 0 */
+    bool is_cut_short; /* the last packet was bad because the bytes ended in it */
 };
+
+static inline bool pt_is_short_tnt(uint8_t header)
+{
+    return header > 2 && !(header & 1);
+}
+
+/* The highest bit that is set only marks the end. */
+static inline struct pt_packet pt_tnt_packet(uint64_t bits)
+{
+    unsigned count = 63 - (unsigned)__builtin_clzll(bits | 1);
+    return (struct pt_packet){.kind = PT_TNT, .detail = (uint16_t)count, .payload = bits & ((1ULL << count) - 1)};
+}
 
 /* Consumes a packet, or the first byte of what is none. There must be a byte left. */
 struct pt_packet pt_packet_read(struct pt_packet_reader *reader);
@@ -79,4 +93,4 @@ uint64_t pt_packet_address(const struct pt_packet *packet, uint64_t last);
 void pt_packet_describe(struct output *out, const struct pt_packet *packet);
 
 /* A line for each packet, as under `perf report -D`. */
-void pt_packets_dump(struct output *out, const void *bytes, size_t size);
+void pt_packets_dump(struct output *out, const uint8_t *bytes, size_t size);

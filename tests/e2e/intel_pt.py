@@ -24,7 +24,7 @@ PACKETS = numbered("""pad psb psbend fup tip pge pgd tnt8 tnt64 mode pip vmcs cb
     mwait pwre pwrx ptw""", 2)
 PREFIXES = bytes([0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf0, 0xf2, 0xf3, *range(0x40, 0x50)])
 PMU_TYPE = 8
-CYC_BIT, MTC_BIT, TSC_BIT, NORETCOMP_BIT, MTC_PERIOD_BITS = 0x2, 0x200, 0x400, 0x800, 0x3c000
+CYC_BIT, MTC_BIT, TSC_BIT, NORETCOMP_BIT, BRANCH_BIT, MTC_PERIOD_BITS = 0x2, 0x200, 0x400, 0x800, 0x2000, 0x3c000
 MTC_PERIOD, TICKS_PER_CRYSTAL, NOMINAL_RATIO, CORE_RATIO = 3, 50, 20, 29
 START = 1 << 36
 SWITCH_OUT = 1 << 13
@@ -112,7 +112,7 @@ class Trace:
         self.cycles = self.core_cycles()
 
     def config(self):
-        return (1 | TSC_BIT * self.tsc | (MTC_BIT | MTC_PERIOD << 14) * self.mtc | CYC_BIT * self.cyc
+        return (1 | BRANCH_BIT | TSC_BIT * self.tsc | (MTC_BIT | MTC_PERIOD << 14) * self.mtc | CYC_BIT * self.cyc
                 | NORETCOMP_BIT * (not self.compress_returns))
 
     def core_cycles(self):
@@ -290,4 +290,19 @@ def per_cpu(run, slice_steps=700, **settings):
         recording.switch(cpu, trace.now, tid, 0)
     for cpu, trace in enumerate(traces):
         recording.buffer(trace.data, cpu=cpu, index=cpu)
+    return recording
+
+
+def repeated(run, times):
+    """The main thread's path over and over in one buffer. Only the TSC packets differ from one round to the next."""
+    trace = Trace(mtc=True, psb_bytes=2048, pace=1).follow(run.paths[run.pid])
+    crystal_turn = TICKS_PER_CRYSTAL << 16
+    data = bytearray(trace.data * times)
+    for turn in range(times):
+        for stamp in trace.stamps:
+            at = turn * len(trace.data) + stamp
+            data[at:at + 7] = (int.from_bytes(data[at:at + 7], "little") + turn * crystal_turn).to_bytes(7, "little")
+    recording = TracedRecording(run, trace)
+    for start in range(0, len(data), 1 << 20):
+        recording.buffer(data[start:start + (1 << 20)], tid=run.pid)
     return recording
