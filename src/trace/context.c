@@ -8,6 +8,7 @@
 struct turn {
     uint64_t time;
     int32_t pid, tid;
+    uint32_t moves;
 };
 
 typedef VEC(struct turn) turn_list;
@@ -27,6 +28,7 @@ struct trace_context {
     VEC(turn_list) turns;
     struct map turns_by_cpu; /* a place in `turns`, plus one */
     struct map processes;    /* by thread, plus one */
+    struct map places;       /* by thread: its moves in the upper half, and below them its last CPU plus one */
     struct map exits;        /* by thread: the place of its last EXIT record, plus one */
 };
 
@@ -45,8 +47,11 @@ static void note_turn(struct trace_context *context, int32_t cpu, struct turn tu
         vec_push(&context->turns, (turn_list){0});
         map_set_number(&context->turns_by_cpu, (uint32_t)cpu, context->turns.count);
     }
+    uint64_t last = map_get(&context->places, (uint32_t)turn.tid).number;
+    turn.moves = (uint32_t)(last >> 32) + ((uint32_t)last != (uint32_t)cpu + 1);
+    map_set_number(&context->places, (uint32_t)turn.tid, (uint64_t)turn.moves << 32 | ((uint32_t)cpu + 1));
     turn_list *turns = &context->turns.items[map_get(&context->turns_by_cpu, (uint32_t)cpu).number - 1];
-    if (!turns->count || vec_last(turns)->tid != turn.tid)
+    if (!turns->count || vec_last(turns)->tid != turn.tid || vec_last(turns)->moves != turn.moves)
         vec_push(turns, turn);
 }
 
@@ -55,7 +60,7 @@ static void note_switch(struct trace_context *context, const struct recording *r
 {
     struct record record = record_at(timed->bytes);
     struct sample_fields origin = record_origin(recording, &record);
-    struct turn turn = {timed->time, origin.pid, origin.tid};
+    struct turn turn = {timed->time, origin.pid, origin.tid, 0};
     bool is_leaving = record.type != PERF_RECORD_ITRACE_START && record.misc & PERF_RECORD_MISC_SWITCH_OUT;
     if (is_leaving && record.type == PERF_RECORD_SWITCH)
         return;
@@ -124,6 +129,7 @@ void trace_context_free(struct trace_context *context)
     vec_free(&context->turns);
     map_free(&context->turns_by_cpu);
     map_free(&context->processes);
+    map_free(&context->places);
     map_free(&context->exits);
     free(context);
 }
@@ -155,7 +161,7 @@ static size_t count_until(const void *items, size_t count, size_t item_size, uin
 
 struct trace_thread trace_thread_at(const struct trace_buffer *buffer, uint64_t time)
 {
-    struct trace_thread thread = {trace_process_of(buffer, buffer->tid), buffer->tid, 0, UINT64_MAX};
+    struct trace_thread thread = {trace_process_of(buffer, buffer->tid), buffer->tid, 0, UINT64_MAX, 0};
     uint64_t place = map_get(&buffer->context->turns_by_cpu, (uint32_t)buffer->cpu).number;
     if (!place || buffer->setup->is_timeless)
         return thread;
@@ -163,7 +169,7 @@ struct trace_thread trace_thread_at(const struct trace_buffer *buffer, uint64_t 
     size_t past = count_until(turns->items, turns->count, vec_item_size(turns), time);
     if (past) {
         const struct turn *turn = &turns->items[past - 1];
-        thread = (struct trace_thread){turn->pid, turn->tid, turn->time, UINT64_MAX};
+        thread = (struct trace_thread){turn->pid, turn->tid, turn->time, UINT64_MAX, turn->moves};
     }
     if (past < turns->count)
         thread.until = turns->items[past].time;

@@ -43,6 +43,7 @@ struct trace_buffer {
 struct trace_thread {
     int32_t pid, tid;      /* -1 if unknown */
     uint64_t since, until; /* the answer holds for the times from `since` up to, but without, `until` */
+    uint32_t moves;        /* how often it has changed its CPU by then */
 };
 
 /* The buffer's own thread, or who ran on its CPU by the switch and ITRACE_START records. */

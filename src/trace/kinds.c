@@ -1,12 +1,13 @@
 #include "trace/kinds.h"
 
+#include "trace/pt_kind.h"
 #include "trace/spe.h"
 
 static const struct {
     const char *name;
     const struct trace_kind *kind;
 } kinds[] = {
-    [1] = {"Intel PT"},
+    [1] = {"Intel PT", &intel_pt_kind},
     [2] = {"Intel BTS"},
     [3] = {"Arm CoreSight"},
     [4] = {"Arm SPE", &arm_spe_kind},

@@ -13,7 +13,7 @@ struct open_call {
 
 struct pt_thread_history {
     int32_t tid;
-    uint64_t last_seen;
+    uint32_t moves;
     VEC(struct open_call) calls;
 
     /* Filled from the end, with room for twice as many as are wanted. */
@@ -26,8 +26,9 @@ static size_t wanted_branches(const struct pt_history *history)
     return history->buffer->setup->options->branch_stack_size;
 }
 
-void pt_history_select(struct pt_history *history, int32_t tid, uint64_t time)
+void pt_history_select(struct pt_history *history, const struct trace_thread *running)
 {
+    int32_t tid = running->tid;
     struct pt_thread_history *thread = history->current;
     if (!thread || thread->tid != tid)
         thread = map_get(&history->threads, (uint32_t)tid).pointer;
@@ -36,12 +37,12 @@ void pt_history_select(struct pt_history *history, int32_t tid, uint64_t time)
             pt_history_clear(history);
         size_t room = 2 * wanted_branches(history);
         thread = xmalloc(sizeof *thread + room * WORDS_PER_BRANCH * sizeof(uint64_t));
-        *thread = (struct pt_thread_history){.tid = tid, .last_seen = time, .latest = room};
+        *thread = (struct pt_thread_history){.tid = tid, .latest = room};
         map_set_pointer(&history->threads, (uint32_t)tid, thread);
     }
-    if (time != thread->last_seen && trace_ran_elsewhere(history->buffer, tid, thread->last_seen, time))
+    if (thread->moves != running->moves)
         thread->calls.count = thread->branch_count = 0;
-    thread->last_seen = time;
+    thread->moves = running->moves;
     history->current = thread;
 }
 

@@ -15,7 +15,7 @@ struct pt_history {
 };
 
 /* Makes it the one that the others speak of. One that has been on another CPU meanwhile starts afresh. */
-void pt_history_select(struct pt_history *history, int32_t tid, uint64_t time);
+void pt_history_select(struct pt_history *history, const struct trace_thread *running);
 
 void pt_history_add(struct pt_history *history, const struct trace_sample *branch);
 

@@ -25,8 +25,7 @@ void pt_samples_prepare(struct pt_decoder *decoder)
 {
     const struct trace_options *options = decoder->options;
     decoder->period = period_of(options, &decoder->settings.clock);
-    decoder->tells_every_branch = options->branches || options->callchain_size || options->branch_stack_size ||
-                                  options->follows_calls;
+    decoder->tells_every_branch = options->branches || options->callchain_size || options->branch_stack_size;
     decoder->branch_filter = (options->calls ? TRACE_FLAG_CALL | TRACE_FLAG_ASYNC | TRACE_FLAG_END : 0) |
                              (options->returns ? TRACE_FLAG_RETURN | TRACE_FLAG_BEGIN : 0);
     decoder->history.buffer = decoder->buffer;
@@ -166,7 +165,7 @@ void pt_tell(struct pt_decoder *decoder, const struct pt_moment *moment)
     if (moment->instruction)
         memcpy(sample.detail.instruction, moment->instruction, moment->instruction_size);
     if (keeps_history(decoder))
-        pt_history_select(&decoder->history, sample.tid, sample.time);
+        pt_history_select(&decoder->history, &code->thread);
     if (events != 1U << TRACE_BRANCHES)
         emit_others(decoder, sample, events, has_cycles);
     if (events & 1U << TRACE_BRANCHES)
