@@ -29,6 +29,7 @@ struct trace_context {
     struct map turns_by_cpu; /* a place in `turns`, plus one */
     struct map processes;    /* by thread, plus one */
     struct map places;       /* by thread: its moves in the upper half, and below them its last CPU plus one */
+    struct map vdsos;        /* addresses, by process */
     struct map exits;        /* by thread: the place of its last EXIT record, plus one */
 };
 
@@ -97,6 +98,11 @@ static struct error *note_record(struct trace_context *context, struct trace_set
         struct comm_record comm;
         TRY(decode_comm(&record, &comm));
         note_process(context, comm.pid, comm.tid);
+    } else if (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) {
+        struct mmap_record mapped;
+        TRY(decode_mmap(&record, &mapped));
+        if (!strcmp(mapped.path, "[vdso]"))
+            map_set_number(&context->vdsos, (uint32_t)mapped.pid, mapped.start);
     }
     return timeline_wants(record.type) ? timeline_add(context->timeline, &record, place + 1) : NULL;
 }
@@ -130,6 +136,7 @@ void trace_context_free(struct trace_context *context)
     map_free(&context->turns_by_cpu);
     map_free(&context->processes);
     map_free(&context->places);
+    map_free(&context->vdsos);
     map_free(&context->exits);
     free(context);
 }
@@ -236,5 +243,10 @@ bool trace_code_at(const struct trace_buffer *buffer, const struct trace_thread 
     const struct mapping *mapping = space_find(state.space, address);
     if (!mapping)
         mapping = space_find(state.kernel_space, address);
-    return mapping && find_code(context, mapping, address, out);
+    if (!mapping || find_code(context, mapping, address, out))
+        return mapping;
+    const struct mapping *vdso = space_find(state.space, map_get(&context->vdsos, (uint32_t)thread->pid).number);
+    out->missing_file = mapping->module;
+    out->came_with_process = mapping->module->kind == MODULE_KERNEL || (vdso && mapping->number < vdso->number);
+    return false;
 }

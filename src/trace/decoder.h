@@ -58,6 +58,9 @@ struct trace_code {
     uint64_t start, end;  /* addresses around the one asked for */
     uint64_t since, until;
     bool is_64_bit;
+
+    const void *missing_file; /* where a file is mapped but not found: the same pointer for the same file */
+    bool came_with_process;   /* of that file: it is the kernel, or was mapped before the vDSO */
 };
 
 /* The code at an address of the thread's process or of the kernel. False if nothing is mapped there or its file is

@@ -21,8 +21,9 @@ static inline struct pt_packet read_packet(struct pt_decoder *decoder, bool is_i
 {
     struct pt_packet packet = pt_stream_read(&decoder->stream);
     if (is_timing(packet.kind))
-        pt_clock_take(&decoder->clock, &packet,
-                      &(struct pt_clock_context){&decoder->stream, decoder->follows_cyc, decoder->is_tracing, is_in_psb});
+        pt_clock_take(
+            &decoder->clock, &packet,
+            &(struct pt_clock_context){&decoder->stream, decoder->follows_cyc, decoder->is_tracing, is_in_psb});
     decoder->follows_cyc = packet.kind == PT_CYC;
     if (UNLIKELY(decoder->options->logs))
         log_packet(decoder, &packet);

@@ -51,7 +51,10 @@ enum pt_compression {
     PT_WHOLE_ADDRESS = 6,
 };
 
-enum { PT_TSX_INSIDE = 1, PT_TSX_ABORT = 2 };
+enum {
+    PT_TSX_INSIDE = 1,
+    PT_TSX_ABORT = 2
+};
 
 struct pt_packet {
     enum pt_packet_kind kind;

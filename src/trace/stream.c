@@ -12,6 +12,7 @@
 #include "trace/context.h"
 #include "trace/kinds.h"
 #include "trace/lanes.h"
+#include "trace/pt_repeats.h"
 
 enum {
     BLOCK_SIZE = 120 << 10,
@@ -32,6 +33,7 @@ struct trace_stream {
 
     struct output log; /* it has no name if the lines stay among the records */
     bool owns_log;
+    struct map missing_files;
     size_t next_record;
     uint64_t position, to_skip, errors;
 };
@@ -47,6 +49,7 @@ static void stream_free(void *context)
     trace_contents_free(&stream->contents);
     if (stream->owns_log)
         close(stream->log.fd);
+    map_free(&stream->missing_files);
     output_free(&stream->log);
     free(stream);
 }
@@ -73,6 +76,8 @@ static void pass_decoded(struct trace_stream *stream, const struct record *recor
     }
     const char *line = trace_log_line(record);
     stream->errors += !line;
+    if (!line && pt_error_is_repeated(&stream->missing_files, &stream->setup, stream->context, record))
+        return;
     if (line && stream->log.name) {
         output_disarmed(&stream->log, line);
         output_char(&stream->log, '\n');

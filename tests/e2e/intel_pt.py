@@ -239,7 +239,7 @@ class TracedRecording(Recording):
         for tid in run.paths:
             self.comm(run.pid, "subject" if tid == run.pid else "worker", tid)
         for start, end, offset, path in run.maps:
-            self.mmap(run.pid, start, end - start, path, offset)
+            self.mmap(run.pid, start, end - start, path, offset, kind="mmap")
 
     def buffer(self, data, tid=-1, cpu=-1, index=0, offset=None, reference=START):
         """A piece of trace, which by default goes on where the last one of that index ended."""
