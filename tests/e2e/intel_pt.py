@@ -110,10 +110,11 @@ class Trace:
         self.data, self.psbs, self.stamps = bytearray(), [], []
         self.bits, self.calls, self.last_ip = [], [], 0
         self.cycles = self.core_cycles()
+        self.extra_config = 0
 
     def config(self):
         return (1 | BRANCH_BIT | TSC_BIT * self.tsc | (MTC_BIT | MTC_PERIOD << 14) * self.mtc | CYC_BIT * self.cyc
-                | NORETCOMP_BIT * (not self.compress_returns))
+                | NORETCOMP_BIT * (not self.compress_returns) | self.extra_config)
 
     def core_cycles(self):
         return self.now * CORE_RATIO // NOMINAL_RATIO
@@ -305,4 +306,12 @@ def repeated(run, times):
     recording = TracedRecording(run, trace)
     for start in range(0, len(data), 1 << 20):
         recording.buffer(data[start:start + (1 << 20)], tid=run.pid)
+    return recording
+
+
+def of_main_thread(run, trace, *pieces, snapshot=False):
+    """By default the whole trace is one piece."""
+    recording = TracedRecording(run, trace, snapshot=snapshot)
+    for piece in pieces or [trace.data]:
+        recording.buffer(piece, tid=run.pid)
     return recording
