@@ -55,7 +55,7 @@ struct pt_decoder {
     } binding;
 
     /* A packet's time holds from the instruction that it speaks of, not while the code leads up to it. */
-    uint64_t reached_time, reached_cycles;
+    uint64_t reached_time, reached_cycles, cycles_reached_at;
     uint64_t sample_time;
     bool is_time_stale; /* an error has moved it, and the thread and its code have not followed */
     uint64_t instructions;
@@ -104,7 +104,11 @@ void pt_tell_error(struct pt_decoder *decoder, enum trace_error_code code);
 static inline void pt_reach_packet(struct pt_decoder *decoder)
 {
     decoder->reached_time = decoder->clock.now;
-    decoder->reached_cycles = decoder->clock.cycles;
+    if (decoder->clock.cycles_are_fresh) {
+        decoder->clock.cycles_are_fresh = false;
+        decoder->reached_cycles = decoder->clock.cycles;
+        decoder->cycles_reached_at = decoder->instructions;
+    }
 }
 
 static inline void pt_lose_track(struct pt_decoder *decoder, enum trace_error_code code)

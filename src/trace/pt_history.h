@@ -1,17 +1,13 @@
-/* The calls that are open and the latest branches of each thread in a buffer, for `g` and `l`. */
+/* The latest branches of each thread in a buffer, for `l`. */
 #pragma once
 
 #include "base/map.h"
-#include "base/vec.h"
 #include "trace/decoder.h"
-
-#define PT_KERNEL_START (1ULL << 63)
 
 struct pt_history {
     const struct trace_buffer *buffer;
     struct map threads;
     struct pt_thread_history *current;
-    VEC(uint64_t) chain;
 };
 
 /* Makes it the one that the others speak of. One that has been on another CPU meanwhile starts afresh. */
@@ -19,7 +15,7 @@ void pt_history_select(struct pt_history *history, const struct trace_thread *ru
 
 void pt_history_add(struct pt_history *history, const struct trace_sample *branch);
 
-/* Gives the sample its call chain and branch stack, which are valid until the next call. */
+/* Gives the sample its branch stack, which is valid until the next call. */
 void pt_history_attach(struct pt_history *history, struct trace_sample *sample);
 
 /* Leaves it empty and usable. */

@@ -1,6 +1,7 @@
 /* Turns what happened in a trace into samples and errors. */
 #include "trace/pt_decoder.h"
 
+#define KERNEL_START (1ULL << 63)
 #define BUS_KILOHERTZ 100000
 
 static uint64_t nanoseconds_of(const struct cycle_clock *clock, uint64_t ticks)
@@ -25,7 +26,7 @@ void pt_samples_prepare(struct pt_decoder *decoder)
 {
     const struct trace_options *options = decoder->options;
     decoder->period = period_of(options, &decoder->settings.clock);
-    decoder->tells_every_branch = options->branches || options->callchain_size || options->branch_stack_size;
+    decoder->tells_every_branch = options->branches || options->branch_stack_size;
     decoder->branch_filter = (options->calls ? TRACE_FLAG_CALL | TRACE_FLAG_ASYNC | TRACE_FLAG_END : 0) |
                              (options->returns ? TRACE_FLAG_RETURN | TRACE_FLAG_BEGIN : 0);
     decoder->history.buffer = decoder->buffer;
@@ -41,7 +42,7 @@ static uint64_t time_of(const struct pt_decoder *decoder, uint64_t ticks)
 static void advance_time(struct pt_decoder *decoder, const struct pt_moment *moment)
 {
     bool enters_user_code =
-        (!moment->from || moment->from >= PT_KERNEL_START) && moment->to && moment->to < PT_KERNEL_START;
+        (!moment->from || moment->from >= KERNEL_START) && moment->to && moment->to < KERNEL_START;
     uint64_t ticks =
         enters_user_code ? pt_clock_estimate(&decoder->clock) : max_u64(decoder->sample_time, decoder->reached_time);
     if (ticks == decoder->sample_time && !decoder->is_time_stale)
@@ -105,7 +106,7 @@ static void emit_counted_events(struct pt_decoder *decoder, struct trace_sample 
 
 static bool keeps_history(const struct pt_decoder *decoder)
 {
-    return decoder->options->callchain_size || decoder->options->branch_stack_size;
+    return decoder->options->branch_stack_size;
 }
 
 static void emit_others(struct pt_decoder *decoder, struct trace_sample sample, uint32_t events, bool has_cycles)
@@ -140,13 +141,12 @@ void pt_tell(struct pt_decoder *decoder, const struct pt_moment *moment)
         events |= 1U << TRACE_CBR;
     decoder->told_ratio = pt_clock_ratio(&decoder->clock);
     advance_time(decoder, moment);
-    bool has_cycles = decoder->clock.cycles_are_fresh && decoder->reached_cycles == decoder->clock.cycles;
-    decoder->clock.cycles_are_fresh &= !has_cycles;
+    bool has_cycles = !decoder->clock.has_cyc || decoder->cycles_reached_at == decoder->instructions;
     if (events == 1U << TRACE_BRANCHES && !decoder->tells_every_branch)
         return;
 
     const struct pt_code *code = &decoder->code;
-    bool in_kernel = (moment->from ? moment->from : moment->to) >= PT_KERNEL_START;
+    bool in_kernel = (moment->from ? moment->from : moment->to) >= KERNEL_START;
     struct trace_sample sample = {
         .event = TRACE_BRANCHES,
         .cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
