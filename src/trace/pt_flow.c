@@ -106,7 +106,7 @@ static void take_overflow(struct pt_decoder *decoder)
 static void take_bad_packet(struct pt_decoder *decoder)
 {
     pt_tell_error(decoder, TRACE_ERROR_BAD_PACKET);
-    decoder->sync = PT_SEEKS_PSB;
+    decoder->is_in_transaction = decoder->clock.crystal.is_known = false;
 }
 
 static bool may_stand_in_psb(enum pt_packet_kind kind)
@@ -126,8 +126,6 @@ static uint64_t peek_psb_address(struct pt_stream ahead)
 /* Up to PSBEND. False if the trace breaks off there. */
 static bool read_status(struct pt_decoder *decoder, uint64_t *address)
 {
-    decoder->last_address = decoder->return_count = 0;
-    decoder->has_last_address = true;
     struct pt_packet packet = read_packet(decoder, true);
     for (; may_stand_in_psb(packet.kind); packet = read_packet(decoder, true)) {
         if (packet.kind == PT_MODE_TSX)
@@ -151,9 +149,10 @@ static void take_psb(struct pt_decoder *decoder)
     decoder->payloads[TRACE_PSB] = pt_stream_position(&decoder->stream) - PT_PSB_SIZE;
     uint64_t address = peek_psb_address(decoder->stream);
     bool is_following = decoder->sync == PT_IN_STEP && decoder->is_tracing && decoder->settings.has_branches;
-    if (address && is_following)
-        pt_walk_up_to(decoder, address);
-    if (!read_status(decoder, &address))
+    bool has_arrived = !address || !is_following || pt_walk_up_to(decoder, address);
+    decoder->last_address = decoder->return_count = 0;
+    decoder->has_last_address = true;
+    if (!has_arrived || !read_status(decoder, &address))
         return;
     bool was_lost = decoder->sync == PT_SEEKS_ADDRESS;
     decoder->ip = address ? address : decoder->ip;
@@ -319,6 +318,7 @@ static bool seek_psb(struct pt_decoder *decoder)
     stop_tracing(decoder);
     decoder->binding = (struct pt_binding){0};
     decoder->ip = 0;
+    decoder->sync = PT_IN_STEP;
     read_packet(decoder, false);
     take_psb(decoder);
     return true;

@@ -50,6 +50,7 @@ static void advance_time(struct pt_decoder *decoder, const struct pt_moment *mom
     decoder->sample_time = ticks;
     decoder->is_time_stale = false;
     pt_code_move_to(&decoder->code, time_of(decoder, ticks));
+    trace_order_at(decoder->sink, decoder->code.time);
 }
 
 static void emit_raw(struct pt_decoder *decoder, struct trace_sample sample, uint32_t head, uint64_t body)

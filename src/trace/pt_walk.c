@@ -59,9 +59,8 @@ struct arrival {
 };
 
 /* Instruction by instruction, for a block that a period or the walk ends in. */
-static struct arrival creep_through(struct pt_decoder *decoder, const struct pt_block *block, uint64_t stop)
+static struct arrival creep_through(struct pt_decoder *decoder, const struct pt_block *block, uint64_t stop, uint64_t due)
 {
-    uint64_t due = instructions_to_sample(decoder);
     for (unsigned i = 0; decoder->ip != stop; i++) {
         count_instructions(decoder, 1);
         if (!--due)
@@ -161,10 +160,11 @@ INLINED struct arrival walk(struct pt_decoder *decoder, uint64_t stop, uint64_t 
         }
         if (UNLIKELY(decoder->options->logs))
             trace_emit_log(decoder->sink, "    code at %#" PRIx64 ", a block of %u", block->address, block->count);
-        if (LIKELY(block->count < instructions_to_sample(decoder) &&
+        uint64_t due = instructions_to_sample(decoder);
+        if (LIKELY(block->count < due &&
                    (stop == NEVER || stop - block->address >= block->size)))
             count_instructions(decoder, block->count);
-        else if (!(arrival = creep_through(decoder, block, stop)).block)
+        else if (!(arrival = creep_through(decoder, block, stop, due)).block)
             break;
         note_call(decoder, block);
         if (block->last.exit >= PT_CONDITIONAL || (outside && block->last.flags && target_of(block) == outside))
@@ -190,8 +190,11 @@ void pt_walk_bits(struct pt_decoder *decoder, uint64_t bits, unsigned count)
             return;
         uint64_t to;
         if (block->last.exit == PT_CONDITIONAL) {
+            bool is_taken = bits >> --count & 1;
+            if (UNLIKELY(decoder->clock.cycles_are_fresh) && !is_taken && !arrival.events)
+                decoder->clock.cycles_are_fresh = false; /* no sample can have them */
             pt_reach_packet(decoder);
-            if (!(bits >> --count & 1)) {
+            if (!is_taken) {
                 go_straight_on(decoder, arrival);
                 continue;
             }

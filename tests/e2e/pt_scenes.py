@@ -37,7 +37,7 @@ def cut_anywhere(run):
 def overlapping_snapshots(run):
     trace = Trace().follow(main_path(run))
     data, psbs = trace.data, trace.psbs
-    return of_main_thread(run, trace, data[:psbs[4] + 104], data[psbs[2] + 17:psbs[7]], data[psbs[5] - 9:],
+    return of_main_thread(run, trace, data[:trace.stamps[4] + 7], data[psbs[2] + 17:psbs[7]], data[psbs[5] - 9:],
                           snapshot=True)
 
 
