@@ -11,8 +11,6 @@
 #include "binary/elf_symbols.h"
 #include "events/probe/names.h"
 
-#define MARKER_PREFIX "sdt_"
-
 static void add_symbol(struct probe_image *image, const struct elf_symbols *symbols, size_t index)
 {
     const struct elf_file *file = symbols->file;
@@ -124,6 +122,21 @@ const struct probe_symbol *probe_image_function_at(const struct probe_image *ima
     return found;
 }
 
+const struct probe_symbol *probe_image_symbol(const struct probe_image *image, const char *mangled)
+{
+    vec_foreach (symbol, &image->symbols)
+        if (text_equals(symbol->mangled, mangled))
+            return symbol;
+    return NULL;
+}
+
+struct elf_file *probe_image_described(const struct probe_image *image)
+{
+    if (image->file && elf_file_find_section(image->file, ".debug_info"))
+        return image->file;
+    return image->debug_file && elf_file_find_section(image->debug_file, ".debug_info") ? image->debug_file : NULL;
+}
+
 static struct error *no_such_function(const struct probe_image *image, const char *pattern)
 {
     struct nearest nearest = {.word = pattern};
@@ -155,13 +168,6 @@ struct error *probe_image_find(const struct probe_image *image, const char *patt
         }
     }
     return last ? NULL : no_such_function(image, pattern);
-}
-
-bool probe_names_marker(const char *name)
-{
-    const char *colon = strchr(name, ':');
-    bool has_marker_name = colon && colon[1] != ':' && (colon[1] < '0' || colon[1] > '9') && !strchr(name, '=');
-    return *name == '%' || (text_starts_with(name, MARKER_PREFIX) && has_marker_name);
 }
 
 struct error *probe_image_find_markers(const struct probe_image *image, const char *pattern, sdt_markers *out)

@@ -8,7 +8,8 @@
 struct probe_symbol {
     uint64_t address, size;
     const char *mangled;
-    const char *name; /* demangled */
+    const char *name;   /* demangled */
+    const char *module; /* of the running kernel; NULL for any other symbol */
     bool is_function;
     bool is_indirect; /* its code only chooses the real function, when the program is loaded */
 };
@@ -37,6 +38,12 @@ MUST_USE struct error *probe_image_offset(const struct probe_image *image, uint6
 /* The function that holds the address, or NULL. */
 const struct probe_symbol *probe_image_function_at(const struct probe_image *image, uint64_t address);
 
+/* NULL if there is none of that name. */
+const struct probe_symbol *probe_image_symbol(const struct probe_image *image, const char *mangled);
+
+/* The file that has the debug information, if any has. */
+struct elf_file *probe_image_described(const struct probe_image *image);
+
 typedef VEC(const struct probe_symbol *) probe_symbols;
 
 /* The functions that match, as function_name_matches has it: one for each address. None is an error. */
@@ -44,5 +51,3 @@ MUST_USE struct error *probe_image_find(const struct probe_image *image, const c
 
 /* Appends the markers that match "[%][sdt_]PROVIDER:NAME" or "%NAME", with globs. None is an error. */
 MUST_USE struct error *probe_image_find_markers(const struct probe_image *image, const char *pattern, sdt_markers *out);
-
-bool probe_names_marker(const char *name);

@@ -14,15 +14,17 @@ static bool is_word_character(char character)
     return isalnum((unsigned char)character) || character == '_';
 }
 
-/* The length of "operator<<", "operator()" or "operator new" at the start of the text, or 0. */
-static size_t operator_length(const char *text)
+size_t operator_length(const char *text)
 {
     size_t length = strlen(OPERATOR);
     if (!text_starts_with(text, OPERATOR) || is_word_character(text[length]))
         return 0;
     if (text_starts_with(text + length, "()"))
         return length + 2;
-    return length + (text[length] == ' ' ? strcspn(text + length, "(") : strspn(text + length, "<>=+-*/%&|^~![],"));
+    if (text[length] == ' ')
+        return length + strcspn(text + length, "(");
+    size_t signs = strspn(text + length, "<>=+-*/%&|^~![],");
+    return length + signs - (signs && text_starts_with(text + length + signs - 1, "%return"));
 }
 
 /* Past the bracket that closes the one at the start. */
@@ -145,4 +147,11 @@ char *tracefs_name_from(const char *text, size_t limit)
         output_char(&out, *at);
     }
     return xstrndup(out.size ? output_string(&out) : "_", limit);
+}
+
+bool is_marker_name(const char *name)
+{
+    const char *colon = strchr(name, ':');
+    bool has_marker_name = colon && colon[1] != ':' && (colon[1] < '0' || colon[1] > '9') && !strchr(name, '=');
+    return *name == '%' || (text_starts_with(name, MARKER_PREFIX) && has_marker_name);
 }

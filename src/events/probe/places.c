@@ -1,6 +1,7 @@
 #include "events/probe/places.h"
 
 #include "events/probe/image.h"
+#include "events/probe/names.h"
 
 static struct error *add_markers(const struct probe_image *image, const char *name, probe_places *out)
 {
@@ -33,5 +34,5 @@ struct error *probe_find_places(const char *path, const char *name, probe_places
     const struct search_options defaults = {0};
     CLEANUP(probe_image_close) struct probe_image image = {0};
     TRY(probe_image_open(&image, "", path, &defaults));
-    return (probe_names_marker(name) ? add_markers : add_functions)(&image, name, out);
+    return (is_marker_name(name) ? add_markers : add_functions)(&image, name, out);
 }

@@ -1,0 +1,20 @@
+/* Where DWARF says that a variable is, at one instruction. */
+#pragma once
+
+#include "events/probe/fetch.h"
+#include "events/probe/scopes.h"
+
+struct frame_view {
+    const struct libdw *dw;
+    const struct fetch_context *fetch;
+    enum arch arch;
+    uint64_t address;
+    struct scope *function; /* the one that owns the frame */
+    struct place cfa;
+    bool in_prologue;
+};
+
+struct location location_of(const struct frame_view *view, Dwarf_Die *variable);
+
+/* As "0-12,40-52", from the entry of the function. NULL if it has a place nowhere. */
+const char *location_ranges(const struct frame_view *view, Dwarf_Die *variable, struct scope *scope);

@@ -1,0 +1,163 @@
+#include "events/probe/sites.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "events/probe/lines.h"
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct site *a = left, *b = right;
+    int order = compare_u64(a->address, b->address);
+    order = order ? order : b->is_entry - a->is_entry;
+    return order ? order : compare_u64(!a->scope, !b->scope);
+}
+
+static void keep_distinct(sites *list)
+{
+    size_t count = 0;
+    vec_sort(list, compare_sites);
+    vec_foreach (site, list)
+        if (!count || site->address != list->items[count - 1].address)
+            list->items[count++] = *site;
+    list->count = count;
+}
+
+static char *without_blanks(const char *text)
+{
+    char *copy = xstrdup(text), *next = copy;
+    for (; *text; text++)
+        if (!strchr(" \t\r", *text))
+            *next++ = *text;
+    *next = 0;
+    return copy;
+}
+
+static struct error *keep_matching(struct probe_target *target, const struct scope_tree *tree, const char *pattern,
+                                   statements *list)
+{
+    CLEANUP(source_text_free) struct source_text source = {0};
+    const char *file = NULL;
+    size_t count = 0;
+    vec_foreach (statement, list) {
+        if (!file || strcmp(file, statement->file) != 0)
+            TRY(source_text_read(tree, statement, target->options->source_directory, &source));
+        file = statement->file;
+        size_t index = (size_t)statement->line - 1;
+        AUTO_FREE char *line = without_blanks(index < source.lines.count ? source.lines.items[index] : "");
+        if (fnmatch(pattern, line, 0) == 0)
+            list->items[count++] = *statement;
+    }
+    list->count = count;
+    return NULL;
+}
+
+static struct error *find_lines(struct probe_target *target, const struct probe_spec *spec, sites *out)
+{
+    struct scope_tree *tree;
+    TRY(probe_target_scopes(target, &tree));
+    AUTO_VEC statements found = statements_find(tree, spec);
+    if (spec->lazy_pattern)
+        TRY(keep_matching(target, tree, spec->lazy_pattern, &found));
+    statements_keep_first(&found);
+    vec_foreach (statement, &found) {
+        struct scope *function = scope_function(statement->scope);
+        const struct probe_symbol *symbol = probe_image_function_at(&target->image, statement->address);
+        if (function && function->parent && target->options->no_inlines)
+            continue;
+        struct site site = {statement->address, symbol ? symbol->name : "", statement->scope};
+        if (function) {
+            site.function = scope_name(tree, function);
+            site.is_entry = !function->parent && function->entry == site.address;
+        }
+        vec_push(out, site);
+    }
+    if (out->count)
+        return NULL;
+    return error_hint(error_new("there is no code for that line"), "--line shows the lines that can be probed.");
+}
+
+/* Returns the number of inlined copies that were left out. */
+static size_t add_described(struct scope_tree *tree, const struct probe_spec *spec, bool takes_inlined, sites *out)
+{
+    size_t left_out = 0;
+    for (struct scope_unit *unit = tree->units; unit; unit = unit->next) {
+        for (struct scope *scope = unit->first; scope; scope = scope->next) {
+            if (!scope_matches(tree, scope, spec->function, spec->file) || !scope_is_entered(tree, scope))
+                continue;
+            if (scope->parent && !takes_inlined)
+                left_out++;
+            else
+                vec_push(out, (struct site){scope->entry, scope_name(tree, scope), scope, !scope->parent});
+        }
+    }
+    return left_out;
+}
+
+/* Symbols also name aliases, and the functions that have no debug information. */
+static struct error *add_symbols(struct probe_target *target, const char *pattern, sites *out)
+{
+    AUTO_VEC probe_symbols found = {0};
+    TRY(probe_image_find(&target->image, pattern, &found));
+    vec_foreach (symbol, &found)
+        vec_push(out, (struct site){(*symbol)->address, (*symbol)->name, .is_entry = true});
+    return NULL;
+}
+
+static struct error *move_by_offset(const struct probe_target *target, uint64_t offset, struct site *site)
+{
+    const struct probe_symbol *symbol = probe_image_function_at(&target->image, site->address);
+    if (symbol && symbol->size && offset >= symbol->size)
+        return error_new("'%s' has only %" PRIu64 " bytes", symbol->name, symbol->size);
+    *site = (struct site){site->address + offset, site->function};
+    return NULL;
+}
+
+/* Where an inlined copy starts at the same address, it is the variables of the outer function that are meant. */
+static struct scope *own_scope_at(const struct scope_tree *tree, uint64_t address)
+{
+    struct scope *own = scope_at(tree, address);
+    for (struct scope *scope = own; scope; scope = scope->parent)
+        if (scope->tag == DW_TAG_inlined_subroutine)
+            own = scope->parent;
+    return own;
+}
+
+static struct error *find_functions(struct probe_target *target, const struct probe_spec *spec, sites *out)
+{
+    struct scope_tree *tree = NULL;
+    size_t left_out = 0;
+    if (spec->file || probe_image_described(&target->image)) {
+        TRY(probe_target_scopes(target, &tree));
+        left_out = add_described(tree, spec, !spec->is_return && !spec->offset && !target->options->no_inlines, out);
+    }
+    CLEANUP(error_freep)
+    struct error *no_symbol =
+        spec->file ? error_new("'%s' has no such function", spec->file) : add_symbols(target, spec->function, out);
+    if (!out->count && left_out)
+        return error_new("the function is always inlined, so it has no return, offsets or entry of its own");
+    if (!out->count)
+        return TAKE(no_symbol);
+    if (left_out && spec->is_return)
+        notify_warning(target->options->search.notifier, "%s: %zu inlined copies have no return to probe", spec->point,
+                       left_out);
+    keep_distinct(out);
+    vec_foreach (site, out) {
+        if (spec->offset)
+            TRY(move_by_offset(target, spec->offset, site));
+        if (tree && !site->scope)
+            site->scope = own_scope_at(tree, site->address);
+    }
+    return NULL;
+}
+
+struct error *sites_find(struct probe_target *target, const struct probe_spec *spec, sites *out)
+{
+    TRY((spec->last_line ? find_lines : find_functions)(target, spec, out));
+    keep_distinct(out);
+    if (out->count <= target->options->most_probes)
+        return NULL;
+    return error_hint(
+        error_new("that is %zu places, over the limit of %" PRIu64, out->count, target->options->most_probes),
+        "Raise it with --max-probes.");
+}

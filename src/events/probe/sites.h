@@ -1,0 +1,17 @@
+/* The instructions that a probe's description means. */
+#pragma once
+
+#include "events/probe/syntax.h"
+#include "events/probe/target.h"
+
+struct site {
+    uint64_t address;
+    const char *function;
+    struct scope *scope; /* whose variables it sees, or NULL */
+    bool is_entry;       /* of a function that is not inlined */
+};
+
+typedef VEC(struct site) sites;
+
+/* Fills an empty vector, with each address once. None is an error. */
+MUST_USE struct error *sites_find(struct probe_target *target, const struct probe_spec *spec, sites *out);
