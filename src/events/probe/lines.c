@@ -1,6 +1,7 @@
 #include "events/probe/lines.h"
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/text.h"
 
 enum {
@@ -46,10 +47,16 @@ static statements list_statements(const struct scope_tree *tree, struct scope_un
     bool is_exact = false;
     vec_foreach (row, &all)
         is_exact |= !row->is_statement && producer && text_starts_with(producer, "GNU");
+    /* The first row of a function is that of its opening brace, for which its own line stands. */
+    CLEANUP(map_free) struct map entries = {0};
+    for (const struct scope *function = unit->first; function; function = function->sibling)
+        map_set_number(&entries, function->entry, true);
     statements list = {0};
     vec_foreach (row, &all) {
         row->statement.is_exact = is_exact;
-        if (row->is_statement && row->statement.line > 0)
+        if (map_get(&entries, row->statement.address).number)
+            map_set_number(&entries, row->statement.address, false);
+        else if (row->is_statement && row->statement.line > 0)
             vec_push(&list, row->statement);
     }
     for (struct scope *scope = unit->first; scope; scope = scope->next) {
