@@ -208,7 +208,7 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     settings.input.profile.trace.only_adds_events = settings.dump;
     settings.input.profile.trace.follows_calls = fields_asked_for(&settings.script.fields) & FIELD(CALLINDENT);
     TRY(input_open(&settings.input, false, &profile));
-    settings.script.fields.is_for_trace = profile_has_trace(profile);
+    settings.script.fields.traced = profile_has_trace(profile) ? profile_recording(profile) : NULL;
     settings.script.shown.trace_errors =
         settings.input.profile.trace.decodes && !settings.dump && may_hold_trace(profile_recording(profile));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");

@@ -1,5 +1,6 @@
 /* The fields that say who, where and when. */
 #include "perfdata/features.h"
+#include "trace/sink.h"
 #include "view/script/line.h"
 
 #define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
@@ -127,7 +128,8 @@ static const char *detail_letters(const struct record *record)
 
 void print_misc(const struct line *line)
 {
-    const char *mode = mode_letter(line->record);
+    bool is_decoded = line->sample && line->record->misc & SAMPLE_MISC_HAS_DETAIL;
+    const char *mode = is_decoded ? "" : mode_letter(line->record);
     output_text(line->out, mode);
     output_padded(line->out, detail_letters(line->record), (int)strlen(mode) - 6);
 }

@@ -210,7 +210,7 @@ struct error *fields_check(const struct field_choices *choices, const struct eve
         return error_hint(error_new("the fields 'srcline' and 'srccode' describe an address"), "Add the field 'ip'.");
     if (asked & FIELD(SYMOFF) && !(printed & FIELD(SYM)))
         return error_hint(error_new("the field 'symoff' is an offset from a symbol"), "Add the field 'sym'.");
-    if (choices->is_for_trace)
+    if (choices->traced)
         return NULL;
     if (asked & (FIELD(INSN) | FIELD(INSNLEN)))
         return error_hint(error_new("sear takes the fields 'insn' and 'insnlen' only from a hardware trace"),
@@ -246,6 +246,14 @@ static field_set implied_fields(const struct event *event, bool with_call_chain)
     return (with_call_chain ? LOCATION_FIELDS : 0) | (samples_every_branch(&event->attr) ? FIELD(ADDR) : 0);
 }
 
+static const struct event *first_of_class(const struct recording *recording, const struct event *event)
+{
+    vec_foreach (other, &recording->events)
+        if (class_of(*other) == class_of(event))
+            return *other;
+    return event;
+}
+
 static field_set move_field(field_set chosen, field_set from, field_set to)
 {
     return chosen & from ? chosen ^ (from | to) : chosen;
@@ -266,7 +274,9 @@ field_set fields_of_event(const struct field_choices *choices, const struct even
     bool is_untouched = !((choice->added | choice->removed) & ~FIELD(FLAGS));
     field_set defaults = classes[class].defaults | (is_untouched ? implied_fields(event, with_call_chain) : 0);
     field_set chosen = choice->added | (choice->replaces_defaults ? 0 : defaults);
-    field_set absent = absent_fields(event) & ~(choices->is_for_trace ? choice->added : 0);
+    field_set absent = absent_fields(event);
+    if (choices->traced)
+        absent = (absent | (absent_fields(first_of_class(choices->traced, event)) & CONTEXT_FIELDS)) & ~choice->added;
     chosen &= ~(choice->removed | absent | foreign_fields(event));
     chosen =
         samples_every_branch(&event->attr) ? arrange_for_branch(chosen, with_call_chain) : chosen & ~FIELD(CALLINDENT);

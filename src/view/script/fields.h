@@ -73,7 +73,10 @@ struct field_choices {
         field_set added, removed;
         bool replaces_defaults;
     } by_class[EVENT_CLASS_COUNT];
-    bool is_for_trace; /* as in perf, a field that is asked for is then printed even for events that lack it */
+
+    /* NULL, or the recording if it has a hardware trace. As in perf, a field that is asked for is then printed even
+     * for events that lack it, and the first event of a type decides on the others. */
+    const struct recording *traced;
 };
 
 /* Takes in one use of -F: "comm,tid", "+pid,-period" or "sw:comm". */
