@@ -39,12 +39,14 @@ static struct error *parse_last_functions(void *field, const struct option_use *
 static struct error *choose_trace_view(struct script_settings *settings, const char *letters, const char *fields)
 {
     settings->input.trace = (struct trace_choice){letters, CHOICE_YES};
-    settings->script.nanoseconds = settings->script.pads_modules = true;
+    settings->script.nanoseconds = true;
     return fields_choose(&settings->script.fields, fields);
 }
 
-static struct error *parse_call_trace(void *settings, UNUSED const struct option_use *use)
+static struct error *parse_call_trace(void *field, UNUSED const struct option_use *use)
 {
+    struct script_settings *settings = field;
+    settings->script.pads_modules = true;
     return choose_trace_view(settings, "cewp", "-ip,-addr,-event,-period,+callindent");
 }
 

@@ -15,5 +15,6 @@ const struct option_spec trace_choice_options[] = {
 
 struct error *trace_choice_settle(const struct trace_choice *choice, struct trace_options *options)
 {
+    options->is_unchosen = choice->is_wanted == CHOICE_UNSET;
     return choice->is_wanted == CHOICE_NO ? NULL : trace_options_parse(choice->letters, options);
 }

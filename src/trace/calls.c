@@ -15,6 +15,7 @@ struct open_call {
 
 struct call_stack {
     VEC(struct open_call) calls;
+    uint32_t stretch;
 };
 
 static struct call_stack *stack_of(struct call_follower *follower, const struct sample_fields *sample)
@@ -57,13 +58,14 @@ static void follow(struct call_stack *stack, const struct sample_fields *branch,
     }
 }
 
-static void write_callchain(struct output *out, const struct call_stack *stack, uint64_t ip, uint64_t most_entries)
+static void write_callchain(struct output *out, const struct open_call *calls, size_t depth, uint64_t ip,
+                            uint64_t most_entries)
 {
     size_t start = out->size;
     uint64_t count = 0, context = 0;
     encode_u64(out, count);
-    for (size_t left = stack->calls.count + 1; left--;) {
-        uint64_t address = left == stack->calls.count ? ip : stack->calls.items[left].return_address;
+    for (size_t left = depth + 1; left--;) {
+        uint64_t address = left == depth ? ip : calls[left].return_address;
         uint64_t own_context = address >> 63 ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
         uint64_t needed = 1 + (own_context != context);
         if (count + needed > most_entries)
@@ -83,6 +85,10 @@ void call_follower_pass(struct call_follower *follower, const struct record *sam
     error_free(sample_decode(event, sample, &fields));
     struct trace_detail detail = trace_detail_of(sample);
     struct call_stack *stack = stack_of(follower, &fields);
+    /* Between two stretches, the thread may have run unseen. */
+    if (stack->stretch != detail.stretch)
+        stack->calls.count = 0;
+    stack->stretch = detail.stretch;
     if (event == follower->branches) {
         follow(stack, &fields, &detail);
         detail.depth = (uint16_t)stack->calls.count;
@@ -96,7 +102,7 @@ void call_follower_pass(struct call_follower *follower, const struct record *sam
     output_bytes(out, cursor_bytes(&in, plain_size), plain_size);
     if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
         cursor_u64(&in);
-        write_callchain(out, stack, fields.ip, follower->callchain_size + 1);
+        write_callchain(out, stack->calls.items, stack->calls.count, fields.ip, follower->callchain_size + 1);
     }
     output_bytes(out, in.at, cursor_left(&in) - sizeof detail);
     if (follower->keeps_detail)
@@ -104,11 +110,63 @@ void call_follower_pass(struct call_follower *follower, const struct record *sam
     encode_set_size(out, start);
 }
 
-void call_follower_start(struct call_follower *follower, const struct recording *recording,
-                         const struct trace_events *events, struct trace_options *options)
+/* The trace has gone on into the interrupt that took the sample. */
+static size_t depth_at_interrupt(const struct call_stack *stack, uint64_t ip)
 {
-    *follower = (struct call_follower){recording, events->of[TRACE_BRANCHES], UINT32_MAX, options->callchain_size,
+    size_t depth = stack->calls.count;
+    while (depth && stack->calls.items[depth - 1].return_address >> 63 &&
+           stack->calls.items[depth - 1].return_address != ip)
+        depth--;
+    return depth;
+}
+
+void call_follower_pass_ordinary(struct call_follower *follower, const struct record *sample, struct output *out)
+{
+    const struct event *event = record_event(follower->recording, sample);
+    if (!event || !map_get(&follower->extended_events, event->index).number ||
+        sample->size < event->layout.fixed_size) {
+        output_bytes(out, sample->bytes, sample->size);
+        return;
+    }
+    size_t plain_size = event->layout.fixed_size, room = (UINT16_MAX - sample->size) / sizeof(uint64_t);
+    struct sample_fields fields; /* those that precede the chain are read, though that is missing */
+    error_free(sample_decode(event, sample, &fields));
+    const struct call_stack *stack = stack_of(follower, &fields);
+    size_t start = out->size;
+    output_bytes(out, sample->bytes, plain_size);
+    if (room)
+        write_callchain(out, stack->calls.items, depth_at_interrupt(stack, fields.ip), fields.ip,
+                        min_u64(follower->added_callchain_size + 1, room - 1));
+    output_bytes(out, sample->bytes + plain_size, sample->size - plain_size);
+    encode_set_size(out, start);
+}
+
+static void extend_events(struct call_follower *follower, struct recording *recording, const struct trace_events *made)
+{
+    vec_foreach (place, &recording->events) {
+        struct event *event = *place;
+        for (size_t i = 0; i < TRACE_EVENT_COUNT; i++)
+            if (event == made->of[i])
+                return;
+        if (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_READ))
+            continue;
+        event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        event->layout.later_fields |= PERF_SAMPLE_CALLCHAIN;
+        map_set_number(&follower->extended_events, event->index, true);
+    }
+}
+
+void call_follower_start(struct call_follower *follower, struct recording *recording, const struct trace_events *events,
+                         struct trace_options *options)
+{
+    *follower = (struct call_follower){recording,
+                                       events->of[TRACE_BRANCHES],
+                                       UINT32_MAX,
+                                       options->callchain_size,
+                                       options->added_callchain_size,
                                        options->is_for_script};
+    if (options->added_callchain_size)
+        extend_events(follower, recording, events);
     if (options->calls != options->returns)
         follower->shown_flags =
             options->calls ? TRACE_FLAG_CALL | TRACE_FLAG_ASYNC | TRACE_FLAG_END : TRACE_FLAG_RETURN | TRACE_FLAG_BEGIN;
@@ -122,4 +180,5 @@ void call_follower_free(struct call_follower *follower)
         vec_free(&stack->calls);
     vec_free(&follower->stacks);
     map_free(&follower->by_thread);
+    map_free(&follower->extended_events);
 }

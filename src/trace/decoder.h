@@ -113,14 +113,15 @@ enum trace_flag {
 };
 
 enum {
-    LONGEST_INSTRUCTION = 16
+    LONGEST_INSTRUCTION = 15
 };
 
 /* What a sample of a trace tells beyond the fields of a SAMPLE record. */
 struct trace_detail {
     uint32_t instructions, cycles; /* since the last sample that had them, for the ipc field; or 0 */
-    uint32_t flags;
-    uint16_t depth;           /* of calls, with follows_calls; a decoder leaves it 0 */
+    uint16_t flags;
+    uint16_t depth;           /* of calls; a decoder leaves this and the next 0 */
+    uint32_t stretch;         /* another for each buffer, and after each gap in one */
     uint8_t instruction_size; /* 0 if unknown */
     uint8_t instruction[LONGEST_INSTRUCTION];
 };

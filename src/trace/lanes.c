@@ -39,7 +39,7 @@ struct error *trace_lanes_new(const struct trace_kind *kind, const struct trace_
     size_t capacity = max_u64(SMALLEST_QUEUE, min_u64(LARGEST_QUEUE, ALL_QUEUES / (count + 1)));
     vec_foreach (stored, &contents->buffers) {
         struct lane *lane = &lanes->all[lanes->count];
-        lane->sink = (struct trace_sink){setup->options, events, capacity};
+        lane->sink = (struct trace_sink){setup->options, events, capacity, (uint32_t)lanes->count, (uint32_t)count};
         lane->time = trace_context_anchor(stored->buffer.context, &stored->buffer);
         TRY(kind->open(&stored->buffer, &lane->decoder));
         lanes->count++;

@@ -124,6 +124,8 @@ static struct error *parse_letter(struct parser *parser)
         return parse_flags(parser, letter);
     case 'g':
         return parse_size(parser, USUAL_CALLCHAIN_SIZE, &options->callchain_size);
+    case 'G':
+        return parse_size(parser, USUAL_CALLCHAIN_SIZE, &options->added_callchain_size);
     case 'l':
         return parse_size(parser, USUAL_BRANCH_STACK_SIZE, &options->branch_stack_size);
     case 's':
@@ -131,7 +133,6 @@ static struct error *parse_letter(struct parser *parser)
     case 'q':
         options->quickness++;
         return NULL;
-    case 'G':
     case 'L':
     case 'o':
     case 'T':
@@ -160,9 +161,18 @@ struct error *trace_options_parse(const char *letters, struct trace_options *out
     }
     for (skip_separators(&parser); *parser.at; skip_separators(&parser))
         TRY(parse_letter(&parser));
-    out->follows_calls |= out->callchain_size != 0;
+    out->follows_calls |= out->callchain_size || out->added_callchain_size;
     out->branches |= out->calls || out->returns;
     if (!parser.has_period)
         out->period = USUAL_PERIOD_NS;
     return NULL;
+}
+
+void trace_options_fit_flow(struct trace_options *options)
+{
+    if (!options->is_unchosen || options->is_for_script)
+        return;
+    options->branches = false;
+    options->callchain_size = options->added_callchain_size = USUAL_CALLCHAIN_SIZE;
+    options->follows_calls = true;
 }

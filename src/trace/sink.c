@@ -87,7 +87,9 @@ void trace_emit_sample(struct trace_sink *sink, const struct trace_sample *sampl
         put_later_fields(out, event->layout.later_fields, sample);
     if (sink->options->is_for_script || sink->options->follows_calls) {
         header.misc |= SAMPLE_MISC_HAS_DETAIL;
-        output_bytes(out, &sample->detail, sizeof sample->detail);
+        struct trace_detail detail = sample->detail;
+        detail.stretch = sink->stretch;
+        output_bytes(out, &detail, sizeof detail);
     }
     header.size = (uint16_t)(out->size - start);
     memcpy(out->data + start, &header, sizeof header);
@@ -117,6 +119,9 @@ void encode_trace_error(struct output *out, const struct trace_options *options,
 
 void trace_emit_error(struct trace_sink *sink, const struct trace_error *error)
 {
+    /* Indentation may go on after a short gap, but a call chain would be false. */
+    if (error->code == TRACE_ERROR_LOST || sink->options->callchain_size || sink->options->added_callchain_size)
+        sink->stretch += sink->stretch_step;
     if (!is_shown(sink->options, error))
         return;
     put_time(sink, error->time);

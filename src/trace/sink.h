@@ -9,11 +9,12 @@ enum {
     SAMPLE_MISC_HAS_DETAIL = 1 << 12 /* the SAMPLE ends with a trace_detail */
 };
 
-/* Set the first three members, and zero the rest. */
+/* Set the first five members, and zero the rest. */
 struct trace_sink {
     const struct trace_options *options;
     const struct trace_events *events;
     size_t capacity;
+    uint32_t stretch, stretch_step; /* see trace_detail: a gap adds the step */
 
     struct output queue; /* each record after the time by which it is ordered */
     uint64_t time;       /* the latest of those */

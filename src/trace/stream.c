@@ -110,7 +110,11 @@ static void pass_ordinary(struct trace_stream *stream, const struct record *reco
                                                  .message = "Lost trace data"});
         stream->errors += out->size != size;
     }
-    if (!is_stripped(stream, record->type))
+    if (is_stripped(stream, record->type))
+        return;
+    if (record->type == PERF_RECORD_SAMPLE && stream->options.follows_calls)
+        call_follower_pass_ordinary(&stream->calls, record, out);
+    else
         output_bytes(out, record->bytes, record->size);
 }
 
@@ -198,7 +202,10 @@ static struct error *set_up(struct trace_stream *stream, struct recording *recor
         stored->buffer.context = stream->context;
         has_cpus |= stored->buffer.cpu >= 0;
     }
-    stream->options.follows_calls &= !stream->kind->takes_samples;
+    if (stream->kind->takes_samples || stream->options.only_adds_events)
+        stream->options.follows_calls = false;
+    else
+        trace_options_fit_flow(&stream->options);
     TRY(trace_events_add(recording, stream->kind, setup, has_cpus, &stream->events));
     if (stream->options.is_for_copy)
         recording->features->present[0] &= ~(UINT64_C(1) << FEATURE_AUXTRACE);

@@ -33,8 +33,9 @@ enum field {
     FIELD_DSO,
     FIELD_DSOFF,
     FIELD_SRCLINE,
-    FIELD_BRANCH_TARGET, /* what addr becomes where each sample is a branch */
-    FIELD_BRANCH_IPC,    /* and ipc */
+    FIELD_BRANCH_TARGET,  /* what addr becomes where each sample is a branch */
+    FIELD_BRANCH_IPC,     /* and ipc */
+    FIELD_BRANCH_SRCLINE, /* and srcline */
     FIELD_IREGS,
     FIELD_UREGS,
     FIELD_BRSTACK, /* of these three, only the first that is chosen is printed */
@@ -43,7 +44,6 @@ enum field {
     FIELD_BPF_OUTPUT,
     FIELD_INSNLEN,
     FIELD_INSN,
-    FIELD_BRANCH_SRCLINE, /* and srcline */
     FIELD_PHYS_ADDR,
     FIELD_DATA_PAGE_SIZE,
     FIELD_CODE_PAGE_SIZE,
