@@ -161,7 +161,7 @@ void pt_tell(struct pt_decoder *decoder, const struct pt_moment *moment)
         .detail.flags = moment->flags,
         .detail.instruction_size = moment->instruction_size,
     };
-    if (decoder->is_in_transaction && !(moment->flags & TRACE_FLAG_ASYNC))
+    if (decoder->is_in_transaction && !(moment->flags & (TRACE_FLAG_ASYNC | TRACE_FLAG_BEGIN)))
         sample.detail.flags |= TRACE_FLAG_IN_TX;
     if (moment->instruction)
         memcpy(sample.detail.instruction, moment->instruction, moment->instruction_size);

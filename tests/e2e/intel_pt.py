@@ -294,18 +294,33 @@ def per_cpu(run, slice_steps=700, **settings):
     return recording
 
 
-def repeated(run, times):
-    """The main thread's path over and over in one buffer. Only the TSC packets differ from one round to the next."""
-    trace = Trace(mtc=True, psb_bytes=2048, pace=1).follow(run.paths[run.pid])
-    crystal_turn = TICKS_PER_CRYSTAL << 16
-    data = bytearray(trace.data * times)
-    for turn in range(times):
-        for stamp in trace.stamps:
-            at = turn * len(trace.data) + stamp
-            data[at:at + 7] = (int.from_bytes(data[at:at + 7], "little") + turn * crystal_turn).to_bytes(7, "little")
+def longest_call(path):
+    """The instructions from a call to its return, with no system call among them."""
+    opened, spans = [], []
+    for place, step in enumerate(path):
+        if step.kind == "syscall":
+            opened = []
+        elif step.kind.endswith("call"):
+            opened.append(place)
+        elif step.kind == "return" and opened:
+            spans.append(path[opened.pop():place + 1])
+    return max(spans, key=len)
+
+
+def repeated(run, instructions):
+    """One buffer, in which the longest call is made again and again until about so many instructions have run."""
+    steps, trace = longest_call(run.paths[run.pid]), Trace(mtc=True, psb_bytes=2048, pace=1)
+    laps = 100_000 // len(steps)
+    for _ in range(laps):
+        trace.follow(steps)
+    # After a whole turn of the MTC packets' counter, only the TSC packets differ.
+    turn = TICKS_PER_CRYSTAL << MTC_PERIOD + 8
+    trace.wait(START + turn - trace.now)
     recording = TracedRecording(run, trace)
-    for start in range(0, len(data), 1 << 20):
-        recording.buffer(data[start:start + (1 << 20)], tid=run.pid)
+    for _ in range(instructions // (laps * len(steps))):
+        recording.buffer(trace.data, tid=run.pid)
+        for at in trace.stamps:
+            trace.data[at:at + 7] = (int.from_bytes(trace.data[at:at + 7], "little") + turn).to_bytes(7, "little")
     return recording
 
 
