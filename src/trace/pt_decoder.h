@@ -66,8 +66,7 @@ struct pt_decoder {
         bool is_running;
     } period;
 
-    bool tells_every_branch;
-    uint32_t branch_filter;
+    uint32_t sampled_flags, wanted_flags; /* a branch with one of them gives a sample, or is of some other use */
     uint8_t told_ratio;
     uint64_t payloads[TRACE_EVENT_COUNT];
     bool has_exact_address; /* of the last PTWRITE or EXSTOP packet */

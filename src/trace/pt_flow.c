@@ -77,7 +77,10 @@ static void tell_here(struct pt_decoder *decoder, uint32_t events)
 static void tell_jump(struct pt_decoder *decoder, uint64_t from, uint64_t to, uint32_t flags, uint32_t events)
 {
     pt_reach_packet(decoder);
-    pt_tell(decoder, &(struct pt_moment){from, to, TRACE_FLAG_BRANCH | flags, 1U << TRACE_BRANCHES | events, NULL, 0});
+    /* The instruction that has not run is shown, except where its size would be taken for that of a call. */
+    const struct pt_block *next = from && !to ? pt_code_block(&decoder->code, from) : NULL;
+    pt_tell(decoder, &(struct pt_moment){from, to, TRACE_FLAG_BRANCH | flags, 1U << TRACE_BRANCHES | events,
+                                         next ? next->bytes : NULL, next ? next->sizes[0] : 0});
     decoder->ip = to ? to : decoder->ip;
 }
 

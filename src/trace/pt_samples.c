@@ -26,9 +26,10 @@ void pt_samples_prepare(struct pt_decoder *decoder)
 {
     const struct trace_options *options = decoder->options;
     decoder->period = period_of(options, &decoder->settings.clock);
-    decoder->tells_every_branch = options->branches || options->branch_stack_size;
-    decoder->branch_filter = (options->calls ? TRACE_FLAG_CALL | TRACE_FLAG_ASYNC | TRACE_FLAG_END : 0) |
-                             (options->returns ? TRACE_FLAG_RETURN | TRACE_FLAG_BEGIN : 0);
+    uint32_t narrowed = (options->calls ? TRACE_FLAG_CALL | TRACE_FLAG_ASYNC | TRACE_FLAG_END : 0) |
+                        (options->returns ? TRACE_FLAG_RETURN | TRACE_FLAG_BEGIN : 0);
+    decoder->sampled_flags = narrowed ? narrowed : options->branches ? TRACE_FLAG_BRANCH : 0;
+    decoder->wanted_flags = options->branch_stack_size ? TRACE_FLAG_BRANCH : decoder->sampled_flags;
     decoder->history.buffer = decoder->buffer;
 }
 
@@ -129,7 +130,7 @@ static void emit_branch(struct pt_decoder *decoder, struct trace_sample *sample,
 {
     if (keeps_history(decoder))
         pt_history_add(&decoder->history, sample);
-    if (!decoder->options->branches || (decoder->branch_filter && !(decoder->branch_filter & sample->detail.flags)))
+    if (!(sample->detail.flags & decoder->sampled_flags))
         return;
     measure(decoder, sample, has_cycles);
     trace_emit_sample(decoder->sink, sample);
@@ -143,7 +144,7 @@ void pt_tell(struct pt_decoder *decoder, const struct pt_moment *moment)
     decoder->told_ratio = pt_clock_ratio(&decoder->clock);
     advance_time(decoder, moment);
     bool has_cycles = !decoder->clock.has_cyc || decoder->cycles_reached_at == decoder->instructions;
-    if (events == 1U << TRACE_BRANCHES && !decoder->tells_every_branch)
+    if (events == 1U << TRACE_BRANCHES && !(moment->flags & decoder->wanted_flags))
         return;
 
     const struct pt_code *code = &decoder->code;

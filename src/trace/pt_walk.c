@@ -110,7 +110,8 @@ INLINED void go_straight_on(struct pt_decoder *decoder, struct arrival arrival)
 INLINED void take_branch(struct pt_decoder *decoder, struct arrival arrival, uint64_t to, uint32_t flags)
 {
     bool changes_mode = (int64_t)(arrival.block->address ^ to) < 0;
-    if (decoder->tells_every_branch || arrival.events || decoder->reached_time > decoder->sample_time || changes_mode) {
+    bool is_wanted = (arrival.block->last.flags | flags) & decoder->wanted_flags;
+    if (is_wanted || arrival.events || decoder->reached_time > decoder->sample_time || changes_mode) {
         arrival.events |= 1U << TRACE_BRANCHES;
         tell_last(decoder, arrival, to, flags);
     }
