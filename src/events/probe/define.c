@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "events/probe/boundary.h"
 #include "events/probe/markers.h"
 #include "events/probe/names.h"
 #include "events/probe/variables.h"
@@ -196,6 +197,8 @@ static struct error *define_marker(struct probe_target *target, const struct pro
 {
     struct arena *arena = &target->arena;
     struct probe probe = new_probe(target, spec, marker->name);
+    if (!spec->event)
+        probe.event = legal_name(arena, marker->name, "", LONGEST_EVENT);
     if (!spec->group)
         probe.group = legal_name(arena, arena_printf(arena, MARKER_PREFIX "%s", marker->provider), "", LONGEST_GROUP);
     TRY(probe_target_point(target, marker->address, false, &probe.point));
@@ -240,13 +243,11 @@ static struct error *define_number(struct probe_target *target, const struct pro
     probe.event = spec->event ? spec->event : arena_printf(&target->arena, "abs_%" PRIx64, number);
     probe.point = arena_printf(&target->arena, "0x%" PRIx64, number);
     if (probe.is_user) {
-        const struct elf_segment *code = NULL;
-        vec_foreach (segment, &target->image.file->segments)
-            if (segment->type == PT_LOAD && segment->flags & PF_X && number - segment->offset < segment->file_size)
-                code = segment;
-        if (!code)
+        uint64_t address;
+        if (!probe_image_code_at(&target->image, number, &address))
             return error_new("the file has no code at that offset");
-        TRY(probe_target_point(target, number - code->offset + code->address, false, &probe.point));
+        TRY(check_instruction_boundary(&target->image, address));
+        TRY(probe_target_point(target, address, false, &probe.point));
     }
     CLEANUP(argument_list_free) struct argument_list list = {0};
     return finish(target, probe, &list, out);

@@ -27,15 +27,7 @@ static void switch_target(struct probe_target *target, struct probe_options *opt
 
 static bool find_in_program(const struct probe_image *image, const char *place, uint64_t *address)
 {
-    uint64_t offset = strtoull(place, NULL, 0);
-    if (!image->file)
-        return false;
-    vec_foreach (segment, &image->file->segments) {
-        *address = offset - segment->offset + segment->address;
-        if (segment->type == PT_LOAD && offset - segment->offset < segment->file_size)
-            return true;
-    }
-    return false;
+    return image->file && probe_image_code_at(image, strtoull(place, NULL, 0), address);
 }
 
 static bool find_in_kernel(const struct probe_image *image, const char *place, uint64_t *address)

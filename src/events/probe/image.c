@@ -11,6 +11,10 @@
 #include "binary/elf_symbols.h"
 #include "events/probe/names.h"
 
+enum {
+    SECTION_GAP = 4096
+};
+
 static void add_symbol(struct probe_image *image, const struct elf_symbols *symbols, size_t index)
 {
     const struct elf_file *file = symbols->file;
@@ -34,8 +38,22 @@ static void add_symbol(struct probe_image *image, const struct elf_symbols *symb
                               });
 }
 
+/* Gives a module's sections, those of data and of initialisation too, addresses that tell them apart. */
+static void spread_sections(struct elf_file *file)
+{
+    uint64_t address = SECTION_GAP;
+    vec_foreach (section, &file->sections) {
+        if (section->flags & SHF_ALLOC) {
+            section->address = address;
+            address += section->size + SECTION_GAP;
+        }
+    }
+}
+
 static void add_symbols(struct probe_image *image, struct elf_file *file)
 {
+    if (file && file->type == ET_REL)
+        spread_sections(file);
     for (size_t section = 0; file && section < file->sections.count; section++) {
         struct elf_symbols symbols = elf_symbols_at(file, section);
         for (size_t i = 0; i < symbols.count; i++)
@@ -99,6 +117,16 @@ struct error *probe_image_offset(const struct probe_image *image, uint64_t addre
     }
     return error_hint(error_new("'%s' holds nothing for the address %#" PRIx64, image->path, address),
                       "Name the program or the library itself, not an object file or a debug file.");
+}
+
+bool probe_image_code_at(const struct probe_image *image, uint64_t offset, uint64_t *address)
+{
+    vec_foreach (segment, &image->file->segments) {
+        *address = offset - segment->offset + segment->address;
+        if (segment->type == PT_LOAD && segment->flags & PF_X && offset - segment->offset < segment->file_size)
+            return true;
+    }
+    return false;
 }
 
 const struct probe_symbol *probe_image_function_at(const struct probe_image *image, uint64_t address)

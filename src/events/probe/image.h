@@ -35,6 +35,9 @@ void probe_image_sort(struct probe_image *image);
 /* Fails where the file holds no bytes for that address. */
 MUST_USE struct error *probe_image_offset(const struct probe_image *image, uint64_t address, uint64_t *offset);
 
+/* The reverse, for code. */
+bool probe_image_code_at(const struct probe_image *image, uint64_t offset, uint64_t *address);
+
 /* The function that holds the address, or NULL. */
 const struct probe_symbol *probe_image_function_at(const struct probe_image *image, uint64_t address);
 

@@ -105,10 +105,14 @@ static bool claim_name(struct intern_table *claimed, const struct probe *probe)
 }
 
 /* Equal for the probes that can be one event, for the caller to free. */
-static char *signature_of(const struct probe *probe)
+static char *signature_of(const probes *list, const struct probe *probe)
 {
+    /* An event cannot have one place twice. */
+    size_t repeats = 0;
+    for (const struct probe *other = probe; other > list->items && text_equals(other[-1].point, probe->point); other--)
+        repeats++;
     CLEANUP(output_free) struct output out = {0};
-    output_printf(&out, "%p %s/%s", (const void *)probe->spec, probe->group, probe->event);
+    output_printf(&out, "%p %zu %s/%s", (const void *)probe->spec, repeats, probe->group, probe->event);
     for (const char *at = probe->arguments; *at; at += strcspn(at, " :")) {
         size_t length = strcspn(at + 1, " =") + 1;
         output_bytes(&out, at, length);
@@ -123,7 +127,7 @@ struct error *probe_registry_name(struct probe_registry *registry, probes *list,
     CLEANUP(intern_free) struct intern_table signatures = {0};
     AUTO_VEC VEC(const char *) names = {0};
     vec_foreach (probe, list) {
-        AUTO_FREE char *signature = signature_of(probe);
+        AUTO_FREE char *signature = signature_of(list, probe);
         uint32_t kind = intern(&signatures, signature, strlen(signature));
         if (kind < names.count) {
             probe->event = names.items[kind];

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "base/text.h"
+#include "events/probe/boundary.h"
 #include "events/probe/lines.h"
 
 static int compare_sites(const void *left, const void *right)
@@ -10,7 +12,18 @@ static int compare_sites(const void *left, const void *right)
     const struct site *a = left, *b = right;
     int order = compare_u64(a->address, b->address);
     order = order ? order : b->is_entry - a->is_entry;
-    return order ? order : compare_u64(!a->scope, !b->scope);
+    order = order ? order : compare_u64(!a->scope, !b->scope);
+    return order || !a->scope || !b->scope ? order
+                                           : compare_u64((uintptr_t)a->scope->die.addr, (uintptr_t)b->scope->die.addr);
+}
+
+/* Optimisation can start two inlined copies of a function at one instruction, which then stands for two calls. */
+static bool is_same_site(const struct site *a, const struct site *b)
+{
+    const struct scope *first = scope_function(a->scope), *second = scope_function(b->scope);
+    bool are_two_copies =
+        first && second && first != second && first->parent && second->parent && text_equals(a->function, b->function);
+    return a->address == b->address && !are_two_copies;
 }
 
 static void keep_distinct(sites *list)
@@ -18,7 +31,7 @@ static void keep_distinct(sites *list)
     size_t count = 0;
     vec_sort(list, compare_sites);
     vec_foreach (site, list)
-        if (!count || site->address != list->items[count - 1].address)
+        if (!count || !is_same_site(site, &list->items[count - 1]))
             list->items[count++] = *site;
     list->count = count;
 }
@@ -110,7 +123,7 @@ static struct error *move_by_offset(const struct probe_target *target, uint64_t 
     if (symbol && symbol->size && offset >= symbol->size)
         return error_new("'%s' has only %" PRIu64 " bytes", symbol->name, symbol->size);
     *site = (struct site){site->address + offset, site->function};
-    return NULL;
+    return check_instruction_boundary(&target->image, site->address);
 }
 
 /* Where an inlined copy starts at the same address, it is the variables of the outer function that are meant. */

@@ -13,5 +13,5 @@ struct site {
 
 typedef VEC(struct site) sites;
 
-/* Fills an empty vector, with each address once. None is an error. */
+/* Fills an empty vector, by address. None is an error. */
 MUST_USE struct error *sites_find(struct probe_target *target, const struct probe_spec *spec, sites *out);
