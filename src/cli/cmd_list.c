@@ -38,11 +38,12 @@ static const struct option_spec list_options[] = {
 
 static struct error *check_word(const char *word)
 {
-    static const char *const lacking[] = {"sdt", "metric", "metrics", "metricgroup", "metricgroups", "pfm"};
+    static const char *const lacking[] = {"metric", "metrics", "metricgroup", "metricgroups", "pfm"};
     for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
         if (text_equals(word, lacking[i]))
             return error_hint(error_new("sear has no events of the kind '%s'", word),
-                              "The kinds are hw, sw, cache, pmu and tracepoint. To search the names, use '*%s'.", word);
+                              "The kinds are hw, sw, cache, pmu, tracepoint and sdt. To search the names, use '*%s'.",
+                              word);
     return NULL;
 }
 

@@ -115,7 +115,10 @@ static struct error *write_site(struct probe_target *target, const struct site *
     CLEANUP(site_variables_free) struct site_variables found = {0};
     TRY(site_variables_find(target, site, &found));
     const struct probe_symbol *symbol = probe_image_function_at(&target->image, site->address);
-    const char *function = disarmed(&target->arena, symbol ? symbol->name : site->function);
+    const char *name = symbol ? symbol->name : site->function;
+    if (site->scope && symbol && scope_outermost(site->scope)->entry == symbol->address)
+        name = scope_name(&target->tree, scope_outermost(site->scope));
+    const char *function = disarmed(&target->arena, name);
     output_printf(out, "\t@<%s+%" PRIu64 ">\n", function, symbol ? site->address - symbol->address : 0);
     AUTO_VEC texts lines = {0};
     add_variable_lines(&target->arena, &found.locals, listing, function, &lines);

@@ -106,7 +106,7 @@ def test_no_match_is_said_and_leaves_valid_json(sear):
     assert "no_such_event" in done.stderr
 
 
-@pytest.mark.parametrize("args", ["metric", "sdt", "--debug", "--cputype big", "--unit none", "--json --raw-dump"])
+@pytest.mark.parametrize("args", ["metric", "--debug", "--cputype big", "--unit none", "--json --raw-dump"])
 def test_what_cannot_be_listed_is_refused_by_name(sear, args):
     assert args.split()[-1] in sear.fails("list", *args.split())
 

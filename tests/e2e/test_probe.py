@@ -13,7 +13,7 @@ from support import PROGRAMS, ROOT, build, need, need_guest, run_in_guest
 
 SOURCE = PROGRAMS / "probed.c"
 BUILDS = ["gcc-O0", "gcc-O2", "clang-O0", "clang-O2"]
-FIBONACCI_CALLS = 21891  # 2 * fibonacci(21) - 1
+FIBONACCI_CALLS = 21891 + 177 + 109  # 2 * fibonacci(n + 1) - 1, for 20, and 10 in a thread, and 9 in a child
 MEMBERS = ("shape->name:string shape->tag:string shape->next->corner.x shape->corner.y shape->low shape->high "
            "shape->sides[2] shape->whole shape->kind scale total across=origin.y")
 
@@ -149,6 +149,24 @@ def test_cpp_names_find_their_overloads(sear, cart, probe, event, functions):
     assert defined(sear, cart, probe) == [(f"probe_cart/{event}", address, "") for address in addresses]
 
 
+def test_an_indirect_function_is_refused(sear):
+    Path("chosen.c").write_text("""__attribute__((target_clones("avx2", "default"))) int f(int n) { return n; }
+                                   int main(int n) { return f(n); }""")
+    if os.uname().machine != "x86_64":
+        pytest.skip("the program is for x86-64")
+    assert "indirect function" in sear.fails("probe", "-x", build("chosen", "-g", "chosen.c"), "-D", "f")
+
+
+def test_a_variable_in_pieces_and_one_that_hides_a_global(sear):
+    Path("pair.c").write_text("""struct pair { long first, second; };
+        int hidden = 1;
+        static inline int inner(int hidden) { return printf("inner"); }
+        long outer(struct pair pair) { return inner(rand()) + pair.first * pair.second; }""")
+    path = build("pair.so", "-g", "-O2", "-shared", "-fPIC", "-w", "pair.c")
+    assert defined(sear, path, "outer pair.second pair.first")[0][2] == "second=%si:s64 first=%di:s64"
+    assert "@" not in sear.run("probe", "-x", path, "-D", "inner hidden").stdout
+
+
 def test_functions_are_listed_by_filter(sear, subject, cart):
     assert sear("probe", "-x", subject("gcc-O0"), "-F", "--filter", "(m* | s* | total) & !main") == "measure\nsell\n"
     assert sear("probe", "-x", cart, "-F", "fib*") == "fibonacci(int)\n"
@@ -197,6 +215,12 @@ def test_a_name_from_the_file_cannot_add_to_the_definition(sear, subject):
     assert defined(sear, "odd", "%*")[0][0] == "sdt_s_p/s_e"
 
 
+def test_the_markers_of_cached_files_are_listed(sear, subject):
+    sear("buildid-cache", "--add", subject("gcc-O2"))
+    assert re.search(r"sdt_shop:sale +\[SDT event\]", sear("list", "sdt"))
+    assert "gccO2" in sear("list", "-v", "sdt")
+
+
 def test_a_name_in_use_needs_force_and_a_dry_run_writes_nothing(sear, subject, tracefs):
     path, events = subject("gcc-O2"), tracefs / "uprobe_events"
     sear("probe", path, "measure")
@@ -221,24 +245,28 @@ def test_tracefs_that_cannot_be_used_is_explained(sear, subject, tracefs):
 GUEST_SCRIPT = rf"""
 export HOME=/tmp
 T=/sys/kernel/tracing
-trace() {{ out=$1; shift; ./sear record -q -m 1024 -o /tmp/data "$@" >/dev/null; ./sear script -i /tmp/data -F event,trace >$out; }}
+trace() {{
+    ./sear record -q -B -N -m 512 -o /tmp/data "${{@:2}}" >/dev/null
+    ./sear script -i /tmp/data -F event,trace >$1
+}}
 umount -a -t tracefs,debugfs; ./sear probe -l 2>unmounted
 mount -t tracefs nodev $T
 setpriv --reuid 65534 --regid 65534 --clear-groups ./sear probe -l 2>unprivileged
 
 for build in gccO0 gccO2 clangO0 clangO2; do
-    ./sear probe -q -x $build -a 'measure {MEMBERS}' -a 'sell%return got=$retval:s32' -a twice -a %sdt_shop:sale \
-        -a 'probed.c:{line_of("PRINT")} shape->corner.x'  -f
-    trace $build.txt -e "probe_$build:*" -e 'sdt_shop:*' ./$build
-    ./sear probe -q -d '*'
+    ./sear probe -q -f -x $build -a 'measure {MEMBERS}' -a 'sell%return got=$retval:s32' -a twice \
+        -a probe_$build:sale=%sdt_shop:sale -a 'probed.c:{line_of("PRINT")} shape->corner.x'
 done
-
-./sear probe -q -x cart -a 'fibonacci n' -a 'shop::Cart::add(char const*, shop::Item const&) other.code this->prices[1][2]'
-./sear stat -x, -o counted -e probe_cart:fibonacci ./cart all
-trace cart.txt -e 'probe_cart:*' ./cart
+trace builds.txt -e 'probe_*:*' sh -c './gccO0; ./gccO2; ./clangO0; ./clangO2'
 ./sear probe -q -d '*'
 
-./sear probe -q -a 'do_sys_openat2 dfd filename:ustring how->mode' -a 'vfs_write count file->f_path.dentry->d_name.name:string'
+./sear probe -q -x cart -a 'fibonacci n' \
+    -a 'shop::Cart::add(char const*, shop::Item const&) other.code this->prices[1][2]'
+trace cart.txt -e 'probe_cart:*' ./sear stat -x, -o counted -e probe_cart:fibonacci ./cart
+./sear probe -q -d '*'
+
+./sear probe -q -a 'do_sys_openat2 dfd filename:ustring how->mode' \
+    -a 'vfs_write count file->f_path.dentry->d_name.name:string'
 ./sear probe -q -m 9p 'v9fs_file_open file->f_path.dentry->d_iname:string'
 trace kernel.txt -e 'probe:*' dd if=unmounted of=/tmp/written bs=7 count=3 status=none
 ./sear probe -q -d '*'
@@ -248,13 +276,13 @@ cat $T/kprobe_events >left
 
 for tool in ./sear perf; do
     name=$(basename $tool)
-    $tool probe -x gccO0 -a 'measure:5 scale a=area shape->name:string' -a 'sell%return $retval' -a 'twice value' 2>$name.added
+    $tool probe -x gccO0 -a 'measure:5 scale a=area shape->name:string' -a 'sell%return $retval' \
+        -a 'twice value' 2>$name.added
     $tool probe -a vfs_read -a 'vfs_open+5 %di' 2>>$name.added
-    cat $T/?probe_events >$name.events
     ./sear probe -l >$name.listed-by-sear
-    perf probe -l >$name.listed-by-perf
     if [ $name = sear ]; then
-        perf record -q -o /tmp/data -e probe_gccO0:twice ./gccO0 >/dev/null
+        perf probe -l >listed-by-perf
+        perf record -q -B -N --no-bpf-event -o /tmp/data -e probe_gccO0:twice ./gccO0 >/dev/null
         perf script -i /tmp/data -F event,trace >by-perf.txt
         perf probe -d '*' 2>$name.deleted
     else
@@ -285,7 +313,7 @@ def hits(text, event):
 
 @pytest.mark.parametrize("name", BUILDS)
 def test_probes_fetch_the_values_that_the_program_has(guest, name):
-    text = guest(name.replace("-", "") + ".txt")
+    text = "\n".join(line for line in guest("builds.txt").splitlines() if name.replace("-", "") in line)
     assert hits(text, "measure") == ['name="outer" tag="tagged" x=-3 y=-6 low=5 high=99 sides=3 whole=258 kind=0x1 '
                                      'scale=3 total=7 across=12']
     assert hits(text, "measure_1") == ["x=5"]
@@ -295,11 +323,11 @@ def test_probes_fetch_the_values_that_the_program_has(guest, name):
 
 
 def test_every_call_is_counted_in_threads_and_children(guest):
-    assert re.search(rf"^{3 * FIBONACCI_CALLS},", guest("counted"), re.M)
+    assert re.search(rf"^{FIBONACCI_CALLS},", guest("counted"), re.M)
 
 
 def test_the_argument_of_every_call_is_recorded(guest):
-    calls = Counter({20: 1})
+    calls = Counter([20, 10, 9])
     for n in range(20, 1, -1):
         calls.update({n - 1: calls[n], n - 2: calls[n]})
     assert Counter(hits(guest("cart.txt"), "fibonacci")) == {f"n={n}": count for n, count in calls.items()}
@@ -325,4 +353,4 @@ def test_perf_and_sear_use_the_probes_of_each_other(guest):
     assert guest("sear.deleted") == guest("perf.deleted")
     assert hits(guest("by-perf.txt"), "twice") == ["value=3", "value=2"]
     for adder in ("sear", "perf"):
-        assert guest(f"{adder}.listed-by-sear") == guest(f"{adder}.listed-by-perf")
+        assert guest(f"{adder}.listed-by-sear") == guest("listed-by-perf")

@@ -1,4 +1,4 @@
-// A subject for probes on C++ names. With an argument, it calls fibonacci(20) from a thread and a child as well.
+// A subject for probes on C++ names. It also calls fibonacci itself, in a thread and in a child.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,19 +8,32 @@
 
 #define KEPT __attribute__((noinline, used))
 
-namespace shop {
+namespace shop
+{
 struct Item {
     int code = 17;
 };
 
 struct Cart : Item {
     long prices[2][3] = {{1, 2, 3}, {4, 5, 6}};
-    KEPT long add(int count) { return prices[0][0] += count; }
-    KEPT long add(const char *name, const Item &other) { return prices[0][1] += *name + other.code; }
-    KEPT long operator+(int extra) const { return prices[1][2] + extra; }
+    KEPT long add(int count)
+    {
+        return prices[0][0] += count;
+    }
+    KEPT long add(const char *name, const Item &other)
+    {
+        return prices[0][1] += *name + other.code;
+    }
+    KEPT long operator+(int extra) const
+    {
+        return prices[1][2] + extra;
+    }
 };
 
-template <typename T> KEPT T halve(T value) { return value / 2; }
+template <typename T> KEPT T halve(T value)
+{
+    return value / 2;
+}
 } // namespace shop
 
 int main(int argc, char **argv)
@@ -28,11 +41,9 @@ int main(int argc, char **argv)
     shop::Cart cart;
     long sum = cart.add(argc) + cart.add(argv[0], cart) + (cart + argc) + shop::halve(argc) + shop::halve(8L * argc);
     fibonacci(20);
-    if (argc > 1) {
-        std::thread(fibonacci, 20).join();
-        if (fork() == 0)
-            _exit(fibonacci(20) == 0);
-        wait(nullptr);
-    }
+    std::thread(fibonacci, 10).join();
+    if (fork() == 0)
+        _exit(fibonacci(9) == 0);
+    wait(nullptr);
     return sum == 0;
 }

@@ -165,18 +165,24 @@ struct elf_file *probe_image_described(const struct probe_image *image)
     return image->debug_file && elf_file_find_section(image->debug_file, ".debug_info") ? image->debug_file : NULL;
 }
 
-static struct error *no_such_function(const struct probe_image *image, const char *pattern)
+/* An older version of the name may be an ordinary function, but no newer program calls that. */
+static struct error *refuse_indirect(const struct probe_image *image, const char *pattern)
 {
-    struct nearest nearest = {.word = pattern};
-    vec_foreach (symbol, &image->symbols) {
-        if (symbol->is_indirect && function_name_matches(pattern, symbol->name))
+    vec_foreach (symbol, &image->symbols)
+        if (symbol->is_indirect && !is_glob(pattern) && function_name_matches(pattern, symbol->name))
             return error_hint(error_new("'%s' in '%s' is an indirect function: it runs once, to choose the code for "
                                         "this processor",
                                         pattern, image->path),
-                              "Probe what it chooses from, as '__%s_*'.", pattern);
+                              "Probe what it chooses from, such as '__%s_*'.", pattern);
+    return NULL;
+}
+
+static struct error *no_such_function(const struct probe_image *image, const char *pattern)
+{
+    struct nearest nearest = {.word = pattern};
+    vec_foreach (symbol, &image->symbols)
         if (symbol->is_function)
             nearest_consider(&nearest, symbol->name);
-    }
     struct error *error = error_new("there is no function '%s' in '%s'", pattern, image->path);
     error->number = ENOENT;
     if (nearest.best)
@@ -186,6 +192,7 @@ static struct error *no_such_function(const struct probe_image *image, const cha
 
 struct error *probe_image_find(const struct probe_image *image, const char *pattern, probe_symbols *out)
 {
+    TRY(refuse_indirect(image, pattern));
     const struct probe_symbol *last = NULL;
     vec_foreach (symbol, &image->symbols) {
         if (!symbol->is_function || symbol->is_indirect || (last && last->address == symbol->address))

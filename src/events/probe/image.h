@@ -49,7 +49,8 @@ struct elf_file *probe_image_described(const struct probe_image *image);
 
 typedef VEC(const struct probe_symbol *) probe_symbols;
 
-/* The functions that match, as function_name_matches has it: one for each address. None is an error. */
+/* The functions that match, as function_name_matches has it: one for each address. None is an error with the number
+ * ENOENT. An indirect function is one without. */
 MUST_USE struct error *probe_image_find(const struct probe_image *image, const char *pattern, probe_symbols *out);
 
 /* Appends the markers that match "[%][sdt_]PROVIDER:NAME" or "%NAME", with globs. None is an error. */

@@ -104,6 +104,13 @@ static bool signature_matches(const char *pattern, const char *name)
     return false;
 }
 
+static bool stem_matches(const char *pattern, const char *name, bool keeps_templates)
+{
+    AUTO_FREE char *stem = shorten(name, keeps_templates);
+    return equal_but_for_blanks(pattern, stem, stem + strlen(stem)) ||
+           (is_glob(pattern) && fnmatch(pattern, stem, 0) == 0);
+}
+
 bool function_name_matches(const char *pattern, const char *name)
 {
     if (text_equals(pattern, name))
@@ -114,9 +121,7 @@ bool function_name_matches(const char *pattern, const char *name)
         return fnmatch(pattern, name, 0) == 0;
     if (strchr(pattern, '(') && signature_matches(pattern, name))
         return true;
-    AUTO_FREE char *stem = shorten(name, strchr(pattern, '<'));
-    return equal_but_for_blanks(pattern, stem, stem + strlen(stem)) ||
-           (is_glob(pattern) && fnmatch(pattern, stem, 0) == 0);
+    return stem_matches(pattern, name, false) || (strchr(pattern, '<') && stem_matches(pattern, name, true));
 }
 
 bool is_glob(const char *text)

@@ -1,5 +1,6 @@
 #include "events/probe/sites.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 
@@ -145,12 +146,16 @@ static struct error *find_functions(struct probe_target *target, const struct pr
         left_out = add_described(tree, spec, !spec->is_return && !spec->offset && !target->options->no_inlines, out);
     }
     CLEANUP(error_freep)
-    struct error *no_symbol =
-        spec->file ? error_new("'%s' has no such function", spec->file) : add_symbols(target, spec->function, out);
+    struct error *no_symbol = spec->file ? NULL : add_symbols(target, spec->function, out);
+    if (no_symbol && no_symbol->number != ENOENT)
+        return TAKE(no_symbol);
     if (!out->count && left_out)
         return error_new("the function is always inlined, so it has no return, offsets or entry of its own");
     if (!out->count)
-        return TAKE(no_symbol);
+        return no_symbol ? TAKE(no_symbol) : error_new("no file '%s' has such a function", spec->file);
+    if (spec->is_return && target->image.file && elf_file_find_section(target->image.file, ".go.buildinfo"))
+        notify_warning(target->options->search.notifier,
+                       "a probe on a return can crash a Go program, whose stacks move");
     if (left_out && spec->is_return)
         notify_warning(target->options->search.notifier, "%s: %zu inlined copies have no return to probe", spec->point,
                        left_out);

@@ -20,10 +20,10 @@ struct probe_target {
     const char *module; /* its name, or NULL */
     enum arch arch;
     struct probe_image image; /* it has no file where the symbols are the running kernel's */
+    struct scope_tree tree;   /* empty until probe_target_scopes is called */
     struct arena arena;
 
     /* Private. */
-    struct scope_tree tree;
     struct binary *binary;
     struct cfi *cfi;
     struct btf *kernel_types, *module_types;

@@ -14,15 +14,17 @@ enum kind {
     KIND_PMU = 8,
     KIND_SYNTAX = 16,
     KIND_TRACEPOINT = 32,
-    EVERY_KIND = 63
+    EVERY_KIND = 63,
+    KIND_MARKER = 64 /* only on request, since it opens every cached file */
 };
 
 static const struct {
     const char *word;
     enum kind kind;
 } kind_words[] = {
-    {"hw", KIND_HARDWARE}, {"hardware", KIND_HARDWARE}, {"sw", KIND_SOFTWARE}, {"software", KIND_SOFTWARE},
-    {"cache", KIND_CACHE}, {"hwcache", KIND_CACHE},     {"pmu", KIND_PMU},     {"tracepoint", KIND_TRACEPOINT},
+    {"hw", KIND_HARDWARE},       {"hardware", KIND_HARDWARE},     {"sw", KIND_SOFTWARE},
+    {"software", KIND_SOFTWARE}, {"cache", KIND_CACHE},           {"hwcache", KIND_CACHE},
+    {"pmu", KIND_PMU},           {"tracepoint", KIND_TRACEPOINT}, {"sdt", KIND_MARKER},
 };
 
 bool gathering_wants_pmu(const struct gathering *gathering, const char *pmu)
@@ -102,6 +104,8 @@ struct error *list_gather(const struct list_sources *sources, const struct list_
         TRY(gather_pmu_events(&gathering));
     if (kinds & KIND_SYNTAX)
         gather_syntax(&gathering);
+    if (kinds & KIND_MARKER)
+        gather_markers(&gathering);
     if (kinds == KIND_TRACEPOINT)
         return gather_tracepoints(&gathering);
     CLEANUP(error_freep) struct error *error = kinds & KIND_TRACEPOINT ? gather_tracepoints(&gathering) : NULL;

@@ -27,5 +27,8 @@ void gather_cache_events(const struct gathering *gathering);
 /* Those that sysfs names, and the vendor's. */
 MUST_USE struct error *gather_pmu_events(const struct gathering *gathering);
 
+/* The SDT markers of the files in the build-id cache. */
+void gather_markers(const struct gathering *gathering);
+
 /* The forms of raw events and breakpoints. */
 void gather_syntax(const struct gathering *gathering);
