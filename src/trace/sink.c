@@ -119,8 +119,10 @@ void encode_trace_error(struct output *out, const struct trace_options *options,
 
 void trace_emit_error(struct trace_sink *sink, const struct trace_error *error)
 {
-    /* Indentation may go on after a short gap, but a call chain would be false. */
-    if (error->code == TRACE_ERROR_LOST || sink->options->callchain_size || sink->options->added_callchain_size)
+    /* Indentation may go on after a short gap, but a call chain would be false. Whatever a kernel without code
+     * does, the calls of the program stay open. */
+    bool has_chains = sink->options->callchain_size || sink->options->added_callchain_size;
+    if (error->code == TRACE_ERROR_LOST || (has_chains && !(error->code == TRACE_ERROR_NO_CODE && error->ip >> 63)))
         sink->stretch += sink->stretch_step;
     if (!is_shown(sink->options, error))
         return;

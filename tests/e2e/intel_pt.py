@@ -6,6 +6,7 @@
     recording = TracedRecording(run, trace)
     recording.buffer(trace.data, tid=run.pid)
 
+As a program, `intel_pt.py INSTRUCTIONS FILE` makes a long recording for the benchmark.
 The packets follow chapter 33 of volume 3 of Intel's Software Developer's Manual.
 """
 
@@ -13,6 +14,7 @@ import ctypes
 import functools
 import struct
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -330,3 +332,7 @@ def of_main_thread(run, trace, *pieces, snapshot=False):
     for piece in pieces or [trace.data]:
         recording.buffer(piece, tid=run.pid)
     return recording
+
+
+if __name__ == "__main__":
+    repeated(single_step(Path(sys.argv[2]).parent), int(sys.argv[1])).finish(sys.argv[2])

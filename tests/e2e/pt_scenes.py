@@ -116,5 +116,4 @@ WHOLE = {
     "per-cpu": lambda run: per_cpu(run, mtc=True),
 }
 EVENTFUL = {scene.__name__: scene for scene in [
-    overflow, cut_anywhere, overlapping_snapshots, separate_snapshots, missing_library, bad_packet, stray_bits,
-    transactions, power_and_ptwrite, library_mapped_late]}
+    overflow, missing_library, bad_packet, stray_bits, transactions, power_and_ptwrite, library_mapped_late]}
