@@ -117,7 +117,7 @@ static size_t depth_at_interrupt(const struct call_stack *stack, uint64_t ip)
     while (depth && stack->calls.items[depth - 1].return_address >> 63 &&
            stack->calls.items[depth - 1].return_address != ip)
         depth--;
-    return depth;
+    return depth && stack->calls.items[depth - 1].return_address == ip ? depth - 1 : depth;
 }
 
 void call_follower_pass_ordinary(struct call_follower *follower, const struct record *sample, struct output *out)

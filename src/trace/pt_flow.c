@@ -162,7 +162,8 @@ static void take_psb(struct pt_decoder *decoder)
     decoder->sync = decoder->ip || !was_lost ? PT_IN_STEP : PT_SEEKS_ADDRESS;
     pt_reach_packet(decoder);
     decoder->reached_time = decoder->clock.last_tsc;
-    pt_tell(decoder, &(struct pt_moment){.from = was_lost ? 0 : address, .to = was_lost ? decoder->ip : 0, .events = 1U << TRACE_PSB});
+    pt_tell(decoder, &(struct pt_moment){
+                         .from = was_lost ? 0 : address, .to = was_lost ? decoder->ip : 0, .events = 1U << TRACE_PSB});
     pt_reach_packet(decoder);
 }
 

@@ -42,8 +42,7 @@ static uint64_t time_of(const struct pt_decoder *decoder, uint64_t ticks)
  * estimate puts the return behind that record. */
 static void advance_time(struct pt_decoder *decoder, const struct pt_moment *moment)
 {
-    bool enters_user_code =
-        (!moment->from || moment->from >= KERNEL_START) && moment->to && moment->to < KERNEL_START;
+    bool enters_user_code = (!moment->from || moment->from >= KERNEL_START) && moment->to && moment->to < KERNEL_START;
     uint64_t ticks =
         enters_user_code ? pt_clock_estimate(&decoder->clock) : max_u64(decoder->sample_time, decoder->reached_time);
     if (ticks == decoder->sample_time && !decoder->is_time_stale)

@@ -59,7 +59,8 @@ struct arrival {
 };
 
 /* Instruction by instruction, for a block that a period or the walk ends in. */
-static struct arrival creep_through(struct pt_decoder *decoder, const struct pt_block *block, uint64_t stop, uint64_t due)
+static struct arrival creep_through(struct pt_decoder *decoder, const struct pt_block *block, uint64_t stop,
+                                    uint64_t due)
 {
     for (unsigned i = 0; decoder->ip != stop; i++) {
         count_instructions(decoder, 1);
@@ -162,8 +163,7 @@ INLINED struct arrival walk(struct pt_decoder *decoder, uint64_t stop, uint64_t 
         if (UNLIKELY(decoder->options->logs))
             trace_emit_log(decoder->sink, "    code at %#" PRIx64 ", a block of %u", block->address, block->count);
         uint64_t due = instructions_to_sample(decoder);
-        if (LIKELY(block->count < due &&
-                   (stop == NEVER || stop - block->address >= block->size)))
+        if (LIKELY(block->count < due && (stop == NEVER || stop - block->address >= block->size)))
             count_instructions(decoder, block->count);
         else if (!(arrival = creep_through(decoder, block, stop, due)).block)
             break;

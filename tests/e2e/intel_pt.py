@@ -18,7 +18,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfdata import Recording, numbered
+from perfdata import Recording, numbered, text
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
 LIBRARY = "libipt.so.2"
@@ -224,7 +224,7 @@ class Trace:
 class TracedRecording(Recording):
     """The events and the sideband of `perf record -e intel_pt//u`, for traces with the settings of this one."""
 
-    def __init__(self, run, trace, per_cpu=False, snapshot=False):
+    def __init__(self, run, trace, per_cpu=False, snapshot=False, address_filter=""):
         super().__init__()
         fields = "ip tid identifier" + " time" * trace.tsc + " cpu" * per_cpu
         self.run, self.offsets = run, {}
@@ -238,7 +238,8 @@ class TracedRecording(Recording):
         self.record("time_conv", self.words(1, 1, 0))
         self.record("auxtrace_info", self.pack("II", 1, 0) + self.words(
             PMU_TYPE, 1, 1, 0, 1, TSC_BIT, NORETCOMP_BIT, 3 * per_cpu, snapshot, per_cpu, MTC_BIT, MTC_PERIOD_BITS,
-            TICKS_PER_CRYSTAL, 1, CYC_BIT, NOMINAL_RATIO, 0))
+            TICKS_PER_CRYSTAL, 1, CYC_BIT, NOMINAL_RATIO, len(address_filter))
+            + (text(address_filter) if address_filter else b""))
         for tid in run.paths:
             self.comm(run.pid, "subject" if tid == run.pid else "worker", tid)
         for start, end, offset, path in run.maps:

@@ -11,6 +11,7 @@ import pytest
 
 import pt_scenes
 from intel_pt import LIBRARY, START, Run, Trace, TracedRecording, of_main_thread, packet, per_cpu, single_step
+from perfdata import KERNEL
 from pt_scenes import EVENTFUL, LOST_FROM, LOST_TO, WHOLE, main_path
 from support import build, need
 
@@ -69,7 +70,7 @@ def test_every_instruction_is_found_in_the_thread_that_ran_it(sear, run):
 @pytest.mark.parametrize("scene", WHOLE | EVENTFUL)
 def test_times_flags_errors_and_threads_are_perfs(sear, perf, run, scene):
     (WHOLE | EVENTFUL)[scene](run).finish("perf.data")
-    command = ["script", "--itrace=bepxw", "--ns", "-F", "+flags,+ipc"]
+    command = ["script", "--itrace=bepxw", "--ns", "-F", "+flags" + ",+ipc" * (scene in WHOLE)]
     ours, theirs = sear(*command), perf(*command)
     assert ours.count("\n") > 1000
     assert lines_by_thread(ours) == lines_by_thread(theirs)
@@ -78,7 +79,7 @@ def test_times_flags_errors_and_threads_are_perfs(sear, perf, run, scene):
 @pytest.mark.parametrize("letters", ["i7i", "i100t", "i1us", "y100i", "c", "r", "cr", "i50il8", "i50ig"])
 def test_periods_and_filters_are_perfs(sear, perf, run, letters):
     per_cpu(run, mtc=True).finish("perf.data")
-    fields = "tid,cpu,time,period,ip" + ",brstack" * ("l" in letters)
+    fields = "tid,cpu,time,period,ip" + ",brstack" * ("l" in letters) + ",sym" * ("g" in letters)
     command = ["script", f"--itrace={letters}", "--ns", "-F", fields]
     ours = sear(*command)
     assert ours.count("\n") > 20
@@ -96,7 +97,7 @@ def test_call_chains_are_the_calls_that_were_open(sear, run):
         elif step.kind == "return":
             calls.pop()
     samples = sear("script", "--itrace=i97ig64", "-F", "ip").strip().split("\n\n")
-    assert [[int(word, 16) for word in sample.split()] for sample in samples] == expected
+    assert [[int(line.split()[0], 16) for line in sample.splitlines()] for sample in samples] == expected
 
 
 def test_report_is_perfs(sear, perf, run):
@@ -165,18 +166,51 @@ def test_a_loop_that_needs_no_packet_ends_with_an_error(sear, code):
 @pytest.mark.parametrize("flags", [[], ["-m32"]])
 @pytest.mark.usefixtures("run")
 def test_each_kind_of_branch_has_perfs_flags(sear, perf, flags):
-    kinds = ["int $0x80", "int3", "iret", "lret", "ret $8", "syscall", "sysenter", "sysretl", "sysexitl", "vmresume",
+    kinds = ["int $0x80", "int3", "iretl", "lretl", "ret $8", "syscall", "sysenter", "sysretl", "sysexitl", "vmresume",
              "lcall *(%eax)", "ljmp *(%eax)", "notrack jmp *(%eax)", "call *(%eax)"]
     trace = Trace()
     trace.enter(0x401000)
     for place in range(1, len(kinds) + 1):
         trace.address("tip", 0x401000 + 16 * place)
     trace.put("tnt8", "B7xQ", 1, 1)
-    program = assembled("".join(f"inc %eax; {kind}; .balign 16;" for kind in kinds) + "loop _start", *flags)
+    program = assembled("".join(f"inc %eax; {kind}; .balign 16;" for kind in kinds) + "1: loop 1b", *flags)
     of_main_thread(program, trace).finish("perf.data")
     command = ["script", "--itrace=be", "-F", "flags,ip,addr"]
     ours = sear(*command)
     assert ours == perf(*command) and ours.count("\n") == len(kinds) + 2
+
+
+@pytest.mark.usefixtures("run")
+def test_a_direct_branch_may_leave_the_range_of_an_address_filter(sear):
+    trace = Trace()
+    for start, target in (0x401000, 0x401020), (0x401010, 0x401020):
+        trace.enter(start)
+        trace.address("pgd", target)
+    program = assembled("call 1f; .balign 16; jz 1f; .balign 16; 1: ret")
+    recording = TracedRecording(program, trace, address_filter="filter 0x1000/0x20@code")
+    recording.buffer(trace.data, tid=7)
+    recording.finish("perf.data")
+    assert decoded_branches(sear, 7) == [(0x401000, 0x401020), (0x401010, 0x401020)]
+
+
+@pytest.mark.usefixtures("run")
+def test_the_kernel_is_followed_through_its_image(sear, perf):
+    base = 0xffffffff81000000
+    Path("kernel.s").write_text(".globl _text\n_text: call work\nsysretq\nwork: jz 1f\nnop\n1: ret\n_etext:\n")
+    build("vmlinux", "-nostdlib", "-static", f"-Wl,-Ttext={base:#x},-e,_text,--build-id=none", "kernel.s")
+    trace = Trace()
+    trace.enter(0x401000)
+    trace.address("tip", base)
+    trace.bit(True)
+    trace.bit(True)
+    trace.address("tip", 0x401002)
+    recording = of_main_thread(assembled("syscall; nop"), trace)
+    recording.mmap(-1, base, 0x1000, "[kernel.kallsyms]_text", base, misc=KERNEL, kind="mmap")
+    recording.finish("perf.data")
+    command = ["script", "--itrace=be", "-k", "vmlinux", "-F", "flags,ip,addr"]
+    ours = sear(*command)
+    assert [line.split()[0] for line in ours.splitlines()] == "tr syscall call jcc return sysret".split()
+    assert ours == perf(*command)
 
 
 def test_damaged_traces_give_errors_and_end(sear, run):

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static volatile int sink;
@@ -43,5 +44,5 @@ int main(void)
     pthread_create(&thread, NULL, work, (void *)2);
     work((void *)3);
     pthread_join(thread, NULL);
-    _exit(0);
+    return (int)syscall(SYS_exit_group, 0);
 }
