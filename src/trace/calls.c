@@ -3,7 +3,7 @@
 #include "perfdata/encode.h"
 #include "trace/sink.h"
 
-/* A trace may call for ever without returning. Each return searches the stack. */
+/* A trace may call for ever without returning, so a stack of this depth forgets its outer half. */
 enum {
     DEEPEST_STACK = 4096
 };
@@ -31,6 +31,15 @@ static struct call_stack *stack_of(struct call_follower *follower, const struct 
     return &follower->stacks.items[place - 1];
 }
 
+static void push(struct call_stack *stack, struct open_call call)
+{
+    if (UNLIKELY(stack->calls.count == DEEPEST_STACK)) {
+        stack->calls.count /= 2;
+        memcpy(stack->calls.items, stack->calls.items + stack->calls.count, stack->calls.count * sizeof call);
+    }
+    vec_push(&stack->calls, call);
+}
+
 /* A return may skip frames, as longjmp does, or match none, if its call came before the trace. */
 static void return_to(struct call_stack *stack, uint64_t address)
 {
@@ -47,8 +56,8 @@ static void follow(struct call_stack *stack, const struct sample_fields *branch,
     if (detail->flags & TRACE_FLAG_CALL) {
         struct open_call call = {branch->ip + detail->instruction_size, detail->flags & TRACE_FLAG_END};
         /* A call of the next instruction only reads its address. */
-        if (branch->addr && branch->addr != call.return_address && stack->calls.count < DEEPEST_STACK)
-            vec_push(&stack->calls, call);
+        if (branch->addr && branch->addr != call.return_address)
+            push(stack, call);
     } else if (detail->flags & TRACE_FLAG_BEGIN) {
         return_to(stack, branch->addr);
         while (stack->calls.count && vec_last(&stack->calls)->ends_trace)

@@ -212,6 +212,8 @@ static struct error *set_up(struct trace_stream *stream, struct recording *recor
     stream->to_skip = stream->options.skipped;
     if (stream->options.follows_calls)
         call_follower_start(&stream->calls, recording, &stream->events, &stream->options);
+    if (stream->options.instructions && !stream->options.is_unchosen && !stream->events.of[TRACE_INSTRUCTIONS])
+        notify_warning(stream->notifier, "this trace gives 'instructions' only by their number, as with --itrace=i1i");
     TRY(trace_lanes_new(stream->kind, contents, setup, &stream->events, &stream->lanes));
     return open_log(stream);
 }
