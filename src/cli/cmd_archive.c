@@ -119,6 +119,7 @@ static struct error *run_archive(int argc, char **argv, UNUSED int *status)
     TRY(buildid_cache_require_root(&cache));
 
     CLEANUP(profile_closep) struct profile *profile = NULL;
+    input.trace.is_wanted = CHOICE_NO;
     TRY(input_open(&input, false, &profile));
     AUTO_VEC module_list modules = {0};
     TRY(profile_needed_modules(profile, &modules));

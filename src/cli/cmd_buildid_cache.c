@@ -163,6 +163,7 @@ static struct error *write_missing(struct input_settings *input, const struct bu
                                    struct output *out)
 {
     CLEANUP(profile_closep) struct profile *profile = NULL;
+    input->trace.is_wanted = CHOICE_NO;
     TRY(input_open(input, false, &profile));
     AUTO_VEC module_list modules = {0};
     TRY(profile_needed_modules(profile, &modules));

@@ -48,6 +48,7 @@ static void tell_of_entries(const struct recording *recording)
 static struct error *list_recording(struct buildid_list_settings *settings, struct output *out)
 {
     CLEANUP(profile_closep) struct profile *profile = NULL;
+    settings->input.trace.is_wanted = CHOICE_NO;
     TRY(input_open(&settings->input, false, &profile));
     TRY(buildid_list_write(profile, settings->with_hits, out));
     console_end_progress();

@@ -22,7 +22,7 @@ struct script_settings {
     enum choice expand_inlined;
     uint64_t max_stack;
     bool relative_time, delta_time;
-    bool dump, dump_unsorted;
+    bool dump, dump_unsorted, hides_packets;
     bool header, header_only, full_header;
 };
 
@@ -185,7 +185,7 @@ static struct error *print_dump(struct script_settings *settings, struct profile
     TRY(reader_open(&(struct reader_options){input->input.path, input->input.force}, &reader));
     const struct dump_options options = {input->input.path, &input->search,
                                          .in_file_order = settings->script.in_file_order,
-                                         .hides_trace = !input->trace.decodes};
+                                         .hides_trace = settings->hides_packets};
     CLEANUP(dump_freep) struct dump *dump = dump_new(reader, &options);
     settings->script.dump = dump;
     return print_samples(settings, profile, out);
@@ -207,12 +207,14 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     CLEANUP(profile_closep) struct profile *profile = NULL;
     settings.input.profile.without_hindsight = true;
     settings.input.profile.trace.is_for_script = true;
-    settings.input.profile.trace.only_adds_events = settings.dump;
+    settings.hides_packets = settings.input.trace.is_wanted == CHOICE_NO;
+    if (settings.dump)
+        settings.input.trace.is_wanted = CHOICE_NO;
     settings.input.profile.trace.follows_calls = fields_asked_for(&settings.script.fields) & FIELD(CALLINDENT);
     TRY(input_open(&settings.input, false, &profile));
     settings.script.fields.traced = profile_has_trace(profile) ? profile_recording(profile) : NULL;
     settings.script.shown.trace_errors =
-        settings.input.profile.trace.decodes && !settings.dump && may_hold_trace(profile_recording(profile));
+        settings.input.profile.trace.decodes && may_hold_trace(profile_recording(profile));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     if (settings.header || settings.header_only)
         header_print(profile_recording(profile), settings.full_header, &out);

@@ -32,7 +32,6 @@ struct trace_options {
     bool is_for_script;    /* samples carry their trace_detail, and with d+o the log's lines come among the records */
     bool is_unchosen;      /* there was no --itrace */
     bool is_for_copy;      /* the records will be stored */
-    bool only_adds_events; /* nothing is decoded, as under -D */
     bool strips;           /* the recording's own samples and switches are left out of them */
 };
 

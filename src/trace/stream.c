@@ -202,7 +202,7 @@ static struct error *set_up(struct trace_stream *stream, struct recording *recor
         stored->buffer.context = stream->context;
         has_cpus |= stored->buffer.cpu >= 0;
     }
-    if (stream->kind->takes_samples || stream->options.only_adds_events)
+    if (stream->kind->takes_samples)
         stream->options.follows_calls = false;
     else
         trace_options_fit_flow(&stream->options);
@@ -244,9 +244,6 @@ struct error *trace_decode_in(struct reader *reader, const struct trace_options 
     TRY(trace_contents_read_rest(contents, reader));
     struct error *error = set_up(stream, reader_recording(reader));
     TRY(error_wrap(error, "cannot decode the %s trace", trace_kind_name(contents->kind)));
-    if (options->only_adds_events)
-        reader_put_back(reader, &contents->blocks);
-    else
         reader_divert(reader, (struct block_source){stream_next, stream_free, TAKE(stream)});
     return NULL;
 }
