@@ -191,6 +191,16 @@ static struct error *print_dump(struct script_settings *settings, struct profile
     return print_samples(settings, profile, out);
 }
 
+static void fit_to_trace(struct script_settings *settings, const struct profile *profile)
+{
+    const struct trace_options *trace = &settings->input.profile.trace;
+    struct script_options *script = &settings->script;
+    script->fields.traced = profile_has_trace(profile) ? profile_recording(profile) : NULL;
+    script->shown.trace_errors = trace->decodes && may_hold_trace(profile_recording(profile));
+    if (!script->max_depth && max_u64(trace->callchain_size, trace->added_callchain_size) > USUAL_STACK_DEPTH)
+        script->max_depth = MAX_STACK_DEPTH;
+}
+
 extern const struct command script_command;
 
 static struct error *run_script(int argc, char **argv, UNUSED int *status)
@@ -212,9 +222,7 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
         settings.input.trace.is_wanted = CHOICE_NO;
     settings.input.profile.trace.follows_calls = fields_asked_for(&settings.script.fields) & FIELD(CALLINDENT);
     TRY(input_open(&settings.input, false, &profile));
-    settings.script.fields.traced = profile_has_trace(profile) ? profile_recording(profile) : NULL;
-    settings.script.shown.trace_errors =
-        settings.input.profile.trace.decodes && may_hold_trace(profile_recording(profile));
+    fit_to_trace(&settings, profile);
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     if (settings.header || settings.header_only)
         header_print(profile_recording(profile), settings.full_header, &out);

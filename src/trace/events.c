@@ -91,19 +91,13 @@ static struct error *make_room_for_ids(struct recording *recording, const struct
                                        struct perf_event_attr *attr)
 {
     struct event *first = recording->events.items[0];
-    if (first->attr.sample_type & PERF_SAMPLE_IDENTIFIER) {
-        attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
-        return NULL;
-    }
-    struct event model = {.attr = *attr};
-    event_compute_layout(&model);
-    if (model.layout.id && model.layout.id == first->layout.id)
+    attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
+    if (first->attr.sample_type & PERF_SAMPLE_IDENTIFIER)
         return NULL;
     if (recording->events.count > 1 || setup->options->is_for_copy)
-        return error_hint(error_new("the samples of the trace could not be told from others: the events lack ids"),
+        return error_hint(error_new("the samples of the trace could not be told from others: they lack IDENTIFIER"),
                           "Record with --sample-identifier, or read the rest with --no-itrace.");
     /* The only event is the trace, which has no samples of its own. */
-    attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
     first->layout.id = sizeof(struct perf_event_header);
     return NULL;
 }

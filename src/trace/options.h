@@ -29,10 +29,10 @@ struct trace_options {
     bool logs, logs_to_output;                  /* d, d+o */
     bool follows_calls;                         /* for g, or for trace_detail.depth; no matter of the decoder */
 
-    bool is_for_script;    /* samples carry their trace_detail, and with d+o the log's lines come among the records */
-    bool is_unchosen;      /* there was no --itrace */
-    bool is_for_copy;      /* the records will be stored */
-    bool strips;           /* the recording's own samples and switches are left out of them */
+    bool is_for_script; /* samples carry their trace_detail, and with d+o the log's lines come among the records */
+    bool is_unchosen;   /* there was no --itrace */
+    bool is_for_copy;   /* the records will be stored */
+    bool strips;        /* the recording's own samples and switches are left out of them */
 };
 
 /* Adds to options that say only what they are for. No letters, or NULL, give perf's defaults for that. */

@@ -244,6 +244,6 @@ struct error *trace_decode_in(struct reader *reader, const struct trace_options 
     TRY(trace_contents_read_rest(contents, reader));
     struct error *error = set_up(stream, reader_recording(reader));
     TRY(error_wrap(error, "cannot decode the %s trace", trace_kind_name(contents->kind)));
-        reader_divert(reader, (struct block_source){stream_next, stream_free, TAKE(stream)});
+    reader_divert(reader, (struct block_source){stream_next, stream_free, TAKE(stream)});
     return NULL;
 }

@@ -1,11 +1,15 @@
 """Fixtures for the tests that run the real program."""
 
+import ctypes.util
 import os
+import platform
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from intel_pt import single_step
 from support import ROOT, Tool
 
 
@@ -47,6 +51,17 @@ def system_perf():
     if not path:
         pytest.skip("perf is not installed")
     return Tool(Path(path))
+
+
+@pytest.fixture(scope="session")
+def stepped(tmp_path_factory):
+    """The single-stepped run of a program, from which Intel PT traces are made."""
+    if platform.machine() != "x86_64" or not ctypes.util.find_library("ipt"):
+        pytest.skip("making Intel PT traces needs x86-64 and libipt")
+    try:
+        return single_step(tmp_path_factory.mktemp("stepped"))
+    except subprocess.CalledProcessError as failure:
+        pytest.skip(f"the program cannot be single-stepped: {failure}")
 
 
 @pytest.fixture(scope="session")

@@ -11,11 +11,11 @@ from perfdata import SOFTWARE
 
 
 @pytest.fixture(scope="module")
-def traces(run, tmp_path_factory):
+def traces(stepped, tmp_path_factory):
     folder = tmp_path_factory.mktemp("traces")
-    per_cpu(run, mtc=True).finish(folder / "cpus")
-    per_cpu(run, mtc=True).finish(folder / "pipe", pipe=True)
-    per_thread(run, tsc=False).finish(folder / "timeless")
+    per_cpu(stepped, mtc=True).finish(folder / "cpus")
+    per_cpu(stepped, mtc=True).finish(folder / "pipe", pipe=True)
+    per_thread(stepped, tsc=False).finish(folder / "timeless")
     return folder
 
 
@@ -31,7 +31,8 @@ def with_own_sample(kind=4):
 @pytest.mark.parametrize("options", [
     "", "--call-trace", "--call-ret-trace", "--insn-trace", "--itrace=bp -F +flags --ns",
     "--itrace=cr -F +callindent,+addr", "--itrace=bi10i -F ip,addr,flags,sym", "--itrace=i9i -F ip,insn,insnlen",
-    "--itrace=bs100", "--itrace=i7ig4 -F tid,ip", "--itrace=b --show-switch-events --show-task-events"])
+    "--itrace=bs100", "--itrace=i7ig2 -F tid,ip,sym -S fibonacci",
+    "--itrace=b --show-switch-events --show-task-events"])
 @pytest.mark.parametrize("name", ["cpus", "timeless"])
 def test_script_equals_perfs(sear, perf, traces, name, options):
     arguments = ["script", "-i", traces / name, *options.split()]
@@ -48,11 +49,11 @@ def test_neither_a_pipe_nor_the_number_of_threads_changes_the_output(sear, trace
     assert sear("script", "--insn-trace", input=(traces / "pipe").read_bytes(), text=False).decode() == printed
 
 
-def test_report_counts_every_instruction_that_ran(sear, traces, run):
+def test_report_counts_every_instruction_that_ran(sear, traces, stepped):
     report = sear("report", "--stdio", "--itrace=i1i", "-n", "--sort=pid", "-i", traces / "cpus")
     counts = [line.split()[1:3] for line in report.splitlines() if line.startswith(" ")]
     assert {int(thread.split(":")[0]): int(count) for count, thread in counts} == \
-        {tid: len(path) for tid, path in run.paths.items()}
+        {tid: len(path) for tid, path in stepped.paths.items()}
 
 
 def test_report_has_perfs_events_by_default(sear, perf, traces):
