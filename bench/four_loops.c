@@ -1,5 +1,6 @@
 /* Four functions that take turns, one of them at the mercy of the cache.
- * The argument is the work of mix_bits, in percent of its usual amount. */
+ * The argument is the work of mix_bits, in percent of its usual amount. With a second argument, each function does all
+ * its work before the next begins. */
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -43,7 +44,16 @@ int main(int argc, char **argv)
     static uint32_t table[TABLE_SIZE];
     long percent = argc > 1 ? strtol(argv[1], NULL, 10) : 100;
     uint64_t state = 1;
-    for (int round = 0; round < ROUNDS; round++)
-        state = add_floats(walk_table(divide(mix_bits(state, 2 * STEPS * percent / 100)), table));
+    long turn = argc > 2 ? ROUNDS : 1;
+    for (long round = 0; round < ROUNDS; round += turn) {
+        for (long i = 0; i < turn; i++)
+            state = mix_bits(state, 2 * STEPS * percent / 100);
+        for (long i = 0; i < turn; i++)
+            state = divide(state);
+        for (long i = 0; i < turn; i++)
+            state = walk_table(state, table);
+        for (long i = 0; i < turn; i++)
+            state = add_floats(state);
+    }
     return state == 0;
 }

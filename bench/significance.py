@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
@@ -26,19 +27,24 @@ def flagged(sear: Path, old: Path, new: Path) -> dict[str, str]:
     return {row[-1][4:]: row[4] for row in rows if row[4] in ("MORE", "LESS")}
 
 
-def print_alarms(sear: Path, folder: Path, *command: str | Path) -> None:
+def repeated(*command: str | Path) -> tuple[str | Path, ...]:
+    return ("sh", "-c", 'for i in $(seq 10); do "$@"; done', "sh", *command)
+
+
+def print_alarms(sear: Path, folder: Path, title: str, *command: str | Path) -> None:
     """Each recording is compared with the next."""
     recordings = [record(sear, folder / f"{index}.data", *command) for index in range(PAIRS + 1)]
     alarms = sum(bool(flagged(sear, *pair)) for pair in itertools.pairwise(recordings))
-    print(f"  {Path(command[0]).name}, unchanged: something is flagged in {alarms} of {PAIRS} pairs, "
+    print(f"  {title}, unchanged: something is flagged in {alarms} of {PAIRS} pairs, "
           f"{'within' if alarms <= MOST_ALARMS else 'OVER'} the target of {MOST_ALARMS}", flush=True)
 
 
-def print_finds(sear: Path, folder: Path, program: Path) -> None:
-    results = [flagged(sear, record(sear, folder / "old.data", program, "100"),
-                       record(sear, folder / "new.data", program, "120")) for _ in range(SLOWER_PAIRS)]
+def print_finds(sear: Path, folder: Path, title: str, command: Callable[[str], Sequence[str | Path]],
+                slower: int = 20) -> None:
+    results = [flagged(sear, record(sear, folder / "old.data", *command("100")),
+                       record(sear, folder / "new.data", *command(str(100 + slower)))) for _ in range(SLOWER_PAIRS)]
     found = sum(result.pop("mix_bits", None) == "MORE" for result in results)
-    print(f"  {program.name}, one function 20% slower: it is flagged in {found} of {SLOWER_PAIRS} pairs, "
+    print(f"  {title}, one function {slower}% slower: it is flagged in {found} of {SLOWER_PAIRS} pairs, "
           f"and another in {sum(map(bool, results))}", flush=True)
 
 
@@ -48,9 +54,14 @@ def print_trials(sear: Path) -> None:
         folder = Path(name)
         subprocess.run(["gcc", "-O2", "-o", folder / "four_loops", BENCH / "four_loops.c"], check=True)
         subprocess.run(["g++", "-O2", "-pthread", "-o", folder / "stl_mix", BENCH / "stl_mix.cpp"], check=True)
-        print_alarms(sear, folder, folder / "four_loops", "100")
-        print_finds(sear, folder, folder / "four_loops")
-        print_alarms(sear, folder, folder / "stl_mix", "4")
+        loops = folder / "four_loops"
+        print_alarms(sear, folder, "four_loops", loops, "100")
+        print_finds(sear, folder, "four_loops", lambda work: (loops, work))
+        print_alarms(sear, folder, "stl_mix", folder / "stl_mix", "4")
+        print_alarms(sear, folder, "in phases", loops, "100", "phases")
+        print_finds(sear, folder, "in phases", lambda work: (loops, work, "phases"), slower=100)
+        print_alarms(sear, folder, "ten runs in phases", *repeated(loops, "100", "phases"))
+        print_finds(sear, folder, "ten runs in phases", lambda work: repeated(loops, work, "phases"))
 
 
 if __name__ == "__main__":

@@ -30,22 +30,29 @@ class Program:
         self.offsets = {name: int(address, 16) for address, _, name in map(str.split, symbols)}
         self.base = 0x10000000
 
-    def write(self, path, samples, events=("cpu-clock",), comm="work", pipe=False):
-        """A sample is a stack such as "f0;f1", or that and a period. A number is an offset in an unknown file."""
+    def start(self, recording, pid, comm):
+        recording.comm(pid, comm)
+        recording.mmap(pid, self.base, 0x100000, str(self.path), kind="mmap")
+        recording.mmap(pid, self.base + 0x100000, 0x1000, "/absent/stripped")
+
+    def write(self, path, samples, events=("cpu-clock",), comm="work", pipe=False, runs=1):
+        """A sample is a stack such as "f0;f1", or that and a period. A number is an offset in an unknown file.
+        The samples are divided evenly among that many processes, which follow one another."""
         self.base += 0x200000
         recording = Recording()
         configs = {"cpu-clock": 0, "page-faults": 2}
         made = [recording.event(name, "ip tid time period id callchain", type=SOFTWARE, config=configs[name])
                 for name in events]
-        recording.comm(7, comm)
-        recording.mmap(7, self.base, 0x100000, str(self.path), kind="mmap")
-        recording.mmap(7, self.base + 0x100000, 0x1000, "/absent/stripped")
+        self.start(recording, 7, comm)
         for index, sample in enumerate(samples):
+            pid = 7 + index * runs // len(samples)
+            if index and pid != 7 + (index - 1) * runs // len(samples):
+                self.start(recording, pid, comm)
             stack, period = sample if isinstance(sample, tuple) else (sample, PERIOD)
             chain = [self.base + (0x100000 + int(name) if name.isdigit() else self.offsets[name] + 4)
                      for name in reversed(stack.split(";"))]
-            recording.sample(made[index % len(made)], pid=7, ip=chain[0], time=10**9 + index * PERIOD, period=period,
-                             callchain=[CONTEXT_USER, *chain])
+            recording.sample(made[index % len(made)], pid=pid, ip=chain[0], time=10**9 + index * PERIOD,
+                             period=period, callchain=[CONTEXT_USER, *chain])
         return recording.write(path, pipe)
 
 
@@ -142,6 +149,25 @@ def test_phases_of_slightly_other_length_are_unsteady(sear, program):
     program.write("old", ["f0"] * 3000 + ["f1"] * 3000)
     program.write("new", ["f0"] * 3500 + ["f1"] * 2900)
     assert "unsteady" in {verdict for _, verdict in verdicts(sear).values()}
+    assert not flagged(sear)
+
+
+def in_phases(*lengths):
+    return [name for name, length in zip(FUNCTIONS, lengths) for _ in range(length)]
+
+
+def test_phase_that_doubles_is_flagged_and_no_other(sear, program):
+    program.write("old", in_phases(2700, 1800, 1100, 1400))
+    program.write("new", in_phases(5400, 1750, 1200, 1400))
+    assert flagged(sear) == {"f0": "MORE"}
+
+
+def test_repeated_runs_show_a_small_change_of_a_phase_unless_they_differ_as_much(sear, program):
+    program.write("old", in_phases(400, 300, 300) * 10, runs=10)
+    program.write("new", in_phases(480, 300, 300) * 10, runs=10)
+    assert flagged(sear) == flagged(sear, "-S", "f0,f39") == {"f0": "MORE"}
+    assert tints(sear("flame", "--diff", "old", "-i", "new", "-o", "-"))["f0"] == "more"
+    program.write("new", (in_phases(280, 400, 400) + in_phases(680, 200, 200)) * 5, runs=10)
     assert not flagged(sear)
 
 

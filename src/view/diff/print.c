@@ -250,7 +250,7 @@ static void print_conclusion(const struct diff_table *table, struct output *out)
     if (changes)
         output_text(out, "# Cost is a row's own change, measured against the rows that did not change\n");
     if (counts[VERDICT_UNSTEADY])
-        output_text(out, "# Unsteady rows vary that much by themselves: record several runs in one file\n");
+        output_text(out, "# Unsteady rows vary that much by themselves: record ten runs in one file\n");
     output_text(out, "#\n");
 }
 

@@ -7,6 +7,9 @@
 #define PHASE_SPREAD 0.25
 #define BURST_SPREAD 0.01
 
+/* A long phase outlasts most spells, so it varies by no more than this part of the recording. */
+#define MOST_SPREAD 0.033
+
 /* A recording shows only the spells that are shorter than itself. Those between recordings are this much stronger. */
 #define UNSEEN_WANDER 3
 
@@ -58,19 +61,28 @@ static double residual(struct proportion side, size_t batch)
 static double batch_variance(struct proportion side)
 {
     double sum = 0;
-    for (size_t i = 0; i < BATCH_COUNT; i++)
+    for (size_t i = 0; i < side.layout.count; i++)
         sum += square(residual(side, i));
-    return sum * BATCH_COUNT / (BATCH_COUNT - 1);
+    return sum * (double)side.layout.count / (double)(side.layout.count - 1);
 }
 
 /* The variance of what lasts from one batch into the next, as a busy neighbour does. It does not average out, since
  * a whole run may fall into one spell. Twice what sampling alone would put into the estimate is taken off. */
 static double wander(struct proportion side)
 {
-    double sum = 0;
-    for (size_t i = 1; i < BATCH_COUNT; i++)
+    double sum = 0, count = (double)side.layout.count;
+    for (size_t i = 1; i < side.layout.count; i++)
         sum += residual(side, i - 1) * residual(side, i);
-    return UNSEEN_WANDER * fmax(BATCH_COUNT * sum - 2 * sqrt(BATCH_COUNT) * sampling_variance(side, share_of(side)), 0);
+    return UNSEEN_WANDER * fmax(count * sum - 2 * sqrt(count) * sampling_variance(side, share_of(side)), 0);
+}
+
+/* A slow spell changes a share, but does not make code all but vanish for an eighth of the recording. */
+static bool is_phase(struct proportion side)
+{
+    size_t absences = 0;
+    for (size_t i = 0; i < side.layout.count; i++)
+        absences += 10 * side.part->batches[i] * (double)side.layout.count < side.part->weight;
+    return absences >= BATCH_COUNT / 8;
 }
 
 struct shift shift_between(struct proportion before, struct proportion after, struct drift drift)
@@ -80,8 +92,10 @@ struct shift shift_between(struct proportion before, struct proportion after, st
     double earlier = effective_samples(before), later = effective_samples(after);
     double first = share_of(before), second = share_of(after);
     double pooled = (earlier * first + later * second) / (earlier + later);
-    double ceiling = square(PHASE_SPREAD * fmin(first * (1 - first), second * (1 - second)) + BURST_SPREAD);
-    struct shift shift = {second - first, 0.5 / earlier + 0.5 / later, .wander = fmax(wander(before), wander(after))};
+    struct shift shift = {second - first, 0.5 / earlier + 0.5 / later, .wander = fmax(wander(before), wander(after)),
+                          .is_phase = is_phase(before) && is_phase(after)};
+    double spread = PHASE_SPREAD * fmin(first * (1 - first), second * (1 - second)) + BURST_SPREAD;
+    double ceiling = square(shift.is_phase ? fmin(spread, MOST_SPREAD) : spread);
     const struct proportion sides[] = {before, after};
     for (size_t i = 0; i < 2; i++) {
         double sampling = sampling_variance(sides[i], pooled);

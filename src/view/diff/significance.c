@@ -4,8 +4,7 @@
 
 #include "base/sort.h"
 #include "base/statistics.h"
-#include "view/diff/series.h"
-#include "view/diff/slice.h"
+#include "view/diff/batches.h"
 
 enum {
     BEFORE,
@@ -33,6 +32,9 @@ enum {
 /* The part of a recording that must remain to measure against, when rows are set aside for wandering. */
 #define LEAST_YARDSTICK 0.2
 
+/* A phase with more of the recording than this is the program's own work, and stays in the yardstick. */
+#define MAIN_PHASE 0.05
+
 const char *const verdict_names[VERDICT_COUNT] = {
     [VERDICT_NOISE] = "noise", [VERDICT_UNSTEADY] = "unsteady", [VERDICT_DISPLACED] = "displaced",
     [VERDICT_MORE] = "MORE",   [VERDICT_LESS] = "LESS",         [VERDICT_UNMATCHED] = "unmatched",
@@ -49,6 +51,7 @@ struct judge {
     struct trial_row *rows;
     struct trial_row whole;
     VEC(struct sort_item) suspects; /* the heaviest first */
+    struct batch_layout layouts[SIDES];
     double drift;
     double sampling_limit, overall_limit; /* in standard deviations */
 };
@@ -61,32 +64,13 @@ static struct trial_row *parent_of(struct judge *judge, const struct trial_row *
     return parent == NO_PARENT ? &judge->whole : &judge->rows[parent];
 }
 
-/* A slice reaches from one batch to another, as numbers with fractions. Without times, one slice fills them all. */
-static void spread(struct series *series, double weight, double from, double to)
-{
-    for (size_t batch = (size_t)from; to > from && batch < BATCH_COUNT && (double)batch < to; batch++) {
-        double overlap = fmin(to, (double)batch + 1) - fmax(from, (double)batch);
-        series->batches[batch] += (float)(weight * overlap / (to - from));
-    }
-}
-
 static void gather_side(struct judge *judge, const portion_list *portions, size_t side)
 {
-    AUTO_FREE double *samples_before = xcalloc(SLICE_COUNT + 1, sizeof *samples_before);
+    CLEANUP(batching_free) struct batching batching;
+    batching_init(&batching, portions);
+    judge->layouts[side] = batching.layout;
     vec_foreach (portion, portions)
-        samples_before[portion->slice + 1] += (double)portion->samples;
-    for (size_t slice = 0; slice < SLICE_COUNT; slice++)
-        samples_before[slice + 1] += samples_before[slice];
-
-    vec_foreach (portion, portions) {
-        struct series *series = &judge->rows[portion->row].all[side];
-        double weight = (double)portion->weight;
-        series->weight += weight;
-        series->samples += (double)portion->samples;
-        series->squares += weight * weight / (double)max_u64(portion->samples, 1);
-        double scale = BATCH_COUNT / (samples_before[SLICE_COUNT] + 1);
-        spread(series, weight, scale * samples_before[portion->slice], scale * samples_before[portion->slice + 1]);
-    }
+        batching_add(&batching, portion, &judge->rows[portion->row].all[side]);
     for (size_t i = judge->evidence->row_count; i-- > 0;) {
         struct trial_row *row = &judge->rows[i];
         row->steady[side] = row->all[side];
@@ -113,7 +97,8 @@ static void list_suspects(struct judge *judge)
     double probability =
         simultaneous_probability(SIGNIFICANCE_RISK, judge->suspects.count * judge->evidence->comparisons);
     judge->sampling_limit = normal_quantile(probability);
-    judge->overall_limit = student_quantile(probability, SIDES * (BATCH_COUNT - 1));
+    judge->overall_limit =
+        student_quantile(probability, (double)(judge->layouts[BEFORE].count + judge->layouts[AFTER].count - SIDES));
     judge->suspects.count = min_u64(judge->suspects.count, MAX_SUSPECTS);
 }
 
@@ -154,8 +139,8 @@ static struct shift measure(const struct judge *judge, const struct trial_row *r
         series_add(&rest[side], &overlap[side], -1);
     double measured = part[BEFORE].weight + rest[BEFORE].weight;
     struct drift drift = {judge->drift, background * judge->whole.all[BEFORE].weight / fmax(measured, 1)};
-    return shift_between((struct proportion){&part[BEFORE], &rest[BEFORE]},
-                         (struct proportion){&part[AFTER], &rest[AFTER]}, drift);
+    return shift_between((struct proportion){&part[BEFORE], &rest[BEFORE], judge->layouts[BEFORE]},
+                         (struct proportion){&part[AFTER], &rest[AFTER], judge->layouts[AFTER]}, drift);
 }
 
 static double margin_of(const struct judge *judge, struct shift shift)
@@ -191,7 +176,9 @@ static struct trial_row *find_wanderer(const struct judge *judge)
     for (size_t i = 0; i < judge->suspects.count; i++) {
         struct trial_row *row = suspect_at(judge, i);
         struct shift shift = measure(judge, row, OF_REMAINDER);
-        if (!row->is_set_aside && shift.wander > fmax(worst, shift.sampling)) {
+        bool is_main_phase =
+            shift.is_phase && row->steady[BEFORE].weight > MAIN_PHASE * judge->whole.all[BEFORE].weight;
+        if (!row->is_set_aside && !is_main_phase && shift.wander > fmax(worst, shift.sampling)) {
             wanderer = row;
             worst = shift.wander;
         }

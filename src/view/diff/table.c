@@ -88,10 +88,19 @@ static void add_entries(struct diff_table *table, const struct report *report, s
         value->weight += amount.weight;
         value->is_present = true;
         if (table->options->judges) {
-            uint32_t slice = (uint32_t)(*entry)->cells[count_shown_keys(table)].identity.number;
-            vec_push(&side->portions, (struct portion){row, slice, amount.weight, amount.samples});
+            uint64_t slice = (*entry)->cells[count_shown_keys(table)].identity.number;
+            vec_push(&side->portions, portion_in_slice(slice, row, amount.weight, amount.samples));
         }
     }
+}
+
+static void add_to_slice(struct intern_table *slices, portion_list *portions, uint64_t slice, struct amount amount)
+{
+    uint32_t index = intern(slices, &slice, sizeof slice);
+    if (index == portions->count)
+        vec_push(portions, portion_in_slice(slice, 0, 0, 0));
+    portions->items[index].weight += amount.weight;
+    portions->items[index].samples += amount.samples;
 }
 
 /* What the filter hides still counts towards the shares, as one more row. */
@@ -100,17 +109,20 @@ static void add_hidden_portions(struct diff_side *side, const struct report *rep
     size_t capture = 0;
     for (size_t i = 0; report->plan->order.keys[i] != &slice_key; i++)
         capture += report->plan->order.keys[i]->capture != NULL;
-    AUTO_FREE struct amount *hidden = xcalloc(SLICE_COUNT, sizeof *hidden);
+    CLEANUP(intern_free) struct intern_table slices = {0};
+    AUTO_VEC portion_list hidden = {0};
     vec_foreach (path, &report->paths->paths) {
         const struct context *context = path_context(report->paths, path);
         if (context->event == side->section->members.items[0].event->index)
-            amount_add(&hidden[context->captured[capture].number], path->amount);
+            add_to_slice(&slices, &hidden, context->captured[capture].number, path->amount);
     }
     vec_foreach (portion, &side->portions)
-        amount_add(&hidden[portion->slice], (struct amount){-portion->weight, -portion->samples});
-    for (uint32_t slice = 0; slice < SLICE_COUNT; slice++)
-        if (hidden[slice].samples)
-            vec_push(&side->portions, (struct portion){row, slice, hidden[slice].weight, hidden[slice].samples});
+        add_to_slice(&slices, &hidden, slice_of_portion(portion), (struct amount){-portion->weight, -portion->samples});
+    vec_foreach (portion, &hidden) {
+        portion->row = row;
+        if (portion->samples)
+            vec_push(&side->portions, *portion);
+    }
 }
 
 static void judge_side(struct diff_table *table, size_t side)

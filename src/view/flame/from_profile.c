@@ -82,7 +82,7 @@ static void add_row(struct builder *builder, const struct row *row)
     flame_tree_add(builder->tree, node, row->weight);
     builder->tree->measure.samples += row->samples;
     if (builder->tree->keeps_portions)
-        vec_push(&builder->tree->portions, (struct portion){node, (uint32_t)key->slice, row->weight, row->samples});
+        vec_push(&builder->tree->portions, portion_in_slice(key->slice, node, row->weight, row->samples));
 }
 
 static void add_rows(struct flame_tree *tree, struct profile *profile, const struct table *table,
