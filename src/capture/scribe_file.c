@@ -1,5 +1,7 @@
 #include "capture/scribe_file.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "capture/build_ids.h"
 #include "capture/describe.h"
@@ -146,6 +148,8 @@ struct error *scribe_switch_file(struct scribe *scribe)
     encode_finished_init(&opening);
     if (timeline_module_count(scribe->timeline) > 2 * scribe->living_modules + SPARE_MODULES)
         TRY(renew_timeline(scribe, &opening));
+    /* Each thread's heap would otherwise stay at the largest size that it ever had. */
+    malloc_trim(0);
     TRY(scribe_start_file(scribe));
     TRY(writer_add(scribe->in.rotation->writer, opening.data, opening.size));
     return scribe_end_opening(scribe);
