@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "view/compare/comparison.h"
+#include "view/compare/print.h"
 
 enum {
     TRIALS = 400,
@@ -106,7 +106,32 @@ TEST(many_values_follow_the_normal_approximation)
     assert_true(fabs(interval.high - 0.5 - 1.96 / sqrt(3000) / 2) < 0.001);
 }
 
-RUN_TESTS(cmocka_unit_test(an_unchanged_program_is_flagged_about_once_in_twenty),
+static bool speaks_of_cpu_time(double wall_noise)
+{
+    CLEANUP(comparison_free) struct comparison comparison = {{"a", "b"}};
+    vec_resize(&comparison.metrics, FIRST_COUNTER);
+    vec_foreach (metric, &comparison.metrics) {
+        metric->name = "row";
+        for (size_t pair = 0; pair < PAIRS; pair++) {
+            bool is_cpu = metric == &comparison.metrics.items[METRIC_CPU_TIME];
+            vec_push(&metric->values[SIDE_A], 1e6);
+            vec_push(&metric->values[SIDE_B], 1e6 * (is_cpu ? 1.2 : pow(wall_noise, pair % 2 ? 1 : -1)));
+        }
+    }
+    comparison_judge(&comparison);
+    CLEANUP(output_free) struct output out = {0};
+    comparison_write_text(&comparison, &out);
+    return strstr(output_string(&out), "By CPU time, which other load disturbs less, B is slower.");
+}
+
+TEST(cpu_time_decides_only_where_noise_could_hide_its_change_in_wall_time)
+{
+    assert_true(speaks_of_cpu_time(2));
+    assert_false(speaks_of_cpu_time(1.01));
+}
+
+RUN_TESTS(cmocka_unit_test(cpu_time_decides_only_where_noise_could_hide_its_change_in_wall_time),
+          cmocka_unit_test(an_unchanged_program_is_flagged_about_once_in_twenty),
           cmocka_unit_test(a_fifth_more_is_found_and_lies_in_the_interval),
           cmocka_unit_test(counts_that_are_always_zero_show_no_change),
           cmocka_unit_test(the_interval_follows_the_table_of_signed_ranks),

@@ -68,6 +68,15 @@ static void write_time_verdict(const struct metric *wall, struct output *out)
     output_text(out, ").\n");
 }
 
+/* Waiting for a busy processor blurs wall time, and is no part of CPU time. */
+static void write_second_opinion(const struct metric *wall, const struct metric *cpu, struct output *out)
+{
+    if (wall->change || !cpu->change || cpu->ratio.estimate < wall->ratio.low || cpu->ratio.estimate > wall->ratio.high)
+        return;
+    output_printf(out, "By CPU time, which other load disturbs less, B is %s.\n",
+                  cpu->change == CHANGE_MORE ? "slower" : "faster");
+}
+
 static void write_verdict(const struct comparison *comparison, struct output *out)
 {
     write_time_verdict(&comparison->metrics.items[METRIC_WALL_TIME], out);
@@ -82,6 +91,8 @@ static void write_verdict(const struct comparison *comparison, struct output *ou
         has_any = true;
     }
     output_text(out, has_any ? ".\n" : "");
+    write_second_opinion(&comparison->metrics.items[METRIC_WALL_TIME], &comparison->metrics.items[METRIC_CPU_TIME],
+                         out);
 }
 
 void comparison_write_text(const struct comparison *comparison, struct output *out)
