@@ -37,8 +37,10 @@ static bool parse_date(const char *text, uint64_t *seconds)
     for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
         struct tm date = {.tm_isdst = -1};
         const char *rest = strptime(text, forms[i], &date);
-        if (rest && (!*rest || text_equals(rest, "Z"))) {
-            time_t time = *rest ? timegm(&date) : mktime(&date);
+        struct tm zone = {0};
+        const char *end = rest && *rest ? strptime(rest, "%z", &zone) : rest;
+        if (end && !*end) {
+            time_t time = *rest ? timegm(&date) - zone.tm_gmtoff : mktime(&date);
             *seconds = time > 0 ? (uint64_t)time : 0;
             return true;
         }

@@ -33,6 +33,7 @@ static struct error *read_identity(const char *path, struct arena *arena, struct
     for (unsigned number = 1; rest; number++) {
         char *value = strsep(&rest, "\n");
         value[strcspn(value, "\r")] = 0;
+        value += strspn(value, " \t");
         if (!*value || *value == '#')
             continue;
         const char *name = strsep(&value, "=");
@@ -42,6 +43,8 @@ static struct error *read_identity(const char *path, struct arena *arena, struct
                                                              : NULL;
         if (!field || !value)
             return error_new("line %u of '%s' starts with none of user=, password= and token=", number, path);
+        for (size_t end = strlen(value); field != &identity->password && end && strchr(" \t", value[end - 1]); end--)
+            value[end - 1] = 0;
         *field = value;
     }
     return NULL;

@@ -163,6 +163,8 @@ def test_labels_times_and_events_choose_among_pieces(sear, clickhouse, pieces):
     assert fleet(sear, clickhouse.url, "--label", f"note={odd}") == fold(new)
     assert fleet(sear, clickhouse.url, "--label", "host=one", "--since", "1d") == fold(new + old)
     assert fleet(sear, clickhouse.url, "--since", "1970-01-01", "--until", "1h") == fold(old)
+    hour_ago = time.strftime("%FT%T-09:00", time.gmtime(time.time() - 10 * 3600))
+    assert fleet(sear, clickhouse.url, "--since", "1970-01-01", "--until", hour_ago) == fold(old)
     assert fleet(sear, clickhouse.url, "--since", f"@{int(time.time()) - 600}", "--label", "host=two") == fold(other)
     assert fleet(sear, clickhouse.url, "-e", "page-faults") == fold(new + new)
     assert fleet(sear, clickhouse.url, "--label", "host=three") == Counter()
@@ -307,7 +309,7 @@ def test_credentials_go_only_to_the_named_server_and_are_never_shown(sear, piece
         assert "redirect" in sear.fails("push", "--to", "parca", server.url, "piece")
         message = sear.fails("push", "--to", "parca", server.url, "piece")
         assert "401" in message and PASSWORD not in message and encoded not in message
-        Path("secret").write_text("token=abc.def\n")
+        Path("secret").write_text("token=abc.def \r\n \t\n")
         sear("push", "--to", "parca", server.url, "--credentials", "secret", "piece")
     assert [request.headers["Authorization"] for request in server.requests[1:]] == [f"Basic {encoded}",
                                                                                      "Bearer abc.def"]
