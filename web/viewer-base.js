@@ -76,6 +76,16 @@ function formatTime(nanoseconds, digits = 3) {
 }
 
 /**
+ * @param {number} weight
+ * @param {boolean} isTime
+ * @param {number} decimals How many of the weight's last digits are a fraction.
+ */
+function formatAmount(weight, isTime, decimals) {
+    const amount = weight / 10 ** decimals;
+    return isTime ? formatTime(amount) : amount.toLocaleString("en", { maximumFractionDigits: decimals });
+}
+
+/**
  * @param {string} text
  * @param {number} length
  */

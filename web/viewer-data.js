@@ -4,6 +4,7 @@
  * @typedef {{name: string, isTime: boolean, events: number[]}} Measure
  * @typedef {[kind: string, text: string, file: string, line: number, offset: number, jump: number, weights: number[]]} ListedLine
  * @typedef {{symbol: number, isPython: boolean, notes: string[], lines: ListedLine[]}} Listing
+ * @typedef {{isTime: boolean, decimals: number, tints: [name: string, legend: string][], verdicts: string[]}} Comparison
  * @typedef {object} Header
  * @property {string} title
  * @property {string} quality
@@ -19,6 +20,7 @@
  * @property {Measure[]} measures
  * @property {number} opening
  * @property {[event: number, pid: number, tid: number, command: number][]} tracks
+ * @property {Comparison} [comparison]
  * @property {string[]} notes
  * @property {Listing[]} listings
  */
@@ -78,6 +80,36 @@ class Sym {
     }
 }
 
+/** How each node has changed since an older profile. */
+class Changes {
+    static FIELDS = 4;
+
+    /**
+     * @param {Comparison} comparison
+     * @param {NumberReader} numbers
+     * @param {number} nodeCount
+     */
+    constructor(comparison, numbers, nodeCount) {
+        this.comparison = comparison;
+        this.fields = numbers.fill(new Float64Array(Changes.FIELDS * nodeCount));
+    }
+
+    /** @param {number} node */
+    tint(node) {
+        return this.comparison.tints[this.fields[Changes.FIELDS * node + 1]][0];
+    }
+
+    /** @param {number} node */
+    describe(node) {
+        const [old, , verdict, percent] = this.fields.subarray(Changes.FIELDS * node);
+        const { isTime, decimals, verdicts } = this.comparison, name = verdicts[verdict];
+        if (!old) return `not seen before · ${name}`;
+        const cost = this.tint(node) === "same" ? name : `costs ${Math.abs(percent - 100)}% ${name.toLowerCase()}`;
+        const before = `before ${formatShare(old, this.fields[0])} (${formatAmount(old, isTime, decimals)})`;
+        return node ? `${before} · ${cost}` : before;
+    }
+}
+
 /** The call tree, whose nodes are in depth-first order from the root, 0, and the cells that weigh it. */
 class Profile {
     /** @param {Uint8Array} bytes */
@@ -100,6 +132,7 @@ class Profile {
         this.trackStarts = new Int32Array(this.header.tracks.length + 1);
         this.bucketCount = 1;
         this.resolveCells();
+        this.changes = this.header.comparison && new Changes(this.header.comparison, numbers, nodeCount);
     }
 
     /** @param {NumberReader} numbers */

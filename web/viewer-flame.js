@@ -21,6 +21,11 @@ class FlameView {
         byId("invert").onclick = () => this.invert();
     }
 
+    /** Verdicts are on whole stacks from the root, so an inverted graph has none. */
+    get changes() {
+        return this.viewer.state.inverted ? undefined : this.viewer.profile.changes;
+    }
+
     invert() {
         this.viewer.change({ inverted: this.viewer.state.inverted ? "" : "1", zoom: "" });
     }
@@ -82,7 +87,7 @@ class FlameView {
         this.canvas.style.height = `${clientHeight}px`;
         const pen = prepareCanvas(this.canvas, width, clientHeight);
         pen.font = `12px ${getComputedStyle(document.body).fontFamily}`;
-        const names = [...this.viewer.profile.header.kinds, "label", "muted", "muted-label", "ink"];
+        const names = [...this.viewer.legend.map(([name]) => name), "thread", "label", "muted", "muted-label", "ink"];
         const colors = Object.fromEntries(names.map(name => [name, colorOf(name)]));
         this.rows.slice(first, end).forEach((row, i) => {
             for (const box of row) this.drawBox(pen, box, (first + i) * FRAME_HEIGHT - Math.round(scrollTop), colors);
@@ -99,7 +104,7 @@ class FlameView {
     drawBox(pen, { frame, x, width }, y, colors) {
         const { matches } = this.viewer, isMuted = matches && !matches[frame.symbol.id];
         const left = Math.round(x), inner = Math.max(Math.round(x + width) - left - 1, 1);
-        pen.fillStyle = colors[isMuted ? "muted" : frame.symbol.kind];
+        pen.fillStyle = colors[isMuted ? "muted" : this.changes?.tint(frame.node) ?? frame.symbol.kind];
         pen.globalAlpha = width < 2 ? 0.6 : 1;
         pen.fillRect(left, y, inner, FRAME_HEIGHT - 1);
         pen.globalAlpha = 1;
@@ -142,6 +147,7 @@ class FlameView {
         const { sums } = frame, figures = [`${sums.share(frame.total)} of all (${sums.amount(frame.total)})`];
         if (this.focus.parent) figures.push(`${formatShare(frame.total, this.focus.total)} of the zoom`);
         if (!frame.stacks && sums.self[frame.node]) figures.push(`${sums.share(sums.self[frame.node])} ends here`);
+        if (this.changes) figures.push(this.changes.describe(frame.node));
         return figures.join(" · ");
     }
 

@@ -37,8 +37,7 @@ class Sums {
 
     /** @param {number} weight */
     amount(weight) {
-        const { decimals } = this.profile.header, amount = weight / 10 ** decimals;
-        return this.measure.isTime ? formatTime(amount) : amount.toLocaleString("en", { maximumFractionDigits: decimals });
+        return formatAmount(weight, this.measure.isTime, this.profile.header.decimals);
     }
 
     /** By symbol. A stack counts once for a function's total, however often the function is in it. */

@@ -2,7 +2,7 @@
 
 const BLANK_STATE = { view: "", event: "", range: "", thread: "", search: "", inverted: "", zoom: "", symbol: "", sort: "", assembly: "" };
 const VIEW_NAMES = /** @type {const} */ (["flame", "hierarchy", "functions", "source"]);
-const NOT_A_RECORDING = "this page was made from stacks alone, such as text or several inputs, and not from one recording.";
+const NOT_A_RECORDING = "this page was made from stacks alone, such as text, several inputs or a comparison, and not from one recording.";
 
 /** @typedef {typeof BLANK_STATE} State */
 
@@ -16,6 +16,8 @@ class Viewer {
         /** @type {Uint8Array | null} Which symbols the search finds, if there is one. */
         this.matches = null;
         this.sums = this.unfiltered = new Sums(profile, this.measure, [0, profile.bucketCount], "");
+        const kinds = profile.header.kinds.filter(kind => profile.symbols.some(symbol => symbol.id && symbol.kind === kind));
+        this.kindLegend = kinds.map(kind => [kind, kind]);
         this.applied = { filters: "", search: "" };
         this.views = { flame: new FlameView(this), hierarchy: new HierarchyView(this), functions: new FunctionsView(this),
             source: new SourceView(this) };
@@ -49,6 +51,11 @@ class Viewer {
         return this.views[this.viewName];
     }
 
+    /** The name of each colour in sight, and what it means. */
+    get legend() {
+        return (this.viewName === "flame" && this.views.flame.changes?.comparison.tints) || this.kindLegend;
+    }
+
     /**
      * @param {Partial<State>} changes
      * @param {"push" | "replace"} how Whether Back undoes it.
@@ -72,15 +79,13 @@ class Viewer {
     }
 
     describeProfile() {
-        const { header, symbols } = this.profile;
+        const { header } = this.profile;
         document.title = `${header.title} – sear`;
         byId("title").textContent = byId("title").title = header.title;
         byId("quality").textContent = header.quality;
         byId("notes").textContent = header.notes.join("\n");
         this.events.append(...header.measures.map(measure => new Option(measure.name)));
         this.events.hidden = !header.measures[0]?.name;
-        const kinds = header.kinds.filter(kind => symbols.some(symbol => symbol.id && symbol.kind === kind));
-        byId("legend").append(...kinds.map(kind => make("li", "", makeSwatch(kind), kind)));
         if (this.timeline) return;
         const reason = header.isRecording ? "the samples have no times that differ." : NOT_A_RECORDING;
         Object.assign(byId("timeline"), { className: "absent", textContent: `No timeline: ${reason}` });
@@ -202,6 +207,7 @@ class Viewer {
         this.applyFilters();
         this.applySearch();
         this.showChips();
+        byId("legend").replaceChildren(...this.legend.map(([name, words]) => make("li", "", makeSwatch(name), words)));
         this.events.selectedIndex = this.profile.header.measures.indexOf(this.measure);
         for (const name of VIEW_NAMES) {
             const isShown = name === this.viewName;

@@ -138,13 +138,19 @@ static struct error *record_and_open(struct flame_settings *settings, int result
     return error;
 }
 
+/* A comparison is made of trees, and only then becomes a page. */
+static struct page *page_to_fill(const struct flame_settings *settings)
+{
+    return settings->old_path ? NULL : settings->page;
+}
+
 static struct stack_request request_of(struct flame_settings *settings)
 {
     const struct recorder_options *recorder = &settings->record.recorder;
     settings->input.hides_python = recorder->no_python;
     return (struct stack_request){&settings->input, &settings->filter,
                                   recorder->events.count ? recorder->events.items[0] : NULL, settings->record.quiet,
-                                  .page = settings->page};
+                                  .page = page_to_fill(settings)};
 }
 
 static struct error *read_inputs(struct flame_settings *settings, struct flame_tree *tree, struct outcome *outcome)
@@ -163,9 +169,9 @@ static struct error *fill_tree(struct flame_settings *settings, int result_fd, s
         return read_inputs(settings, tree, outcome);
     CLEANUP(profile_closep) struct profile *profile = NULL;
     TRY(record_and_open(settings, result_fd, &profile, &outcome->capture));
-    struct flame_source source = {&settings->filter, .notifier = console_notifier(settings->record.quiet)};
+    struct flame_source source = {&settings->filter, .notifier = console_notifier_once(settings->record.quiet)};
     outcome->is_judged = true;
-    if (settings->page)
+    if (page_to_fill(settings))
         return page_from_profile(settings->page, profile, &(struct page_options){source}, &outcome->quality);
     return flame_from_profile(tree, profile, &source, &outcome->quality);
 }
@@ -179,6 +185,8 @@ static struct error *fill_compared(struct flame_settings *settings, int result_f
     old->keeps_portions = tree->keeps_portions = true;
     struct stack_request request = request_of(settings);
     TRY(stack_input_read_tree(&request, &settings->old_path, 1, old, &old_outcome.quality, &old_outcome.is_judged));
+    if (records(settings) && old->measure.event && text_equals(old->measure.event, WALL_CLOCK_NAME))
+        settings->record.recorder.sampling.off_cpu = true;
     TRY(fill_tree(settings, result_fd, tree, outcome));
     return flame_diff_make(diff, old, tree);
 }
@@ -189,6 +197,9 @@ static const char *title_of(struct flame_settings *settings)
         return settings->title;
     if (fleet_is_source(&settings->fleet))
         return fleet_title(&settings->fleet, &settings->strings);
+    struct input_paths paths = input_paths(&settings->input);
+    if (!records(settings) && paths.count > 1)
+        return arena_printf(&settings->strings, "%s and %zu more", text_base_name(paths.items[0]), paths.count - 1);
     if (!records(settings))
         return text_equals(input_path(&settings->input), "-") ? "Flame graph"
                                                               : text_base_name(input_path(&settings->input));
@@ -214,19 +225,20 @@ static struct error *draw(struct flame_settings *settings, int fd, const char *d
         flame_tree_finish(tree);
     }
     console_end_progress();
-    if (settings->page && !outcome->is_judged)
-        page_from_tree(settings->page, tree);
+    const struct flame_diff *changes = diff.nodes ? &diff : NULL;
+    if (settings->page && (changes || !outcome->is_judged))
+        page_from_tree(settings->page, tree, changes);
     if ((settings->page ? page_is_empty(settings->page) : flame_tree_is_empty(tree)) && !settings->record.quiet)
         console_say("there are no samples to draw%s",
                     records(settings) ? "; record for longer, or at a higher rate with -F" : "");
 
     CLEANUP(output_free) struct output out = output_to(fd, destination);
     if (settings->folded)
-        flame_write_folded(tree, diff.nodes ? &diff : NULL, &out);
+        flame_write_folded(tree, changes, &out);
     else if (settings->page)
         page_write(settings->page, title, &out);
     else
-        flame_write_svg(tree, diff.nodes ? &diff : NULL, title, &out);
+        flame_write_svg(tree, changes, title, &out);
     return output_flush(&out);
 }
 
@@ -283,8 +295,6 @@ static struct error *run_flame(int argc, char **argv, int *status)
     const char *path = settings.output ? settings.output : settings.folded ? "-" : "flame.svg";
     if (!settings.folded && page_suits_path(path))
         settings.page = page_new();
-    if (settings.page && settings.old_path)
-        return error_hint(error_new("an HTML page cannot show --diff"), "Name an SVG file with -o.");
     bool is_printed = output_path_is_printed(path);
     CLEANUP(outcome_free) struct outcome outcome = {.is_recorded = records(&settings)};
     struct error *error = is_printed ? draw(&settings, STDOUT_FILENO, "standard output", &outcome)

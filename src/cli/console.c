@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/intern.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -26,6 +27,7 @@ static struct {
     bool is_holding;
     VEC(char *) held;
     const struct notifier *diversion;
+    struct intern_table said_once;
 } console = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void erase_progress(void)
@@ -83,6 +85,25 @@ static void warn(UNUSED void *context, const char *message)
 {
     if (!divert(message))
         print_lines("sear:", message);
+}
+
+static bool is_news(const char *message)
+{
+    SCOPED_LOCK(&console.lock);
+    size_t known = console.said_once.values.count;
+    return intern(&console.said_once, message, strlen(message)) == known;
+}
+
+static void warn_once(void *context, const char *message)
+{
+    if (is_news(message))
+        warn(context, message);
+}
+
+const struct notifier *console_notifier_once(bool quiet)
+{
+    static const struct notifier once = {.warn = warn_once};
+    return quiet ? NULL : &once;
 }
 
 void console_hold(void)

@@ -15,6 +15,9 @@ int console_conclude(struct error *error, int status);
 /* Prints warnings unless quiet. On a terminal it also draws progress, once the work has taken a second. */
 const struct notifier *console_notifier(bool quiet);
 
+/* For work on many inputs: prints no warning twice, and draws no progress. */
+const struct notifier *console_notifier_once(bool quiet);
+
 /* While a screen has the terminal, what would be said goes to its notifier. NULL ends that.
  * After console_hold, messages wait for the next call, so that a screen also gets those from before it opened. */
 void console_hold(void);

@@ -43,7 +43,7 @@ static struct error *open_input(struct open_input *input, const struct stack_req
     static const struct filter everything = {0};
     TRY(flame_input_open(&input->file, path));
     input->source = (struct text_source){
-        {request->filter ? request->filter : &everything, request->event, console_notifier(request->quiet)},
+        {request->filter ? request->filter : &everything, request->event, console_notifier_once(request->quiet)},
         input->file.name,
         .keep_mangled = request->input->demangle == CHOICE_NO};
     if (input->file.is_text || input->file.is_pprof)

@@ -3,6 +3,7 @@
 import math
 import random
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -169,6 +170,19 @@ def test_repeated_runs_show_a_small_change_of_a_phase_unless_they_differ_as_much
     assert tints(sear("flame", "--diff", "old", "-i", "new", "-o", "-"))["f0"] == "more"
     program.write("new", (in_phases(280, 400, 400) + in_phases(680, 200, 200)) * 5, runs=10)
     assert not flagged(sear)
+
+
+def test_function_in_a_renamed_file_is_neither_new_nor_gone(sear, program, monkeypatch):
+    program.write("old", ["f0", "f1"] * 500)
+    monkeypatch.setattr(program, "path", shutil.copy(program.path, Path("libother.so").absolute()))
+    program.write("new", ["f0", "f1"] * 500)
+    assert not flagged(sear)
+    assert "-s sym" in sear("diff", "--significance", "old", "new")
+
+
+def test_command_is_recorded_with_waiting_if_the_older_profile_was(sear):
+    sear("record", "-g", "--off-cpu", "-o", "old", "sleep", "0.05")
+    assert "[blocked]" in sear("flame", "--folded", "--diff", "old", "--", "sleep", "0.05")
 
 
 def test_one_heavy_sample_is_no_change(sear, program):

@@ -257,7 +257,28 @@ def test_report_opens_the_browser_without_a_shell(sear, recorded):
 def test_options_that_a_page_cannot_honour_are_refused_by_name(sear, recorded):
     for option in "--sort=cpu", "--stdio", "--max-stack=2", "--asm-raw":
         assert option.split("=")[0] in sear.fails("report", "--gtk", option)
-    assert "--diff" in sear.fails("flame", "--diff", "perf.data", "-i", "perf.data", "-o", "diff.html")
+
+
+def test_comparison_colours_frames_by_their_change_and_gives_both_weights(sear, page):
+    Path("old").write_text("a;b 1000\na;c 3000\na;d 3000\na;aa 1000\n")
+    Path("new").write_text("a;b 1500\na;c 3000\na;d 3000\n")
+    sear("flame", "--diff", "old", "-i", "new", "-o", "diff.html")
+    page.show("diff.html")
+    assert page.text("notes") == "Not seen now: 12.50% of before, 12.50% in aa"
+    page.at_frame(0.1, 2, "mouseMoved")
+    assert "before 12.50% (1,000) · costs 50% more" in page.text("tooltip")
+    colour = ("'#' + [...byId('frames').getContext('2d').getImageData(byId('frames').width * {}, 2.5 * FRAME_HEIGHT, "
+              "1, 1).data.slice(0, 3)].map(part => part.toString(16)).join('') === colorOf('{}')")
+    assert page.evaluate(colour.format(0.1, "more")) and page.evaluate(colour.format(0.5, "same"))
+    assert "costs more" in page.text("legend")
+    page.keys("i")
+    assert "costs more" not in page.text("legend")
+
+
+def test_sum_of_inputs_is_not_named_after_one_and_warns_once(sear, recorded):
+    message = sear.run("flame", "-i", "perf.data", "-i", "./perf.data", "-o", "sum.svg").stderr
+    assert "<title>perf.data and 1 more<" in Path("sum.svg").read_text()
+    assert message.count("faults") == 1
 
 
 def test_source_and_assembly_equal_annotate_and_inlines_equal_report(sear, page):

@@ -249,6 +249,9 @@ static void print_conclusion(const struct diff_table *table, struct output *out)
                   table->rows.count == 1 ? "" : "s", 100 * (1 - SIGNIFICANCE_RISK));
     if (changes)
         output_text(out, "# Cost is a row's own change, measured against the rows that did not change\n");
+    if (table->has_renamed_file)
+        output_text(out,
+                    "# A program or library has another name in each recording: compare its functions with -s sym\n");
     if (counts[VERDICT_UNSTEADY])
         output_text(out, "# Unsteady rows vary that much by themselves: record ten runs in one file\n");
     output_text(out, "#\n");

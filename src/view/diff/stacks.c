@@ -5,6 +5,19 @@
 /* Text whose weights are all this large holds periods, and not counts of samples. */
 #define LEAST_PERIOD 10000
 
+const char *const tint_names[TINT_COUNT] = {"much-less", "less", "same", "more", "much-more"};
+const char *const tint_legends[TINT_COUNT] = {"under half", "costs less", "no significant change", "costs more",
+                                              "over double, or new"};
+
+enum tint tint_of(struct judgement judgement)
+{
+    if (judgement.verdict == VERDICT_MORE)
+        return judgement.ratio > 2 ? TINT_MUCH_MORE : TINT_MORE;
+    if (judgement.verdict == VERDICT_LESS)
+        return judgement.ratio < 0.5 ? TINT_MUCH_LESS : TINT_LESS;
+    return TINT_SAME;
+}
+
 static double weight_of_one_sample(const struct flame_tree *tree, double total)
 {
     if (tree->measure.samples)

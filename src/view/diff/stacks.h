@@ -17,6 +17,26 @@ struct flame_diff {
     uint32_t largest_gone;            /* the heaviest such child, or FLAME_ROOT */
 };
 
+static inline double flame_diff_percent_of_old(const struct flame_diff *diff, uint64_t weight)
+{
+    return 100 * (double)weight / (double)max_u64(diff->nodes[FLAME_ROOT].old_total, 1);
+}
+
+/* What decides the colour of a frame. */
+enum tint {
+    TINT_MUCH_LESS,
+    TINT_LESS,
+    TINT_SAME,
+    TINT_MORE,
+    TINT_MUCH_MORE,
+    TINT_COUNT
+};
+
+/* The names are those of the style sheets. */
+extern const char *const tint_names[TINT_COUNT], *const tint_legends[TINT_COUNT];
+
+enum tint tint_of(struct judgement judgement);
+
 /* Takes two unfinished trees that keep portions, adds the old one's stacks to the other, and finishes that.
  * The diff must be freed even after a failure. */
 MUST_USE struct error *flame_diff_make(struct flame_diff *diff, struct flame_tree *old, struct flame_tree *tree);

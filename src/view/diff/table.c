@@ -70,6 +70,7 @@ static uint32_t find_row(struct diff_table *table, const struct report *report, 
         struct diff_value *values = arena_alloc(&table->values, table->sides.count * sizeof *values);
         vec_push(&table->rows,
                  (struct diff_row){entry, values, site->cpumode == PERF_RECORD_MISC_KERNEL, .table = table});
+        vec_last(&table->rows)->site = site;
         for (size_t i = 0; i < count_shown_keys(table); i++)
             vec_last(&table->rows)->is_fleeting |= is_fleeting(keys[i], site);
     }
@@ -142,14 +143,41 @@ static void judge_side(struct diff_table *table, size_t side)
     }
 }
 
+static bool is_named_on_one_side(const struct diff_row *row, size_t side)
+{
+    return row->values[side].is_present != row->values[0].is_present && row->site->function && row->site->module;
+}
+
+/* A function whose file has another name now is neither gone nor new. */
+static void excuse_renamed(struct diff_table *table, size_t side)
+{
+    CLEANUP(map_free) struct map gone_by_name = {0};
+    for (int seeks_new = 0; seeks_new <= 1; seeks_new++) {
+        vec_foreach (row, &table->rows) {
+            if (!is_named_on_one_side(row, side) || row->values[side].is_present != seeks_new)
+                continue;
+            uint64_t name = hash_bytes(row->site->function->name, strlen(row->site->function->name));
+            struct diff_row *gone = map_get(&gone_by_name, name).pointer;
+            if (!seeks_new) {
+                map_set_pointer(&gone_by_name, name, row);
+            } else if (gone && !text_equals(gone->site->module->name, row->site->module->name)) {
+                table->has_renamed_file |= percent_of(row->values[side].weight, table->sides.items[side].total) >= 1;
+                gone->values[side].judgement.verdict = row->values[side].judgement.verdict = VERDICT_UNMATCHED;
+            }
+        }
+    }
+}
+
 static void judge_sides(struct diff_table *table, const struct report *reports)
 {
     for (size_t i = 0; i < table->sides.count; i++) {
         struct diff_side *side = &table->sides.items[i];
         if (side->section && !reports[i].plan->is_relative)
             add_hidden_portions(side, &reports[i], (uint32_t)table->rows.count);
-        if (i && side->section)
+        if (i && side->section) {
             judge_side(table, i);
+            excuse_renamed(table, i);
+        }
     }
 }
 

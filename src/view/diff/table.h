@@ -34,6 +34,7 @@ struct diff_row {
 
     /* Private. */
     const struct diff_table *table;
+    const struct site *site; /* of the entry */
 };
 
 struct diff_side {
@@ -52,6 +53,7 @@ struct diff_table {
     /* Private. */
     struct intern_table identities;
     struct arena values;
+    bool has_renamed_file; /* whose functions matter */
 };
 
 /* Makes a finished plan keep slices of time apart. */

@@ -37,20 +37,6 @@ enum {
     BYTES_PER_CHANGE = 20
 };
 
-/* What decides the colour of a frame in a comparison. The names are classes of the style sheet. */
-enum tint {
-    TINT_MUCH_LESS,
-    TINT_LESS,
-    TINT_SAME,
-    TINT_MORE,
-    TINT_MUCH_MORE,
-    TINT_COUNT
-};
-
-static const char *const tint_names[TINT_COUNT] = {"much-less", "less", "same", "more", "much-more"};
-static const char *const tint_legends[TINT_COUNT] = {"under half", "costs less", "no significant change", "costs more",
-                                                     "over double, or new"};
-
 struct picture {
     const struct flame_tree *tree;
     const struct flame_diff *diff; /* or NULL */
@@ -60,14 +46,8 @@ struct picture {
 
 static size_t class_of(const struct picture *picture, uint32_t node)
 {
-    if (!picture->diff)
-        return picture->tree->nodes.items[node].kind;
-    const struct judgement *judgement = &picture->diff->nodes[node].judgement;
-    if (judgement->verdict == VERDICT_MORE)
-        return judgement->ratio > 2 ? TINT_MUCH_MORE : TINT_MORE;
-    if (judgement->verdict == VERDICT_LESS)
-        return judgement->ratio < 0.5 ? TINT_MUCH_LESS : TINT_LESS;
-    return TINT_SAME;
+    return picture->diff ? (size_t)tint_of(picture->diff->nodes[node].judgement)
+                         : picture->tree->nodes.items[node].kind;
 }
 
 static uint32_t next_kept(const struct flame_tree *tree, const bool *is_kept, uint32_t node)
@@ -116,18 +96,14 @@ static const char *unit_of(const struct flame_measure *measure)
     return measure->event ? measure->event : "samples";
 }
 
-static double percent_of_old(const struct flame_diff *diff, uint64_t weight)
-{
-    return 100 * (double)weight / (double)max_u64(diff->nodes[FLAME_ROOT].old_total, 1);
-}
-
 /* Stacks without width cannot be drawn, so the legend accounts for them. */
 static void write_gone(struct output *out, const struct picture *picture, size_t x)
 {
     const struct flame_diff *diff = picture->diff;
     struct interned name = flame_node_name(picture->tree, &picture->tree->nodes.items[diff->largest_gone]);
     output_printf(out, "<text class=\"legend\" x=\"%zu\" y=\"70\">Not seen now: %.2f%% of before, %.2f%% in ", x,
-                  percent_of_old(diff, diff->gone), percent_of_old(diff, diff->nodes[diff->largest_gone].old_total));
+                  flame_diff_percent_of_old(diff, diff->gone),
+                  flame_diff_percent_of_old(diff, diff->nodes[diff->largest_gone].old_total));
     xml_write_text(out, name.bytes, name.size, LONGEST_GONE_NAME);
     output_text(out, "</text>\n");
 }
@@ -193,7 +169,7 @@ static void write_change(struct output *out, const struct flame_diff *diff, cons
 {
     output_text(out, "; before ");
     write_weight(out, &diff->old_measure, change->old_total);
-    output_printf(out, ", %.2f%%; %s", percent_of_old(diff, change->old_total),
+    output_printf(out, ", %.2f%%; %s", flame_diff_percent_of_old(diff, change->old_total),
                   verdict_names[change->judgement.verdict]);
 }
 

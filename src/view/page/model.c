@@ -29,6 +29,7 @@ void page_free(struct page *page)
     intern_free(&page->tracks);
     vec_free(&page->events);
     vec_free(&page->cells);
+    vec_free(&page->changes);
     output_free(&page->quality);
     output_free(&page->listings);
     vec_free(&page->notes);

@@ -42,6 +42,8 @@ struct page {
     VEC(struct page_event) events;
     struct flame_choice opening, wall_clock;
     VEC(struct page_cell) cells;
+    VEC(struct node_change) changes; /* by node; empty unless the page is a comparison */
+    struct flame_measure old_measure;
     uint64_t start_time, bucket_time; /* in nanoseconds; the second is 0 if samples have no time */
     unsigned decimals;                /* of weights */
     bool is_from_recording;

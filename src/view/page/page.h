@@ -4,6 +4,7 @@
 
 #include "profile/quality.h"
 #include "view/annotate/annotation.h"
+#include "view/diff/stacks.h"
 #include "view/flame/event_choice.h"
 #include "view/flame/tree.h"
 
@@ -27,8 +28,8 @@ DEFINE_CLEANUP(struct page *, page_free)
 MUST_USE struct error *page_from_profile(struct page *page, struct profile *profile, const struct page_options *options,
                                          struct quality *quality);
 
-/* The tree is finished. Such a page has no libraries, no timeline and no source. */
-void page_from_tree(struct page *page, const struct flame_tree *tree);
+/* The tree is finished, and the diff may be NULL. Such a page has no libraries, no timeline and no source. */
+void page_from_tree(struct page *page, const struct flame_tree *tree, const struct flame_diff *diff);
 
 bool page_is_empty(const struct page *page);
 

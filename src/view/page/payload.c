@@ -1,5 +1,6 @@
 /* JSON, a zero byte, and then numbers in LEB128. Numbers of one kind lie together, which deflate rewards. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/json_text.h"
 #include "view/page/model.h"
@@ -66,6 +67,21 @@ static void write_events(const struct page *page, struct output *out)
     output_text(out, "],");
 }
 
+static void write_comparison(const struct page *page, struct output *out)
+{
+    output_printf(out, "\"comparison\":{\"isTime\":%s,\"decimals\":%u,\"tints\":[",
+                  page->old_measure.is_time ? "true" : "false", page->old_measure.decimals);
+    for (size_t i = 0; i < TINT_COUNT; i++) {
+        open_item(out, i, "[", tint_names[i]);
+        open_item(out, 1, "", tint_legends[i]);
+        output_char(out, ']');
+    }
+    output_text(out, "],\"verdicts\":[");
+    for (size_t i = 0; i < VERDICT_COUNT; i++)
+        open_item(out, i, "", verdict_names[i]);
+    output_text(out, "]},");
+}
+
 static void write_json(const struct page *page, const char *title, struct output *out)
 {
     open_item(out, 0, "{\"title\":", title);
@@ -76,6 +92,8 @@ static void write_json(const struct page *page, const char *title, struct output
     output_printf(out, ",\"nodeCount\":%zu,\"cellCount\":%zu,", page->tree->nodes.count, page->cells.count);
     write_symbols(page, out);
     write_events(page, out);
+    if (page->changes.count)
+        write_comparison(page, out);
     output_text(out, "\"notes\":[");
     for (size_t i = 0; i < page->notes.count; i++)
         open_item(out, i, "", page->notes.items[i]);
@@ -130,9 +148,25 @@ static void write_cells(const struct page *page, struct output *out)
     }
 }
 
+/* For each node in depth-first order: its old total, its tint, its verdict, and its ratio in percent or else 0. */
+static void write_changes(const struct page *page, struct output *out)
+{
+    uint32_t node = FLAME_ROOT;
+    do {
+        const struct node_change *change = &page->changes.items[node];
+        double percent = round(100 * change->judgement.ratio);
+        write_number(out, change->old_total);
+        write_number(out, tint_of(change->judgement));
+        write_number(out, change->judgement.verdict);
+        write_number(out, percent >= 0 && percent < 0x1p53 ? (uint64_t)percent : 0);
+    } while ((node = flame_tree_next(page->tree, node)) != FLAME_ROOT);
+}
+
 void page_write_payload(const struct page *page, const char *title, struct output *out)
 {
     write_json(page, title, out);
     write_nodes(page, out);
     write_cells(page, out);
+    if (page->changes.count)
+        write_changes(page, out);
 }

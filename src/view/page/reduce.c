@@ -20,6 +20,19 @@ static uint32_t host_of(const struct page *page, const struct flame_tree *tree, 
     return node;
 }
 
+static void move_changes(struct page *page, const bool *kept, const uint32_t *copies)
+{
+    size_t count = page->changes.count;
+    if (!count)
+        return;
+    AUTO_FREE struct node_change *old = xmemdup(page->changes.items, count * sizeof *old);
+    page->changes.count = 0;
+    vec_resize(&page->changes, page->tree->nodes.count);
+    for (size_t i = 0; i < count; i++)
+        if (kept[i])
+            page->changes.items[copies[i]] = old[i];
+}
+
 /* A stack that is cut keeps its command and its last function, so that every function's own share stays exact. */
 static void regrow(struct page *page, const bool *kept)
 {
@@ -42,6 +55,7 @@ static void regrow(struct page *page, const bool *kept)
         if (!kept[host] && old->nodes.items[host].depth > 1)
             cell->node = page_child(page, page_child(page, cell->node, mark), old->nodes.items[host].name);
     }
+    move_changes(page, kept, copies);
     flame_tree_finish(page->tree);
 }
 
