@@ -58,7 +58,7 @@ struct pt_decoder {
     uint64_t reached_time, reached_cycles, cycles_reached_at;
     uint64_t sample_time;
     bool is_time_stale; /* an error has moved it, and the thread and its code have not followed */
-    uint64_t instructions;
+    uint64_t instructions, instructions_before_packet;
 
     struct pt_period {
         uint64_t instructions, ticks; /* one of them, or neither */

@@ -330,6 +330,7 @@ static bool seek_psb(struct pt_decoder *decoder)
 
 bool pt_flow_step(struct pt_decoder *decoder)
 {
+    decoder->instructions_before_packet = decoder->instructions;
     if (UNLIKELY(decoder->sync == PT_SEEKS_PSB))
         return seek_psb(decoder);
     struct pt_packet packet = read_packet(decoder, false);

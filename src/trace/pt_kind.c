@@ -2,9 +2,6 @@
 
 #include "trace/pt_decoder.h"
 
-/* A step may find nothing to emit for a long time, and asking the sink has its price. */
-#define PACKETS_BETWEEN_CHECKS 8
-
 static bool has_time(const struct trace_setup *setup)
 {
     return pt_settings_of(setup).has_time;
@@ -57,12 +54,10 @@ static bool step(void *opaque, struct trace_sink *sink)
 {
     struct pt_decoder *decoder = opaque;
     decoder->sink = sink;
-    do {
-        for (int i = 0; i < PACKETS_BETWEEN_CHECKS; i++)
-            if (!pt_flow_step(decoder))
-                return false;
-    } while (!trace_sink_is_full(sink));
-    return true;
+    while (pt_flow_step(decoder))
+        if (trace_sink_is_full(sink))
+            return true;
+    return false;
 }
 
 const struct trace_kind intel_pt_kind = {

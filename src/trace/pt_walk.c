@@ -7,6 +7,9 @@
 #define SAMPLED (1U << TRACE_INSTRUCTIONS | 1U << TRACE_CYCLES)
 #define NEVER UINT64_MAX
 
+/* It bounds the time and the samples of one packet. */
+#define MOST_INSTRUCTIONS_FOR_PACKET 1000000
+
 /* Code that needs no packet is a matter of its address alone, so it never ends if an address comes again. */
 struct loop_watch {
     uint64_t address, steps;
@@ -174,7 +177,8 @@ INLINED struct arrival walk(struct pt_decoder *decoder, uint64_t stop, uint64_t 
             take_branch(decoder, arrival, target_of(block), 0);
         else
             go_straight_on(decoder, arrival);
-        if (UNLIKELY(decoder->ip != stop && comes_round(&watch, decoder->ip))) {
+        bool is_too_far = decoder->instructions - decoder->instructions_before_packet > MOST_INSTRUCTIONS_FOR_PACKET;
+        if (UNLIKELY(decoder->ip != stop && (comes_round(&watch, decoder->ip) || is_too_far))) {
             pt_lose_track(decoder, TRACE_ERROR_ENDLESS_LOOP);
             break;
         }

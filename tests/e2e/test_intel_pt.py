@@ -150,12 +150,12 @@ def assembled(text, *flags):
     """A run of a program that is only read. Its code is at 0x401000."""
     Path("code.s").write_text(".globl _start\n_start: " + text.replace(";", "\n") + "\n")
     program = build("code", "-nostdlib", "-static", "-Wl,-Ttext=0x401000", *flags, "code.s")
-    return Run(7, [(0x401000, 0x402000, 0x1000, str(program))], {7: []})
+    return Run(7, [(0x401000, 0x601000, 0x1000, str(program))], {7: []})
 
 
-@pytest.mark.parametrize("code", ["jmp _start", "nop; 1: nop; jmp 2f; 2: jmp 1b", "nop; call _start"])
+@pytest.mark.parametrize("code", ["jmp _start", "nop; 1: nop; jmp 2f; 2: jmp 1b", "nop; call _start", ".fill 1200000, 1, 0x90; ret"])
 @pytest.mark.usefixtures("run")
-def test_a_loop_that_needs_no_packet_ends_with_an_error(sear, code):
+def test_code_that_goes_on_and_on_without_a_packet_ends_with_an_error(sear, code):
     trace = Trace()
     trace.enter(0x401000)
     trace.address("tip", 0x401000)
@@ -166,7 +166,7 @@ def test_a_loop_that_needs_no_packet_ends_with_an_error(sear, code):
 @pytest.mark.parametrize("flags", [[], ["-m32"]])
 @pytest.mark.usefixtures("run")
 def test_each_kind_of_branch_has_perfs_flags(sear, perf, flags):
-    kinds = ["int $0x80", "int3", "iretl", "lretl", "ret $8", "syscall", "sysenter", "sysretl", "sysexitl", "vmresume",
+    kinds = ["int $0x80", "int3", "iretl", "lretl", "ret $8", "syscall", "sysenter", "sysretl", ".byte 15, 0x35", "vmresume",
              "lcall *(%eax)", "ljmp *(%eax)", "notrack jmp *(%eax)", "call *(%eax)"]
     trace = Trace()
     trace.enter(0x401000)
