@@ -67,6 +67,7 @@ struct pt_decoder {
     } period;
 
     uint32_t sampled_flags, wanted_flags; /* a branch with one of them gives a sample, or is of some other use */
+    struct trace_sample sample;           /* of the latest branch: changing it is faster than making one */
     uint8_t told_ratio;
     uint64_t payloads[TRACE_EVENT_COUNT];
     bool has_exact_address; /* of the last PTWRITE or EXSTOP packet */

@@ -30,6 +30,7 @@ void pt_samples_prepare(struct pt_decoder *decoder)
                         (options->returns ? TRACE_FLAG_RETURN | TRACE_FLAG_BEGIN : 0);
     decoder->sampled_flags = narrowed ? narrowed : options->branches ? TRACE_FLAG_BRANCH : 0;
     decoder->wanted_flags = options->branch_stack_size ? TRACE_FLAG_BRANCH : decoder->sampled_flags;
+    decoder->sample = (struct trace_sample){.event = TRACE_BRANCHES, .cpu = decoder->buffer->cpu, .period = 1};
     decoder->history.buffer = decoder->buffer;
 }
 
@@ -50,6 +51,9 @@ static void advance_time(struct pt_decoder *decoder, const struct pt_moment *mom
     decoder->sample_time = ticks;
     decoder->is_time_stale = false;
     pt_code_move_to(&decoder->code, time_of(decoder, ticks));
+    decoder->sample.pid = decoder->code.thread.pid;
+    decoder->sample.tid = decoder->code.thread.tid;
+    decoder->sample.time = decoder->code.time;
     trace_order_at(decoder->sink, decoder->code.time);
 }
 
@@ -135,6 +139,21 @@ static void emit_branch(struct pt_decoder *decoder, struct trace_sample *sample,
     trace_emit_sample(decoder->sink, sample);
 }
 
+static struct trace_sample *sample_of(struct pt_decoder *decoder, const struct pt_moment *moment)
+{
+    struct trace_sample *sample = &decoder->sample;
+    bool in_kernel = (moment->from ? moment->from : moment->to) >= KERNEL_START;
+    bool in_transaction = decoder->is_in_transaction && !(moment->flags & (TRACE_FLAG_ASYNC | TRACE_FLAG_BEGIN));
+    sample->cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    sample->ip = moment->from;
+    sample->addr = moment->to;
+    sample->detail = (struct trace_detail){.flags = (uint16_t)(moment->flags | (in_transaction ? TRACE_FLAG_IN_TX : 0)),
+                                           .instruction_size = moment->instruction_size};
+    if (moment->instruction && decoder->options->is_for_script)
+        memcpy(sample->detail.instruction, moment->instruction, moment->instruction_size);
+    return sample;
+}
+
 void pt_tell(struct pt_decoder *decoder, const struct pt_moment *moment)
 {
     uint32_t events = moment->events;
@@ -146,31 +165,13 @@ void pt_tell(struct pt_decoder *decoder, const struct pt_moment *moment)
     if (events == 1U << TRACE_BRANCHES && !(moment->flags & decoder->wanted_flags))
         return;
 
-    const struct pt_code *code = &decoder->code;
-    bool in_kernel = (moment->from ? moment->from : moment->to) >= KERNEL_START;
-    struct trace_sample sample = {
-        .event = TRACE_BRANCHES,
-        .cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
-        .pid = code->thread.pid,
-        .tid = code->thread.tid,
-        .cpu = decoder->buffer->cpu,
-        .time = code->time,
-        .ip = moment->from,
-        .addr = moment->to,
-        .period = 1,
-        .detail.flags = moment->flags,
-        .detail.instruction_size = moment->instruction_size,
-    };
-    if (decoder->is_in_transaction && !(moment->flags & (TRACE_FLAG_ASYNC | TRACE_FLAG_BEGIN)))
-        sample.detail.flags |= TRACE_FLAG_IN_TX;
-    if (moment->instruction)
-        memcpy(sample.detail.instruction, moment->instruction, moment->instruction_size);
+    struct trace_sample *sample = sample_of(decoder, moment);
     if (keeps_history(decoder))
-        pt_history_select(&decoder->history, &code->thread);
+        pt_history_select(&decoder->history, &decoder->code.thread);
     if (events != 1U << TRACE_BRANCHES)
-        emit_others(decoder, sample, events, has_cycles);
+        emit_others(decoder, *sample, events, has_cycles);
     if (events & 1U << TRACE_BRANCHES)
-        emit_branch(decoder, &sample, has_cycles);
+        emit_branch(decoder, sample, has_cycles);
 }
 
 static const char *message_of(enum trace_error_code code)

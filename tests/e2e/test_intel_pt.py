@@ -96,8 +96,8 @@ def test_call_chains_are_the_calls_that_were_open(sear, run):
             calls.append(step.after)
         elif step.kind == "return":
             calls.pop()
-    samples = sear("script", "--itrace=i97ig64", "-F", "ip").strip().split("\n\n")
-    assert [[int(line.split()[0], 16) for line in sample.splitlines()] for sample in samples] == expected
+    samples = sear("script", "--itrace=i97ig64", "-F", "ip").split("\n\n")[:-1]
+    assert [[int(word, 16) for word in re.findall(r"\t *(\w+)", sample)] for sample in samples] == expected
 
 
 def test_report_is_perfs(sear, perf, run):
