@@ -269,21 +269,21 @@ trace cart.txt -e 'probe_cart:*' ./sear stat -x, -o counted -e probe_cart:fibona
     -a 'vfs_write count file->f_path.dentry->d_name.name:string'
 ./sear probe -q -m 9p 'v9fs_file_open file->f_path.dentry->d_iname:string'
 trace kernel.txt -e 'probe:*' dd if=unmounted of=/tmp/written bs=7 count=3 status=none
+./sear probe -l v9fs_file_open >kernel.listed
 ./sear probe -q -d '*'
 
-./sear probe -a vfs_read -a 'vfs_write %nonsense' 2>refused
-cat $T/kprobe_events >left
+./sear probe -x gccO0 -a twice -a 'sell %nonsense' 2>refused
+cat $T/?probe_events >left
 
 for tool in ./sear perf; do
     name=$(basename $tool)
     $tool probe -x gccO0 -a 'measure:5 scale a=area shape->name:string' -a 'sell%return $retval' \
         -a 'twice value' 2>$name.added
-    $tool probe -a vfs_read -a 'vfs_open+5 %di' 2>>$name.added
     ./sear probe -l >$name.listed-by-sear
     if [ $name = sear ]; then
         perf probe -l >listed-by-perf
         perf record -q -B -N --no-bpf-event -o /tmp/data -e probe_gccO0:twice ./gccO0 >/dev/null
-        perf script -i /tmp/data -F event,trace >by-perf.txt
+        perf script -i /tmp/data -F trace:event,trace >by-perf.txt
         perf probe -d '*' 2>$name.deleted
     else
         ./sear probe -d '*' 2>$name.deleted
@@ -302,7 +302,7 @@ def guest(sear, folder, subject, cart):
         subject(name)
     shutil.copy(sear.path, folder / "sear")
     folder.chmod(0o755)
-    run_in_guest("x86_64", [], GUEST_SCRIPT, folder)
+    run_in_guest("x86_64", ["--cpus", "1"], GUEST_SCRIPT, folder)
     return lambda name: (folder / name).read_text()
 
 
@@ -339,6 +339,7 @@ def test_btf_gives_the_arguments_of_the_kernel_and_of_a_module(guest):
     assert f'dfd=-100 filename_ustring="/tmp/written" mode={0o666:#x}' in hits(text, "do_sys_openat2")
     assert hits(text, "vfs_write") == ['count=0x7 name="written"'] * 3
     assert 'd_iname="unmounted"' in hits(text, "v9fs_file_open")
+    assert guest("kernel.listed") == "  probe:v9fs_file_open (on v9fs_file_open in 9p with d_iname)\n"
 
 
 def test_a_failed_add_leaves_nothing_and_failures_are_explained(guest):

@@ -230,9 +230,9 @@ int line_at(const struct scope_tree *tree, struct scope *function, uint64_t addr
 /* Under another directory, the path is tried with ever fewer of its leading components. */
 static char *find_source(const char *path, const char *compiled_in, const char *directory)
 {
-    for (const char *rest = path; directory && rest; rest = strchr(rest + 1, '/')) {
+    for (const char *rest = path; directory && *rest; rest = strchrnul(rest + 1, '/')) {
         AUTO_FREE char *candidate = xasprintf("%s/%s", directory, rest + (*rest == '/'));
-        if (!*rest || access(candidate, R_OK) == 0)
+        if (access(candidate, R_OK) == 0)
             return TAKE(candidate);
     }
     return *path == '/' || !compiled_in ? xstrdup(path) : xasprintf("%s/%s", compiled_in, path);

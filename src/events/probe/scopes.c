@@ -39,8 +39,8 @@ static struct scope *add_scope(struct walk *walk, Dwarf_Die *die, int tag, struc
     *walk->last = added;
     walk->last = &added->next;
     if (added->parent) {
-        added->sibling = parent->first_child;
-        parent->first_child = added;
+        added->sibling = added->parent->first_child;
+        added->parent->first_child = added;
     } else {
         *walk->last_outermost = added;
         walk->last_outermost = &added->sibling;
