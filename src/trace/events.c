@@ -102,6 +102,14 @@ static struct error *make_room_for_ids(struct recording *recording, const struct
     return NULL;
 }
 
+static uint64_t unused_id(const struct recording *recording, uint64_t least)
+{
+    uint64_t id = least;
+    while (!id || recording_event_by_id(recording, id))
+        id++;
+    return id;
+}
+
 static void add_hidden_branches(const struct perf_event_attr *common, const struct trace_options *options,
                                 struct trace_events *events)
 {
@@ -109,7 +117,6 @@ static void add_hidden_branches(const struct perf_event_attr *common, const stru
     event->attr = *common;
     specialize(&event->attr, TRACE_BRANCHES, options);
     event_compute_layout(event);
-    events->hidden_id = UINT64_MAX;
     event->ids.items = &events->hidden_id;
     events->of[TRACE_BRANCHES] = event;
 }
@@ -128,9 +135,7 @@ struct error *trace_events_add(struct recording *recording, const struct trace_k
         union event_attr whole = {.attr = common};
         specialize(&whole.attr, which, setup->options);
         struct event *event = recording_add_event(recording, &whole.attr);
-        while (!id || recording_event_by_id(recording, id))
-            id++;
-        recording_add_event_id(recording, event, id);
+        recording_add_event_id(recording, event, unused_id(recording, id));
         const char *name = descriptions[which].name;
         if (kind->takes_samples && which == TRACE_INSTRUCTIONS)
             name = "instructions";
@@ -138,6 +143,7 @@ struct error *trace_events_add(struct recording *recording, const struct trace_k
         out->of[which] = event;
     }
     recording->has_time_order = has_time_order;
+    out->hidden_id = unused_id(recording, id);
     if (setup->options->follows_calls && !out->of[TRACE_BRANCHES])
         add_hidden_branches(&common, setup->options, out);
     return NULL;

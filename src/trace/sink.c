@@ -87,9 +87,9 @@ void trace_emit_sample(struct trace_sink *sink, const struct trace_sample *sampl
         put_later_fields(out, event->layout.later_fields, sample);
     if (sink->options->is_for_script || sink->options->follows_calls) {
         header.misc |= SAMPLE_MISC_HAS_DETAIL;
-        struct trace_detail detail = sample->detail;
-        detail.stretch = sink->stretch;
-        output_bytes(out, &detail, sizeof detail);
+        size_t stretch_offset = out->size + offsetof(struct trace_detail, stretch);
+        output_bytes(out, &sample->detail, sizeof sample->detail);
+        memcpy(out->data + stretch_offset, &sink->stretch, sizeof sink->stretch);
     }
     header.size = (uint16_t)(out->size - start);
     memcpy(out->data + start, &header, sizeof header);
