@@ -11,6 +11,12 @@ static void log_packet(struct pt_decoder *decoder, const struct pt_packet *packe
                    pt_stream_position(&decoder->stream), decoder->clock.now, output_string(&text));
 }
 
+/* Otherwise only the addresses in the packets are told. */
+static bool follows_code(const struct pt_decoder *decoder)
+{
+    return decoder->settings.has_branches && !decoder->options->quickness;
+}
+
 static bool is_timing(enum pt_packet_kind kind)
 {
     return kind >= PT_TSC && kind <= PT_CBR;
@@ -74,11 +80,23 @@ static void tell_here(struct pt_decoder *decoder, uint32_t events)
     pt_tell(decoder, &(struct pt_moment){.from = decoder->ip, .events = events});
 }
 
+/* Where the code is not followed, each address that the trace names is a sample. */
+static uint32_t quick_sample(const struct pt_decoder *decoder)
+{
+    return decoder->options->quickness ? 1U << TRACE_INSTRUCTIONS : 0;
+}
+
+static void sample_if_quick(struct pt_decoder *decoder)
+{
+    if (quick_sample(decoder))
+        tell_here(decoder, quick_sample(decoder));
+}
+
 static void tell_jump(struct pt_decoder *decoder, uint64_t from, uint64_t to, uint32_t flags, uint32_t events)
 {
     pt_reach_packet(decoder);
     /* The instruction that has not run is shown, except where its size would be taken for that of a call. */
-    const struct pt_block *next = from && !to ? pt_code_block(&decoder->code, from) : NULL;
+    const struct pt_block *next = from && !to && follows_code(decoder) ? pt_code_block(&decoder->code, from) : NULL;
     pt_tell(decoder, &(struct pt_moment){from, to, TRACE_FLAG_BRANCH | flags, 1U << TRACE_BRANCHES | events,
                                          next ? next->bytes : NULL, next ? next->sizes[0] : 0});
     decoder->ip = to ? to : decoder->ip;
@@ -151,7 +169,7 @@ static void take_psb(struct pt_decoder *decoder)
 {
     decoder->payloads[TRACE_PSB] = pt_stream_position(&decoder->stream) - PT_PSB_SIZE;
     uint64_t address = peek_psb_address(decoder->stream);
-    bool is_following = decoder->sync == PT_IN_STEP && decoder->is_tracing && decoder->settings.has_branches;
+    bool is_following = decoder->sync == PT_IN_STEP && decoder->is_tracing && follows_code(decoder);
     bool has_arrived = !address || !is_following || pt_walk_up_to(decoder, address);
     decoder->last_address = decoder->return_count = 0;
     decoder->has_last_address = true;
@@ -165,6 +183,10 @@ static void take_psb(struct pt_decoder *decoder)
     pt_tell(decoder, &(struct pt_moment){
                          .from = was_lost ? 0 : address, .to = was_lost ? decoder->ip : 0, .events = 1U << TRACE_PSB});
     pt_reach_packet(decoder);
+    if (address)
+        sample_if_quick(decoder);
+    if (decoder->options->quickness > 1)
+        decoder->sync = PT_SEEKS_PSB;
 }
 
 /* After a FUP packet, whose instruction has not run. */
@@ -182,7 +204,9 @@ static void take_interruption(struct pt_decoder *decoder, struct pt_binding bind
                      : to           ? TRACE_FLAG_ASYNC | TRACE_FLAG_CALL | TRACE_FLAG_INTERRUPT
                                     : TRACE_FLAG_ASYNC | TRACE_FLAG_END;
     flags |= kind == PT_TIP_PGD ? TRACE_FLAG_END : kind == PT_TIP_PGE ? TRACE_FLAG_BEGIN : 0;
-    tell_jump(decoder, kind == PT_TIP_PGE ? 0 : decoder->ip, to, flags, binding.events);
+    tell_jump(decoder, kind == PT_TIP_PGE ? 0 : decoder->ip, to, flags, binding.events | quick_sample(decoder));
+    if (to)
+        sample_if_quick(decoder);
     if (kind == PT_TIP_PGD)
         stop_tracing(decoder);
 }
@@ -192,7 +216,7 @@ static void take_fup(struct pt_decoder *decoder, uint64_t address)
     struct pt_binding binding = decoder->binding;
     decoder->binding = (struct pt_binding){0};
     bool is_following = decoder->is_tracing && decoder->settings.has_branches;
-    if (!address || (is_following && !pt_walk_up_to(decoder, address)))
+    if (!address || (is_following && follows_code(decoder) && !pt_walk_up_to(decoder, address)))
         return;
     decoder->ip = address;
     if (binding.events & 1U << TRACE_TRANSACTIONS)
@@ -200,10 +224,11 @@ static void take_fup(struct pt_decoder *decoder, uint64_t address)
     if (is_following && !binding.is_pending) {
         take_interruption(decoder, binding);
     } else if (binding.events) {
-        tell_here(decoder, binding.events);
+        tell_here(decoder, binding.events | quick_sample(decoder));
     } else if (decoder->has_overflowed) {
         start_tracing(decoder);
         tell_jump(decoder, 0, address, TRACE_FLAG_BEGIN, 0);
+        sample_if_quick(decoder);
     }
 }
 
@@ -236,17 +261,34 @@ static void take_event(struct pt_decoder *decoder, enum trace_event event, const
         tell_here(decoder, 1U << event);
 }
 
+static void hop_to(struct pt_decoder *decoder, uint64_t address, bool ends_trace)
+{
+    if (ends_trace)
+        stop_tracing(decoder);
+    if (!address)
+        return;
+    decoder->ip = address;
+    if (ends_trace)
+        tell_jump(decoder, 0, address, TRACE_FLAG_BEGIN | TRACE_FLAG_END, 0);
+    else
+        sample_if_quick(decoder);
+}
+
 static void take_flow_packet(struct pt_decoder *decoder, const struct pt_packet *packet)
 {
     uint64_t address = take_address(decoder, packet);
     if (packet->kind == PT_FUP) {
         take_fup(decoder, address);
+    } else if (packet->kind != PT_TIP_PGE && decoder->options->quickness) {
+        hop_to(decoder, address, packet->kind == PT_TIP_PGD);
     } else if (packet->kind != PT_TIP_PGE) {
         pt_walk_through_indirect(decoder, address, packet->kind == PT_TIP_PGD);
     } else {
         start_tracing(decoder);
-        if (address)
-            tell_jump(decoder, 0, address, TRACE_FLAG_BEGIN, 0);
+        if (!address)
+            return;
+        tell_jump(decoder, 0, address, TRACE_FLAG_BEGIN, 0);
+        sample_if_quick(decoder);
     }
 }
 
@@ -337,7 +379,7 @@ bool pt_flow_step(struct pt_decoder *decoder)
     bool is_in_step = decoder->sync == PT_IN_STEP;
     switch (packet.kind) {
     case PT_TNT:
-        if (is_in_step)
+        if (is_in_step && !decoder->options->quickness)
             pt_walk_bits(decoder, packet.payload, packet.detail);
         break;
     case PT_TIP:

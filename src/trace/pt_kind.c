@@ -29,8 +29,10 @@ static void close_decoder(void *opaque)
 static struct error *open_decoder(const struct trace_buffer *buffer, void **out)
 {
     const struct trace_options *options = buffer->setup->options;
-    if (options->quickness || options->approximates_ipc)
-        return error_new("--itrace=%c is not supported for Intel PT", options->quickness ? 'q' : 'A');
+    if (options->approximates_ipc)
+        return error_new("sear does not have --itrace=A for Intel PT");
+    if (options->interrupts && !options->is_unchosen && pt_settings_of(buffer->setup).has_event_trace)
+        return error_new("sear does not have --itrace=I, and makes no samples of Event Trace packets");
     struct pt_decoder *decoder = xcalloc(1, sizeof *decoder);
     struct error *error = pt_code_open(&decoder->code, buffer);
     if (error) {

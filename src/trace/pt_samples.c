@@ -97,7 +97,7 @@ static void measure(struct pt_decoder *decoder, struct trace_sample *sample, boo
 static void emit_counted_events(struct pt_decoder *decoder, struct trace_sample sample, bool has_cycles)
 {
     sample.event = TRACE_INSTRUCTIONS;
-    sample.period = decoder->instructions - decoder->sampled_instructions;
+    sample.period = decoder->options->quickness ? 1 : decoder->instructions - decoder->sampled_instructions;
     decoder->sampled_instructions = decoder->instructions;
     measure(decoder, &sample, has_cycles);
     trace_emit_sample(decoder->sink, &sample);

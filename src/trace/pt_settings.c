@@ -20,6 +20,7 @@ enum info_word {
 #define CONFIG_PASS_THROUGH (1 << 0)
 #define CONFIG_POWER_EVENTS (1 << 4)
 #define CONFIG_BRANCHES (1 << 13)
+#define CONFIG_EVENT_TRACE (1U << 31)
 
 static uint64_t word(const struct trace_setup *setup, enum info_word index)
 {
@@ -36,6 +37,7 @@ struct pt_settings pt_settings_of(const struct trace_setup *setup)
                     word(setup, INFO_HAS_TIME_ZERO) && word(setup, INFO_TIME_MULTIPLIER),
         .has_branches = !(attr->config & CONFIG_PASS_THROUGH) || attr->config & CONFIG_BRANCHES,
         .has_power_events = attr->config & CONFIG_POWER_EVENTS,
+        .has_event_trace = attr->config & CONFIG_EVENT_TRACE,
         .compresses_returns = !(attr->config & word(setup, INFO_NORETCOMP_BIT)),
         .has_snapshots = word(setup, INFO_SNAPSHOTS),
         .has_address_filter = word(setup, INFO_FILTER_SIZE),

@@ -1,35 +1,23 @@
 """Decoding Intel PT: against the path that a program was seen to take, and against perf on the same file."""
 
-import ctypes
-import platform
 import random
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
 import pt_scenes
-from intel_pt import LIBRARY, START, Run, Trace, TracedRecording, of_main_thread, packet, per_cpu, single_step
+from intel_pt import LIBRARY, START, Run, Trace, TracedRecording, of_main_thread, packet, per_cpu
 from perfdata import KERNEL
 from pt_scenes import EVENTFUL, LOST_FROM, LOST_TO, WHOLE, main_path
-from support import build, need
+from support import build
+
+EVENT_TRACE_BIT = 1 << 31
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    if platform.machine() != "x86_64":
-        pytest.skip("the traces are made by single-stepping an x86-64 program")
-    need("gcc")
-    try:
-        ctypes.CDLL(LIBRARY)
-        return single_step(tmp_path_factory.mktemp("pt"))
-    except OSError:
-        pytest.skip("libipt is not installed")
-    except subprocess.CalledProcessError as failure:
-        if failure.cmd[0] == "gcc":
-            raise
-        pytest.skip("ptrace is not allowed")
+def run(stepped):
+    return stepped
 
 
 def taken(path):
@@ -153,7 +141,8 @@ def assembled(text, *flags):
     return Run(7, [(0x401000, 0x601000, 0x1000, str(program))], {7: []})
 
 
-@pytest.mark.parametrize("code", ["jmp _start", "nop; 1: nop; jmp 2f; 2: jmp 1b", "nop; call _start", ".fill 1200000, 1, 0x90; ret"])
+@pytest.mark.parametrize("code", ["jmp _start", "nop; 1: nop; jmp 2f; 2: jmp 1b", "nop; call _start",
+                                  ".fill 1200000, 1, 0x90; ret"])
 @pytest.mark.usefixtures("run")
 def test_code_that_goes_on_and_on_without_a_packet_ends_with_an_error(sear, code):
     trace = Trace()
@@ -166,8 +155,8 @@ def test_code_that_goes_on_and_on_without_a_packet_ends_with_an_error(sear, code
 @pytest.mark.parametrize("flags", [[], ["-m32"]])
 @pytest.mark.usefixtures("run")
 def test_each_kind_of_branch_has_perfs_flags(sear, perf, flags):
-    kinds = ["int $0x80", "int3", "iretl", "lretl", "ret $8", "syscall", "sysenter", "sysretl", ".byte 15, 0x35", "vmresume",
-             "lcall *(%eax)", "ljmp *(%eax)", "notrack jmp *(%eax)", "call *(%eax)"]
+    kinds = ["int $0x80", "int3", "iretl", "lretl", "ret $8", "syscall", "sysenter", "sysretl", ".byte 15, 0x35",
+             "vmresume", "lcall *(%eax)", "ljmp *(%eax)", "notrack jmp *(%eax)", "call *(%eax)"]
     trace = Trace()
     trace.enter(0x401000)
     for place in range(1, len(kinds) + 1):
@@ -236,9 +225,25 @@ def test_the_log_stands_between_the_samples_or_goes_to_a_file(sear, run):
     assert mixed[start - 1].endswith(f"TIP.PGE {main_path(run)[0].ip:#x}") and "TNT" in mixed[start + 1]
 
 
-@pytest.mark.parametrize("letter", "qA")
+@pytest.mark.parametrize("letters", ["biq", "biqq"])
+@pytest.mark.parametrize("scene", ["per-cpu", "overflow", "transactions"])
+def test_quick_decoding_is_perfs(sear, perf, run, scene, letters):
+    (WHOLE | EVENTFUL)[scene](run).finish("perf.data")
+    command = ["script", f"--itrace={letters}pxe", "--ns", "-F", "tid,time,event,ip,addr"]
+    assert sear(*command) == perf(*command) != ""
+
+
+def test_a_pipe_gives_what_a_file_gives(sear, run):
+    per_cpu(run, mtc=True).finish("perf.data", pipe=True)
+    for tid, path in run.paths.items():
+        assert decoded_branches(sear, tid) == taken(path)
+
+
+@pytest.mark.parametrize("letter", "AI")
 def test_letters_that_are_lacking_are_refused_by_name(sear, run, letter):
-    per_cpu(run).finish("perf.data")
+    trace = Trace().follow(main_path(run)[:9])
+    trace.extra_config = EVENT_TRACE_BIT
+    of_main_thread(run, trace).finish("perf.data")
     assert f"--itrace={letter}" in sear.fails("script", f"--itrace=b{letter}")
 
 
