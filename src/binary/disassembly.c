@@ -13,7 +13,8 @@
 #define BLANKS " \t"
 
 struct parser {
-    struct binary *binary;
+    bool (*find_symbol)(void *context, uint64_t address, struct symbol *out);
+    void *context;
     const struct elf_file *file;
     struct section code;
     struct disassembly *out;
@@ -93,7 +94,7 @@ static const char *find_address(const char *operands, uint64_t *address)
 static const char *name_of(const struct parser *parser, uint64_t address)
 {
     struct symbol symbol;
-    if (!binary_find_symbol(parser->binary, address, &symbol))
+    if (!parser->find_symbol(parser->context, address, &symbol))
         return NULL;
     struct arena *arena = &parser->out->arena;
     char *name = address == symbol.start ? arena_strdup(arena, symbol.name)
@@ -222,24 +223,52 @@ static bool find_code(const struct elf_file *file, uint64_t address, struct sect
     return false;
 }
 
+static struct error *read_listing(const struct parser *parser, const struct disassembly_options *options)
+{
+    AUTO_FREE char *listing = NULL;
+    TRY(objdump_run(parser->file, &parser->code, options, &listing));
+    for (char *rest = listing; rest;)
+        parse_line(parser, strsep(&rest, "\n"));
+    if (!parser->out->instructions.count)
+        return error_hint(error_new("objdump printed no instructions for '%s'", parser->file->path),
+                          "Name one that knows its architecture with --objdump PATH.");
+    add_encodings(parser);
+    return NULL;
+}
+
+static bool find_in_binary(void *binary, uint64_t address, struct symbol *out)
+{
+    return binary_find_symbol(binary, address, out);
+}
+
 struct error *disassemble(struct binary *binary, uint64_t start, uint64_t size,
                           const struct disassembly_options *options, struct disassembly *out)
 {
-    struct parser parser = {binary, binary_image(binary), .out = out};
+    struct parser parser = {find_in_binary, binary, binary_image(binary), .out = out};
     if (!find_code(parser.file, start, &parser.code) || !size)
         return error_hint(error_new("'%s' has no code at that address", parser.file->path),
                           "A separate debug file has none: the binary itself is needed.");
     parser.code.size = min_u64(parser.code.size, size);
+    return read_listing(&parser, options);
+}
 
-    AUTO_FREE char *listing = NULL;
-    TRY(objdump_run(parser.file, &parser.code, options, &listing));
-    for (char *rest = listing; rest;)
-        parse_line(&parser, strsep(&rest, "\n"));
-    if (!out->instructions.count)
-        return error_hint(error_new("objdump printed no instructions for '%s'", parser.file->path),
-                          "Name one that knows its architecture with --objdump PATH.");
-    add_encodings(&parser);
-    return NULL;
+struct error *disassemble_loose(const struct loose_code *loose, const struct disassembly_options *options,
+                                struct disassembly *out)
+{
+    static const Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT}};
+    if (loose->arch == ARCH_OTHER)
+        return error_new("the code of '%s' is neither x86-64 nor arm64", loose->name);
+    AUTO_FREE char *name = xstrdup(loose->name);
+    const struct elf_file model = {
+        .path = name,
+        .bytes = (const uint8_t *)&header,
+        .size = sizeof header,
+        .is_64_bit = true,
+        .type = ET_EXEC,
+        .machine = loose->arch == ARCH_X86_64 ? EM_X86_64 : EM_AARCH64,
+        .arch = loose->arch,
+    };
+    return read_listing(&(struct parser){loose->find_symbol, loose->context, &model, loose->code, out}, options);
 }
 
 void disassembly_free(struct disassembly *disassembly)

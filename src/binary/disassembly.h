@@ -40,5 +40,18 @@ struct disassembly {
 MUST_USE struct error *disassemble(struct binary *binary, uint64_t start, uint64_t size,
                                    const struct disassembly_options *options, struct disassembly *out);
 
+/* Machine code that is in no file. */
+struct loose_code {
+    const char *name; /* for messages */
+    enum arch arch;
+    struct section code;
+    bool (*find_symbol)(void *context, uint64_t address, struct symbol *out);
+    void *context;
+};
+
+/* As disassemble. */
+MUST_USE struct error *disassemble_loose(const struct loose_code *loose, const struct disassembly_options *options,
+                                         struct disassembly *out);
+
 /* Fit for CLEANUP(disassembly_free) on a zeroed one. */
 void disassembly_free(struct disassembly *disassembly);

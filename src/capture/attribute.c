@@ -1,5 +1,6 @@
 #include "capture/attribute.h"
 
+#include "capture/aux_plan.h"
 #include "capture/waiting_event.h"
 #include "unwind/unwind.h"
 
@@ -73,6 +74,7 @@ static void set_tracking(const struct sampling_options *options, bool is_on, str
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = is_on;
     /* perf's unwinder finds a binary's base by its first mapping. */
     attr->mmap_data = options->raw_stacks || options->extra_fields & PERF_SAMPLE_ADDR;
+    attr->bpf_event = is_on && !options->no_bpf_events;
     attr->build_id = is_on && !options->no_mapping_build_ids;
     attr->context_switch = options->switch_events;
     attr->namespaces = options->namespaces;
@@ -111,6 +113,7 @@ union event_attr attribute_of_event(const struct sampling *sampling, const struc
     set_fields(sampling, events->events.count, attr);
     set_counts(sampling->options, settled->reads_counts, events->events.items[event->leader].group_size > 1, attr);
     set_privilege(sampling->options, attr);
+    attr->exclude_callchain_kernel &= !aux_kind_of(event);
     set_history(sampling, &settled->history, attr);
     if (index == 0)
         set_tracking(sampling->options, true, attr);

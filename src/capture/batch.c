@@ -24,7 +24,7 @@ static void add_with_trimmed_stack(struct output *out, const struct record *reco
 static void add(struct batch *batch, const struct event *event, const struct record *record, uint64_t time)
 {
     vec_push(&batch->entries, (struct batch_entry){time, batch->bytes.size, event});
-    batch->has_mappings |= record->type == PERF_RECORD_MMAP2;
+    batch->has_mappings |= record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_BPF_EVENT;
     if (record->type == PERF_RECORD_SAMPLE && (event->attr.sample_type & PERF_SAMPLE_STACK_USER)) {
         struct sample_fields sample;
         CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
@@ -81,7 +81,7 @@ void batch_clear(struct batch *batch)
 {
     if (batch->bytes.capacity > KEPT_CAPACITY)
         batch_free(batch);
-    batch->bytes.size = batch->entries.count = 0;
+    batch->bytes.size = batch->entries.count = batch->traces.count = 0;
     batch->has_mappings = batch->ends_piece = false;
 }
 
@@ -89,5 +89,6 @@ void batch_free(struct batch *batch)
 {
     output_free(&batch->bytes);
     vec_free(&batch->entries);
+    vec_free(&batch->traces);
     *batch = (struct batch){0};
 }

@@ -11,10 +11,17 @@ struct batch_entry {
     const struct event *event;
 };
 
+/* An AUXTRACE record, which the trace follows. */
+struct batch_trace {
+    size_t offset; /* in the batch's bytes */
+    size_t payload_size;
+};
+
 /* A zeroed one is empty. */
 struct batch {
     struct output bytes;
     VEC(struct batch_entry) entries;
+    VEC(struct batch_trace) traces;
     bool has_mappings;
     bool ends_piece; /* what follows goes into a new file */
 };

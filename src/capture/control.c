@@ -73,8 +73,11 @@ static bool is_ready(int fd, short events)
 
 static bool parse_command(const char *line, struct control_command *command)
 {
-    static const char *const verbs[] = {
-        [CONTROL_ENABLE] = "enable", [CONTROL_DISABLE] = "disable", [CONTROL_STOP] = "stop", [CONTROL_PING] = "ping"};
+    static const char *const verbs[] = {[CONTROL_ENABLE] = "enable",
+                                        [CONTROL_DISABLE] = "disable",
+                                        [CONTROL_STOP] = "stop",
+                                        [CONTROL_PING] = "ping",
+                                        [CONTROL_SNAPSHOT] = "snapshot"};
     size_t length = strcspn(line, " ");
     const char *name = line + length + strspn(line + length, " ");
     for (size_t verb = 0; verb < ARRAY_SIZE(verbs); verb++) {
@@ -113,7 +116,8 @@ bool control_take(struct control *control, struct control_command *command, cons
     control->line_length = 0;
     if (parse_command(control->line, command))
         return true;
-    notify_warning(notifier, "'%s' is not a control command: sear knows enable, disable, stop and ping", control->line);
+    notify_warning(notifier, "'%s' is not a control command: sear knows enable, disable, snapshot, stop and ping",
+                   control->line);
     control_acknowledge(control);
     return false;
 }

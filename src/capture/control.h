@@ -19,7 +19,8 @@ enum control_verb {
     CONTROL_ENABLE,
     CONTROL_DISABLE,
     CONTROL_STOP,
-    CONTROL_PING
+    CONTROL_PING,
+    CONTROL_SNAPSHOT
 };
 
 struct control_command {

@@ -23,6 +23,16 @@ struct opening {
     size_t forbidden_threads; /* of a user's */
 };
 
+static bool is_trace(const struct opening *opening, size_t event)
+{
+    return aux_kind_of(&opening->request->events->events.items[event]);
+}
+
+static bool is_traced_per_thread(const struct opening *opening, size_t event)
+{
+    return is_trace(opening, event) && opening->request->aux->plan.options.per_thread;
+}
+
 static struct error *keep(struct opening *opening, struct counter counter, const struct perf_event_attr *attr)
 {
     struct counters *counters = opening->counters;
@@ -30,8 +40,10 @@ static struct error *keep(struct opening *opening, struct counter counter, const
     counter.counts_losses = attr->read_format & PERF_FORMAT_LOST;
     vec_push(&counters->all, counter);
     uint64_t *id = &vec_last(&counters->all)->id;
+    bool has_own_ring = !counter.is_tracker && is_trace(opening, counter.event);
     if (ioctl(counter.fd, PERF_EVENT_IOC_ID, id) != 0 ||
-        ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, opening->request->rings->items[counter.ring].fd) != 0)
+        (!has_own_ring &&
+         ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, opening->request->rings->items[counter.ring].fd) != 0))
         return error_system(errno, "cannot connect '%s' to its buffer", event->name);
     recording_add_event_id(counters->recording, event, *id);
     return NULL;
@@ -59,7 +71,7 @@ static int open_or_fall_back(struct opening *opening, struct event *event, struc
 {
     for (;;) {
         *given = event->whole_attr;
-        given->attr.disabled &= !attaches(opening) || opening->request->starts_off;
+        given->attr.disabled &= !attaches(opening) || opening->request->starts_off || is_trace(opening, event->index);
         if (opening->has_trackers && event->index == 0)
             attribute_drop_tracking(&given->attr);
         int fd = event_open(&given->attr, scope, group_fd);
@@ -69,11 +81,20 @@ static int open_or_fall_back(struct opening *opening, struct event *event, struc
     }
 }
 
+/* A trace that starts before it has a buffer stops at once. */
+static struct error *connect_trace(const struct opening *opening, int fd, struct event_scope scope)
+{
+    TRY(aux_buffers_connect(opening->request->aux, fd, scope));
+    if (attaches(opening) && !opening->request->starts_off)
+        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+    return NULL;
+}
+
 static struct error *open_event(struct opening *opening, struct event *event, int32_t tid, uint32_t ring, int group_fd)
 {
     const struct counters_request *request = opening->request;
     struct event_spec *specs = request->events->events.items, *spec = &specs[event->index];
-    int32_t cpu = request->rings->items[ring].cpu;
+    int32_t cpu = is_traced_per_thread(opening, event->index) ? EVERY_CPU : request->rings->items[ring].cpu;
     struct event_scope scope =
         tid == ANY_TASK ? cgroup_scope_of(request->cgroups, event->index, cpu) : (struct event_scope){tid, cpu};
     const char *name_as_asked = event->name;
@@ -89,12 +110,16 @@ static struct error *open_event(struct opening *opening, struct event *event, in
     if (filter_failure)
         return error_hint(
             error_system(filter_failure, "the kernel refused the filter '%s' of '%s'", spec->filter, event->name),
-            "A tracepoint's format file in tracefs lists the fields that a filter can test.");
-    return NULL;
+            is_trace(opening, event->index)
+                ? "A filter with a file needs a command or tasks, and one without it the kernel's addresses."
+                : "A tracepoint's format file in tracefs lists the fields that a filter can test.");
+    return is_trace(opening, event->index) ? connect_trace(opening, fd, scope) : NULL;
 }
 
 static bool is_wanted_on(const struct opening *opening, const struct event *event, int32_t cpu)
 {
+    if (is_traced_per_thread(opening, event->index))
+        return cpu == opening->request->rings->items[0].cpu;
     return id_set_has(&opening->request->sampling->target->cpus, cpu) &&
            id_set_has(&opening->cpus_by_event.items[event->index], cpu) &&
            id_set_has(&opening->cpus_by_event.items[event->leader->index], cpu);
@@ -235,7 +260,7 @@ static bool first_event_can_track(const struct counters_request *request)
     vec_foreach (event, &request->sampling->events)
         if (event->inherits && !request->sampling->events.items[0].inherits)
             return false;
-    return !request->may_be_switched && !cgroup_name_of(request->cgroups, 0);
+    return !request->may_be_switched && !request->aux->plan.kind && !cgroup_name_of(request->cgroups, 0);
 }
 
 static struct error *open_for_target(struct opening *opening)
@@ -293,6 +318,7 @@ struct error *counters_open(struct counters *counters, const struct counters_req
         if (!opening.unfit)
             return error;
         error_free(error);
+        aux_buffers_close(request->aux);
         counters_close(counters);
         TRY(split_unfit_group(&opening));
         opening.has_trackers = !first_event_can_track(request);

@@ -1,6 +1,7 @@
 /* The events of a capture, opened for each task on each CPU, with their output sent to the rings. */
 #pragma once
 
+#include "capture/aux_buffers.h"
 #include "capture/cgroup.h"
 #include "capture/ring.h"
 #include "capture/sampling.h"
@@ -28,6 +29,7 @@ struct counters_request {
     const cgroup_list *cgroups;
     struct sampling *sampling;
     const ring_set *rings;
+    struct aux_buffers *aux; /* gets the counters of a hardware trace */
     int32_t command_pid;
     bool starts_off;      /* the events wait for counters_switch */
     bool may_be_switched; /* so mappings must be followed while they are off */

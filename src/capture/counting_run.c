@@ -142,6 +142,8 @@ static void follow_control(struct run *run)
         return;
     if (command.verb == CONTROL_ENABLE || command.verb == CONTROL_DISABLE)
         switch_and_tell(run, command.event_name, command.verb == CONTROL_ENABLE);
+    if (command.verb == CONTROL_SNAPSHOT)
+        notify_warning(run->request->notifier, "the control channel asks for a snapshot, which only record -S takes");
     run->is_over |= command.verb == CONTROL_STOP;
     control_acknowledge(run->request->control);
 }

@@ -211,8 +211,8 @@ void describe_sampling(struct recording *recording, const struct sampling_option
         features_set(features, FEATURE_BRANCH_STACK);
     struct timespec resolution, wall, now;
     clockid_t clock = options->clock.is_chosen ? options->clock.id : CLOCK_MONOTONIC;
-    if (clock_getres(clock, &resolution) != 0 || clock_gettime(CLOCK_REALTIME, &wall) != 0 ||
-        clock_gettime(clock, &now) != 0)
+    if (options->clock.is_kernels_own || clock_getres(clock, &resolution) != 0 ||
+        clock_gettime(CLOCK_REALTIME, &wall) != 0 || clock_gettime(clock, &now) != 0)
         return;
     features->clock_resolution_ns = timespec_ns(resolution);
     features->clock.id = (uint32_t)clock;

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 
 #define ANY_TASK (-1)
+#define EVERY_CPU (-1)
 #define THIS_TASK 0
 #define NO_GROUP (-1)
 

@@ -42,7 +42,7 @@ bool drop_newest_feature(struct perf_event_attr *attr)
     else if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX)
         attr->branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_HW_INDEX;
     else if (attr->ksymbol)
-        attr->ksymbol = false;
+        attr->ksymbol = attr->bpf_event = false;
     else
         return false;
     return true;

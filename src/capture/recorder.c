@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/bpf_watch.h"
 #include "capture/relay.h"
 #include "capture/scribe.h"
 #include "capture/switchboard.h"
@@ -21,7 +22,7 @@
 #define BLIND_DRAIN_INTERVAL_MS 4
 
 struct recorder {
-    const struct recorder_options *options;
+    struct recorder_options *options; /* a copy, which a hardware trace may change */
     struct event_list events;
     cgroup_list cgroups;
     struct target target;
@@ -30,7 +31,9 @@ struct recorder {
     struct rotation rotation;
     struct workload workload;
     ring_set rings;
+    struct aux_buffers aux;
     struct counters counters;
+    bpf_watch bpf_watch;
     struct control control;
     struct switchboard switchboard;
     struct cpu_watch cpu_watch;
@@ -51,9 +54,11 @@ static struct error *filter_last_events(struct event_list *list, const char *fil
     vec_foreach (event, &list->events) {
         if (event->argument + 1 < list->argument_count)
             continue;
-        if (event->attr.type != PERF_TYPE_TRACEPOINT)
-            return error_new("--filter is for tracepoints, and '%s' is none", event->name);
-        event->filter = event->filter ? arena_printf(&list->arena, "(%s) && (%s)", event->filter, filter) : filter;
+        if (event->attr.type != PERF_TYPE_TRACEPOINT && !aux_kind_of(event))
+            return error_new("--filter is for tracepoints and hardware traces, and '%s' is neither", event->name);
+        event->filter = event->filter ? arena_printf(&list->arena, aux_kind_of(event) ? "%s,%s" : "(%s) && (%s)",
+                                                     event->filter, filter)
+                                      : filter;
     }
     return NULL;
 }
@@ -94,6 +99,9 @@ static struct error *understand_options(struct recorder *recorder)
     if (recorder->cgroups.count && recorder->target.kind != TARGET_CPUS)
         return error_hint(error_new("-G picks from what runs on whole CPUs"), "Add -a or -C, and name no task.");
     TRY(waiting_add_events(&recorder->events, &options->sampling, &recorder->target, options->notifier));
+    TRY(aux_plan_make(&recorder->aux.plan, &options->aux, &recorder->options->sampling, &recorder->events,
+                      &recorder->target, options->notifier));
+    recorder->options->all_build_ids |= recorder->aux.plan.kind != NULL; /* what ran is known only to a decoder */
     return sampling_settle(&recorder->sampling, &options->sampling, &recorder->target, &recorder->events,
                            options->notifier);
 }
@@ -105,7 +113,8 @@ static struct error *open_rings(struct recorder *recorder)
     if (!size)
         size = budget_ring_size(&recorder->sampling.flow, cpus->count);
     struct permissions permissions = permissions_read();
-    size = min_u64(size, rings_size_limit(cpus->count, &permissions));
+    /* Half of what may be locked is left for a hardware trace. */
+    size = min_u64(size, rings_size_limit(cpus->count, &permissions) / (recorder->aux.plan.kind ? 2 : 1));
     const struct ring_request request = {
         .cpus = cpus,
         .size = size,
@@ -146,6 +155,8 @@ static struct error *prepare(struct recorder *recorder)
     TRY(rotation_open(
         &recorder->rotation, &options->rotation,
         &(struct writer_options){.path = options->path, .compression_level = options->compression_level}));
+    if (options->aux.takes_snapshots)
+        signals_listen_for_user();
     TRY(open_rings(recorder));
     const struct counters_request request = {
         .events = &recorder->events,
@@ -154,10 +165,12 @@ static struct error *prepare(struct recorder *recorder)
         .may_be_switched = options->timetable.starts_off || options->control,
         .sampling = &recorder->sampling,
         .rings = &recorder->rings,
+        .aux = &recorder->aux,
         .command_pid = recorder->workload.pid,
         .notifier = options->notifier,
     };
     TRY(counters_open(&recorder->counters, &request));
+    bpf_watch_open(&recorder->bpf_watch, &recorder->counters, &request);
     if (options->rotation.switches)
         TRY(refuse_running_counts(recorder->counters.recording));
     if (!options->no_python && sampling_unwinds(&recorder->sampling))
@@ -206,16 +219,23 @@ static void await_work(struct recorder *recorder, struct pollfd *watched, size_t
     } else {
         ppoll(watched, count, &patience, NULL);
     }
+    for (size_t i = WATCH_RINGS; i < count; i++)
+        if (watched[i].revents & POLLHUP) /* a trace buffer whose first task has ended */
+            watched[i].fd = -1;
 }
 
 static void drain(void *context, struct batch *batch)
 {
     struct recorder *recorder = context;
-    batch->ends_piece |= rotation_is_due(&recorder->rotation);
+    bool ends_piece = rotation_is_due(&recorder->rotation);
+    batch->ends_piece |= ends_piece;
+    if (recorder->options->aux.takes_snapshots)
+        recorder->aux.wants_snapshot |= recorder->options->rotation.switches ? ends_piece : signals_take_user();
     if (recorder->waiting)
         waiting_watch_drain(recorder->waiting, batch, &recorder->rings, recorder->switchboard.is_last_on);
     else
         batch_drain(batch, &recorder->rings, recorder->counters.recording);
+    aux_buffers_drain(&recorder->aux, batch, recorder->counters.recording);
 }
 
 static void drain_until_done(struct recorder *recorder, struct relay *relay)
@@ -227,6 +247,8 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
     int task_fd = recorder->target.kind == TARGET_TASKS ? recorder->counters.all.items[0].fd : -1;
     vec_push(&watched, (struct pollfd){.fd = task_fd, .events = POLLIN});
     vec_foreach (ring, &recorder->rings)
+        vec_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
+    vec_foreach (ring, &recorder->aux.rings)
         vec_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
 
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
@@ -249,9 +271,11 @@ static struct error *add_to_recording(void *scribe, const struct batch *batch)
 static struct error *start(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
-    recorder->switchboard =
-        (struct switchboard){&recorder->counters, &options->timetable, &recorder->control,
-                             options->notifier,   monotonic_ms(),      .is_last_on = !options->timetable.starts_off};
+    recorder->switchboard = (struct switchboard){&recorder->counters,   &options->timetable,
+                                                 &recorder->control,    options->notifier,
+                                                 monotonic_ms(),        .events = &recorder->events,
+                                                 .aux = &recorder->aux, .is_last_on = !options->timetable.starts_off};
+    recorder->aux.is_off = options->timetable.starts_off;
     if (options->timetable.starts_off)
         switchboard_announce(&recorder->switchboard, false);
     if (recorder->target.kind == TARGET_CPUS) {
@@ -269,12 +293,14 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         .sampling = &recorder->sampling,
         .events = &recorder->events,
         .counters = &recorder->counters,
+        .aux = &recorder->aux,
         .rotation = &recorder->rotation,
         .python = recorder->python,
         .command_pid = recorder->workload.pid,
         .summary = summary,
     };
     CLEANUP(scribe_freep) struct scribe *scribe = scribe_new(&inputs);
+    summary->has_trace = recorder->aux.plan.kind;
     summary->misses_kernel = recorder->counters.misses_kernel;
     if (summary->misses_kernel)
         cpu_watch_start(&recorder->cpu_watch, &recorder->target);
@@ -291,6 +317,8 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
     drain_until_done(recorder, relay);
     counters_stop(&recorder->counters);
     recorder->switchboard.is_last_on = false;
+    recorder->aux.is_off = true;
+    recorder->aux.wants_snapshot |= recorder->options->aux.snapshots_at_exit;
     TRY(relay_finish(relay, &(struct relay_source){drain, recorder}));
     return scribe_finish(scribe);
 }
@@ -298,7 +326,8 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
 struct error *recorder_run(const struct recorder_options *options, struct recorder_summary *summary)
 {
     *summary = (struct recorder_summary){0};
-    struct recorder recorder = {.options = options};
+    struct recorder_options settled = *options;
+    struct recorder recorder = {.options = &settled};
     struct error *error = prepare(&recorder);
     if (!error)
         error = capture(&recorder, summary);
@@ -306,6 +335,8 @@ struct error *recorder_run(const struct recorder_options *options, struct record
     struct cpu_time time_of_tasks = cpu_watch_finish(&recorder.cpu_watch);
     python_watch_free(recorder.python);
     waiting_watch_free(recorder.waiting);
+    bpf_watch_close(&recorder.bpf_watch);
+    aux_buffers_close(&recorder.aux);
     counters_close(&recorder.counters);
     rings_close(&recorder.rings);
     rotation_close(&recorder.rotation);

@@ -1,6 +1,7 @@
 /* Samples a command, running tasks or whole CPUs into a perf.data file. */
 #pragma once
 
+#include "capture/aux_plan.h"
 #include "capture/cpu_time.h"
 #include "capture/rotation.h"
 #include "capture/sampling.h"
@@ -29,6 +30,7 @@ struct recorder_options {
     bool no_python;
     struct target_options target;
     struct sampling_options sampling;
+    struct aux_options aux;
     int compression_level; /* of zstd; 0 for none */
     bool no_build_ids, all_build_ids;
     const char *build_id_cache;  /* the folder that gets a copy of each sampled binary, or NULL */
@@ -50,6 +52,8 @@ struct recorder_summary {
     uint64_t stacks, whole_stacks; /* of those that were unwound */
     struct python_tally python;
     struct waiting_totals waiting;
+    uint64_t trace_bytes, trace_gaps; /* of a hardware trace */
+    bool has_trace;
     uint64_t file_size;
     bool misses_kernel;       /* this user may not sample it */
     struct cpu_time cpu_time; /* of the command or the tasks, where the kernel is missed */

@@ -26,6 +26,20 @@ uint64_t rings_size_limit(size_t cpu_count, const struct permissions *permission
     return size;
 }
 
+struct error *ring_map(struct ring *ring)
+{
+    void *memory = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    if (memory == MAP_FAILED) {
+        struct error *error = error_system(errno, "cannot lock memory for the kernel's buffers");
+        close(ring->fd);
+        return error_hint(error,
+                          "Raise `ulimit -l` or kernel.perf_event_mlock_kb, or end this user's other profilers.");
+    }
+    ring->control = memory;
+    ring->data = (const uint8_t *)memory + page_size();
+    return NULL;
+}
+
 static struct error *ring_open(struct ring *ring, const struct ring_request *request)
 {
     struct perf_event_attr attr = {
@@ -47,16 +61,7 @@ static struct error *ring_open(struct ring *ring, const struct ring_request *req
         scope.tid = request->is_for_whole_cpus ? ANY_TASK : THIS_TASK;
         return refusal_explain(&(struct refusal){-ring->fd, request->event_name, &attr, scope}, &permissions);
     }
-    void *memory = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-    if (memory == MAP_FAILED) {
-        struct error *error = error_system(errno, "cannot lock memory for the kernel's buffers");
-        close(ring->fd);
-        return error_hint(error,
-                          "Raise `ulimit -l` or kernel.perf_event_mlock_kb, or end this user's other profilers.");
-    }
-    ring->control = memory;
-    ring->data = (const uint8_t *)memory + page_size();
-    return NULL;
+    return ring_map(ring);
 }
 
 static struct error *open_with_size(ring_set *rings, const struct ring_request *request, uint64_t size)

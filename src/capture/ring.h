@@ -46,6 +46,9 @@ struct ring_request {
 MUST_USE struct error *rings_open(ring_set *rings, const struct ring_request *request);
 void rings_close(ring_set *rings);
 
+/* Maps a ring whose descriptor and size are set. A failure closes the descriptor. */
+MUST_USE struct error *ring_map(struct ring *ring);
+
 /* How far the kernel has written. Any thread may ask. */
 uint64_t ring_written(const struct ring *ring);
 

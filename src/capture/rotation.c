@@ -1,32 +1,16 @@
 #include "capture/rotation.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "base/wall_clock.h"
+#include "capture/signals.h"
 
 enum {
     HUNDREDTH_NS = 10000000
 };
-
-static sigset_t switch_signal(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGUSR2);
-    return set;
-}
-
-/* A blocked signal is kept though it is ignored, and one that comes after the recording then does no harm. */
-static void listen_for_signal(void)
-{
-    sigset_t set = switch_signal();
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-}
 
 static bool can_be_renamed(const char *path)
 {
@@ -43,7 +27,7 @@ struct error *rotation_open(struct rotation *rotation, const struct rotation_opt
             error_new("'%s' is not a regular file, so no time can be added to its name", destination->path),
             "Name a file with -o FILE.");
     if (options->switches)
-        listen_for_signal();
+        signals_listen_for_user();
     return writer_open(destination, &rotation->writer);
 }
 
@@ -69,8 +53,7 @@ bool rotation_is_due(struct rotation *rotation)
 {
     if (!rotation->options->switches)
         return false;
-    sigset_t set = switch_signal();
-    bool is_signalled = sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGUSR2;
+    bool is_signalled = signals_take_user();
     return is_time_up(rotation) || is_signalled;
 }
 

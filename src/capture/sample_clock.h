@@ -10,11 +10,14 @@
 struct sample_clock {
     bool is_chosen;
     clockid_t id;
+    bool is_kernels_own; /* the only one to which the times of a hardware trace convert */
 };
 
 /* Every event that shares a ring must have the same clock. */
 static inline void attr_use_sample_clock(struct perf_event_attr *attr, struct sample_clock clock)
 {
+    if (clock.is_kernels_own)
+        return;
     attr->use_clockid = 1;
     attr->clockid = clock.is_chosen ? clock.id : CLOCK_MONOTONIC;
     if (attr->size < PERF_ATTR_SIZE_VER3)

@@ -20,6 +20,8 @@ struct sampling_options {
     bool all_user, all_kernel;
     bool user_callchains, kernel_callchains; /* only that part of each stack */
     bool switch_events, namespaces;
+    bool no_switch_events; /* not even for a hardware trace */
+    bool no_bpf_events;
     bool off_cpu;       /* the list of events then comes from waiting_add_events */
     bool thread_counts; /* each thread's count, when it ends */
     bool running_time;  /* with every count */

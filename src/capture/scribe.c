@@ -28,6 +28,8 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
     if (inputs->options->rotation.switches)
         scribe->census = census_new(&scribe->recording->events.items[0]->attr);
+    if (events_sample_kernel(scribe->recording))
+        scribe->bpf = bpf_catalog_new(&scribe->recording->events.items[0]->attr);
     overlap_filter_init(&scribe->overlap, inputs->counters);
     scribe->ledger = waiting_ledger_new(&(struct waiting_ledger_inputs){
         inputs->counters, inputs->python, &scribe->records, &inputs->summary->waiting, unwind_wait, scribe});
@@ -46,6 +48,7 @@ void scribe_free(struct scribe *scribe)
     overlap_filter_free(&scribe->overlap);
     waiting_ledger_free(scribe->ledger);
     stamper_free(&scribe->stamper);
+    bpf_catalog_free(scribe->bpf);
     census_free(scribe->census);
     piece_state_clear(&scribe->piece);
     vec_free(&scribe->losses.by_counter);
@@ -67,6 +70,10 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
         struct task_record task;
         TRY(decode_task(record, &task));
         overlap_filter_forget(&scribe->overlap, task.tid);
+    } else if (record->type == PERF_RECORD_AUX) {
+        struct cursor in = record_body(record);
+        cursor_array(&in, 2, sizeof(uint64_t)); /* the offset and the size */
+        scribe->in.summary->trace_gaps += cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED;
     }
     python_watch_notice(scribe->in.python, record);
     struct record stored =
@@ -106,14 +113,6 @@ static struct error *describe_tasks(struct scribe *scribe, const struct synthesi
     return NULL;
 }
 
-static bool samples_kernel(const struct recording *recording)
-{
-    vec_foreach (event, &recording->events)
-        if (!(*event)->attr.exclude_kernel || (*event)->attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL)
-            return true;
-    return false;
-}
-
 struct error *scribe_prepare(struct scribe *scribe)
 {
     scribe->is_prepared = true;
@@ -130,8 +129,9 @@ struct error *scribe_prepare(struct scribe *scribe)
     if (scribe->ledger)
         encode_waiting_marks(&scribe->records, &synthesis.trailer);
     TRY(describe_tasks(scribe, &synthesis)); /* first, for they may end */
-    if (samples_kernel(scribe->recording))
+    if (events_sample_kernel(scribe->recording))
         TRY(synthesize_kernel(&synthesis));
+    TRY(bpf_catalog_synthesize(scribe->bpf, &synthesis));
     if (tracking->cgroup)
         TRY(synthesize_cgroups(&synthesis));
     encode_finished_init(&scribe->records);
@@ -218,15 +218,30 @@ static struct error *add_sample(struct scribe *scribe, const struct event *event
     return NULL;
 }
 
+/* A decoder must have a thread's trace by the time that it learns of the thread's end. */
+static struct error *add_traces(struct scribe *scribe, const struct batch *batch)
+{
+    vec_foreach (trace, &batch->traces) {
+        struct record record = record_at(batch->bytes.data + trace->offset);
+        TRY(writer_add_with_payload(scribe->in.rotation->writer, record.bytes, record.bytes + record.size,
+                                    trace->payload_size));
+        scribe->piece.added_bytes += record.size + trace->payload_size;
+        scribe->in.summary->trace_bytes += trace->payload_size;
+    }
+    return NULL;
+}
+
 struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
 {
+    TRY(add_traces(scribe, batch));
     if (batch->entries.count)
         stamper_note_time(&scribe->stamper, vec_last(&batch->entries)->time);
     vec_foreach (entry, &batch->entries) {
         if (scribe_file_is_full(scribe))
             TRY(scribe_switch_file(scribe));
         struct record record = batch_record(batch, entry);
-        if (!waiting_ledger_takes(scribe->ledger, entry, &record))
+        if (bpf_catalog_notice(scribe->bpf, entry->event, &record) &&
+            !waiting_ledger_takes(scribe->ledger, entry, &record))
             TRY(record.type == PERF_RECORD_SAMPLE ? add_sample(scribe, entry->event, &record)
                                                   : add_sideband(scribe, &record, entry->time));
         scribe->last_time = max_u64(scribe->last_time, entry->time);

@@ -12,6 +12,7 @@ struct scribe_inputs {
     const struct sampling *sampling;
     const struct event_list *events;
     const struct counters *counters;
+    const struct aux_buffers *aux;
     struct rotation *rotation;
     struct python_watch *python; /* may be NULL */
     int32_t command_pid;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/build_ids.h"
 #include "capture/describe.h"
+#include "perfdata/features.h"
 
 enum {
     SPARE_MODULES = 256
@@ -45,9 +46,16 @@ struct error *scribe_flush(struct scribe *scribe)
 struct error *scribe_start_file(struct scribe *scribe)
 {
     describe_sampling(scribe->recording, &scribe->in.options->sampling);
+    if (writer_is_pipe_format(scribe->in.rotation->writer))
+        bpf_catalog_store(scribe->bpf, scribe->recording);
+    else if (scribe->in.aux->plan.kind)
+        features_set(scribe->recording->features, FEATURE_AUXTRACE); /* the index, be it empty */
     scribe->piece.recording = *scribe->recording;
     scribe->piece.recording.arena = (struct arena){0};
-    return writer_start(scribe->in.rotation->writer, &scribe->piece.recording);
+    TRY(writer_start(scribe->in.rotation->writer, &scribe->piece.recording));
+    CLEANUP(output_free) struct output description = {0};
+    aux_buffers_describe(scribe->in.aux, &description);
+    return writer_add(scribe->in.rotation->writer, description.data, description.size);
 }
 
 /* The size that counts is what the disk gets. */
@@ -105,6 +113,7 @@ struct error *scribe_finish_file(struct scribe *scribe, bool is_last)
         piece_state_note_times(&scribe->piece, waiting->first_time, waiting->last_time);
     waiting->last_time = 0;
     describe_sample_times(scribe->recording, scribe->piece.first_sample_time, scribe->piece.last_sample_time);
+    bpf_catalog_store(scribe->bpf, scribe->recording);
     uint64_t size = 0;
     TRY(rotation_finish_file(scribe->in.rotation, is_last, &size));
     scribe->in.summary->file_size += size;

@@ -1,6 +1,7 @@
 /* The scribe's own state, and its half that begins, flushes and finishes files. */
 #pragma once
 
+#include "capture/bpf_catalog.h"
 #include "capture/census.h"
 #include "capture/live_stack.h"
 #include "capture/loss_totals.h"
@@ -28,6 +29,7 @@ struct scribe {
     struct unwinder *unwinder; /* NULL where samples are stored as they come */
     struct overlap_filter overlap;
     struct waiting_ledger *ledger; /* or NULL */
+    struct bpf_catalog *bpf;       /* or NULL */
     struct stamper stamper;
     struct python_scribe *python;
     struct jit_keeper jit_keeper;

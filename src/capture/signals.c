@@ -58,3 +58,25 @@ enum interruption signals_take(const struct signals *signals, int timeout_ms)
             interruption = info.ssi_code == SI_KERNEL ? INTERRUPTION_BY_TERMINAL : INTERRUPTION_BY_PROCESS;
     return interruption;
 }
+
+static sigset_t user_signal(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR2);
+    return set;
+}
+
+/* A blocked signal is kept though it is ignored, and one that comes after the recording then does no harm. */
+void signals_listen_for_user(void)
+{
+    sigset_t set = user_signal();
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
+bool signals_take_user(void)
+{
+    sigset_t set = user_signal();
+    return sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGUSR2;
+}

@@ -27,3 +27,8 @@ void signals_restore(const struct signals *signals);
 
 /* Consumes the signals that have arrived. If there are none it waits for one, that long; -1 is for ever. */
 enum interruption signals_take(const struct signals *signals, int timeout_ms);
+
+/* From now on SIGUSR2 waits for signals_take_user, which says whether one has come. Call it before any thread starts.
+ */
+void signals_listen_for_user(void);
+bool signals_take_user(void);

@@ -32,3 +32,11 @@ struct recording *stored_events(const struct recording *opened, const struct sam
     }
     return recording;
 }
+
+bool events_sample_kernel(const struct recording *recording)
+{
+    vec_foreach (event, &recording->events)
+        if (!(*event)->attr.exclude_kernel || (*event)->attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL)
+            return true;
+    return false;
+}

@@ -8,3 +8,6 @@ bool event_is_unwound(const struct sampling *sampling, const struct event *opene
 
 /* For the caller to free. */
 struct recording *stored_events(const struct recording *opened, const struct sampling *sampling);
+
+/* Whether any of them sees the kernel's addresses. */
+bool events_sample_kernel(const struct recording *recording);

@@ -13,6 +13,8 @@ static void switch_surely(struct switchboard *board, const struct event *event, 
     const struct counters *counters = board->counters;
     if (!event || event == *vec_last(&counters->recording->events))
         board->is_last_on = is_on;
+    if (!event || aux_kind_of(&board->events->events.items[event->index]))
+        board->aux->is_off = !is_on;
     counters_switch(counters, event, is_on);
     usleep(BIRTH_US);
     counters_switch(counters, event, is_on);
@@ -68,6 +70,9 @@ bool switchboard_obey(struct switchboard *board)
         else
             switch_all(board, command.verb == CONTROL_ENABLE);
     }
+    if (command.verb == CONTROL_SNAPSHOT && !board->aux->plan.options.takes_snapshots)
+        notify_warning(board->notifier, "--control asks for a snapshot, which needs -S");
+    board->aux->wants_snapshot |= command.verb == CONTROL_SNAPSHOT;
     control_acknowledge(board->control);
     return command.verb != CONTROL_STOP;
 }

@@ -12,6 +12,8 @@ struct switchboard {
     const struct notifier *notifier;
     uint64_t started_at_ms;
     size_t changes_made;
+    const struct event_list *events;
+    struct aux_buffers *aux;
     bool is_last_on; /* the last event of the list */
 };
 

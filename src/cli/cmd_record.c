@@ -42,6 +42,18 @@ static struct error *parse_delay(void *field, const struct option_use *use)
     return timetable_parse(field, use->value);
 }
 
+static struct error *parse_snapshot(void *field, const struct option_use *use)
+{
+    struct aux_options *aux = field;
+    const char *size = use->value ? use->value : "";
+    aux->takes_snapshots = true;
+    aux->snapshots_at_exit = *size == 'e';
+    size += aux->snapshots_at_exit;
+    if (*size && (!text_to_u64(size, &aux->snapshot_size) || !aux->snapshot_size || aux->snapshot_size > UINT32_MAX))
+        return error_hint(error_new("'%s' is not a snapshot's size", size), "Give bytes, as in -S0x100000 or -Se4096.");
+    return NULL;
+}
+
 #define SETTING(name) offsetof(struct settings, name)
 #define RECORDER(name) SETTING(record.recorder.name)
 
@@ -60,14 +72,19 @@ static const struct option_spec own_options[] = {
     {'u', "uid", OPTION_STRING, RECORDER(target.user), "USER", "record the running processes of this user"},
     {'G', "cgroup", OPTION_CUSTOM, SETTING(record.recorder), "NAMES", "confine the events before it to these cgroups",
      .parse = parse_qualifier},
-    {0, "filter", OPTION_CUSTOM, SETTING(record.recorder), "FILTER", "keep only such hits of the last -e's tracepoints",
-     .parse = parse_qualifier},
+    {0, "filter", OPTION_CUSTOM, SETTING(record.recorder), "FILTER",
+     "confine the last -e's tracepoints or hardware trace", .parse = parse_qualifier},
     {0, "cputype", OPTION_STRING, RECORDER(cputype), "core|atom", "on a hybrid processor, sample one kind of core",
      OPTION_OWN},
     {'D', "delay", OPTION_CUSTOM, RECORDER(timetable), "MS", "start late, sample spans such as 10-20, or wait: -1",
      .parse = parse_delay},
     {0, "control", OPTION_STRING, RECORDER(control), "fd:CTL[,ACK]|fifo:CTL[,ACK]",
-     "take the commands enable, disable, stop and ping"},
+     "take the commands enable, disable, snapshot, stop and ping"},
+    {'S', "snapshot", OPTION_CUSTOM, RECORDER(aux), "[e][BYTES]",
+     "keep a hardware trace only on SIGUSR2; with e, at the end too", OPTION_VALUE_ATTACHED, parse_snapshot},
+    {0, "per-thread", OPTION_FLAG, RECORDER(aux.per_thread), NULL,
+     "follow only the present threads, each with a trace of its own"},
+    {0, "no-bpf-event", OPTION_FLAG, RECORDER(sampling.no_bpf_events), NULL, "do not describe BPF programs"},
     {'v', "verbose", OPTION_COUNT, SETTING(verbosity), NULL, "show the buffers' size; twice, each event's attribute"},
     {'T', "timestamp", OPTION_FLAG, SETTING(with_time), NULL, "store the time in each sample (always done)"},
     {'B', "no-buildid", OPTION_FLAG, RECORDER(no_build_ids), NULL, "store no build ids"},
@@ -89,16 +106,13 @@ static const struct option_spec lacking_options[] = {
     {0, "kcore", OPTION_LACKING},
     {0, "max-size", OPTION_LACKING},
     {0, "mmap-flush", OPTION_LACKING},
-    {0, "no-bpf-event", OPTION_LACKING},
     {0, "no-buffering", OPTION_LACKING},
     {0, "num-thread-synthesize", OPTION_LACKING},
     {0, "off-cpu-thresh", OPTION_LACKING},
     {0, "overwrite", OPTION_LACKING},
-    {0, "per-thread", OPTION_LACKING},
     {0, "proc-map-timeout", OPTION_LACKING},
     {'r', "realtime", OPTION_LACKING},
     {0, "setup-filter", OPTION_LACKING},
-    {'S', "snapshot", OPTION_LACKING},
     {0, "switch-output-event", OPTION_LACKING, .help = "Use --switch-output, and send SIGUSR2."},
     {0, "synth", OPTION_LACKING},
     {0, "tail-synthesize", OPTION_LACKING},

@@ -89,6 +89,14 @@ static struct error *parse_registers(void *field, const struct option_use *use)
     return NULL;
 }
 
+static struct error *parse_switch_events(void *field, const struct option_use *use)
+{
+    struct sampling_options *options = field;
+    options->switch_events = !use->negated;
+    options->no_switch_events = use->negated;
+    return NULL;
+}
+
 static struct error *parse_clock(void *field, const struct option_use *use)
 {
     static const struct {
@@ -146,7 +154,8 @@ const struct option_spec record_field_options[] = {
     {'s', "stat", OPTION_FLAG, AT(thread_counts), NULL, "store the counts of each thread that ends"},
     {0, "running-time", OPTION_FLAG, AT(running_time), NULL, "store with each count how long it ran"},
     {'n', "no-samples", OPTION_FLAG, AT(no_samples), NULL, "take no samples"},
-    {0, "switch-events", OPTION_FLAG, AT(switch_events), NULL, "also record context switches"},
+    {0, "switch-events", OPTION_CUSTOM, 0, NULL, "also record context switches (default with a hardware trace)",
+     OPTION_NEGATABLE, parse_switch_events},
     {0, "namespaces", OPTION_FLAG, AT(namespaces), NULL, "also record the namespaces of tasks"},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "cli/record_options.h"
 
+#include <inttypes.h>
+
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -37,22 +39,31 @@ static struct error *parse_period(void *field, const struct option_use *use)
     return NULL;
 }
 
-static struct error *parse_ring_size(void *field, const struct option_use *use)
+static struct error *parse_buffer_size(const char *text, uint64_t *size)
 {
     static const char suffixes[] = "BKMG";
     uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
-    size_t length = strlen(use->value);
-    const char *suffix = length ? strchr(suffixes, use->value[length - 1]) : NULL;
+    size_t length = strlen(text);
+    const char *suffix = length ? strchr(suffixes, text[length - 1]) : NULL;
     uint64_t unit = suffix ? UINT64_C(1) << (10 * (suffix - suffixes)) : page_size;
-    AUTO_FREE char *digits = xstrndup(use->value, suffix ? length - 1 : length);
+    AUTO_FREE char *digits = xstrndup(text, suffix ? length - 1 : length);
     uint64_t count;
     if (!text_to_u64(digits, &count) || count == 0 || count > RING_SIZE_LIMIT / unit)
-        return error_hint(error_new("'%s' is not a buffer size", use->value),
+        return error_hint(error_new("'%s' is not a buffer size", text),
                           "Give a number of pages, or a size such as 512K or 16M, up to 4G.");
-    uint64_t *size = field;
     for (*size = page_size; *size < count * unit;)
         *size *= 2;
     return NULL;
+}
+
+static struct error *parse_buffer_sizes(void *field, const struct option_use *use)
+{
+    struct recorder_options *recorder = field;
+    const char *comma = strchrnul(use->value, ',');
+    AUTO_FREE char *ring = xstrndup(use->value, (size_t)(comma - use->value));
+    if (*ring || !*comma)
+        TRY(parse_buffer_size(ring, &recorder->sampling.ring_size));
+    return *comma ? parse_buffer_size(comma + 1, &recorder->aux.area_size) : NULL;
 }
 
 static struct error *want_stacks(void *field, UNUSED const struct option_use *use)
@@ -89,8 +100,8 @@ const struct option_spec record_options[] = {
     {0, "no-python", OPTION_FLAG, SETTING(recorder.no_python), NULL, "leave Python's frames out of the stacks",
      OPTION_OWN},
     {0, "off-cpu", OPTION_FLAG, SAMPLING(off_cpu), NULL, "also record where threads wait, and how long; implies -g"},
-    {'m', "mmap-pages", OPTION_CUSTOM, SAMPLING(ring_size), "PAGES", "the buffer of each CPU, in pages or as in 16M",
-     .parse = parse_ring_size},
+    {'m', "mmap-pages", OPTION_CUSTOM, SETTING(recorder), "PAGES[,PAGES]",
+     "each CPU's buffer, and a trace's, in pages or as in 16M", .parse = parse_buffer_sizes},
     {'q', "quiet", OPTION_FLAG, SETTING(quiet), NULL, "print nothing but errors"},
     {0},
 };
@@ -162,6 +173,8 @@ struct error *record_run(const struct record_settings *settings, const char *pat
         TRY(want_stacks(&options.sampling.history.call_graph, NULL));
     TRY(configure_stacks(&config, &options.sampling.history));
     TRY(config_get_string(&config, "events.folder", &options.vendor_folder));
+    const char *bpf = getenv("SEAR_BPF");
+    options.sampling.no_bpf_events |= bpf && text_equals(bpf, "no");
     options.path = path;
     options.command = command;
     options.command_line = line.words.items;
@@ -185,8 +198,32 @@ static bool can_be_read_back(const char *path)
     return !text_equals(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+/* Judging it would take decoding it, which is far slower than recording. */
+static void say_trace_summary(const struct recorder_summary *summary, const char *path)
+{
+    const struct notifier *notifier = console_notifier(false);
+    CLEANUP(output_free) struct output line = {0};
+    output_printf(&line, "wrote %" PRIu64 " bytes of trace", summary->trace_bytes);
+    if (summary->samples) {
+        output_text(&line, " and ");
+        figures_write_samples(summary->samples, &line);
+    }
+    notify_warning(notifier, "%s to %s (%.3f MB)", output_string(&line),
+                   text_equals(path, "-") ? "standard output" : path, (double)summary->file_size / (1 << 20));
+    if (summary->trace_gaps)
+        notify_warning(notifier,
+                       "the trace has %" PRIu64 " gaps, where a buffer was full; give larger ones with -m ,SIZE",
+                       summary->trace_gaps);
+    if (summary->lost_samples)
+        notify_warning(notifier, "%" PRIu64 " records were lost; give larger buffers with -m", summary->lost_samples);
+}
+
 void record_say_summary(const struct recorder_summary *summary, const char *path)
 {
+    if (summary->has_trace) {
+        say_trace_summary(summary, path);
+        return;
+    }
     CLEANUP(quality_free) struct quality quality = {0};
     bool is_kept = can_be_read_back(path);
     CLEANUP(error_freep) struct error *error = is_kept ? read_back(path, &quality) : NULL;

@@ -63,6 +63,7 @@ struct event_spec {
     size_t group_size;      /* of a leader, itself included */
     const char *group_name; /* of the leader of a group in braces, or NULL */
 
+    uint64_t written_config; /* the bits of attr.config that terms gave, be they zero */
     uint64_t default_period; /* that the vendor advises where no option or term sets a rate; or 0 */
     struct event_overrides overrides;
     const char *filter, *cgroup; /* NULL; for the caller to set from --filter and -G */

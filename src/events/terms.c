@@ -137,6 +137,7 @@ static struct error *apply_common(struct encoder *encoder, const struct common_t
     switch (common->kind) {
     case TERM_CONFIG:
         memcpy(config_word(event, common->where), &number, sizeof number);
+        event->written_config |= common->where == 0 ? UINT64_MAX : 0;
         break;
     case TERM_PERIOD:
     case TERM_FREQUENCY:
@@ -176,6 +177,7 @@ static struct error *apply_field(struct encoder *encoder, const struct pmu_forma
                        "%s: '%s' has a value already; as in perf, the new bits add to it and do not replace it",
                        encoder->target->event->plain_name, term->name);
     *word |= placed;
+    encoder->target->event->written_config |= format->word == 0 ? format->mask : 0;
     return NULL;
 }
 

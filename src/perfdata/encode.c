@@ -143,6 +143,16 @@ void encode_ksymbol(struct output *out, const struct ksymbol_record *symbol, con
     end_with_trailer(out, start, trailer, 0, 0);
 }
 
+void encode_bpf_load(struct output *out, uint32_t id, const uint8_t tag[static 8], const struct trailer *trailer)
+{
+    size_t start = encode_begin(out, PERF_RECORD_BPF_EVENT, 0);
+    encode_u16(out, PERF_BPF_EVENT_PROG_LOAD);
+    encode_u16(out, 0);
+    encode_u32(out, id);
+    output_bytes(out, tag, 8);
+    end_with_trailer(out, start, trailer, 0, 0);
+}
+
 void encode_namespaces(struct output *out, int32_t pid, int32_t tid,
                        const struct perf_ns_link_info links[static NR_NAMESPACES], const struct trailer *trailer)
 {

@@ -19,6 +19,7 @@ void encode_mmap(struct output *out, const struct mmap_record *mmap, const struc
 void encode_comm(struct output *out, const struct comm_record *comm, const struct trailer *trailer);
 void encode_fork(struct output *out, const struct task_record *task, const struct trailer *trailer);
 void encode_ksymbol(struct output *out, const struct ksymbol_record *symbol, const struct trailer *trailer);
+void encode_bpf_load(struct output *out, uint32_t id, const uint8_t tag[static 8], const struct trailer *trailer);
 void encode_namespaces(struct output *out, int32_t pid, int32_t tid,
                        const struct perf_ns_link_info links[static NR_NAMESPACES], const struct trailer *trailer);
 void encode_cgroup(struct output *out, uint64_t id, const char *path, const struct trailer *trailer);

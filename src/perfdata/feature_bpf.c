@@ -1,11 +1,12 @@
 #include <linux/bpf.h>
 #include <linux/btf.h>
 
+#include "base/text.h"
 #include "perfdata/feature_parsers.h"
 
-/* A stored program: its bpf_prog_info, whose pointers have become offsets into the arrays that follow. */
 struct stored_program {
     struct bpf_prog_info info;
+    uint64_t stored_arrays; /* a bit for each */
     struct cursor arrays;
 };
 
@@ -13,7 +14,7 @@ static void read_stored_program(struct cursor *in, struct stored_program *out)
 {
     uint32_t info_size = cursor_u32(in);
     uint32_t arrays_size = cursor_u32(in);
-    cursor_u64(in); /* which arrays are stored */
+    out->stored_arrays = cursor_u64(in);
     const void *info = cursor_bytes(in, info_size);
     memset(&out->info, 0, sizeof out->info);
     if (info)
@@ -21,10 +22,13 @@ static void read_stored_program(struct cursor *in, struct stored_program *out)
     out->arrays = cursor_slice(in, arrays_size);
 }
 
-static struct cursor array_item(const struct stored_program *program, uint64_t offset, size_t index, size_t item_size)
+static struct cursor array_item(const struct stored_program *program, enum bpf_array array, uint64_t offset,
+                                size_t index, size_t item_size)
 {
     struct cursor in = program->arrays;
     cursor_seek(&in, offset);
+    if (!(program->stored_arrays >> array & 1))
+        cursor_fail(&in);
     cursor_array(&in, index, item_size);
     return in;
 }
@@ -65,58 +69,140 @@ static uint64_t btf_type_extra_size(uint32_t info)
     }
 }
 
+/* Zeroed if there is none. */
+static struct btf_header btf_header_of(struct cursor btf)
+{
+    struct btf_header header = {0};
+    const void *bytes = cursor_bytes(&btf, sizeof header);
+    if (bytes)
+        memcpy(&header, bytes, sizeof header);
+    return header;
+}
+
+static const char *btf_string_at(struct cursor btf, const struct btf_header *header, uint32_t offset)
+{
+    cursor_seek(&btf, (uint64_t)header->hdr_len + header->str_off + offset);
+    return cursor_string(&btf);
+}
+
 /* The name of each type, from type 1 on. */
 static string_list btf_type_names(struct cursor btf)
 {
     string_list names = {0};
-    struct btf_header header;
-    const void *bytes = cursor_bytes(&btf, sizeof header);
-    if (!bytes)
-        return names;
-    memcpy(&header, bytes, sizeof header);
+    struct btf_header header = btf_header_of(btf);
     cursor_seek(&btf, (uint64_t)header.hdr_len + header.type_off);
     for (struct cursor types = cursor_slice(&btf, header.type_len); cursor_left(&types);) {
-        struct cursor name = btf;
-        cursor_seek(&name, (uint64_t)header.hdr_len + header.str_off + cursor_u32(&types));
-        vec_push(&names, cursor_string(&name));
+        vec_push(&names, btf_string_at(btf, &header, cursor_u32(&types)));
         cursor_bytes(&types, sizeof(uint32_t) + btf_type_extra_size(cursor_u32(&types)));
     }
     return names;
 }
 
-static const char *function_name(struct recording *recording, const struct stored_program *program,
+static const char *tagged_name(struct arena *arena, const void *tag_bytes, const char *name)
+{
+    struct build_id tag = build_id_from(tag_bytes, BPF_TAG_SIZE);
+    char text[BUILD_ID_TEXT_SIZE];
+    return arena_printf(arena, "bpf_prog_%s%s%.128s", build_id_format(&tag, text), *name ? "_" : "", name);
+}
+
+static const char *function_name(struct arena *arena, const struct stored_program *program,
                                  const string_list *type_names, size_t index)
 {
     const struct bpf_prog_info *info = &program->info;
-    struct cursor tags = array_item(program, info->prog_tags, index, BPF_TAG_SIZE);
+    struct cursor tags = array_item(program, STORED_TAGS, info->prog_tags, index, BPF_TAG_SIZE);
     const void *tag_bytes = cursor_bytes(&tags, BPF_TAG_SIZE);
-    struct build_id tag = build_id_from(tag_bytes ? tag_bytes : info->tag, BPF_TAG_SIZE);
 
-    struct cursor function = array_item(program, info->func_info, index, info->func_info_rec_size);
+    struct cursor function = array_item(program, STORED_FUNCTIONS, info->func_info, index, info->func_info_rec_size);
     cursor_u32(&function); /* its first instruction */
     AUTO_FREE char *program_name = xstrndup(info->name, sizeof info->name);
-    uint32_t type = cursor_u32(&function);
+    uint32_t type = index < info->nr_func_info ? cursor_u32(&function) : 0;
     const char *name = type && type <= type_names->count ? type_names->items[type - 1] : "";
     if (!*name)
         name = info->nr_jited_ksyms == 1 ? program_name : "F";
-    char text[BUILD_ID_TEXT_SIZE];
-    return arena_printf(&recording->arena, "bpf_prog_%s%s%.128s", build_id_format(&tag, text), *name ? "_" : "", name);
+    return tagged_name(arena, tag_bytes ? tag_bytes : info->tag, name);
 }
 
-static void add_program(struct recording *recording, const struct stored_program *stored)
+/* The functions' code lies end to end. */
+static void read_functions(const struct stored_program *stored, struct cursor btf, struct arena *arena,
+                           struct bpf_program *program)
 {
-    struct bpf_program program = {.id = stored->info.id};
-    struct cursor addresses = array_item(stored, stored->info.jited_ksyms, 0, 0);
-    struct cursor sizes = array_item(stored, stored->info.jited_func_lens, 0, 0);
-    AUTO_VEC string_list type_names = btf_type_names(find_btf(recording->features, stored->info.btf_id));
-    program.function_count = (uint32_t)min_u64(stored->info.nr_jited_ksyms, cursor_left(&addresses) / sizeof(uint64_t));
-    program.functions = arena_alloc(&recording->arena, (program.function_count + 1) * sizeof *program.functions);
-    for (size_t i = 0; i < program.function_count; i++) {
-        program.functions[i].address = cursor_u64(&addresses);
-        program.functions[i].size = cursor_u32(&sizes);
-        program.functions[i].name = function_name(recording, stored, &type_names, i);
+    const struct bpf_prog_info *info = &stored->info;
+    struct cursor addresses = array_item(stored, STORED_ADDRESSES, info->jited_ksyms, 0, 0);
+    struct cursor sizes = array_item(stored, STORED_SIZES, info->jited_func_lens, 0, 0);
+    struct cursor code = array_item(stored, STORED_CODE, info->jited_prog_insns, 0, 0);
+    code = cursor_slice(&code, info->jited_prog_len);
+    AUTO_VEC string_list type_names = btf_type_names(btf);
+    program->function_count = (uint32_t)min_u64(info->nr_jited_ksyms, cursor_left(&addresses) / sizeof(uint64_t));
+    program->functions = arena_alloc(arena, (program->function_count + 1) * sizeof *program->functions);
+    for (size_t i = 0; i < program->function_count; i++) {
+        struct bpf_function *function = &program->functions[i];
+        function->address = cursor_u64(&addresses);
+        function->size = cursor_u32(&sizes);
+        function->name = function_name(arena, stored, &type_names, i);
+        function->code = function->size ? cursor_bytes(&code, function->size) : NULL;
     }
-    vec_push(&recording->features->bpf_programs, program);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    const struct bpf_line *first = a, *second = b;
+    return compare_u64(first->address, second->address);
+}
+
+static void read_lines(const struct stored_program *stored, struct cursor btf, struct arena *arena,
+                       struct bpf_program *program)
+{
+    const struct bpf_prog_info *info = &stored->info;
+    struct btf_header header = btf_header_of(btf);
+    struct cursor addresses = array_item(stored, STORED_LINE_ADDRESSES, info->jited_line_info, 0, 0);
+    size_t count =
+        min_u64(min_u64(info->nr_line_info, info->nr_jited_line_info), cursor_left(&addresses) / sizeof(uint64_t));
+    program->lines = arena_alloc(arena, (count + 1) * sizeof *program->lines);
+    for (size_t i = 0; header.str_len && i < count; i++) {
+        struct cursor in = array_item(stored, STORED_LINES, info->line_info, i, info->line_info_rec_size);
+        struct bpf_line *line = &program->lines[program->line_count];
+        line->address = cursor_u64(&addresses);
+        cursor_u32(&in); /* its first BPF instruction */
+        line->file = btf_string_at(btf, &header, cursor_u32(&in));
+        line->text = btf_string_at(btf, &header, cursor_u32(&in));
+        line->number = BPF_LINE_INFO_LINE_NUM(cursor_u32(&in));
+        program->line_count += !in.failed;
+    }
+    qsort(program->lines, program->line_count, sizeof *program->lines, compare_lines);
+}
+
+static struct bpf_program parse_program(const struct stored_program *stored, struct cursor btf, struct arena *arena)
+{
+    struct bpf_program program = {stored->info.id, tagged_name(arena, stored->info.tag, "")};
+    read_functions(stored, btf, arena, &program);
+    read_lines(stored, btf, arena, &program);
+    return program;
+}
+
+struct bpf_program bpf_program_parse(struct cursor stored, struct cursor btf, struct arena *arena)
+{
+    struct stored_program program;
+    read_stored_program(&stored, &program);
+    return parse_program(&program, btf, arena);
+}
+
+/* An address may have served several programs, which the tag, a hash of the instructions, tells apart.
+ * The kernel announces a first function under the whole program's tag. */
+const struct bpf_function *bpf_function_find(const struct recording *recording, const struct bpf_function *symbol,
+                                             const struct bpf_program **program)
+{
+    vec_foreach (candidate, &recording->features->bpf_programs) {
+        for (size_t i = 0; i < candidate->function_count; i++) {
+            const struct bpf_function *function = &candidate->functions[i];
+            if (function->code && function->address == symbol->address && function->size == symbol->size &&
+                (strncmp(function->name, symbol->name, strlen(candidate->tagged_name)) == 0 ||
+                 text_starts_with(symbol->name, candidate->tagged_name))) {
+                *program = candidate;
+                return function;
+            }
+        }
+    }
+    return NULL;
 }
 
 void read_bpf_programs(struct recording *recording, struct cursor *in)
@@ -129,7 +215,8 @@ void read_bpf_programs(struct recording *recording, struct cursor *in)
         struct stored_program stored;
         read_stored_program(in, &stored);
         if (!in->failed)
-            add_program(recording, &stored);
+            vec_push(&recording->features->bpf_programs,
+                     parse_program(&stored, find_btf(recording->features, stored.info.btf_id), &recording->arena));
     }
 }
 

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/cursor.h"
+#include "perfdata/bpf_program.h"
 #include "perfdata/recording.h"
 
 /* The bits of the file header's bitmap. */
@@ -85,18 +86,6 @@ struct hybrid_pmu {
 /* Those of one PMU are neighbours. */
 struct pmu_capability {
     const char *pmu, *name, *value;
-};
-
-struct bpf_function {
-    uint64_t address;
-    uint32_t size;
-    const char *name; /* as the kernel's symbol: bpf_prog_TAG_NAME */
-};
-
-struct bpf_program {
-    uint32_t id;
-    uint32_t function_count;
-    struct bpf_function *functions;
 };
 
 struct auxtrace_place {

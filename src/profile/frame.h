@@ -60,6 +60,9 @@ const struct frame_scopes *frame_scopes(struct profile *profile, const struct fr
  * file's addresses to make them comparable to function.start. */
 struct binary *profile_module_code(struct profile *profile, struct module *module, uint64_t *shift);
 
+/* The kernel's symbol at an address of the recording. */
+bool profile_kernel_symbol(struct profile *profile, uint64_t address, struct symbol *out);
+
 /* The function at one of that file's addresses, sampled or not, or NULL. */
 const struct function *profile_function_at(struct profile *profile, struct module *module, uint64_t address);
 

@@ -183,6 +183,12 @@ struct binary *profile_module_code(struct profile *profile, struct module *modul
     return kernel ? kernel_image(kernel, shift) : NULL;
 }
 
+bool profile_kernel_symbol(struct profile *profile, uint64_t address, struct symbol *out)
+{
+    struct kernel_symbols *kernel = kernel_of(profile);
+    return kernel && kernel_find_symbol(kernel, address, out);
+}
+
 const struct function *profile_function_at(struct profile *profile, struct module *module, uint64_t address)
 {
     uint64_t shift;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/disarmed.h"
 #include "base/text.h"
 #include "view/attr_text.h"
 #include "view/header_line.h"
@@ -160,6 +161,21 @@ static void print_plain_feature(const struct recording *recording, unsigned feat
     }
 }
 
+static void print_bpf_program(const struct bpf_program *program, struct output *out)
+{
+    if (program->function_count != 1)
+        header_line(out, "bpf_prog_info %" PRIu32 ":", program->id);
+    for (uint32_t i = 0; i < program->function_count; i++) {
+        const struct bpf_function *function = &program->functions[i];
+        if (program->function_count == 1)
+            output_printf(out, "# bpf_prog_info %" PRIu32 ": ", program->id);
+        else
+            output_printf(out, "# \tsub_prog %" PRIu32 ": ", i);
+        output_disarmed(out, function->name);
+        output_printf(out, " addr 0x%" PRIx64 " size %" PRIu32 "\n", function->address, function->size);
+    }
+}
+
 static void print_feature(const struct recording *recording, unsigned feature, struct output *out)
 {
     const struct features *features = recording->features;
@@ -192,6 +208,14 @@ static void print_feature(const struct recording *recording, unsigned feature, s
         if (!features->cpu_pmu_capabilities.count)
             header_line(out, "cpu pmu capabilities: not available");
         print_capabilities(features->cpu_pmu_capabilities.items, features->cpu_pmu_capabilities.count, out);
+        break;
+    case FEATURE_BPF_PROGRAMS:
+        vec_foreach (program, &features->bpf_programs)
+            print_bpf_program(program, out);
+        break;
+    case FEATURE_BPF_BTF:
+        vec_foreach (id, &features->btf_ids)
+            header_line(out, "btf info of id %" PRIu32, *id);
         break;
     case FEATURE_CLOCK_DATA:
         print_clock(features, out);

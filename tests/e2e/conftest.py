@@ -14,6 +14,8 @@ from support import ROOT, Tool
 
 
 # rustup's compiler looks for its toolchain under the real home.
+# The BPF programs of this machine are none of the tests' business. A guest does not get the variable.
+os.environ["SEAR_BPF"] = "no"
 os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
 

@@ -1,5 +1,7 @@
 """`report --header-only` prints what perf prints."""
 
+import re
+
 import pytest
 
 from perfdata import ATTR_FIELDS, ATTR_FLAGS, HARDWARE, HW_CACHE, SOFTWARE, U64, Recording
@@ -100,7 +102,9 @@ def test_public_recordings_are_described_as_by_perf(sear, perf, corpus):
     for path in sorted(corpus.glob("*.data")):
         if not path.name.startswith((*MISREAD_BY_PERF, "pipe-intel-pt")):  # whose trace perf would decode
             detail = [] if path.name.startswith(SHORT_STRINGS) else ["-I"]
-            assert header(sear, path, *detail) == header(perf, path, *detail), path.name
+            # The reference is built without libbpf. test_bpf.py compares these lines with another perf's.
+            ours = re.sub(r"(?m)^# (bpf_prog_info|\tsub_prog|btf info) .*\n", "", header(sear, path, *detail))
+            assert ours == header(perf, path, *detail), path.name
 
 
 def test_strings_neither_forge_lines_nor_drive_a_terminal(sear):

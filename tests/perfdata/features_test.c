@@ -30,6 +30,7 @@ static struct output stored_programs(void)
     const struct bpf_prog_info info = {.id = 9,
                                        .btf_id = BTF_ID,
                                        .nr_jited_ksyms = 2,
+                                       .nr_func_info = 2,
                                        .jited_ksyms = offsetof(struct arrays, addresses),
                                        .jited_func_lens = offsetof(struct arrays, sizes),
                                        .prog_tags = offsetof(struct arrays, tags),
@@ -39,7 +40,7 @@ static struct output stored_programs(void)
     encode_u32(&out, 1);
     encode_u32(&out, sizeof info);
     encode_u32(&out, sizeof arrays);
-    encode_u64(&out, 0);
+    encode_u64(&out, 1 << STORED_ADDRESSES | 1 << STORED_SIZES | 1 << STORED_FUNCTIONS | 1 << STORED_TAGS);
     output_bytes(&out, &info, sizeof info);
     output_bytes(&out, &arrays, sizeof arrays);
     return out;

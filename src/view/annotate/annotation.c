@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "view/annotate/bpf.h"
 #include "view/annotate/python.h"
 #include "view/annotate/source.h"
 
@@ -16,7 +17,6 @@ static struct error *explain_absence(const struct module *module)
     case MODULE_ANONYMOUS:
         return error_hint(error_new("the code of %s was made at run time, and is in no file", module->name),
                           "If the runtime wrote a jitdump file, 'sear inject --jit' puts the code in files.");
-    case MODULE_KERNEL_SYMBOL:
     case MODULE_MARK:
         return error_new("the recording does not hold the code of '%s'", module->name);
     default:
@@ -152,6 +152,16 @@ static struct error *open_machine_code(struct annotation *annotation, const stru
     return NULL;
 }
 
+static struct error *open_bpf_code(struct annotation *annotation, const struct function *function,
+                                   const struct annotation_options *options)
+{
+    annotation->function = function;
+    annotation->start = function->start;
+    TRY(bpf_annotation_disassemble(annotation, &options->disassembly));
+    make_lines(annotation, options);
+    return NULL;
+}
+
 struct error *annotation_open(struct profile *profile, const struct function *function,
                               const struct annotation_options *options, const struct annotation_weights *weights,
                               struct annotation **out)
@@ -163,6 +173,8 @@ struct error *annotation_open(struct profile *profile, const struct function *fu
     if (annotation->is_python) {
         annotation->function = function;
         python_annotation_make_lines(annotation, options, weights);
+    } else if (function->module->kind == MODULE_KERNEL_SYMBOL) {
+        TRY(open_bpf_code(annotation, function, options));
     } else {
         TRY(open_machine_code(annotation, function, options));
     }

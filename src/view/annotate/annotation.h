@@ -89,8 +89,9 @@ struct annotation {
 
     /* Private. */
     struct binary *binary;
-    uint64_t start; /* of the function, in the addresses of that binary */
-    uint64_t shift; /* from those addresses to the function's */
+    const struct bpf_program *bpf_program; /* in place of a binary */
+    uint64_t start;                        /* of the function, in the addresses of that binary */
+    uint64_t shift;                        /* from those addresses to the function's */
     struct disassembly disassembly;
     VEC(struct hits) hits; /* for each instruction, for each column */
     struct arena arena, column_names;

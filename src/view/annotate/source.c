@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/binary_image.h"
+#include "perfdata/bpf_program.h"
+#include "view/annotate/bpf.h"
 #include "view/flame/short_name.h"
 
 enum {
@@ -125,10 +127,33 @@ static bool is_kernel_module(const struct annotation *annotation)
     return annotation->function->module->kind == MODULE_KERNEL_MODULE;
 }
 
+/* The text is in the recording, so no file is read. Line 0 is code that the compiler ties to no line. */
+static void introduce_bpf(struct source_weaver *weaver, struct annotation_line *instruction)
+{
+    struct annotation *annotation = weaver->annotation;
+    const struct bpf_line *line = bpf_annotation_line(annotation, instruction->instruction->address);
+    if (!line || !line->number)
+        return;
+    const char *file = source_printable(&annotation->arena, line->file);
+    bool has_moved = !weaver->shown.file || !text_equals(file, weaver->shown.file);
+    struct source_scope place = {NULL, has_moved ? file : weaver->shown.file, line->number};
+    instruction->file = place.file;
+    instruction->line_number = place.line;
+    if (!has_moved && place.line == weaver->shown.line)
+        return;
+    weaver->shown = place;
+    if (has_moved || !*line->text)
+        add_heading(annotation, place);
+    if (*line->text)
+        add_line(annotation, LINE_SOURCE, line->text + strspn(line->text, " \t"), place);
+}
+
 void source_weaver_introduce(struct source_weaver *weaver, struct annotation_line *instruction)
 {
     struct annotation *annotation = weaver->annotation;
-    if (is_kernel_module(annotation))
+    if (annotation->bpf_program)
+        introduce_bpf(weaver, instruction);
+    if (annotation->bpf_program || is_kernel_module(annotation))
         return;
     struct source_scope scopes[MAX_SCOPES];
     size_t depth = binary_find_scopes(annotation->binary, instruction->instruction->address, scopes, MAX_SCOPES);
@@ -188,9 +213,11 @@ static void note_change(struct annotation *annotation, const struct source_file 
 void source_weaver_finish(struct source_weaver *weaver)
 {
     struct annotation *annotation = weaver->annotation;
-    bool misses_source = !weaver->files.count && !weaver->options->without_source;
+    bool misses_source = !weaver->shown.file && !weaver->options->without_source;
     if (misses_source && is_kernel_module(annotation))
         add_note(annotation, "sear cannot show the source of kernel modules");
+    else if (misses_source && annotation->bpf_program)
+        add_note(annotation, "the program was loaded without BTF: for source, build it with -g");
     else if (misses_source)
         add_note(annotation, "no line table in '%s': for source, build with -g or install its debug package",
                  annotation->path);

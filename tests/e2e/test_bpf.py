@@ -1,0 +1,145 @@
+"""BPF programs are named, stored and annotated. They are loaded and recorded only in a virtual machine."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, Tool, build, need, need_guest, run_in_guest
+
+PROGRAMS = ROOT / "tests/programs"
+FACTORS = {"early": 0x1111, "first": 0x2222, "other": 0x3333, "alien": 0x4444}
+BPF_LINES = r"(?m)^# (?:bpf_prog_info|\tsub_prog|btf info) .*$"
+
+SCRIPT = """
+export HOME=$PWD
+mount -t bpf bpf /sys/fs/bpf
+record() { timeout 60 ./sear record -q -N -e cpu-clock -F 500 "$@"; }
+./runner pin early.o /sys/fs/bpf/early
+grep -F "[bpf]" /proc/kallsyms >kallsyms
+record -g -o before.data ./runner run /sys/fs/bpf/early
+record -o - ./runner run /sys/fs/bpf/early >pipe.data
+record -o during.data ./runner each first.o other.o
+./sear annotate -i during.data --stdio -s "$(grep -aoP 'bpf_prog_\\w{16}_first\\b' during.data | tail -1)" >caller.txt
+record -o off.data --no-bpf-event ./runner run /sys/fs/bpf/early
+perf record -q -N -e cpu-clock -o perf.data true
+{ until [ -e started ]; do sleep 0.1; done; ./runner pin alien.o /sys/fs/bpf/alien; } &
+record -o alien.data sh -c 'touch started; exec ./runner run /sys/fs/bpf/alien'
+record -o piece --switch-output=2K ./runner run /sys/fs/bpf/early
+while [ ! -e stop ]; do ./runner run /sys/fs/bpf/early; done &
+timeout 40 ./sear top --stdio -d 1 -e cpu-clock -F 200 | grep -m1 early_inner >top.txt
+touch stop
+HOME=/tmp setpriv --reuid 65534 --regid 65534 --clear-groups ./sear record -e cpu-clock:u -o - true >user.data 2>user.txt
+true
+"""
+
+
+@pytest.fixture(scope="module")
+def guest(sear, tmp_path_factory):
+    need("clang", "perf", "objdump")
+    need_guest()
+    if not Path("/usr/include/bpf/libbpf.h").exists():
+        pytest.skip("libbpf is not installed")
+    folder = tmp_path_factory.mktemp("bpf")
+    folder.chmod(0o755)
+    build(folder / "runner", PROGRAMS / "bpf_runner.c", "-lbpf")
+    for name, factor in FACTORS.items():
+        build(folder / f"{name}.o", "-target", "bpf", "-O2", "-g", "-c", f"-DNAME={name}", f"-DFACTOR={factor}",
+              PROGRAMS / "bpf_subject.c", compiler="clang")
+    shutil.copy(sear.path, folder / "sear")
+    run_in_guest("x86_64", [], "sysctl -q kernel.perf_event_paranoid=2" + SCRIPT, folder)
+    return folder
+
+
+@pytest.fixture
+def perf_with_bpf():
+    need("perf")
+    options = subprocess.run(["perf", "version", "--build-options"], capture_output=True, text=True, check=False)
+    if not re.search(r"\bbpf: \[ on", options.stdout):
+        pytest.skip("the installed perf is built without libbpf")
+    return Tool(Path(shutil.which("perf")))
+
+
+def leaves(tool, path):
+    """The BPF function of each sample that is in one, without its tag."""
+    return re.findall(r"bpf_prog_[0-9a-f]{16}_(\w+)", tool("script", "-f", "-i", path, "-G", "-F", "ip,sym"))
+
+
+def described(tool, path):
+    return re.findall(BPF_LINES, tool("report", "--header-only", "-f", "-i", path))
+
+
+def full_name(sear, path, function):
+    return re.search(rf"bpf_prog_\w{{16}}_{function}\b", "\n".join(described(sear, path)))[0]
+
+
+@pytest.mark.parametrize("name", ["before.data", "pipe.data"])
+def test_a_program_that_was_loaded_before_has_the_kernels_names(sear, perf, guest, name):
+    found = leaves(sear, guest / name)
+    assert found.count("early_inner") > 5 and found == leaves(perf, guest / name)
+    listed = {(row[0], row[2][len("bpf_prog_") + 16:]) for row in map(str.split, (guest / "kallsyms").read_text().splitlines())}
+    shown = sear("script", "-f", "-i", guest / name, "--show-bpf-events")
+    assert set(re.findall(r"KSYMBOL addr (\w+) .* name bpf_prog_\w{16}(\S+)", shown)) == listed and len(listed) == 2
+    assert shown.count("PERF_RECORD_BPF_EVENT type 1") == 1
+
+
+def test_a_reused_address_has_each_programs_name_in_its_time(sear, perf, guest):
+    path = guest / "during.data"
+    found = [name.removesuffix("_inner") for name in leaves(sear, path)]
+    assert found == sorted(found) and found.count("first") > 5 and found.count("other") > 5
+    assert leaves(sear, path) == leaves(perf, path)
+    loads = re.findall(r"addr (\w+) .* flags 0x0 name \w+_(?:first|other)_inner",
+                       sear("script", "-f", "-i", path, "--show-bpf-events"))
+    assert len(loads) == 2 and loads[0] == loads[1]
+
+
+def test_a_program_that_an_unrecorded_process_loads_is_named(sear, guest):
+    assert leaves(sear, guest / "alien.data").count("alien_inner") > 5
+    assert full_name(sear, guest / "alien.data", "alien_inner")
+
+
+@pytest.mark.parametrize("name", ["first", "other"])
+def test_annotation_shows_each_programs_own_code_and_source(sear, guest, name):
+    path = guest / "during.data"
+    text = sear("annotate", "-f", "-i", path, "--stdio", "-s", full_name(sear, path, f"{name}_inner"))
+    assert re.search(rf"value = value \* FACTOR.*\n(.*\n){{0,6}}.*imul +\${FACTORS[name]:#x}", text)
+    assert "bpf_subject.c" in text
+    assert sum(map(float, re.findall(r"(?m)^ +(\d+\.\d\d) ", text))) == pytest.approx(100, abs=1)
+
+
+def test_annotation_names_what_a_program_calls(guest):
+    text = (guest / "caller.txt").read_text()
+    assert re.search(r"call.*<bpf_user_rnd_u32>", text) and re.search(r"call.*<bpf_prog_\w+_first_inner>", text)
+
+
+def test_programs_are_stored_as_perf_stores_them(sear, perf_with_bpf, guest):
+    expected = [line for line in described(perf_with_bpf, guest / "perf.data") if "early" in line]
+    assert len(expected) == 2
+    for name in "before.data", "during.data":
+        lines = described(perf_with_bpf, guest / name)
+        assert lines == described(sear, guest / name) and set(expected) < set(lines)
+    assert leaves(perf_with_bpf, guest / "pipe.data") == leaves(sear, guest / "pipe.data")
+
+
+def test_every_piece_has_the_names_and_the_code(sear, guest):
+    pieces = sorted(guest.glob("piece.*"))
+    assert len(pieces) > 1 and all(full_name(sear, piece, "early_inner") for piece in pieces)
+    assert sum("early_inner" in leaves(sear, piece) for piece in pieces[1:]) > 0
+
+
+def test_top_names_programs(guest):
+    assert re.search(r"bpf_prog_\w{16}_early_inner", (guest / "top.txt").read_text())
+
+
+@pytest.mark.parametrize("name", ["off.data", "user.data"])
+def test_nothing_is_stored_against_the_option_or_without_privilege(sear, guest, name):
+    assert not described(sear, guest / name)
+    assert "BPF_EVENT" not in sear("script", "-f", "-i", guest / name, "--show-bpf-events")
+    assert (guest / "user.txt").read_text().count("\n") == 1 and "BPF" not in (guest / "user.txt").read_text()
+
+
+def test_public_recordings_programs_are_listed_as_by_perf(sear, perf_with_bpf, corpus):
+    path = corpus / "branch-stack-spec-bpf-events-5.19.data"
+    assert described(sear, path) == described(perf_with_bpf, path) != []
