@@ -79,7 +79,7 @@ void batch_sort(struct batch *batch)
 
 void batch_clear(struct batch *batch)
 {
-    if (batch->bytes.capacity > KEPT_CAPACITY)
+    if (batch->bytes.capacity > KEPT_CAPACITY || batch->ends_piece)
         batch_free(batch);
     batch->bytes.size = batch->entries.count = batch->traces.count = 0;
     batch->has_mappings = batch->ends_piece = false;

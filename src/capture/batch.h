@@ -38,6 +38,6 @@ static inline struct record batch_record(const struct batch *batch, const struct
     return record_at(batch->bytes.data + entry->offset);
 }
 
-/* Keeps a modest amount of memory for the next use. */
+/* Keeps a modest amount of memory for the next use, except at the end of a piece. */
 void batch_clear(struct batch *batch);
 void batch_free(struct batch *batch);
