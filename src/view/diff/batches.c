@@ -25,7 +25,7 @@ static void list_processes(const portion_list *portions, process_list *processes
     CLEANUP(map_free) struct map place_by_pid = {0};
     vec_foreach (portion, portions) {
         uint64_t place = map_get(&place_by_pid, portion->pid).number;
-        if (!place) {
+        if (!place || place > processes->count) {
             vec_push(processes, (struct process){.pid = portion->pid, .first_slice = portion->slice});
             place = processes->count;
             map_set_number(&place_by_pid, portion->pid, place);

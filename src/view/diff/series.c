@@ -8,7 +8,7 @@
 #define BURST_SPREAD 0.01
 
 /* A long phase outlasts most spells, so it varies by no more than this part of the recording. */
-#define MOST_SPREAD 0.033
+#define MOST_SPREAD 0.036
 
 /* A recording shows only the spells that are shorter than itself. Those between recordings are this much stronger. */
 #define UNSEEN_WANDER 3

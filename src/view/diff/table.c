@@ -98,7 +98,7 @@ static void add_entries(struct diff_table *table, const struct report *report, s
 static void add_to_slice(struct intern_table *slices, portion_list *portions, uint64_t slice, struct amount amount)
 {
     uint32_t index = intern(slices, &slice, sizeof slice);
-    if (index == portions->count)
+    if (index >= portions->count)
         vec_push(portions, portion_in_slice(slice, 0, 0, 0));
     portions->items[index].weight += amount.weight;
     portions->items[index].samples += amount.samples;
