@@ -2,6 +2,7 @@
 
 #include "capture/aux_plan.h"
 #include "capture/waiting_event.h"
+#include "events/temporary_probe.h"
 #include "unwind/unwind.h"
 
 #define TRAILER_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -27,6 +28,16 @@ static void set_fields(const struct sampling *sampling, size_t event_count, stru
     attr->sample_regs_intr = options->interrupt_registers;
     attr->sample_id_all = true;
     attr_use_sample_clock(attr, options->clock);
+}
+
+/* A probe's samples hold the arguments or the result, unless the user chose the registers. */
+static void set_probe_fields(const struct written_probe *probe, struct perf_event_attr *attr)
+{
+    attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
+    if (!attr->sample_regs_intr)
+        attr->sample_regs_intr = temporary_probe_registers(probe);
+    if (attr->sample_regs_intr)
+        attr->sample_type |= PERF_SAMPLE_REGS_INTR;
 }
 
 static void set_counts(const struct sampling_options *options, bool in_samples, bool is_grouped,
@@ -63,7 +74,7 @@ static void set_history(const struct sampling *sampling, const struct history *h
     attr->sample_regs_user |= unwind_register_mask(ARCH_HOST);
     attr->sample_stack_user = (uint32_t)min_u64(history->stack_size, sampling->flow.stack_size);
     /* The kernel cuts a copy to fit its record, but leaves no room for the registers that follow it. */
-    if (options->interrupt_registers)
+    if (attr->sample_regs_intr)
         attr->sample_stack_user = (uint32_t)min_u64(attr->sample_stack_user, STACK_COPY_AMPLE);
     /* sear's unwinder can go on along the kernel's frame-pointer chain. perf would show both chains. */
     attr->exclude_callchain_user = options->raw_stacks;
@@ -111,6 +122,8 @@ union event_attr attribute_of_event(const struct sampling *sampling, const struc
     attr->enable_on_exec = attr->disabled && sampling->target->kind == TARGET_COMMAND;
     attr->inherit = settled->inherits;
     set_fields(sampling, events->events.count, attr);
+    if (event->probe)
+        set_probe_fields(event->probe, attr);
     set_counts(sampling->options, settled->reads_counts, events->events.items[event->leader].group_size > 1, attr);
     set_privilege(sampling->options, attr);
     attr->exclude_callchain_kernel &= !aux_kind_of(event);

@@ -9,6 +9,7 @@
 #include "capture/attribute.h"
 #include "capture/blame.h"
 #include "capture/fallback.h"
+#include "events/temporary_probe.h"
 
 /* Bounds the chase after a process that makes threads faster than they can be attached. */
 #define ATTACH_ROUNDS 16
@@ -20,6 +21,7 @@ struct opening {
     VEC(id_set) cpus_by_event;
     bool has_trackers;        /* everywhere, and the first event leaves the tracking to them */
     struct event_spec *unfit; /* the leader of a weak group that did not open */
+    bool traps_strangers;
     size_t forbidden_threads; /* of a user's */
 };
 
@@ -65,13 +67,26 @@ static bool attaches(const struct opening *opening)
     return opening->request->sampling->target->kind == TARGET_TASKS;
 }
 
+static bool is_wide(const struct opening *opening, const struct event *event)
+{
+    return family_is_wide(&opening->counters->family, event->index);
+}
+
 /* An event may change only until its first counter has opened. */
 static int open_or_fall_back(struct opening *opening, struct event *event, struct event_scope scope, int group_fd,
                              union event_attr *given)
 {
     for (;;) {
         *given = event->whole_attr;
+        if (group_fd == NO_GROUP) { /* as the second opening of a member is */
+            given->attr.disabled = event->leader->attr.disabled;
+            given->attr.enable_on_exec = event->leader->attr.enable_on_exec;
+        }
         given->attr.disabled &= !attaches(opening) || opening->request->starts_off || is_trace(opening, event->index);
+        if (is_wide(opening, event)) {
+            given->attr.disabled &= opening->request->starts_off;
+            given->attr.inherit = given->attr.enable_on_exec = false;
+        }
         if (opening->has_trackers && event->index == 0)
             attribute_drop_tracking(&given->attr);
         int fd = event_open(&given->attr, scope, group_fd);
@@ -101,6 +116,8 @@ static struct error *open_event(struct opening *opening, struct event *event, in
     union event_attr given;
     int fd = open_or_fall_back(opening, event, scope, group_fd, &given);
     if (fd < 0) {
+        if (spec->probe)
+            TRY(error_wrap(temporary_probe_blame(spec->probe, -fd), "cannot use '%s'", name_as_asked));
         if (group_fd != NO_GROUP && fd != -ESRCH && (spec->is_weak_group || specs[spec->leader].is_weak_group))
             opening->unfit = &specs[spec->leader];
         return explain(&(struct refusal){-fd, name_as_asked, &given.attr, scope}, group_fd != NO_GROUP);
@@ -125,17 +142,41 @@ static bool is_wanted_on(const struct opening *opening, const struct event *even
            id_set_has(&opening->cpus_by_event.items[event->leader->index], cpu);
 }
 
+static bool belongs_at(const struct opening *opening, const struct event *event, int32_t tid, uint32_t ring)
+{
+    return is_wanted_on(opening, event, opening->request->rings->items[ring].cpu) &&
+           (!opening->counters->family.is_wide.count || is_wide(opening, event) == (tid == ANY_TASK));
+}
+
 static struct error *open_events(struct opening *opening, int32_t tid, uint32_t ring)
 {
     int leader_fd = NO_GROUP;
     vec_foreach (item, &opening->counters->recording->events) {
         struct event *event = *item;
-        if (!is_wanted_on(opening, event, opening->request->rings->items[ring].cpu))
+        if (!belongs_at(opening, event, tid, ring))
             continue;
         bool leads = event->leader == event;
         TRY(open_event(opening, event, tid, ring, leads ? NO_GROUP : leader_fd));
         if (leads)
             leader_fd = vec_last(&opening->counters->all)->fd;
+    }
+    return NULL;
+}
+
+/* Uprobes are then opened once more: see echo.h. */
+static struct error *open_on_every_cpu(struct opening *opening, int32_t tid)
+{
+    size_t ring_count = opening->request->rings->count;
+    for (uint32_t ring = 0; ring < ring_count; ring++)
+        TRY(open_events(opening, tid, ring));
+    vec_foreach (event, &opening->counters->recording->events) {
+        const struct written_probe *probe = opening->request->events->events.items[(*event)->index].probe;
+        if (!probe || !probe->file || !echo_suits(&(*event)->attr) || ring_count == 1)
+            continue;
+        map_set_number(&opening->counters->family.echoes.doubled_events, (*event)->index, true);
+        for (uint32_t ring = 0; ring < ring_count; ring++)
+            if (belongs_at(opening, *event, tid, ring))
+                TRY(open_event(opening, *event, tid, ring, NO_GROUP));
     }
     return NULL;
 }
@@ -162,8 +203,7 @@ static struct error *open_for_task(struct opening *opening, int32_t tid)
 {
     const ring_set *rings = opening->request->rings;
     const struct event *first = opening->counters->recording->events.items[0];
-    for (uint32_t ring = 0; ring < rings->count; ring++)
-        TRY(open_events(opening, tid, ring));
+    TRY(open_on_every_cpu(opening, tid));
     for (uint32_t ring = 0; ring < rings->count; ring++)
         if (opening->has_trackers || !is_wanted_on(opening, first, rings->items[ring].cpu))
             TRY(open_tracker(opening, tid, ring));
@@ -186,6 +226,7 @@ static struct error *attach_new_threads(struct opening *opening, id_set *attache
         if (id_set_has(attached, *tid))
             continue;
         id_set_add(attached, *tid);
+        family_add(&opening->counters->family, *tid);
         struct error *error = open_for_task(opening, *tid);
         if (error && !may_leave_out(opening, error))
             return error;
@@ -205,12 +246,14 @@ static struct error *attach(struct opening *opening)
             break;
         opening->counters->may_overlap = round > 0;
     }
-    if (opening->forbidden_threads && attached.count && !opening->counters->all.count)
+    if (opening->forbidden_threads && attached.count && opening->counters->all.count == opening->counters->ended)
         TRY(open_for_task(opening, attached.items[0])); /* for the reason */
     if (opening->forbidden_threads)
         notify_warning(opening->request->notifier, "leaving out %zu threads that may not be traced",
                        opening->forbidden_threads);
-    return opening->counters->all.count ? NULL : error_new("the tasks to record have already ended");
+    return opening->counters->all.count > opening->counters->ended
+               ? NULL
+               : error_new("the tasks to record have already ended");
 }
 
 static struct recording *make_events(const struct counters_request *request)
@@ -260,7 +303,29 @@ static bool first_event_can_track(const struct counters_request *request)
     vec_foreach (event, &request->sampling->events)
         if (event->inherits && !request->sampling->events.items[0].inherits)
             return false;
-    return !request->may_be_switched && !request->aux->plan.kind && !cgroup_name_of(request->cgroups, 0);
+    return !request->events->events.items[0].probe && !request->may_be_switched && !request->aux->plan.kind &&
+           !cgroup_name_of(request->cgroups, 0);
+}
+
+/* A group with a probe that must follow new tasks is opened for whole CPUs, and before all else: see family.h. */
+static struct error *open_wide_events(struct opening *opening)
+{
+    const struct counters_request *request = opening->request;
+    struct family *family = &opening->counters->family;
+    vec_foreach (event, &opening->counters->recording->events) {
+        const struct event_spec *spec = &request->events->events.items[(*event)->index];
+        if (!spec->probe || !(*event)->attr.inherit)
+            continue;
+        vec_resize(&family->is_wide, request->events->events.count);
+        for (size_t i = 0; i < max_u64((*event)->leader->group_size, 1); i++)
+            family->is_wide.items[spec->leader + i] = true;
+        opening->has_trackers = true;
+        opening->traps_strangers |= spec->probe->file != NULL;
+    }
+    if (family->is_wide.count)
+        TRY(open_on_every_cpu(opening, ANY_TASK));
+    opening->counters->ended = opening->counters->all.count;
+    return NULL;
 }
 
 static struct error *open_for_target(struct opening *opening)
@@ -268,6 +333,8 @@ static struct error *open_for_target(struct opening *opening)
     const struct counters_request *request = opening->request;
     opening->counters->recording = make_events(request);
     enum target_kind kind = request->sampling->target->kind;
+    if (kind != TARGET_CPUS)
+        TRY(open_wide_events(opening));
     if (kind == TARGET_TASKS)
         return attach(opening);
     return open_for_task(opening, kind == TARGET_COMMAND ? request->command_pid : ANY_TASK);
@@ -326,6 +393,9 @@ struct error *counters_open(struct counters *counters, const struct counters_req
     TRY(check_all_opened(&opening));
     counters->misses_kernel = opening.fallbacks.to_user_space;
     fallbacks_tell(&opening.fallbacks, request->notifier);
+    if (opening.traps_strangers)
+        notify_warning(request->notifier, "to follow new threads, the probe is set in every process that runs this "
+                                          "code; only the target is counted, and --no-inherit spares the others");
     return NULL;
 }
 
@@ -334,6 +404,7 @@ void counters_close(struct counters *counters)
     vec_foreach (counter, &counters->all)
         close(counter->fd);
     vec_free(&counters->all);
+    family_free(&counters->family);
     recording_freep(&counters->recording);
     counters->recording = NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "capture/aux_buffers.h"
 #include "capture/cgroup.h"
+#include "capture/family.h"
 #include "capture/ring.h"
 #include "capture/sampling.h"
 
@@ -19,9 +20,10 @@ struct counter {
 struct counters {
     struct recording *recording; /* the events as the kernel has them, by which its records are decoded */
     VEC(struct counter) all;
-    bool may_overlap;   /* a thread that was born while attaching may have both its own counters and inherited ones */
-    bool misses_kernel; /* it was asked for, and refused */
-    size_t ended;       /* the counters before this one have no task left */
+    struct family family; /* pass every record through it */
+    bool may_overlap;     /* a thread that was born while attaching may have both its own counters and inherited ones */
+    bool misses_kernel;   /* it was asked for, and refused */
+    size_t ended;         /* the counters before this one have no task left, or are of whole CPUs */
 };
 
 struct counters_request {

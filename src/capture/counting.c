@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/counting_probes.h"
 
 /* The kernel answers ECHILD while a child of the task is gaining or losing its copy of a group. */
 #define READ_ATTEMPTS 1000
@@ -28,6 +29,7 @@ static const struct event_spec *event_of(const struct counting *counting, const 
 
 void counting_close(struct counting *counting)
 {
+    probe_tally_close(counting->probes);
     vec_foreach (meter, &counting->meters) {
         close_at_exit_of_scope(&meter->fd);
         free(meter->thread_name);
@@ -52,6 +54,7 @@ bool counting_switch(const struct counting *counting, const char *event_name, bo
             ioctl(meter->fd, request, on && !event_name ? PERF_IOC_FLAG_GROUP : 0);
         found |= is_meant;
     }
+    probe_tally_switch(counting->probes, event_name, on);
     if (!event_name)
         residence_switch(&counting->residence, request);
     return found;
@@ -105,6 +108,7 @@ struct error *counting_read(struct counting *counting)
         if (failure)
             return error_system(failure, "cannot read the counter of '%s'", event_of(counting, meter)->name);
     }
+    probe_tally_read(counting->probes);
     residence_read(&counting->residence);
     vec_foreach (meter, &counting->meters) {
         if (!meter->has_residence)

@@ -38,6 +38,7 @@ struct counting {
     VEC(struct meter) meters;
     VEC(struct error *) absences; /* for each event: why it cannot be counted, or NULL */
     struct residence residence;
+    struct probe_tally *probes; /* or NULL */
     struct rlimit earlier_file_limit;
 };
 

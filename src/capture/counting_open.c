@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/counting_attempt.h"
+#include "capture/counting_probes.h"
+#include "events/temporary_probe.h"
 
 struct place {
     int32_t tid, cpu;
@@ -151,6 +153,8 @@ static struct error *open_counter(struct opening *opening, struct group *group, 
     }
     if (fd == -ESRCH)
         return error_system(ESRCH, "cannot attach to task %d", meter->tid);
+    if (spec->probe)
+        TRY(error_wrap(temporary_probe_blame(spec->probe, -fd), "cannot use '%s'", spec->name));
     if (fd == -EINVAL && is_member && group->may_split) {
         group->must_split = true;
         return NULL;
@@ -172,7 +176,7 @@ static struct error *open_group_at(struct opening *opening, struct group *group,
         if (!belongs_at(opening, event, place))
             continue;
         struct meter *meter = add_meter(opening, event, place);
-        if (!meter->is_absent && !spec_of(opening, event)->tool)
+        if (!meter->is_absent && !spec_of(opening, event)->tool && !probe_tally_takes(opening->options, event))
             TRY(open_counter(opening, group, meter));
     }
     return NULL;
@@ -285,5 +289,5 @@ struct error *counting_open(struct counting *counting, const struct counting_opt
     if (event_count && counts_threads(&opening))
         vec_foreach (meter, &counting->meters)
             complete_thread_meter(&opening, &opening.plans.items[meter->event], meter);
-    return NULL;
+    return probe_tally_open(counting, options, command_pid, starts_on_exec, &counting->probes);
 }

@@ -3,7 +3,9 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "capture/counting_probes.h"
 #include "capture/counting_times.h"
+#include "capture/probe_stream.h"
 
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
@@ -151,11 +153,14 @@ static void follow_control(struct run *run)
 static struct error *wait_and_follow(struct run *run)
 {
     uint64_t due = min_u64(min_u64(run->delay_due, run->interval_due), min_u64(run->timeout_due, run->task_check_due));
+    if (run->counting.probes)
+        due = min_u64(due, due_after(monotonic_ns(), PROBE_DRAIN_INTERVAL_MS));
     uint64_t left = due - min_u64(due, monotonic_ns());
     struct timespec timeout = {(time_t)(left / SECOND), (long)(left % SECOND)};
     struct pollfd signals_and_control[] = {{.fd = run->request->signals->fd, .events = POLLIN},
                                            {.fd = control_descriptor(run->request->control), .events = POLLIN}};
     ppoll(signals_and_control, ARRAY_SIZE(signals_and_control), due == NEVER ? NULL : &timeout, NULL);
+    probe_tally_read(run->counting.probes);
     if (signals_and_control[0].revents)
         follow_signals(run);
     if (signals_and_control[1].revents)

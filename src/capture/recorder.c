@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -47,19 +48,33 @@ static bool has_command(const struct recorder_options *options)
     return options->command && options->command[0];
 }
 
+static struct error *add_filter(struct event_list *list, struct event_spec *event, const char *filter)
+{
+    if (event->attr.type != PERF_TYPE_TRACEPOINT && !aux_kind_of(event))
+        return error_new("--filter is for tracepoints and hardware traces, and '%s' is neither", event->name);
+    event->filter =
+        event->filter ? arena_printf(&list->arena, aux_kind_of(event) ? "%s,%s" : "(%s) && (%s)", event->filter, filter)
+                      : filter;
+    return NULL;
+}
+
+/* The kernel's filters know only threads, and by their ids outside any container. */
+static struct error *exclude_recorder(struct event_spec *event)
+{
+    if (event->attr.type != PERF_TYPE_TRACEPOINT)
+        return error_new("--exclude-perf is for tracepoints, and '%s' is none", event->name);
+    event->excluded_pid = getpid();
+    return NULL;
+}
+
 static struct error *filter_last_events(struct event_list *list, const char *filter)
 {
+    const char *option = filter ? "--filter" : "--exclude-perf";
     if (!list->events.count)
-        return error_new("--filter must follow the -e that it is for");
-    vec_foreach (event, &list->events) {
-        if (event->argument + 1 < list->argument_count)
-            continue;
-        if (event->attr.type != PERF_TYPE_TRACEPOINT && !aux_kind_of(event))
-            return error_new("--filter is for tracepoints and hardware traces, and '%s' is neither", event->name);
-        event->filter = event->filter ? arena_printf(&list->arena, aux_kind_of(event) ? "%s,%s" : "(%s) && (%s)",
-                                                     event->filter, filter)
-                                      : filter;
-    }
+        return error_new("%s must follow the -e that it is for", option);
+    vec_foreach (event, &list->events)
+        if (event->argument + 1 == list->argument_count)
+            TRY(filter ? add_filter(list, event, filter) : exclude_recorder(event));
     return NULL;
 }
 
@@ -231,10 +246,12 @@ static void drain(void *context, struct batch *batch)
     batch->ends_piece |= ends_piece;
     if (recorder->options->aux.takes_snapshots)
         recorder->aux.wants_snapshot |= recorder->options->rotation.switches ? ends_piece : signals_take_user();
+    size_t first = batch->entries.count;
     if (recorder->waiting)
         waiting_watch_drain(recorder->waiting, batch, &recorder->rings, recorder->switchboard.is_last_on);
     else
         batch_drain(batch, &recorder->rings, recorder->counters.recording);
+    family_sift(&recorder->counters.family, batch, first);
     aux_buffers_drain(&recorder->aux, batch, recorder->counters.recording);
 }
 
@@ -244,7 +261,8 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
     vec_push(&watched, (struct pollfd){.fd = recorder->signals.fd, .events = POLLIN});
     vec_push(&watched, (struct pollfd){.fd = control_descriptor(&recorder->control), .events = POLLIN});
     /* Polling a counter consumes its ring's wake-up, so it has to be waited on for data as well. */
-    int task_fd = recorder->target.kind == TARGET_TASKS ? recorder->counters.all.items[0].fd : -1;
+    int task_fd =
+        recorder->target.kind == TARGET_TASKS ? recorder->counters.all.items[recorder->counters.ended].fd : -1;
     vec_push(&watched, (struct pollfd){.fd = task_fd, .events = POLLIN});
     vec_foreach (ring, &recorder->rings)
         vec_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});

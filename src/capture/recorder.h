@@ -14,7 +14,7 @@ struct event_qualifier {
         QUALIFIER_CGROUPS,
         QUALIFIER_FILTER
     } kind;
-    const char *text;
+    const char *text;        /* NULL for the filter that drops the recorder's own hits */
     size_t arguments_before; /* of -e */
 };
 

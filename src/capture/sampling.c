@@ -18,7 +18,8 @@ bool attr_is_clock(const struct perf_event_attr *attr)
 /* False for an event that samples at the common frequency. */
 static bool find_own_rate(const struct sampling_options *options, const struct event_spec *event, struct rate *rate)
 {
-    bool is_occurrence = event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
+    bool is_occurrence =
+        event->probe || event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
     if (options->no_samples)
         *rate = (struct rate){0};
     else if (event->has_rate)

@@ -23,7 +23,7 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->in = *inputs;
     if (sampling_unwinds(inputs->sampling))
         scribe->unwinder = unwinder_new();
-    scribe->recording = stored_events(inputs->counters->recording, inputs->sampling);
+    scribe->recording = stored_events(inputs->counters->recording, inputs->sampling, inputs->events);
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
     if (inputs->options->rotation.switches)
@@ -198,7 +198,8 @@ static struct error *add_sample(struct scribe *scribe, const struct event *event
 {
     struct sample_fields sample;
     TRY(sample_decode(event, record, &sample));
-    if (!overlap_filter_admits(&scribe->overlap, sample.tid, sample.id))
+    int32_t excluded_pid = scribe->in.events->events.items[event->index].excluded_pid;
+    if ((excluded_pid && sample.pid == excluded_pid) || !overlap_filter_admits(&scribe->overlap, sample.tid, sample.id))
         return NULL;
     scribe->in.summary->samples++;
     piece_state_note_times(&scribe->piece, sample.time, sample.time);

@@ -9,7 +9,8 @@ bool event_is_unwound(const struct sampling *sampling, const struct event *opene
     return sampling_unwinds(sampling) && opened->attr.sample_type & PERF_SAMPLE_STACK_USER;
 }
 
-struct recording *stored_events(const struct recording *opened, const struct sampling *sampling)
+struct recording *stored_events(const struct recording *opened, const struct sampling *sampling,
+                                const struct event_list *events)
 {
     struct recording *recording = recording_new();
     vec_foreach (item, &opened->events) {
@@ -17,6 +18,8 @@ struct recording *stored_events(const struct recording *opened, const struct sam
         union event_attr whole = original->whole_attr;
         /* No record depends on it, and perf before 6.0 would refuse the file. */
         whole.attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+        if (events->events.items[original->index].probe)
+            whole.attr.config1 = 0; /* a pointer */
         if (event_is_unwound(sampling, original))
             attr_drop_user_stack(&whole.attr, sampling->options->user_registers);
         bool is_waiting = waiting_is_event(original);

@@ -7,7 +7,8 @@
 bool event_is_unwound(const struct sampling *sampling, const struct event *opened);
 
 /* For the caller to free. */
-struct recording *stored_events(const struct recording *opened, const struct sampling *sampling);
+struct recording *stored_events(const struct recording *opened, const struct sampling *sampling,
+                                const struct event_list *events);
 
 /* Whether any of them sees the kernel's addresses. */
 bool events_sample_kernel(const struct recording *recording);

@@ -28,15 +28,6 @@ static struct error *parse_compression_level(void *field, const struct option_us
     return NULL;
 }
 
-static struct error *parse_qualifier(void *field, const struct option_use *use)
-{
-    struct recorder_options *recorder = field;
-    vec_push(&recorder->qualifiers,
-             (struct event_qualifier){use->spec->letter == 'G' ? QUALIFIER_CGROUPS : QUALIFIER_FILTER, use->value,
-                                      recorder->events.count});
-    return NULL;
-}
-
 static struct error *parse_delay(void *field, const struct option_use *use)
 {
     return timetable_parse(field, use->value);
@@ -71,9 +62,11 @@ static const struct option_spec own_options[] = {
      "fail if -F is above the kernel's limit"},
     {'u', "uid", OPTION_STRING, RECORDER(target.user), "USER", "record the running processes of this user"},
     {'G', "cgroup", OPTION_CUSTOM, SETTING(record.recorder), "NAMES", "confine the events before it to these cgroups",
-     .parse = parse_qualifier},
+     .parse = record_parse_qualifier},
     {0, "filter", OPTION_CUSTOM, SETTING(record.recorder), "FILTER",
-     "confine the last -e's tracepoints or hardware trace", .parse = parse_qualifier},
+     "confine the last -e's tracepoints or hardware trace", .parse = record_parse_qualifier},
+    {0, "exclude-perf", OPTION_CUSTOM, SETTING(record.recorder), NULL,
+     "drop sear's own hits of the last -e's tracepoints", .parse = record_parse_qualifier},
     {0, "cputype", OPTION_STRING, RECORDER(cputype), "core|atom", "on a hybrid processor, sample one kind of core",
      OPTION_OWN},
     {'D', "delay", OPTION_CUSTOM, RECORDER(timetable), "MS", "start late, sample spans such as 10-20, or wait: -1",
@@ -102,7 +95,6 @@ static const struct option_spec lacking_options[] = {
     {0, "aio", OPTION_LACKING},
     {0, "aux-sample", OPTION_LACKING},
     {0, "dry-run", OPTION_LACKING},
-    {0, "exclude-perf", OPTION_LACKING},
     {0, "kcore", OPTION_LACKING},
     {0, "max-size", OPTION_LACKING},
     {0, "mmap-flush", OPTION_LACKING},

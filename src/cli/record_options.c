@@ -21,6 +21,15 @@ static struct error *parse_event(void *field, const struct option_use *use)
     return NULL;
 }
 
+struct error *record_parse_qualifier(void *field, const struct option_use *use)
+{
+    struct recorder_options *recorder = field;
+    vec_push(&recorder->qualifiers,
+             (struct event_qualifier){use->spec->letter == 'G' ? QUALIFIER_CGROUPS : QUALIFIER_FILTER, use->value,
+                                      recorder->events.count});
+    return NULL;
+}
+
 static struct error *parse_frequency(void *field, const struct option_use *use)
 {
     uint64_t *frequency = field;

@@ -14,6 +14,9 @@ struct record_settings {
 
 extern const struct option_spec record_options[];
 
+/* For -G, --filter and --exclude-perf, whose field is the recorder's options. */
+MUST_USE struct error *record_parse_qualifier(void *field, const struct option_use *use);
+
 /* Fit for CLEANUP(record_settings_free). */
 void record_settings_free(struct record_settings *settings);
 

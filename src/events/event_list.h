@@ -53,6 +53,7 @@ struct event_spec {
 
     const char *tracepoint_system, *tracepoint_name; /* NULL for any other kind */
     const char *breakpoint_text;                     /* as written; NULL for any other kind */
+    const struct written_probe *probe;               /* of a temporary probe; NULL for any other kind */
 
     const char *unit;    /* "" if none; "msec" for the two clocks, "ns" for tool events */
     double scale;        /* turns a count into that unit; 1 if none */
@@ -67,6 +68,7 @@ struct event_spec {
     uint64_t default_period; /* that the vendor advises where no option or term sets a rate; or 0 */
     struct event_overrides overrides;
     const char *filter, *cgroup; /* NULL; for the caller to set from --filter and -G */
+    int32_t excluded_pid;        /* 0; for the recorder to set, to a process whose samples it drops */
     size_t argument;             /* which call of event_list_parse added it, from 0 */
 
     bool has_rate;          /* period= or freq=, which win over -c and -F */

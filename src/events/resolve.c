@@ -8,6 +8,7 @@
 #include "events/generic.h"
 #include "events/modifiers.h"
 #include "events/suggest.h"
+#include "events/temporary_probe.h"
 #include "events/terms.h"
 #include "events/tracepoints.h"
 
@@ -121,6 +122,27 @@ static struct error *add_breakpoint(const struct resolver *resolver, const struc
     bool needs_word = breakpoint->access == HW_BREAKPOINT_X && ARCH_HOST != ARCH_ARM64;
     event.attr.bp_len = breakpoint->length ? breakpoint->length : needs_word ? sizeof(long) : HW_BREAKPOINT_LEN_4;
     return add_event(resolver, &event, NULL, NULL);
+}
+
+static struct error *add_probes(const struct resolver *resolver, const struct written_probe *probe)
+{
+    const char *text = resolver->written->text;
+    AUTO_VEC probe_sites sites = {0};
+    TRY(error_wrap(temporary_probe_find_sites(resolver->list, probe, &sites), "cannot use '%s'", text));
+    vec_foreach (site, &sites) {
+        struct event_spec event = new_event(resolver, site->type, site->config, NULL);
+        event.first_alike = resolver->list->events.count;
+        event.name = event.plain_name = arena_printf(&resolver->list->arena, "%.*s%s%s", (int)probe->length, text,
+                                                     site->label, text + probe->length);
+        event.probe = probe;
+        event.attr.config1 = site->config1;
+        event.attr.config2 = site->config2;
+        TRY(add_event(resolver, &event, NULL, NULL));
+        const struct perf_event_attr *attr = &vec_last(&resolver->list->events)->attr;
+        if (attr->config != site->config || attr->config1 != site->config1 || attr->config2 != site->config2)
+            return error_new("cannot use '%s': a probe takes no config term", text);
+    }
+    return NULL;
 }
 
 static struct error *add_generic(const struct resolver *resolver, const struct perf_event_attr *generic)
@@ -301,6 +323,8 @@ struct error *resolve_event(struct event_list *list, const char *text, const str
     const struct resolver resolver = {list, text, written, list->events.count};
     if (written->breakpoint)
         return add_breakpoint(&resolver, written->breakpoint);
+    if (written->probe)
+        return add_probes(&resolver, written->probe);
     if (written->tracepoint)
         return resolve_tracepoints(&resolver);
     enum tool_event tool = tool_event_find(written->name);

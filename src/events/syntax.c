@@ -143,6 +143,62 @@ static struct error *parse_breakpoint(struct parser *parser, struct written_even
     return NULL;
 }
 
+/* A C++ name has "::" in it, and any punctuation between its brackets. A marker's has one colon. */
+static size_t function_length(const char *text)
+{
+    bool awaits_colon = *text == '%' || text_starts_with(text, "sdt_");
+    size_t length = 0;
+    for (size_t depth = 0; text[length]; length++) {
+        if (strchr("(<", text[length]))
+            depth++;
+        else if (depth)
+            depth -= strchr(")>", text[length]) != NULL;
+        else if (text_starts_with(text + length, "::"))
+            length++;
+        else if (text[length] == ':' && awaits_colon)
+            awaits_colon = false;
+        else if (strchr("+" PUNCTUATION, text[length]))
+            break;
+    }
+    return length;
+}
+
+/* It has that length, unless it is in quotes. */
+static struct error *parse_probe_part(struct parser *parser, size_t length, const char **part, const char *problem)
+{
+    bool is_quoted = take_adjacent(parser, '\'');
+    if (is_quoted)
+        length = strcspn(parser->at, "'");
+    *part = arena_copy(parser->arena, parser->at, length);
+    parser->at += length;
+    if (!length)
+        return syntax_error(parser, 0, problem);
+    return is_quoted && !take_adjacent(parser, '\'') ? syntax_error(parser, 0, "expected a closing quote") : NULL;
+}
+
+static bool is_probe(const char *name)
+{
+    return (*name == 'u' || *name == 'k') && (text_equals(name + 1, "probe") || text_equals(name + 1, "retprobe"));
+}
+
+static struct error *parse_probe(struct parser *parser, struct written_event *event)
+{
+    static const char user_form[] = "expected a file and a function, as in uprobe:./program:main";
+    struct written_probe *probe = arena_new(parser->arena, struct written_probe);
+    event->probe = probe;
+    probe->is_return = text_ends_with(event->name, "retprobe");
+    if (*event->name == 'u') {
+        TRY(parse_probe_part(parser, strcspn(parser->at, ":"), &probe->file, user_form));
+        if (!take_adjacent(parser, ':'))
+            return syntax_error(parser, 0, user_form);
+    }
+    TRY(parse_probe_part(parser, function_length(parser->at), &probe->function, "expected a function"));
+    if (take_adjacent(parser, '+'))
+        TRY(parse_number(parser, &probe->offset, "expected an offset in bytes"));
+    probe->length = place_of(parser) - event->place;
+    return NULL;
+}
+
 /* After "NAME:" come modifiers, unless the letters cannot be, or more follows them than may follow modifiers. */
 static bool is_tracepoint(const char *name, const char *rest)
 {
@@ -161,6 +217,8 @@ static struct error *parse_subject(struct parser *parser, struct written_event *
         return syntax_error(parser, 0, "expected an event");
     if (text_equals(event->name, "mem") && take_adjacent(parser, ':'))
         return parse_breakpoint(parser, event);
+    if (is_probe(event->name) && take_adjacent(parser, ':'))
+        return parse_probe(parser, event);
     if (*parser->at == ':' && is_tracepoint(event->name, parser->at + 1) && take(parser, ':'))
         event->tracepoint = take_word(parser);
     return NULL;

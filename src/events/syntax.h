@@ -3,7 +3,8 @@
  * list       = item {"," item}
  * item       = event | [name] "{" event {"," event} "}" [":" modifiers]
  * event      = subject [":" modifiers] | subject "/" [terms] "/" [modifiers]
- * subject    = name | system ":" name | "mem:" address ["/" length] [":" access]
+ * subject    = name | system ":" name | "mem:" address ["/" length] [":" access] | probe
+ * probe      = (("uprobe" | "uretprobe") ":" file | "kprobe" | "kretprobe") ":" function ["+" offset]
  * terms      = name ["=" value] {"," name ["=" value]} */
 #pragma once
 
@@ -29,12 +30,21 @@ struct written_breakpoint {
     uint32_t access; /* HW_BREAKPOINT_*, or 0 if not given */
 };
 
+struct written_probe {
+    const char *file;     /* NULL for the kernel */
+    const char *function; /* or a marker, or a number */
+    uint64_t offset;
+    bool is_return;
+    size_t length; /* of its text, up to any terms and modifiers */
+};
+
 struct written_event {
     const char *text; /* all of it */
     size_t place;
     const char *name;       /* of an event, a PMU or a system of tracepoints */
     const char *tracepoint; /* what follows the system, or NULL */
     const struct written_breakpoint *breakpoint;
+    const struct written_probe *probe;
     bool has_terms;
     struct written_terms terms;
     const char *modifiers;

@@ -2,6 +2,7 @@
 
 #include "perfdata/describe.h"
 #include "perfdata/features.h"
+#include "perfdata/tracing_data.h"
 
 #define MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2", when little-endian */
 #define OLD_MAGIC "PERFFILE"
@@ -154,12 +155,29 @@ static bool read_features(struct recording *recording, struct cursor file, const
     return is_whole;
 }
 
-/* perf leaves the size of the data zero until it finishes, and sear leaves the features out. */
+/* sear keeps a copy of the formats of tracepoints between the attributes and the data. Mostly this is empty. */
+static struct cursor early_formats(struct cursor file, const struct file_header *header)
+{
+    uint64_t start = header->attrs.offset + header->attrs.size;
+    struct cursor gap =
+        open_section(file, (struct section){start, header->data.offset - min_u64(header->data.offset, start)});
+    return tracing_data_begins(gap) ? gap : cursor_over(NULL, 0);
+}
+
+static bool has_early_formats(struct cursor file, const struct file_header *header)
+{
+    struct cursor formats = early_formats(file, header);
+    return cursor_left(&formats) > 0;
+}
+
+/* perf leaves the size of the data zero until it finishes, and sear leaves out all features but early formats. */
 static bool is_unfinished(const struct recording *recording, struct cursor file, const struct file_header *header)
 {
     uint64_t any_bit = 0;
     for (size_t i = 0; i < ARRAY_SIZE(header->feature_bits); i++)
         any_bit |= header->feature_bits[i];
+    if (header->data.size && any_bit == 1 << FEATURE_TRACING_DATA && has_early_formats(file, header))
+        return true;
     if (header->data.size)
         return !any_bit && recording->features->format_version > 0;
     /* Data that is truly empty is followed by the table of features. A record's header is no offset in the file. */
@@ -183,6 +201,11 @@ struct error *read_file_header(struct recording *recording, const uint8_t *bytes
     out->size = size - out->offset;
     if (is_unfinished(recording, file, &header)) {
         out->completeness = RECORDING_UNFINISHED;
+        struct cursor formats = early_formats(file, &header);
+        if (cursor_left(&formats) && has_bit(&header, FEATURE_TRACING_DATA)) /* a table follows the records */
+            out->size = min_u64(out->size, header.data.size);
+        if (cursor_left(&formats))
+            error_free(feature_read(recording, FEATURE_TRACING_DATA, &formats));
     } else if (header.data.size > out->size) {
         out->completeness = RECORDING_CUT_SHORT;
     } else {

@@ -26,12 +26,17 @@ static void read_system(struct tracing_data *data, const char *system, struct cu
         read_format(data, system, in);
 }
 
+static bool take_magic(struct cursor *in)
+{
+    const void *magic = cursor_bytes(in, strlen(TRACING_MAGIC));
+    return magic && memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) == 0;
+}
+
 struct tracing_data tracing_data_parse(struct cursor section)
 {
     struct cursor *in = &section;
     struct tracing_data data = {.printk_formats = cursor_over(NULL, 0)};
-    const void *magic = cursor_bytes(in, strlen(TRACING_MAGIC));
-    if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) != 0)
+    if (!take_magic(in))
         return data;
     cursor_string(in); /* version */
     data.is_big_endian = cursor_u8(in);
@@ -53,4 +58,9 @@ struct tracing_data tracing_data_parse(struct cursor section)
 void tracing_data_free(struct tracing_data *data)
 {
     vec_free(&data->formats);
+}
+
+bool tracing_data_begins(struct cursor bytes)
+{
+    return take_magic(&bytes);
 }

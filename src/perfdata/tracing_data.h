@@ -21,5 +21,8 @@ struct tracing_data {
 /* Gives what precedes any damage. simpleperf and hiperf keep other things in the section, which give nothing. */
 struct tracing_data tracing_data_parse(struct cursor section);
 
+/* Whether the bytes start as such a section does. */
+bool tracing_data_begins(struct cursor bytes);
+
 /* Fit for CLEANUP(tracing_data_free). */
 void tracing_data_free(struct tracing_data *data);

@@ -38,6 +38,7 @@ struct writer {
     ZSTD_CCtx *compressor;
     int compression_level;
     bool drop_old, is_copy;
+    struct file_section early_formats; /* of tracepoints, before the data; empty if there are none */
     VEC(struct auxtrace_place) auxtrace_index;
     int failure; /* the errno of the first failed write */
     struct writer_totals totals;
@@ -98,16 +99,31 @@ static struct error *update_header(struct writer *writer)
     return failure_of(writer);
 }
 
+/* Nobody can print tracepoints without their formats, and perf looks for those only in the table of features that
+ * follows the data. So an unfinished file has a table of that one entry, except while it is being written over. */
+static struct error *offer_early_formats(struct writer *writer, bool is_offered)
+{
+    const struct file_section *table = &writer->early_formats;
+    if (!table->size)
+        return NULL;
+    is_offered = is_offered && pwrite(writer->destination.fd, table, sizeof *table, (off_t)writer->totals.file_bytes) ==
+                                   sizeof *table;
+    writer->header.features[0] = (uint64_t)is_offered << FEATURE_TRACING_DATA;
+    return update_header(writer);
+}
+
 /* Empties the buffer into the data section. `plain_size` is its size before compression. */
 static struct error *store(struct writer *writer, struct output *buffer, size_t plain_size)
 {
     size_t size = buffer->size;
     buffer->size = 0;
+    TRY(offer_early_formats(writer, false));
     TRY(append(writer, buffer->data, size));
     writer->totals.record_bytes += plain_size;
     writer->totals.stored_bytes += size;
     writer->header.data.size += size;
-    return update_header(writer);
+    TRY(update_header(writer));
+    return offer_early_formats(writer, true);
 }
 
 struct error *writer_flush(struct writer *writer)
@@ -248,6 +264,11 @@ static void put_file_header(struct writer *writer, struct output *out)
     writer->header = (struct file_header){MAGIC, sizeof writer->header};
     output_bytes(out, &writer->header, sizeof writer->header);
     put_event_table(writer, out);
+    size_t start = out->size;
+    if (!writer->is_copy && put_feature(writer, out, FEATURE_TRACING_DATA)) {
+        writer->early_formats = (struct file_section){start, out->size - start};
+        output_repeat(out, 0, (long)(align_up(out->size, sizeof(uint64_t)) - out->size));
+    }
     writer->header.data.offset = out->size;
 }
 
@@ -277,6 +298,7 @@ static struct error *write_feature_sections(struct writer *writer)
 {
     CLEANUP(output_free) struct output bodies = {0};
     AUTO_VEC VEC(struct file_section) sections = {0};
+    TRY(offer_early_formats(writer, false));
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
         size_t start = bodies.size;
         if (put_feature(writer, &bodies, feature)) {

@@ -1,0 +1,111 @@
+#include "events/temporary_probe.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "binary/elf_file.h"
+#include "events/probe/names.h"
+#include "events/probe/places.h"
+#include "events/program_search.h"
+
+/* The same in every kernel that has these PMUs. */
+#define CONFIG_RETURN 1
+#define CONFIG_SEMAPHORE_SHIFT 32
+
+#define X86_ARGUMENTS 0x3003c /* cx, dx, si, di, r8, r9 */
+#define ARM64_ARGUMENTS 0xff  /* x0 to x7 */
+#define RESULT 1              /* ax, or x0 */
+
+uint64_t temporary_probe_registers(const struct written_probe *probe)
+{
+    if (ARCH_HOST == ARCH_OTHER)
+        return 0;
+    return probe->is_return ? RESULT : ARCH_HOST == ARCH_ARM64 ? ARM64_ARGUMENTS : X86_ARGUMENTS;
+}
+
+/* A return probe puts a trampoline's address in the place of the return address, where unwinders then stumble. */
+static struct error *check_return_probe(const struct event_list *list, const char *path)
+{
+    CLEANUP(elf_file_closep) struct elf_file *file = NULL;
+    TRY(elf_file_open(path, &file));
+    if (elf_file_find_section(file, ".go.buildinfo"))
+        return error_hint(error_new("%s is a Go program, which a return probe crashes when a stack grows", path),
+                          "Probe only the entry, with uprobe.");
+    if (elf_file_find_section(file, ".gcc_except_table") || strstr(text_base_name(path), ".so"))
+        notify_warning(list->options.notifier,
+                       "an exception or a panic cannot pass a return probe: if one leaves the probed function of %s, "
+                       "the program aborts",
+                       text_base_name(path));
+    return NULL;
+}
+
+static struct error *find_places(const char *path, const struct written_probe *probe, probe_places *places)
+{
+    struct probe_place place = {0};
+    if (!text_to_u64(probe->function, &place.offset))
+        return probe_find_places(path, probe->function, places);
+    vec_push(places, place);
+    return NULL;
+}
+
+static struct error *add_user_sites(struct event_list *list, const struct written_probe *probe, struct probe_site site,
+                                    probe_sites *out)
+{
+    AUTO_FREE char *path = NULL;
+    TRY(program_search(probe->file, &path));
+    AUTO_VEC probe_places places = {0};
+    TRY(find_places(path, probe, &places));
+    if (probe->is_return)
+        TRY(check_return_probe(list, path));
+    site.config1 = (uintptr_t)arena_strdup(&list->arena, path);
+    vec_foreach (place, &places) {
+        site.config2 = place->offset + probe->offset;
+        if (places.count > 1)
+            site.label = arena_printf(&list->arena, "@%#" PRIx64, site.config2);
+        vec_push(out, site);
+        vec_last(out)->config |= place->semaphore_offset << CONFIG_SEMAPHORE_SHIFT;
+    }
+    return NULL;
+}
+
+struct error *temporary_probe_find_sites(struct event_list *list, const struct written_probe *probe, probe_sites *out)
+{
+    if (probe->is_return && (probe->offset || is_marker_name(probe->function)))
+        return error_new("a return probe must be on the first instruction of a function");
+    const char *pmu_name = probe->file ? "uprobe" : "kprobe";
+    const struct pmu *pmu = pmu_find(&list->pmus, pmu_name);
+    if (!pmu)
+        return error_hint(error_new("this kernel has no %s PMU", pmu_name),
+                          "That takes Linux 4.17, built with CONFIG_%cPROBE_EVENTS.", probe->file ? 'U' : 'K');
+    struct probe_site site = {"", pmu->type, probe->is_return ? CONFIG_RETURN : 0};
+    if (probe->file)
+        return add_user_sites(list, probe, site, out);
+    if (text_to_u64(probe->function, &site.config2))
+        site.config2 += probe->offset;
+    else
+        site = (struct probe_site){"", site.type, site.config, (uintptr_t)probe->function, probe->offset};
+    vec_push(out, site);
+    return NULL;
+}
+
+struct error *temporary_probe_blame(const struct written_probe *probe, int number)
+{
+    enum {
+        KERNEL_ENOTSUPP = 524
+    };
+    if (number == EACCES || number == EPERM)
+        return error_hint(error_new("a probe needs privilege: %s", probe->file ? "CAP_SYS_ADMIN" : "CAP_PERFMON"),
+                          "Run sear as root; in a container, add that capability. Kernel lockdown forbids kprobes.");
+    if (number == EILSEQ || number == KERNEL_ENOTSUPP)
+        return error_hint(error_new("no instruction that can be probed starts there"), "Try another offset.");
+    if (probe->file)
+        return number == EINVAL ? error_new("the kernel cannot probe that place of %s", probe->file) : NULL;
+    if (number == EADDRNOTAVAIL)
+        return error_hint(error_new("the kernel has several functions named '%s'", probe->function),
+                          "Give the address of one, from /proc/kallsyms.");
+    if (number == ENOENT || number == EINVAL)
+        return error_hint(error_new("the kernel has no function '%s' that may be probed", probe->function),
+                          "/proc/kallsyms lists its functions. For one of a program, name the file too.");
+    return NULL;
+}
