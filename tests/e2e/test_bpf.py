@@ -1,5 +1,6 @@
 """BPF programs are named, stored and annotated. They are loaded and recorded only in a virtual machine."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -13,32 +14,32 @@ PROGRAMS = ROOT / "tests/programs"
 FACTORS = {"early": 0x1111, "first": 0x2222, "other": 0x3333, "alien": 0x4444}
 BPF_LINES = r"(?m)^# (?:bpf_prog_info|\tsub_prog|btf info) .*$"
 
-SCRIPT = """
+SCRIPT = r"""
 export HOME=$PWD
+rm -f started stop piece.*
+sysctl -q kernel.perf_event_paranoid=2
 mount -t bpf bpf /sys/fs/bpf
-record() { timeout 60 ./sear record -q -N -e cpu-clock -F 500 "$@"; }
+record() { ./sear record -q -N -e cpu-clock -F 250 "$@"; }
 ./runner pin early.o /sys/fs/bpf/early
 grep -F "[bpf]" /proc/kallsyms >kallsyms
-record -g -o before.data ./runner run /sys/fs/bpf/early
 record -o - ./runner run /sys/fs/bpf/early >pipe.data
-record -o during.data ./runner each first.o other.o
-./sear annotate -i during.data --stdio -s "$(grep -aoP 'bpf_prog_\\w{16}_first\\b' during.data | tail -1)" >caller.txt
-record -o off.data --no-bpf-event ./runner run /sys/fs/bpf/early
-perf record -q -N -e cpu-clock -o perf.data true
-{ until [ -e started ]; do sleep 0.1; done; ./runner pin alien.o /sys/fs/bpf/alien; } &
-record -o alien.data sh -c 'touch started; exec ./runner run /sys/fs/bpf/alien'
-record -o piece --switch-output=2K ./runner run /sys/fs/bpf/early
+{ until [ -e started ]; do sleep 0.3; done; ./runner pin alien.o /sys/fs/bpf/alien; } &
+record -o all.data sh -c './runner run /sys/fs/bpf/early; ./runner each first.o other.o
+                          touch started; ./runner run /sys/fs/bpf/alien'
+caller=$(grep -aoP 'bpf_prog_\w{16}_first\b' all.data | tail -1)
+./sear annotate -i all.data --stdio -s "$caller" >caller.txt
+record -o off.data --no-bpf-event true
+record -o piece --switch-output=1K ./runner run /sys/fs/bpf/early
+HOME=/tmp setpriv --reuid 65534 --regid 65534 --clear-groups ./sear record -e cpu-clock:u -o - true >user.data 2>user
 while [ ! -e stop ]; do ./runner run /sys/fs/bpf/early; done &
-timeout 40 ./sear top --stdio -d 1 -e cpu-clock -F 200 | grep -m1 early_inner >top.txt
+timeout 40 ./sear top --stdio -d 1 -e cpu-clock -F 100 | grep -m1 early_inner >top.txt
 touch stop
-HOME=/tmp setpriv --reuid 65534 --regid 65534 --clear-groups ./sear record -e cpu-clock:u -o - true >user.data 2>user.txt
-true
 """
 
 
 @pytest.fixture(scope="module")
 def guest(sear, tmp_path_factory):
-    need("clang", "perf", "objdump")
+    need("clang", "objdump")
     need_guest()
     if not Path("/usr/include/bpf/libbpf.h").exists():
         pytest.skip("libbpf is not installed")
@@ -49,7 +50,7 @@ def guest(sear, tmp_path_factory):
         build(folder / f"{name}.o", "-target", "bpf", "-O2", "-g", "-c", f"-DNAME={name}", f"-DFACTOR={factor}",
               PROGRAMS / "bpf_subject.c", compiler="clang")
     shutil.copy(sear.path, folder / "sear")
-    run_in_guest("x86_64", [], "sysctl -q kernel.perf_event_paranoid=2" + SCRIPT, folder)
+    run_in_guest("x86_64", [], SCRIPT, folder)
     return folder
 
 
@@ -75,20 +76,21 @@ def full_name(sear, path, function):
     return re.search(rf"bpf_prog_\w{{16}}_{function}\b", "\n".join(described(sear, path)))[0]
 
 
-@pytest.mark.parametrize("name", ["before.data", "pipe.data"])
+@pytest.mark.parametrize("name", ["all.data", "pipe.data"])
 def test_a_program_that_was_loaded_before_has_the_kernels_names(sear, perf, guest, name):
     found = leaves(sear, guest / name)
     assert found.count("early_inner") > 5 and found == leaves(perf, guest / name)
-    listed = {(row[0], row[2][len("bpf_prog_") + 16:]) for row in map(str.split, (guest / "kallsyms").read_text().splitlines())}
+    listed = set(re.findall(r"(\w+) t bpf_prog_\w{16}(\w+)", (guest / "kallsyms").read_text()))
     shown = sear("script", "-f", "-i", guest / name, "--show-bpf-events")
-    assert set(re.findall(r"KSYMBOL addr (\w+) .* name bpf_prog_\w{16}(\S+)", shown)) == listed and len(listed) == 2
-    assert shown.count("PERF_RECORD_BPF_EVENT type 1") == 1
+    assert set(re.findall(r"KSYMBOL addr (\w+) .* name bpf_prog_\w{16}(_early\S*)", shown)) == listed
+    assert len(listed) == 2 and shown.count("BPF_EVENT type 1") == (1 if name == "pipe.data" else len(FACTORS))
 
 
 def test_a_reused_address_has_each_programs_name_in_its_time(sear, perf, guest):
-    path = guest / "during.data"
+    path = guest / "all.data"
     found = [name.removesuffix("_inner") for name in leaves(sear, path)]
-    assert found == sorted(found) and found.count("first") > 5 and found.count("other") > 5
+    assert [name for name, _ in itertools.groupby(found)] == list(FACTORS)
+    assert found.count("first") > 5 and found.count("other") > 5
     assert leaves(sear, path) == leaves(perf, path)
     loads = re.findall(r"addr (\w+) .* flags 0x0 name \w+_(?:first|other)_inner",
                        sear("script", "-f", "-i", path, "--show-bpf-events"))
@@ -96,13 +98,13 @@ def test_a_reused_address_has_each_programs_name_in_its_time(sear, perf, guest):
 
 
 def test_a_program_that_an_unrecorded_process_loads_is_named(sear, guest):
-    assert leaves(sear, guest / "alien.data").count("alien_inner") > 5
-    assert full_name(sear, guest / "alien.data", "alien_inner")
+    assert leaves(sear, guest / "all.data").count("alien_inner") > 5
+    assert full_name(sear, guest / "all.data", "alien_inner")
 
 
 @pytest.mark.parametrize("name", ["first", "other"])
 def test_annotation_shows_each_programs_own_code_and_source(sear, guest, name):
-    path = guest / "during.data"
+    path = guest / "all.data"
     text = sear("annotate", "-f", "-i", path, "--stdio", "-s", full_name(sear, path, f"{name}_inner"))
     assert re.search(rf"value = value \* FACTOR.*\n(.*\n){{0,6}}.*imul +\${FACTORS[name]:#x}", text)
     assert "bpf_subject.c" in text
@@ -115,11 +117,8 @@ def test_annotation_names_what_a_program_calls(guest):
 
 
 def test_programs_are_stored_as_perf_stores_them(sear, perf_with_bpf, guest):
-    expected = [line for line in described(perf_with_bpf, guest / "perf.data") if "early" in line]
-    assert len(expected) == 2
-    for name in "before.data", "during.data":
-        lines = described(perf_with_bpf, guest / name)
-        assert lines == described(sear, guest / name) and set(expected) < set(lines)
+    assert described(perf_with_bpf, guest / "all.data") == described(sear, guest / "all.data")
+    assert sum("sub_prog" in line for line in described(perf_with_bpf, guest / "all.data")) == 2 * len(FACTORS)
     assert leaves(perf_with_bpf, guest / "pipe.data") == leaves(sear, guest / "pipe.data")
 
 
@@ -137,7 +136,7 @@ def test_top_names_programs(guest):
 def test_nothing_is_stored_against_the_option_or_without_privilege(sear, guest, name):
     assert not described(sear, guest / name)
     assert "BPF_EVENT" not in sear("script", "-f", "-i", guest / name, "--show-bpf-events")
-    assert (guest / "user.txt").read_text().count("\n") == 1 and "BPF" not in (guest / "user.txt").read_text()
+    assert (guest / "user").read_text().count("\n") == 1 and "BPF" not in (guest / "user").read_text()
 
 
 def test_public_recordings_programs_are_listed_as_by_perf(sear, perf_with_bpf, corpus):

@@ -1,6 +1,7 @@
 """Recording Intel PT and Arm SPE, with tests/programs/trace_unit.c in place of the kernel's driver."""
 
 import ctypes.util
+import functools
 import os
 import random
 import re
@@ -190,6 +191,11 @@ def sideband(per_cpu):
     return recording
 
 
+@functools.cache
+def build_id(path):
+    return bytes.fromhex(re.search(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", path], text=True))[1])
+
+
 def branches(tool):
     rows = tool("script", "--itrace=be", "-F", "tid,ip,addr", "-G").splitlines()
     found = [re.fullmatch(r" *(\d+) +(\w+) => +(\w+) *", row) for row in rows if "=>" in row or "error" in row]
@@ -208,7 +214,7 @@ def test_a_recording_decodes_to_the_path_that_was_run(request, sear, traced, run
         records, trace = sideband(per_cpu), intel_pt.Trace(mtc=True, cyc=True, now=now + 4000)
         here = dict(tid=sleeper, cpu=cpu, time=intel_pt.nanoseconds(now))
         for start, end, offset, name in run.maps:
-            records.mmap(sleeper, start, end - start, name, offset, cpu=cpu, time=here["time"])
+            records.mmap(sleeper, start, end - start, name, offset, build_id=build_id(name), cpu=cpu, time=here["time"])
         records.record("itrace_start", records.pack("ii", sleeper, sleeper), pid=sleeper, **here)
         now = trace.follow(path[cpu * share:(cpu + 1) * share]).now + 4000
         Path(f"records.{cpu}").write_bytes(b"".join(records.records))
