@@ -3,11 +3,13 @@
 import itertools
 import re
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from perfdata import SOFTWARE, Recording
 from support import ROOT, Tool, build, need, need_guest, run_in_guest
 
 PROGRAMS = ROOT / "tests/programs"
@@ -83,18 +85,38 @@ def test_a_program_that_was_loaded_before_has_the_kernels_names(sear, perf, gues
     listed = set(re.findall(r"(\w+) t bpf_prog_\w{16}(\w+)", (guest / "kallsyms").read_text()))
     shown = sear("script", "-f", "-i", guest / name, "--show-bpf-events")
     assert set(re.findall(r"KSYMBOL addr (\w+) .* name bpf_prog_\w{16}(_early\S*)", shown)) == listed
-    assert len(listed) == 2 and shown.count("BPF_EVENT type 1") == (1 if name == "pipe.data" else len(FACTORS))
+    loads = re.findall(r"BPF_EVENT type 1, flags 0, id (\d+)", shown)
+    assert len(listed) == 2 and len(loads) == len(set(loads)) >= (1 if name == "pipe.data" else len(FACTORS))
 
 
-def test_a_reused_address_has_each_programs_name_in_its_time(sear, perf, guest):
+def test_programs_that_come_and_go_are_named_in_their_turn(sear, perf, guest):
     path = guest / "all.data"
     found = [name.removesuffix("_inner") for name in leaves(sear, path)]
     assert [name for name, _ in itertools.groupby(found)] == list(FACTORS)
     assert found.count("first") > 5 and found.count("other") > 5
     assert leaves(sear, path) == leaves(perf, path)
-    loads = re.findall(r"addr (\w+) .* flags 0x0 name \w+_(?:first|other)_inner",
-                       sear("script", "-f", "-i", path, "--show-bpf-events"))
-    assert len(loads) == 2 and loads[0] == loads[1]
+
+
+def test_a_reused_address_has_each_programs_name_and_code_in_its_time(sear):
+    """The kernel starts each program at a random offset, so only a made-up recording reuses an address exactly."""
+    need("objdump")
+    address, stored, recording = 0xffffffffc0001000, b"", Recording()
+    event = recording.event("cpu-clock", type=SOFTWARE)
+    recording.feature("arch", "x86_64")
+    for number, code in enumerate([b"\x55\xc3", b"\xc9\xc3"], 1):
+        tag = bytes([number]) * 8
+        symbol = struct.pack("<QIHH32s", address, len(code), 1, 0, f"bpf_prog_{tag.hex()}_p{number}".encode())
+        recording.record("ksymbol", symbol, time=10 * number)
+        recording.sample(event, misc=1, ip=address, pid=1, tid=1, time=10 * number + 1, period=1)
+        recording.record("ksymbol", symbol[:14] + b"\1" + symbol[15:], time=10 * number + 2)
+        # A bpf_prog_info up to its jited_func_lens, then the arrays of code, addresses and sizes.
+        info = struct.pack("<II8sI4xQ72xIIQQ", 1, number, tag, len(code), 0, 1, 1, 8, 16)
+        stored += struct.pack("<IIQ", len(info), 24, 0b11001) + info + struct.pack("<8sQQ", code, address, len(code))
+    recording.feature("bpf_prog_info", struct.pack("<I", 2) + stored)
+    recording.write()
+    assert leaves(sear, "perf.data") == ["p1", "p2"]
+    for name, instruction in ("0101010101010101_p1", "push"), ("0202020202020202_p2", "leave"):
+        assert re.search(rf"100.00 .* {instruction}", sear("annotate", "--stdio", "-s", f"bpf_prog_{name}"))
 
 
 def test_a_program_that_an_unrecorded_process_loads_is_named(sear, guest):
