@@ -21,7 +21,6 @@ struct opening {
     VEC(id_set) cpus_by_event;
     bool has_trackers;        /* everywhere, and the first event leaves the tracking to them */
     struct event_spec *unfit; /* the leader of a weak group that did not open */
-    bool traps_strangers;
     size_t forbidden_threads; /* of a user's */
 };
 
@@ -307,23 +306,15 @@ static bool first_event_can_track(const struct counters_request *request)
            !cgroup_name_of(request->cgroups, 0);
 }
 
-/* A group with a probe that must follow new tasks is opened for whole CPUs, and before all else: see family.h. */
+/* They come before all else, so that the counters of tasks follow in one run. */
 static struct error *open_wide_events(struct opening *opening)
 {
-    const struct counters_request *request = opening->request;
     struct family *family = &opening->counters->family;
-    vec_foreach (event, &opening->counters->recording->events) {
-        const struct event_spec *spec = &request->events->events.items[(*event)->index];
-        if (!spec->probe || !(*event)->attr.inherit)
-            continue;
-        vec_resize(&family->is_wide, request->events->events.count);
-        for (size_t i = 0; i < max_u64((*event)->leader->group_size, 1); i++)
-            family->is_wide.items[spec->leader + i] = true;
-        opening->has_trackers = true;
-        opening->traps_strangers |= spec->probe->file != NULL;
-    }
-    if (family->is_wide.count)
-        TRY(open_on_every_cpu(opening, ANY_TASK));
+    family_choose_wide(family, opening->counters->recording, opening->request->events);
+    if (!family->is_wide.count)
+        return NULL;
+    opening->has_trackers = true;
+    TRY(open_on_every_cpu(opening, ANY_TASK));
     opening->counters->ended = opening->counters->all.count;
     return NULL;
 }
@@ -393,9 +384,7 @@ struct error *counters_open(struct counters *counters, const struct counters_req
     TRY(check_all_opened(&opening));
     counters->misses_kernel = opening.fallbacks.to_user_space;
     fallbacks_tell(&opening.fallbacks, request->notifier);
-    if (opening.traps_strangers)
-        notify_warning(request->notifier, "to follow new threads, the probe is set in every process that runs this "
-                                          "code; only the target is counted, and --no-inherit spares the others");
+    family_tell(&counters->family, request->notifier);
     return NULL;
 }
 

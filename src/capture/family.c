@@ -1,7 +1,28 @@
 #include "capture/family.h"
 
+#include "events/syntax.h"
 #include "perfdata/sample.h"
 #include "perfdata/sideband.h"
+
+void family_choose_wide(struct family *family, const struct recording *opened, const struct event_list *events)
+{
+    vec_foreach (event, &opened->events) {
+        const struct event_spec *spec = &events->events.items[(*event)->index];
+        if (!spec->probe || !(*event)->attr.inherit)
+            continue;
+        vec_resize(&family->is_wide, events->events.count);
+        for (size_t i = 0; i < max_u64((*event)->leader->group_size, 1); i++)
+            family->is_wide.items[spec->leader + i] = true;
+        family->traps_strangers |= spec->probe->file != NULL;
+    }
+}
+
+void family_tell(const struct family *family, const struct notifier *notifier)
+{
+    if (family->traps_strangers)
+        notify_warning(notifier, "to follow new threads, the probe is set in every process that runs this code; "
+                                 "only the target is counted, and --no-inherit spares the others");
+}
 
 static void set_ancestor(struct family *family, int32_t tid, int32_t ancestor)
 {

@@ -7,14 +7,21 @@
 #include "base/map.h"
 #include "capture/batch.h"
 #include "capture/echo.h"
+#include "events/event_list.h"
 
 /* A zeroed one drops nothing. */
 struct family {
     VEC(bool) is_wide;    /* by event: it sees strangers. Empty if no event does. */
     struct map ancestors; /* by thread: the one of the target's first threads that it descends from */
-    bool has_lost_records;
+    bool has_lost_records, traps_strangers;
     struct echoes echoes;
 };
+
+/* Marks each group that has a probe which is meant to be inherited. */
+void family_choose_wide(struct family *family, const struct recording *opened, const struct event_list *events);
+
+/* Warns if other programs are slowed. */
+void family_tell(const struct family *family, const struct notifier *notifier);
 
 static inline bool family_is_wide(const struct family *family, size_t event)
 {

@@ -83,6 +83,8 @@ def guest(sear, tmp_path_factory):
         pytest.skip("the x86-64 guest runs this machine's programs")
     folder = tmp_path_factory.mktemp("probes")
     build_subject(folder)
+    (folder / "dev/shm").mkdir(parents=True)
+    shutil.copy(folder / "subject", folder / "dev/shm")
     shutil.copy(sear.path, folder / "sear")
     run_in_guest("x86_64", ["--cpus", "2"], SCRIPT, folder)
     return folder
@@ -143,7 +145,7 @@ def test_system_calls_count_alike_by_tracepoint_and_kprobes(guest):
 def test_record_keeps_each_threads_arguments_and_no_strangers(sear, perf, system_perf, guest):
     said(guest, "family")
     for tool in sear, perf, system_perf:
-        lines = script(tool, guest, "family", "-F", "tid,event,iregs").splitlines()
+        lines = script(tool, guest, "family", "-F", "tid,event,iregs", "-F", "sw:tid,event").splitlines()
         threads = {line.split()[0] for line in lines}
         assert len(threads) == 4
         for thread in threads:
@@ -152,7 +154,7 @@ def test_record_keeps_each_threads_arguments_and_no_strangers(sear, perf, system
 
 
 def test_kprobes_and_tracepoints_record_the_arguments_and_the_result(sear, guest):
-    text = script(sear, guest, "writes", "-G", "-F", "tid,event,iregs,trace")
+    text = script(sear, guest, "writes", "-G", "-F", "tid,event,iregs", "-F", "trace:tid,event,trace")
     assert registers(text, "kprobe:ksys_write", "DI") == list(range(1000, 1100))
     assert registers(text, "kprobe:ksys_write", "DX") == [7] * 100
     assert registers(text, "kretprobe:ksys_write", "AX") == [2**64 - 9] * 100  # EBADF
@@ -160,12 +162,12 @@ def test_kprobes_and_tracepoints_record_the_arguments_and_the_result(sear, guest
 
 
 def test_kernel_probes_and_tracepoints_have_the_programs_stack(sear, guest):
-    assert len(re.findall(r" main$", script(sear, guest, "writes", "-F", "ip,sym"), re.M)) == 300
+    assert len(re.findall(r" main$", script(sear, guest, "writes", "-F", "ip,sym", "--symfs", guest), re.M)) == 300
 
 
 def test_stack_at_a_return_is_whole_or_marked(sear, guest):
     stacks = [[line.split()[1] for line in stack.strip().splitlines()]
-              for stack in script(sear, guest, "returns", "-F", "ip,sym").strip().split("\n\n")]
+              for stack in script(sear, guest, "returns", "-F", "ip,sym", "--symfs", guest).strip().split("\n\n")]
     assert stacks[:2] == [["fibonacci(int)", "[truncated]"]] * 2
     assert stacks[2][:2] == ["compute", "main"] and stacks[2][-1] == "_start"
 
@@ -240,6 +242,12 @@ def test_every_call_of_fibonacci_is_one_sample(sear, subject):
 def test_latency_tells_of_calls_beyond_the_kernels_depth(sear, subject):
     text = sear("latency", "-i", "-x", subject, "descend", "--", subject, "descend", 100)
     assert calls_in(text) == (100, 64) and "36 not timed: nested more than 64 deep" in text
+
+
+def test_stack_at_an_entry_has_the_caller(sear, subject):
+    for method in "dwarf", "fp":
+        sear("record", "-i", "--call-graph", method, "-e", f"uprobe:{subject}:fibonacci", subject, "compute", 1)
+        assert sear("script", "-F", "ip,sym").split()[1:6:2] == ["fibonacci(int)", "compute", "main"]
 
 
 def test_call_left_by_longjmp_is_not_timed(sear, subject):
