@@ -255,7 +255,9 @@ def test_call_left_by_longjmp_is_not_timed(sear, subject):
     assert calls_in(text) == (4, 2) and "2 not timed: left without returning" in text
 
 
-def test_return_probe_where_exceptions_may_pass_is_warned_of(sear, subject):
+def test_return_probe_where_exceptions_may_pass_is_warned_of(sear, subject, scratch):
+    (scratch / "a.cpp").write_text("void f() { throw 1; } int main() { try { f(); } catch (int) {} }")
+    assert "exception" in sear.run("latency", "-i", "-x", build("a", "a.cpp", compiler="g++"), "f", "true").stderr
     assert "exception" in sear.run("stat", "-i", "-e", "uretprobe:libc:qsort", "true").stderr
     assert "exception" not in sear.run("stat", "-i", "-e", f"uretprobe:{subject}:nap", "true").stderr
 

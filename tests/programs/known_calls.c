@@ -1,5 +1,7 @@
 /* Usage: known_calls SHAPE [N [FILE]]. Once FILE exists, makes calls of known number, arguments and duration. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -63,7 +65,7 @@ static void *doze(void *unused)
 
 static void in_threads(void *(*work)(void *), int count)
 {
-    pthread_t threads[count];
+    pthread_t threads[64];
     for (int i = 0; i < count; i++)
         if (pthread_create(&threads[i], NULL, work, NULL))
             abort();
@@ -112,7 +114,10 @@ int main(int argc, char **argv)
             leap(call % 2 == 0);
     for (int call = 0; !strcmp(shape, "write") && call < number; call++)
         write(1000 + call, "", 7);
-    while (!strcmp(shape, "stranger"))
-        fibonacci(3), write(999, "", 0), usleep(10000);
+    while (!strcmp(shape, "stranger")) {
+        fibonacci(3);
+        write(999, "", 0);
+        usleep(10000);
+    }
     return 0;
 }
