@@ -17,7 +17,7 @@
 
 /* A number, a symbol or "*". */
 struct place {
-    char *text; /* NULL if it was left out */
+    const char *text; /* empty if it was left out */
     uint64_t instance;
 };
 
@@ -111,7 +111,7 @@ static struct error *find_symbol(const struct code_symbols *symbols, struct plac
 
 static bool is_number(struct place place)
 {
-    return place.text && isdigit((unsigned char)*place.text);
+    return isdigit((unsigned char)*place.text);
 }
 
 static struct error *read_number(const char *text, uint64_t *number)
@@ -131,7 +131,7 @@ static struct error *find_start(const struct code_symbols *symbols, struct place
     if (!text_equals(place.text, "*"))
         return find_symbol(symbols, place, out);
     if (!symbols->all.count)
-        return error_new("'%s' has no symbols", symbols->file->path);
+        return error_new("the file has no symbols for '*' to stand for");
     const struct code_symbol *last = vec_last(&symbols->all);
     out->start = symbols->all.items[0].start;
     out->size = last->start + last->size - out->start;
@@ -141,10 +141,10 @@ static struct error *find_start(const struct code_symbols *symbols, struct place
 static struct error *find_range(const struct written_filter *filter, struct code_symbol *range)
 {
     CLEANUP(code_symbols_free) struct code_symbols symbols = {0};
-    if (!is_number(filter->start) || (filter->size.text && !is_number(filter->size)))
+    if (!is_number(filter->start) || (*filter->size.text && !is_number(filter->size)))
         TRY(filter->file ? read_file_symbols(&symbols, filter->file) : read_kernel_symbols(&symbols));
     TRY(find_start(&symbols, filter->start, range));
-    if (!filter->size.text) {
+    if (!*filter->size.text) {
         range->size = is_region(filter->action) ? range->size : 0;
         return NULL;
     }
@@ -179,13 +179,12 @@ static struct error *write_filter(const struct written_filter *filter, struct ou
     return NULL;
 }
 
-/* NULL if the word is empty. */
 static char *take_word(const char **at, const char *ends, struct arena *arena)
 {
     *at += strspn(*at, " \t");
     size_t length = strcspn(*at, ends);
     *at += length;
-    return length ? arena_copy(arena, *at - length, length) : NULL;
+    return arena_copy(arena, *at - length, length);
 }
 
 static bool take_sign(const char **at, char sign)
@@ -199,12 +198,12 @@ static bool take_sign(const char **at, char sign)
 static struct error *take_place(const char **at, struct arena *arena, struct place *place)
 {
     *place = (struct place){take_word(at, SEPARATORS "/@#", arena), ANY_INSTANCE};
-    if (!place->text)
+    if (!*place->text)
         return error_new("expected an address or a symbol");
     if (!take_sign(at, '#'))
         return NULL;
     const char *instance = take_word(at, SEPARATORS "/@", arena);
-    if (!instance)
+    if (!*instance)
         return error_new("expected a number or g after '#'");
     return read_number(strcasecmp(instance, "g") == 0 ? "0" : instance, &place->instance);
 }
@@ -212,13 +211,12 @@ static struct error *take_place(const char **at, struct arena *arena, struct pla
 static struct error *take_filter(const char **at, struct arena *arena, struct written_filter *filter)
 {
     filter->action = take_word(at, SEPARATORS, arena);
-    if (!filter->action ||
-        !(is_region(filter->action) || text_equals(filter->action, "start") || text_equals(filter->action, "stop")))
+    if (!(is_region(filter->action) || text_equals(filter->action, "start") || text_equals(filter->action, "stop")))
         return error_new("expected filter, start, stop or tracestop");
     TRY(take_place(at, arena, &filter->start));
     if (take_sign(at, '/'))
         TRY(take_place(at, arena, &filter->size));
-    if (take_sign(at, '@') && !(filter->file = take_word(at, SEPARATORS, arena)))
+    if (take_sign(at, '@') && !*(filter->file = take_word(at, SEPARATORS, arena)))
         return error_new("expected a file after '@'");
     *at += strspn(*at, SEPARATORS);
     return NULL;
@@ -228,7 +226,7 @@ static struct error *translate(const char *text, uint64_t limit, struct arena *a
 {
     uint64_t count = 0;
     do {
-        struct written_filter filter = {0};
+        struct written_filter filter = {.start.text = "", .size.text = ""};
         TRY(take_filter(&text, arena, &filter));
         TRY(write_filter(&filter, out));
         if (++count > limit)
