@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/bpf_watch.h"
+#include "capture/cpu_roster.h"
 #include "capture/relay.h"
 #include "capture/scribe.h"
 #include "capture/switchboard.h"
@@ -38,6 +40,7 @@ struct recorder {
     struct control control;
     struct switchboard switchboard;
     struct cpu_watch cpu_watch;
+    struct cpu_roster cpu_roster;
     struct waiting_watch *waiting; /* or NULL */
     struct python_watch *python;
     enum interruption interruption;
@@ -124,7 +127,7 @@ static struct error *understand_options(struct recorder *recorder)
 static struct error *open_rings(struct recorder *recorder)
 {
     const id_set *cpus = &recorder->target.online_cpus;
-    uint64_t size = recorder->options->sampling.ring_size;
+    uint64_t size = recorder->sampling.ring_size;
     if (!size)
         size = budget_ring_size(&recorder->sampling.flow, cpus->count);
     struct permissions permissions = permissions_read();
@@ -152,8 +155,20 @@ static struct error *refuse_running_counts(const struct recording *recording)
     vec_foreach (event, &recording->events)
         if ((*event)->attr.sample_type & PERF_SAMPLE_READ)
             return error_hint(
-                error_new("the samples of '%s' hold running counts, which cannot be cut into pieces", (*event)->name),
-                "Leave out :S or --switch-output.");
+                error_new("the samples of '%s' hold running counts, which are true only in a whole recording",
+                          (*event)->name),
+                "Leave out :S, or else --switch-output and --overwrite.");
+    return NULL;
+}
+
+static struct error *check_overwriting(const struct recorder *recorder)
+{
+    if (recorder->aux.plan.kind)
+        return error_hint(error_new("a hardware trace cannot be recorded with overwriting"),
+                          "-S keeps only the newest part of a trace.");
+    if (recorder->options->rotation.size && sampling_overwrites_all(&recorder->sampling))
+        return error_hint(error_new("with --overwrite a file does not grow, so its size cannot say when to switch"),
+                          "Give --switch-output a time, or send SIGUSR2.");
     return NULL;
 }
 
@@ -161,6 +176,8 @@ static struct error *prepare(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
     TRY(understand_options(recorder));
+    if (recorder->sampling.flight_size)
+        TRY(check_overwriting(recorder));
     TRY(control_open(&recorder->control, options->control));
     TRY(signals_open(&recorder->signals));
     if (has_command(options))
@@ -170,7 +187,7 @@ static struct error *prepare(struct recorder *recorder)
     TRY(rotation_open(
         &recorder->rotation, &options->rotation,
         &(struct writer_options){.path = options->path, .compression_level = options->compression_level}));
-    if (options->aux.takes_snapshots)
+    if (options->aux.takes_snapshots || recorder->sampling.flight_size)
         signals_listen_for_user();
     TRY(open_rings(recorder));
     const struct counters_request request = {
@@ -186,7 +203,8 @@ static struct error *prepare(struct recorder *recorder)
     };
     TRY(counters_open(&recorder->counters, &request));
     bpf_watch_open(&recorder->bpf_watch, &recorder->counters, &request);
-    if (options->rotation.switches)
+    cpu_roster_open(&recorder->cpu_roster, &recorder->target, options->notifier);
+    if (options->rotation.switches || recorder->sampling.flight_size)
         TRY(refuse_running_counts(recorder->counters.recording));
     if (!options->no_python && sampling_unwinds(&recorder->sampling))
         recorder->python = python_watch_new(&recorder->rings, &recorder->counters, options->notifier);
@@ -255,7 +273,7 @@ static void drain(void *context, struct batch *batch)
     aux_buffers_drain(&recorder->aux, batch, recorder->counters.recording);
 }
 
-static void drain_until_done(struct recorder *recorder, struct relay *relay)
+static void drain_until_done(struct recorder *recorder, struct relay *relay, const struct scribe *scribe)
 {
     AUTO_VEC VEC(struct pollfd) watched = {0};
     vec_push(&watched, (struct pollfd){.fd = recorder->signals.fd, .events = POLLIN});
@@ -270,8 +288,10 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay)
         vec_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
 
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
-    while (goes_on(recorder, watched.items) && relay_drain(relay, &(struct relay_source){drain, recorder})) {
+    while (goes_on(recorder, watched.items) && !scribe_wants_no_more(scribe) &&
+           relay_drain(relay, &(struct relay_source){drain, recorder})) {
         cpu_watch_refresh(&recorder->cpu_watch);
+        cpu_roster_call(&recorder->cpu_roster, false);
         await_work(recorder, watched.items, watched.count);
     }
 }
@@ -332,8 +352,9 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
 
     struct relay *relay;
     TRY(relay_start(&(struct relay_consumer){begin_recording, add_to_recording, scribe}, &relay));
-    drain_until_done(recorder, relay);
+    drain_until_done(recorder, relay, scribe);
     counters_stop(&recorder->counters);
+    cpu_roster_call(&recorder->cpu_roster, true);
     recorder->switchboard.is_last_on = false;
     recorder->aux.is_off = true;
     recorder->aux.wants_snapshot |= recorder->options->aux.snapshots_at_exit;
@@ -349,10 +370,14 @@ struct error *recorder_run(const struct recorder_options *options, struct record
     struct error *error = prepare(&recorder);
     if (!error)
         error = capture(&recorder, summary);
+    /* A reader that has seen enough of a report is no failure, but one that cuts a recording short is. */
+    if (error && error->number == EPIPE)
+        error->number = EIO;
 
     struct cpu_time time_of_tasks = cpu_watch_finish(&recorder.cpu_watch);
     python_watch_free(recorder.python);
     waiting_watch_free(recorder.waiting);
+    cpu_roster_close(&recorder.cpu_roster);
     bpf_watch_close(&recorder.bpf_watch);
     aux_buffers_close(&recorder.aux);
     counters_close(&recorder.counters);

@@ -9,6 +9,7 @@ struct rotation_options {
     bool stamps_names;
     bool switches; /* on SIGUSR2, and by the next two where they are not 0 */
     uint64_t size, interval_ms;
+    uint64_t largest_file;              /* a file of that size ends the recording; 0 for no limit */
     uint64_t most_files;                /* older pieces are deleted; 0 keeps all */
     void (*announce)(const char *path); /* of a piece that is whole; may be NULL, and runs on any thread */
 };

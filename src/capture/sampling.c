@@ -7,6 +7,7 @@
 enum {
     USUAL_FREQUENCY_LIMIT = 100000,
     NANOSECONDS_PER_SECOND = 1000000000,
+    FLIGHT_SIZE_PER_CPU = 512 << 10,
 };
 
 bool attr_is_clock(const struct perf_event_attr *attr)
@@ -76,8 +77,7 @@ static struct error *check_event(const struct event_spec *event)
     const struct {
         const char *name;
         uint64_t value;
-    } lacking[] = {{"overwrite", terms->overwrite.value},
-                   {"aux-output", terms->aux_output.value},
+    } lacking[] = {{"aux-output", terms->aux_output.value},
                    {"aux-sample-size", terms->aux_sample_size.value},
                    {"nr", terms->max_events.value},
                    {"percore", terms->per_core.value}};
@@ -130,6 +130,8 @@ static struct error *settle_event(struct sampling *sampling, const struct event_
         .reads_counts = event->reads_group || leader->reads_group,
         /* Readers subtract each count from the last one of that counter, which heirs would share. */
         .inherits = is_to_inherit(sampling, leader) && !group_reads_counts(leader),
+        .is_overwritten =
+            event->overrides.overwrite.is_set ? event->overrides.overwrite.value : sampling->options->overwrite,
     };
     TRY(settle_history(sampling, is_silent ? leader : event, &settled.history));
     settled.follows_flow = !is_silent && !find_own_rate(sampling->options, event, &settled.rate);
@@ -152,6 +154,16 @@ static struct error *check_options(const struct sampling_options *options)
     return NULL;
 }
 
+/* Where samples are overwritten, -m says how many are kept, and the kernel's rings are as large as the flow needs. */
+static void settle_sizes(struct sampling *sampling)
+{
+    uint64_t chosen = sampling->options->ring_size;
+    vec_foreach (event, &sampling->events)
+        if (event->is_overwritten)
+            sampling->flight_size = (chosen ? chosen : FLIGHT_SIZE_PER_CPU) * sampling->target->cpus.count;
+    sampling->ring_size = sampling->flight_size ? 0 : chosen;
+}
+
 struct error *sampling_settle(struct sampling *sampling, const struct sampling_options *options,
                               const struct target *target, const struct event_list *events,
                               const struct notifier *notifier)
@@ -166,6 +178,7 @@ struct error *sampling_settle(struct sampling *sampling, const struct sampling_o
     }
     if (misses_heirs && target->kind != TARGET_CPUS)
         notify_warning(notifier, "events with :S leave out new threads and children, unless -a is given");
+    settle_sizes(sampling);
     return settle_frequency(sampling, notifier);
 }
 
@@ -189,10 +202,18 @@ bool sampling_unwinds(const struct sampling *sampling)
     return sampling->flow.stack_size && !sampling->options->raw_stacks;
 }
 
+bool sampling_overwrites_all(const struct sampling *sampling)
+{
+    vec_foreach (event, &sampling->events)
+        if (!event->is_overwritten)
+            return false;
+    return true;
+}
+
 void sampling_fit(struct sampling *sampling, uint64_t ring_size, const struct notifier *notifier)
 {
     const struct flow wanted = sampling->flow;
-    bool rings_are_as_chosen = ring_size == sampling->options->ring_size;
+    bool rings_are_as_chosen = ring_size == sampling->ring_size;
     if (rings_are_as_chosen && wanted.stack_size_is_chosen && wanted.stack_size < ring_size / 2)
         return;
     const struct flow *given = &sampling->flow;
@@ -209,6 +230,6 @@ void sampling_fit(struct sampling *sampling, uint64_t ring_size, const struct no
     if (is_shallower)
         notify_warning(notifier, "%s%s, %s copying %u KiB of each stack: deeper ones may be truncated", cause,
                        slower ? slower : "", slower ? "and" : "so", given->stack_size / 1024);
-    else if (slower || ring_size < sampling->options->ring_size)
+    else if (slower || ring_size < sampling->ring_size)
         notify_warning(notifier, "%s%s", cause, slower ? slower : "");
 }

@@ -15,6 +15,7 @@ struct sampling_options {
     struct history history;
     bool raw_stacks;    /* store the copies, and do not unwind */
     uint64_t ring_size; /* a power of two */
+    bool overwrite;     /* keep only the newest samples; ring_size then says how many */
     struct sample_clock clock;
     bool no_inherit;
     bool all_user, all_kernel;
@@ -41,6 +42,7 @@ struct event_sampling {
     struct rate rate;
     bool reads_counts; /* a sample holds its own count, or its group's */
     bool inherits;
+    bool is_overwritten;
 };
 
 struct sampling {
@@ -48,6 +50,8 @@ struct sampling {
     const struct target *target;
     VEC(struct event_sampling) events; /* indexed as the event list is */
     struct flow flow;                  /* with the largest stack copy, which bounds them all */
+    uint64_t ring_size;                /* as the user chose it, or 0 */
+    uint64_t flight_size;              /* of the newest samples, which are kept; 0 unless some are overwritten */
 };
 
 /* Whether its periods are nanoseconds. */
@@ -65,6 +69,8 @@ void sampling_free(struct sampling *sampling);
 
 /* Whether the recorder turns stack copies into call chains. */
 bool sampling_unwinds(const struct sampling *sampling);
+
+bool sampling_overwrites_all(const struct sampling *sampling);
 
 /* Reduces the flow to what rings of that size can take, and says what was given up. */
 void sampling_fit(struct sampling *sampling, uint64_t ring_size, const struct notifier *notifier);

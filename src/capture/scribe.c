@@ -26,8 +26,10 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
     scribe->recording = stored_events(inputs->counters->recording, inputs->sampling, inputs->events);
     scribe->search.notifier = inputs->options->notifier;
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
-    if (inputs->options->rotation.switches)
+    if (inputs->options->rotation.switches || inputs->sampling->flight_size)
         scribe->census = census_new(&scribe->recording->events.items[0]->attr);
+    scribe->flight_log =
+        flight_log_new(&(struct flight_log_inputs){inputs->sampling, scribe->recording, scribe->census});
     if (events_sample_kernel(scribe->recording))
         scribe->bpf = bpf_catalog_new(&scribe->recording->events.items[0]->attr);
     overlap_filter_init(&scribe->overlap, inputs->counters);
@@ -49,6 +51,7 @@ void scribe_free(struct scribe *scribe)
     waiting_ledger_free(scribe->ledger);
     stamper_free(&scribe->stamper);
     bpf_catalog_free(scribe->bpf);
+    flight_log_free(scribe->flight_log);
     census_free(scribe->census);
     piece_state_clear(&scribe->piece);
     vec_free(&scribe->losses.by_counter);
@@ -232,14 +235,30 @@ static struct error *add_traces(struct scribe *scribe, const struct batch *batch
     return NULL;
 }
 
+bool scribe_wants_no_more(const struct scribe *scribe)
+{
+    return __atomic_load_n(&scribe->in.summary->reached_size_limit, __ATOMIC_RELAXED);
+}
+
+static bool reaches_limit(struct scribe *scribe)
+{
+    if (scribe_file_is_at_limit(scribe))
+        __atomic_store_n(&scribe->in.summary->reached_size_limit, true, __ATOMIC_RELAXED);
+    return scribe_wants_no_more(scribe);
+}
+
 struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
 {
+    if (reaches_limit(scribe))
+        return NULL;
     TRY(add_traces(scribe, batch));
     if (batch->entries.count)
         stamper_note_time(&scribe->stamper, vec_last(&batch->entries)->time);
     vec_foreach (entry, &batch->entries) {
         if (scribe_file_is_full(scribe))
             TRY(scribe_switch_file(scribe));
+        if (reaches_limit(scribe))
+            return NULL;
         struct record record = batch_record(batch, entry);
         if (bpf_catalog_notice(scribe->bpf, entry->event, &record) &&
             !waiting_ledger_takes(scribe->ledger, entry, &record))
@@ -260,7 +279,7 @@ struct error *scribe_finish(struct scribe *scribe)
 {
     TRY(scribe_finish_file(scribe, true));
     struct recorder_summary *summary = scribe->in.summary;
-    summary->samples += summary->waiting.samples;
+    summary->samples += summary->waiting.samples - scribe->overwritten_samples;
     summary->lost_samples += max_u64(scribe->losses.sum, scribe->lost_in_rings);
     return NULL;
 }

@@ -35,5 +35,8 @@ MUST_USE struct error *scribe_begin(struct scribe *scribe);
 /* The batch is sorted. What has been added reaches the file when a call comes a quarter second after the last flush. */
 MUST_USE struct error *scribe_add(struct scribe *scribe, const struct batch *batch);
 
+/* Whether the file has reached its largest size, so that what is added is ignored. Any thread may ask. */
+bool scribe_wants_no_more(const struct scribe *scribe);
+
 /* Call it once the counters are disabled and their records added. */
 MUST_USE struct error *scribe_finish(struct scribe *scribe);

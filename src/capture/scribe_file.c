@@ -19,13 +19,21 @@ void piece_state_clear(struct piece_state *piece)
     *piece = (struct piece_state){0};
 }
 
-struct error *scribe_pass_to_writer(struct scribe *scribe)
+static struct error *write_records(struct scribe *scribe)
 {
     size_t size = scribe->records.size;
     scribe->records.size = 0;
     scribe->piece.added_bytes += size;
-    census_observe(scribe->census, scribe->records.data, size, scribe->last_time);
     return size ? writer_add(scribe->in.rotation->writer, scribe->records.data, size) : NULL;
+}
+
+struct error *scribe_pass_to_writer(struct scribe *scribe)
+{
+    if (scribe->flight_log)
+        flight_log_exchange(scribe->flight_log, &scribe->records, scribe->last_time);
+    else
+        census_observe(scribe->census, scribe->records.data, scribe->records.size, scribe->last_time);
+    return write_records(scribe);
 }
 
 /* FINISHED_ROUND promises that no later record is older than the newest one before the previous FINISHED_ROUND.
@@ -102,6 +110,15 @@ static void collect_build_ids(struct scribe *scribe)
         jit_keeper_store(&scribe->jit_keeper, options->build_id_cache, &scribe->piece.recording, options->notifier);
 }
 
+static struct error *write_flight_log(struct scribe *scribe)
+{
+    struct flight_tally tally = flight_log_empty(scribe->flight_log, &scribe->records);
+    scribe->overwritten_samples += tally.overwritten;
+    scribe->piece.first_sample_time = tally.first_time;
+    scribe->piece.last_sample_time = tally.last_time;
+    return write_records(scribe);
+}
+
 struct error *scribe_finish_file(struct scribe *scribe, bool is_last)
 {
     loss_totals_write(&scribe->losses, scribe->in.counters, scribe->recording, scribe->last_time, &scribe->records);
@@ -112,6 +129,8 @@ struct error *scribe_finish_file(struct scribe *scribe, bool is_last)
     if (waiting->last_time)
         piece_state_note_times(&scribe->piece, waiting->first_time, waiting->last_time);
     waiting->last_time = 0;
+    if (scribe->flight_log)
+        TRY(write_flight_log(scribe));
     describe_sample_times(scribe->recording, scribe->piece.first_sample_time, scribe->piece.last_sample_time);
     bpf_catalog_store(scribe->bpf, scribe->recording);
     uint64_t size = 0;
@@ -160,8 +179,15 @@ struct error *scribe_switch_file(struct scribe *scribe)
     /* Each thread's heap would otherwise stay at the largest size that it ever had. */
     malloc_trim(0);
     TRY(scribe_start_file(scribe));
-    TRY(writer_add(scribe->in.rotation->writer, opening.data, opening.size));
+    if (!sampling_overwrites_all(scribe->in.sampling))
+        TRY(writer_add(scribe->in.rotation->writer, opening.data, opening.size));
     return scribe_end_opening(scribe);
+}
+
+bool scribe_file_is_at_limit(const struct scribe *scribe)
+{
+    uint64_t limit = scribe->in.options->rotation.largest_file;
+    return limit && bytes_in_file(scribe) >= limit;
 }
 
 bool scribe_file_is_full(const struct scribe *scribe)

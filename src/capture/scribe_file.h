@@ -3,6 +3,7 @@
 
 #include "capture/bpf_catalog.h"
 #include "capture/census.h"
+#include "capture/flight_log.h"
 #include "capture/live_stack.h"
 #include "capture/loss_totals.h"
 #include "capture/overlap.h"
@@ -33,13 +34,15 @@ struct scribe {
     struct stamper stamper;
     struct python_scribe *python;
     struct jit_keeper jit_keeper;
-    struct census *census; /* NULL unless there will be several files */
-    size_t living_modules; /* when the timeline was last made anew */
+    struct census *census;         /* NULL unless there will be several files, or records are overwritten */
+    struct flight_log *flight_log; /* or NULL */
+    size_t living_modules;         /* when the timeline was last made anew */
     struct piece_state piece;
     struct loss_totals losses;
     struct output records; /* on their way to the writer */
     uint64_t last_time;
     uint64_t lost_in_rings; /* as far as LOST records tell */
+    uint64_t overwritten_samples;
     uint64_t flushed_at_ms;
     bool is_prepared, round_has_records;
     struct live_stack stack;
@@ -56,6 +59,7 @@ MUST_USE struct error *scribe_end_opening(struct scribe *scribe);
 MUST_USE struct error *scribe_pass_to_writer(struct scribe *scribe);
 MUST_USE struct error *scribe_flush(struct scribe *scribe);
 
+bool scribe_file_is_at_limit(const struct scribe *scribe);
 bool scribe_file_is_full(const struct scribe *scribe);
 MUST_USE struct error *scribe_finish_file(struct scribe *scribe, bool is_last);
 

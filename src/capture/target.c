@@ -101,7 +101,7 @@ static struct error *find_processes_of(id_set *processes, const char *user)
     return processes->count ? NULL : error_new("user '%s' has no process", user);
 }
 
-static struct error *find_online_cpus(id_set *cpus)
+struct error *id_set_add_online_cpus(id_set *cpus)
 {
     AUTO_FREE char *online = file_read_line("/sys/devices/system/cpu/online");
     if (!online)
@@ -112,7 +112,7 @@ static struct error *find_online_cpus(id_set *cpus)
 static struct error *choose_cpus(struct target *target, const char *list)
 {
     if (!list)
-        return find_online_cpus(&target->cpus);
+        return id_set_add_online_cpus(&target->cpus);
     TRY(id_set_parse_cpus(&target->cpus, list));
     vec_foreach (cpu, &target->cpus)
         if (!id_set_has(&target->online_cpus, *cpu))
@@ -141,7 +141,7 @@ struct error *target_resolve(struct target *target, const struct target_options 
     TRY(parse_tasks(&target->threads, options->tids, "thread"));
     if (target->is_of_user)
         TRY(find_processes_of(&target->processes, options->user));
-    TRY(find_online_cpus(&target->online_cpus));
+    TRY(id_set_add_online_cpus(&target->online_cpus));
     return choose_cpus(target, names_tasks ? NULL : options->cpus);
 }
 

@@ -20,6 +20,7 @@ void id_set_add(id_set *set, int32_t id);
 
 /* Adds a list such as "0,2-3". */
 MUST_USE struct error *id_set_parse_cpus(id_set *set, const char *text);
+MUST_USE struct error *id_set_add_online_cpus(id_set *set);
 
 enum target_kind {
     TARGET_COMMAND,

@@ -10,6 +10,7 @@ enum {
     SAME_INTERRUPT = 40000, /* from a sample to the switch at the end of its interrupt */
     SETTLING_INTERVAL = 100 * MILLISECOND,
     PART_PER_THREAD = MILLISECOND, /* so all idle threads together give at most a thousand samples a second */
+    SPARE_STACKS = 4096,
 };
 
 struct waiting_ledger {
@@ -19,6 +20,7 @@ struct waiting_ledger {
     struct overlap_filter overlap;
     struct waiting_samples samples;
     uint64_t time, settled_at, clock_period;
+    size_t held_stacks; /* when the others were last forgotten */
     bool is_on;
 };
 
@@ -119,14 +121,6 @@ static void settle_all(struct waiting_ledger *ledger)
     ledger->settled_at = ledger->time;
 }
 
-void waiting_ledger_settle(struct waiting_ledger *ledger)
-{
-    if (!ledger)
-        return;
-    settle_all(ledger);
-    ledger->samples.earliest_time = ledger->time;
-}
-
 struct stack_move {
     const struct intern_table *from;
     struct intern_table *to;
@@ -141,6 +135,26 @@ static uint32_t move_stack(void *context, uint32_t stack)
     return intern(move->to, chain.bytes, chain.size) + 1;
 }
 
+static void forget_unheld_stacks(struct waiting_ledger *ledger)
+{
+    CLEANUP(intern_free) struct intern_table old = ledger->samples.stacks;
+    ledger->samples.stacks = (struct intern_table){0};
+    struct stack_move move = {&old, &ledger->samples.stacks};
+    map_foreach (entry, &ledger->accounts)
+        account_renumber(entry->value.pointer, (struct renumbering){move_stack, &move});
+    ledger->held_stacks = ledger->samples.stacks.values.count;
+}
+
+void waiting_ledger_settle(struct waiting_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    settle_all(ledger);
+    ledger->samples.earliest_time = ledger->time;
+    if (ledger->samples.stacks.values.count > 2 * ledger->held_stacks + SPARE_STACKS)
+        forget_unheld_stacks(ledger);
+}
+
 static void list_addresses(const uint64_t *chain, size_t size, struct map *addresses)
 {
     for (size_t i = 0; i < size; i++)
@@ -151,12 +165,9 @@ void waiting_ledger_carry_over(struct waiting_ledger *ledger, struct map *addres
 {
     if (!ledger)
         return;
-    CLEANUP(intern_free) struct intern_table old = ledger->samples.stacks;
-    ledger->samples.stacks = (struct intern_table){0};
-    struct stack_move move = {&old, &ledger->samples.stacks};
+    forget_unheld_stacks(ledger);
     map_foreach (entry, &ledger->accounts) {
-        struct account *account = entry->value.pointer;
-        account_renumber(account, (struct renumbering){move_stack, &move});
+        const struct account *account = entry->value.pointer;
         list_addresses(account->last_chain.items, account->last_chain.count, addresses);
     }
     vec_foreach (chain, &ledger->samples.stacks.values)

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "cli/config.h"
 #include "cli/console.h"
@@ -13,7 +15,7 @@
 struct settings {
     struct record_settings record;
     const char *output;
-    bool with_time;
+    bool with_time, describes_end;
     int verbosity;
     enum choice mapping_build_ids;
     struct debuginfod_settings debuginfod;
@@ -75,6 +77,10 @@ static const struct option_spec own_options[] = {
      "take the commands enable, disable, snapshot, stop and ping"},
     {'S', "snapshot", OPTION_CUSTOM, RECORDER(aux), "[e][BYTES]",
      "keep a hardware trace only on SIGUSR2; with e, at the end too", OPTION_VALUE_ATTACHED, parse_snapshot},
+    {0, "overwrite", OPTION_FLAG, RECORDER(sampling.overwrite), NULL,
+     "keep only the newest samples, as many as -m holds"},
+    {0, "tail-synthesize", OPTION_FLAG, SETTING(describes_end), NULL,
+     "describe the tasks as they are at the end (always done)"},
     {0, "per-thread", OPTION_FLAG, RECORDER(aux.per_thread), NULL,
      "follow only the present threads, each with a trace of its own"},
     {0, "no-bpf-event", OPTION_FLAG, RECORDER(sampling.no_bpf_events), NULL, "do not describe BPF programs"},
@@ -96,18 +102,15 @@ static const struct option_spec lacking_options[] = {
     {0, "aux-sample", OPTION_LACKING},
     {0, "dry-run", OPTION_LACKING},
     {0, "kcore", OPTION_LACKING},
-    {0, "max-size", OPTION_LACKING},
     {0, "mmap-flush", OPTION_LACKING},
     {0, "no-buffering", OPTION_LACKING},
     {0, "num-thread-synthesize", OPTION_LACKING},
     {0, "off-cpu-thresh", OPTION_LACKING},
-    {0, "overwrite", OPTION_LACKING},
     {0, "proc-map-timeout", OPTION_LACKING},
     {'r', "realtime", OPTION_LACKING},
     {0, "setup-filter", OPTION_LACKING},
     {0, "switch-output-event", OPTION_LACKING, .help = "Use --switch-output, and send SIGUSR2."},
     {0, "synth", OPTION_LACKING},
-    {0, "tail-synthesize", OPTION_LACKING},
     {0, "threads", OPTION_LACKING},
     {0, "timestamp-boundary", OPTION_LACKING},
     {0, "vmlinux", OPTION_LACKING},
@@ -191,6 +194,9 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(record_run(&settings.record, path, argv, &summary));
     AUTO_FREE char *name =
         xasprintf("%s%s", path, settings.record.recorder.rotation.stamps_names ? ".<timestamp>" : "");
+    if (summary.reached_size_limit)
+        notify_warning(console_notifier(settings.record.quiet), "size limit reached (%" PRIu64 " KB), stopping session",
+                       settings.record.recorder.rotation.largest_file / 1024);
     if (!settings.record.quiet)
         record_say_summary(&summary, name);
     *status = summary.status;

@@ -20,12 +20,21 @@ static struct error *parse_switch(void *field, const struct option_use *use)
     return NULL;
 }
 
+static struct error *parse_largest_file(void *field, const struct option_use *use)
+{
+    if (!quantity_bytes(use->value, field))
+        return error_hint(error_new("'%s' is not a size", use->value), "Give a number with B, K, M or G, as in 100M.");
+    return NULL;
+}
+
 #define AT(member) offsetof(struct rotation_options, member)
 
 const struct option_spec record_piece_options[] = {
     {0, "switch-output", OPTION_CUSTOM, 0, "signal|SIZE|TIME", "start a new file on SIGUSR2, and as at 100M or 10s",
      OPTION_VALUE_ATTACHED | OPTION_NEGATABLE, parse_switch},
     {0, "switch-max-files", OPTION_NUMBER, AT(most_files), "N", "keep only the last N of those files"},
+    {0, "max-size", OPTION_CUSTOM, AT(largest_file), "SIZE", "end the recording when a file has this much, as in 100M",
+     .parse = parse_largest_file},
     {0, "timestamp-filename", OPTION_FLAG, AT(stamps_names), NULL, "add the time to the file's name"},
     {0},
 };

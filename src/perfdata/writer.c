@@ -112,13 +112,22 @@ static struct error *offer_early_formats(struct writer *writer, bool is_offered)
     return update_header(writer);
 }
 
+/* The bytes take the place of that table, which is put back if they do not fit. */
+static struct error *append_after_data(struct writer *writer, const void *bytes, size_t size)
+{
+    TRY(offer_early_formats(writer, false));
+    struct error *error = append(writer, bytes, size);
+    if (error)
+        error_free(offer_early_formats(writer, true));
+    return error;
+}
+
 /* Empties the buffer into the data section. `plain_size` is its size before compression. */
 static struct error *store(struct writer *writer, struct output *buffer, size_t plain_size)
 {
     size_t size = buffer->size;
     buffer->size = 0;
-    TRY(offer_early_formats(writer, false));
-    TRY(append(writer, buffer->data, size));
+    TRY(append_after_data(writer, buffer->data, size));
     writer->totals.record_bytes += plain_size;
     writer->totals.stored_bytes += size;
     writer->header.data.size += size;
@@ -298,12 +307,12 @@ static struct error *write_feature_sections(struct writer *writer)
 {
     CLEANUP(output_free) struct output bodies = {0};
     AUTO_VEC VEC(struct file_section) sections = {0};
-    TRY(offer_early_formats(writer, false));
+    uint64_t features[ARRAY_SIZE(writer->header.features)] = {0};
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
         size_t start = bodies.size;
         if (put_feature(writer, &bodies, feature)) {
             vec_push(&sections, (struct file_section){start, bodies.size - start});
-            writer->header.features[feature / 64] |= UINT64_C(1) << (feature % 64);
+            features[feature / 64] |= UINT64_C(1) << (feature % 64);
         }
     }
     size_t table_size = sections.count * sizeof(struct file_section);
@@ -315,7 +324,8 @@ static struct error *write_feature_sections(struct writer *writer)
     output_bytes(&tail, bodies.data, bodies.size);
     if (writer->header.attrs.size != writer->header.attr_entry_size * writer->recording->events.count)
         put_event_table(writer, &tail);
-    TRY(append(writer, tail.data, tail.size));
+    TRY(append_after_data(writer, tail.data, tail.size));
+    memcpy(writer->header.features, features, sizeof features);
     return update_header(writer);
 }
 

@@ -34,6 +34,15 @@ until [ "$(cat /proc/$third/comm)" = third ]; do :; done
 ./sear record -q -N -e cpu-clock:u -F 99 -g -u 4242 -o user.data sleep 0.3
 ./sear script -i user.data -F comm,ip,sym >"$out/user.text"
 kill $first $second $third
+cpu1() { echo "$1" >/sys/devices/system/cpu/cpu1/online; }
+export -f cpu1
+touching="taskset -c 1 ./subject touch 20; cpu1 0; ./subject touch 20; cpu1 1; taskset -c 1 ./subject touch 20"
+for target in "" -a; do
+    ./sear record -N -e page-faults:u -c 1 $target -o plug.data bash -c "$touching" 2>"$out/unplugged$target.said"
+    ./sear script -i plug.data -F ip,sym >"$out/unplugged$target.text"
+done
+cpu1 0
+./sear record -N -e cpu-clock:u -F 99 -o /dev/null bash -c "cpu1 1" 2>"$out/plugged.said"
 setting perf_event_paranoid 2
 nobody ./sear record -N -e cpu-clock:u --phys-data -o /dev/null true 2>"$out/physical.said"
 nobody ./sear record -N -e cpu-clock:u --namespaces -o /dev/null true 2>"$out/namespaces.said"
@@ -91,6 +100,18 @@ def test_a_cgroup_gives_only_what_ran_in_it(left):
 def test_a_user_gives_only_that_users_processes(left):
     assert set(re.findall(r"^\w+", left("user.text"), re.M)) == {"third"}
     assert " main\n" in left("user.text")
+
+
+def test_tasks_are_followed_across_a_cpu_that_goes_offline_and_returns(left):
+    assert left("unplugged.text").count("touch_pages") == 60
+    assert "offline" not in left("unplugged.said")
+
+
+def test_a_cpu_that_the_recording_cannot_see_is_named(left):
+    assert left("unplugged-a.text").count("touch_pages") == 40
+    assert re.findall(r"CPU (\d+) went offline", left("unplugged-a.said")) == ["1"]
+    assert "offline" not in left("all.said")
+    assert re.findall(r"CPU (\d+) has come online", left("plugged.said")) == ["1"]
 
 
 def test_a_field_that_takes_privilege_is_named(left):

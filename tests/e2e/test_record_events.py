@@ -215,7 +215,7 @@ def test_a_running_process_gets_its_namespaces(sear, perf):
 @pytest.mark.parametrize("options, said", [
     ("-e cpu-clock -b", "LBR"), ("-j sideways", "any_call"), ("-b -j u", "only one"), ("-I?", "AX BX CX"),
     ("--user-regs=ds", "'ds'"), ("-k sundial", "monotonic"), ("-D 20-10", "ascending"), ("-e cs -G /", "-a"),
-    ("-e duration_time", "sear stat"), ("-e cs/overwrite/", "overwrite"), ("-e cs/time=0/", "time=0"),
+    ("-e duration_time", "sear stat"), ("-e cs/nr=1/", "'nr'"), ("-e cs/time=0/", "time=0"),
     ("-e mem:0x1001/8:w", "divides"), ("-e mem:0x1000:r", ":rw"), ("-e cs --filter a", "tracepoints"),
     ("-b --call-graph lbr", "either")])
 def test_a_refusal_names_the_blocker(sear, options, said):

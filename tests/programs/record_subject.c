@@ -1,4 +1,4 @@
-/* Usage: record_subject MODE AMOUNT. Each mode does a known amount of work under known callers. */
+/* Usage: record_subject MODE AMOUNT [THREADS]. Each mode does a known amount of work under known callers. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
@@ -12,7 +12,7 @@
 
 #define KEPT __attribute__((noipa))
 
-static long amount;
+static long amount, thread_count = 300;
 
 /* For `amount` milliseconds of this thread's CPU time. */
 KEPT static void spin(void)
@@ -77,19 +77,16 @@ static void *touch_pages_on_input(void *barrier)
 /* Threads are born for a while. All touch their pages once standard input ends. */
 static void breed(void)
 {
-    enum {
-        THREADS = 300
-    };
-    pthread_t threads[THREADS];
+    pthread_t threads[thread_count];
     pthread_barrier_t barrier;
-    pthread_barrier_init(&barrier, NULL, THREADS + 1);
-    for (int i = 0; i < THREADS; i++) {
+    pthread_barrier_init(&barrier, NULL, thread_count + 1);
+    for (int i = 0; i < thread_count; i++) {
         pthread_create(&threads[i], NULL, touch_pages_on_input, &barrier);
         usleep(200);
     }
     getchar();
     pthread_barrier_wait(&barrier);
-    for (int i = 0; i < THREADS; i++)
+    for (int i = 0; i < thread_count; i++)
         pthread_join(threads[i], NULL);
 }
 
@@ -101,16 +98,25 @@ static void overflow(void)
     kill(getppid(), SIGCONT);
 }
 
+/* Touches its pages for each byte of input, and answers each, and the start, with a line. */
+static void steps(void)
+{
+    for (char byte; write(STDOUT_FILENO, "\n", 1) == 1 && read(STDIN_FILENO, &byte, 1) == 1;)
+        touch_pages();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"spin", spin},   {"deep", under_20_kib}, {"family", family},
-                 {"breed", breed}, {"touch", touch_pages}, {"overflow", overflow}};
+    } modes[] = {{"spin", spin},         {"deep", under_20_kib}, {"family", family}, {"breed", breed},
+                 {"touch", touch_pages}, {"overflow", overflow}, {"steps", steps}};
     if (argc < 3)
         return 2;
     amount = atol(argv[2]);
+    if (argc > 3)
+        thread_count = atol(argv[3]);
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();
