@@ -3,13 +3,15 @@
 #   make demo   profiles examples/fibonacci and draws flame.svg
 #   make test   all tests
 #   make bench  sear beside perf and samply
+#   make fuzz   every parser under libFuzzer, for FUZZ_SECONDS each
 #   make lint   formatting, static analysis and types
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 600
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test bench lint clean
+.PHONY: all demo test bench fuzz lint clean
 
 all:
 	@tools/need build
@@ -30,6 +32,13 @@ test:
 bench: all
 	@tools/need bench
 	@tools/isolated bench/run --sear $(BUILD)/sear $(BENCH_FLAGS)
+
+fuzz:
+	@tools/need build test fuzz
+	@cmake -S . -B $(BUILD)/fuzz -DSEAR_FUZZ=ON -DSEAR_SANITIZE=fuzzer-no-link,address,undefined \
+		-DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -gline-tables-only" $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD)/fuzz --parallel $(JOBS) >$(BUILD)/fuzz/build.log
+	@tests/fuzz/run --seconds $(FUZZ_SECONDS) $(BUILD)/fuzz $(FUZZ_TARGETS)
 
 lint:
 	@tools/need build test lint
