@@ -127,6 +127,7 @@ const struct command export_command = {
     .groups = (const struct option_group[]){{export_options, 0},
                                             {input_options, AT(input)},
                                             {no_python_options, AT(input)},
+                                            {trace_choice_options, AT(input.trace)},
                                             {filter_options, AT(filter)},
                                             {0}},
     .run = run_export,

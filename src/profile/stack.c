@@ -148,6 +148,19 @@ static void check_user_chain(struct builder *builder)
     }
 }
 
+/* The calls that a hardware trace showed need no frame pointers, but may not reach back to the thread's start. */
+static void check_traced_chain(struct builder *builder)
+{
+    struct resolver *resolver = builder->resolver;
+    if (builder->depth == builder->user_from || builder->depth == builder->limit)
+        return;
+    struct unwind_result outermost =
+        thread_check_chain(unwinder_of(resolver), resolver->index->recording->arch, &resolver->sample.thread,
+                           resolver->addresses + builder->depth - 1, 1);
+    if (outermost.truncation)
+        push(builder, &resolver->thread->kernel, MARK_TRUNCATED + TRUNCATION_DEPTH, false);
+}
+
 /* perf drops such a chain whole. */
 static void end_garbled_chain(struct builder *builder, bool marks_every_stack)
 {
@@ -179,7 +192,7 @@ static inline void find_stack(struct resolver *resolver, const struct selection 
         if (fields->user_stack_size || builder.depth == builder.user_from)
             is_unwound = add_unwound(&builder, selection->marks_every_stack);
     } else if (selection->marks_every_stack && !is_unwound && builder.has_user_part && !resolver->has_python) {
-        check_user_chain(&builder);
+        (sample->event->attr.exclude_callchain_user ? check_traced_chain : check_user_chain)(&builder);
     }
     if (UNLIKELY(builder.is_garbled && !is_unwound))
         end_garbled_chain(&builder, selection->marks_every_stack);

@@ -160,6 +160,7 @@ static void extend_events(struct call_follower *follower, struct recording *reco
         if (event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_READ))
             continue;
         event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        event->attr.exclude_callchain_user = true;
         event->layout.later_fields |= PERF_SAMPLE_CALLCHAIN;
         map_set_number(&follower->extended_events, event->index, true);
     }

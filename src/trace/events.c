@@ -78,8 +78,10 @@ static void specialize(struct perf_event_attr *attr, enum trace_event which, con
     }
     if (attr->sample_type & PERF_SAMPLE_DATA_SRC)
         return; /* a sampled operation has no history */
-    if (options->callchain_size)
+    if (options->callchain_size) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attr->exclude_callchain_user = true; /* the chain is not the kernel's walk of frame pointers */
+    }
     if (options->branch_stack_size) {
         attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
         attr->branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX;

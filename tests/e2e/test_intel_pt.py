@@ -88,6 +88,15 @@ def test_call_chains_are_the_calls_that_were_open(sear, run):
     assert [[int(word, 16) for word in re.findall(r"\t *(\w+)", sample)] for sample in samples] == expected
 
 
+def test_flame_and_export_draw_whole_chains_and_not_the_traces_own_events(sear, run):
+    per_cpu(run).finish("perf.data")
+    stacks = sear("export", "--to", "folded", "--itrace=i1ig64").splitlines()
+    assert sum(int(line.split()[-1]) for line in stacks) == sum(map(len, run.paths.values()))
+    assert any(line.startswith("subject;[truncated];main;work;fibonacci;fibonacci ") for line in stacks)
+    assert any(line.startswith("worker;clone3;start_thread;") for line in stacks)
+    assert "--itrace=i100ig" in sear.fails("flame", "--itrace=i1000msp")
+
+
 def test_report_is_perfs(sear, perf, run):
     per_cpu(run, mtc=True).finish("perf.data")
     command = ["report", "--stdio", "--itrace=i10i", "-n", "--sort", "comm,dso"]

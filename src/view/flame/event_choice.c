@@ -30,6 +30,12 @@ static size_t find_event(const char *const *names, size_t count, const char *wan
     return found;
 }
 
+/* Every Intel PT trace has these events, which come after those that are worth drawing. */
+static bool is_trace_bookkeeping(const char *name)
+{
+    return text_equals(name, "cbr") || text_equals(name, "psb");
+}
+
 bool flame_find_wall_clock(const char *const *names, size_t count, struct flame_choice *choice)
 {
     size_t clock = min_u64(find_event(names, count, "cpu-clock"), find_event(names, count, "task-clock"));
@@ -49,6 +55,9 @@ struct error *flame_choose_event(const struct flame_source *source, const char *
         return NULL;
     }
     size_t chosen = find_event(names, count, source->event);
+    if (!source->event && chosen < count && is_trace_bookkeeping(names[chosen]))
+        return error_hint(error_new("the trace gave no samples of the program, only of '%s'", names[chosen]),
+                          "It may be shorter than the period. --itrace=i100ig takes a sample every 100 instructions.");
     *choice = (struct flame_choice){chosen, chosen};
     CLEANUP(output_free) struct output others = {0};
     for (size_t i = 0; i < count; i++)
