@@ -34,14 +34,37 @@ static tracepoint_set list_tracepoints(const struct event_list *events)
     return distinct;
 }
 
+/* The length modifier for the "NAME=" that ends at `end`, if that is a signed argument of a probe, narrower than int.
+ */
+static const char *narrow_modifier(const char *format, const char *end)
+{
+    const char *name = memrchr(format, ' ', (size_t)(end - format));
+    if (!name)
+        return "";
+    AUTO_FREE char *as_byte = xasprintf("field:s8%.*s;", (int)(end - name), name);
+    AUTO_FREE char *as_short = xasprintf("field:s16%.*s;", (int)(end - name), name);
+    return strstr(format, as_byte) ? "hh" : strstr(format, as_short) ? "h" : "";
+}
+
+/* A probe's format has %d for every size, and libtraceevent would print a short of -3 as 65533. */
+static char *with_signs_kept(const char *format)
+{
+    CLEANUP(output_free) struct output out = {0};
+    const char *at = format;
+    for (const char *next; strstr(format, " __probe_") && (next = strstr(at, "=%d")); at = next + strlen("=%"))
+        output_printf(&out, "%.*s=%%%s", (int)(next - at), at, narrow_modifier(format, next));
+    output_text(&out, at);
+    return xstrdup(output_string(&out));
+}
+
 static struct error *put_event_file(struct output *out, const char *root, const char *name)
 {
     AUTO_FREE char *path = xasprintf("%s/events/%s", root, name);
     AUTO_FREE char *content = NULL;
-    size_t size;
-    TRY(file_read(path, FILE_LIMIT, &content, &size));
-    encode_u64(out, size);
-    output_bytes(out, content, size);
+    TRY(file_read(path, FILE_LIMIT, &content, NULL));
+    AUTO_FREE char *stored = with_signs_kept(content);
+    encode_u64(out, strlen(stored));
+    output_text(out, stored);
     return NULL;
 }
 

@@ -282,8 +282,8 @@ const struct command probe_command = {
              "[OPTIONS] --add PROBE | --definition PROBE | --del EVENT | --list [EVENT]\n"
              "[OPTIONS] --line LINES | --vars POINT | --funcs [FILTER]",
     .description = "A PROBE is [[GROUP:]EVENT=]POINT [[NAME=]ARGUMENT[:TYPE]...].\n"
-                   "A POINT is FUNCTION[@FILE][:LINE|+OFFSET|%return|;PATTERN], FILE:LINE, FILE;PATTERN or\n"
-                   "%sdt_PROVIDER:MARKER. An ARGUMENT is a variable with its members and indexes, $params, $vars,\n"
+                   "A POINT is FUNCTION[@FILE][:LINE|+OFFSET|%return|;PATTERN], FILE:LINE, FILE;PATTERN or "
+                   "%sdt_PROVIDER:MARKER. An ARGUMENT is a variable with its members and indexes, $params, $vars, "
                    "$retval or a %register.",
     .groups = (const struct option_group[]){{probe_options, 0}, {0}},
     .run = run_probe,

@@ -262,6 +262,9 @@ static struct error *explain_absence(const struct resolver *resolver)
     if (cores->count && text_equals(name, "cpu") && resolver->written->has_terms)
         return error_hint(error_new("this processor has no PMU 'cpu'"), "Write %s%s.", (*vec_last(cores))->name,
                           resolver->written->text + strlen(name));
+    if (text_equals(name, "intel_pt") || text_equals(name, "arm_spe") || text_equals(name, "arm_spe_0"))
+        return error_hint(error_new("this machine has no PMU '%s'", name),
+                          "The processor or the kernel lacks it, or a hypervisor hides it, as most do.");
     struct vendor_events events = {0};
     if (!cores->count)
         TRY(definitions_of_vendor(list, NULL, &events));

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "binary/elf_file.h"
+#include "events/probe/entries.h"
+#include "events/probe/kernel_image.h"
 #include "events/probe/names.h"
 #include "events/probe/places.h"
 #include "events/program_search.h"
@@ -24,27 +26,25 @@ uint64_t temporary_probe_registers(const struct written_probe *probe)
     return probe->is_return ? RESULT : ARCH_HOST == ARCH_ARM64 ? ARM64_ARGUMENTS : X86_ARGUMENTS;
 }
 
-/* A return probe puts a trampoline's address in the place of the return address, where unwinders then stumble. */
 static struct error *check_return_probe(const struct event_list *list, const char *path)
 {
     CLEANUP(elf_file_closep) struct elf_file *file = NULL;
     TRY(elf_file_open(path, &file));
-    if (elf_file_find_section(file, ".go.buildinfo"))
+    if (is_go_program(file))
         return error_hint(error_new("%s is a Go program, which a return probe crashes when a stack grows", path),
                           "Probe only the entry, with uprobe.");
-    if (elf_file_find_section(file, ".gcc_except_table") || strstr(text_base_name(path), ".so"))
-        notify_warning(list->options.notifier,
-                       "an exception or a panic cannot pass a return probe: if one leaves the probed function of %s, "
-                       "the program aborts",
-                       text_base_name(path));
+    warn_of_exceptions(file, list->options.notifier);
     return NULL;
 }
 
-static struct error *find_places(const char *path, const struct written_probe *probe, probe_places *places)
+static struct error *find_places(const struct event_list *list, const char *path, const struct written_probe *probe,
+                                 probe_places *places)
 {
     struct probe_place place = {0};
     if (!text_to_u64(probe->function, &place.offset))
-        return probe_find_places(path, probe->function, places);
+        return probe_find_places(path, probe->function, probe->offset, probe->is_return ? NULL : list->options.notifier,
+                                 places);
+    place.offset += probe->offset;
     vec_push(places, place);
     return NULL;
 }
@@ -55,16 +55,32 @@ static struct error *add_user_sites(struct event_list *list, const struct writte
     AUTO_FREE char *path = NULL;
     TRY(program_search(probe->file, &path));
     AUTO_VEC probe_places places = {0};
-    TRY(find_places(path, probe, &places));
+    TRY(find_places(list, path, probe, &places));
     if (probe->is_return)
         TRY(check_return_probe(list, path));
     site.config1 = (uintptr_t)arena_strdup(&list->arena, path);
     vec_foreach (place, &places) {
-        site.config2 = place->offset + probe->offset;
+        site.config2 = place->offset;
         if (places.count > 1)
             site.label = arena_printf(&list->arena, "@%#" PRIx64, site.config2);
         vec_push(out, site);
         vec_last(out)->config |= place->semaphore_offset << CONFIG_SEMAPHORE_SHIFT;
+    }
+    return NULL;
+}
+
+static struct error *add_kernel_matches(struct event_list *list, const char *pattern, struct probe_site site,
+                                        probe_sites *out)
+{
+    const struct search_options defaults = {0};
+    CLEANUP(probe_image_close) struct probe_image kernel = {0};
+    AUTO_VEC probe_symbols functions = {0};
+    TRY(kernel_image_open(&kernel, NULL, &defaults));
+    TRY(probe_image_find(&kernel, pattern, &functions));
+    vec_foreach (function, &functions) {
+        site.config1 = (uintptr_t)arena_strdup(&list->arena, (*function)->mangled);
+        site.label = arena_printf(&list->arena, "@%s", (*function)->mangled);
+        vec_push(out, site);
     }
     return NULL;
 }
@@ -81,10 +97,11 @@ struct error *temporary_probe_find_sites(struct event_list *list, const struct w
     struct probe_site site = {"", pmu->type, probe->is_return ? CONFIG_RETURN : 0};
     if (probe->file)
         return add_user_sites(list, probe, site, out);
-    if (text_to_u64(probe->function, &site.config2))
-        site.config2 += probe->offset;
-    else
-        site = (struct probe_site){"", site.type, site.config, (uintptr_t)probe->function, probe->offset};
+    if (!text_to_u64(probe->function, &site.config2))
+        site = (struct probe_site){"", site.type, site.config, (uintptr_t)probe->function};
+    site.config2 += probe->offset;
+    if (is_glob(probe->function))
+        return add_kernel_matches(list, probe->function, site, out);
     vec_push(out, site);
     return NULL;
 }

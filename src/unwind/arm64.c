@@ -39,7 +39,9 @@ static struct instruction decode_branch(uint32_t word, uint64_t address)
 {
     if (field(word, 26, 6) == 0x05) /* b */
         return transfer_control(FLOW_JUMP, address, signed_field(word, 0, 26));
-    if (field(word, 26, 6) == 0x25 || (word & 0xfefff000) == 0xd63f0000) /* bl, blr and its signed forms */
+    if (field(word, 26, 6) == 0x25) /* bl */
+        return transfer_control(FLOW_CALL, address, signed_field(word, 0, 26));
+    if ((word & 0xfefff000) == 0xd63f0000) /* blr and its signed forms */
         return (struct instruction){.flow = FLOW_CALL};
     if (field(word, 24, 8) == 0x54 || field(word, 25, 6) == 0x1a) /* b.cond, cbz, cbnz */
         return transfer_control(FLOW_BRANCH, address, signed_field(word, 5, 19));

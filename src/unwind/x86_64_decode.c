@@ -278,7 +278,7 @@ struct instruction x86_64_decode(struct cursor *code)
     case 0xeb:
         return (struct instruction){.flow = FLOW_JUMP, .target = target};
     case 0xe8:
-        return (struct instruction){.flow = FLOW_CALL};
+        return (struct instruction){.flow = FLOW_CALL, .target = target};
     case 0xc2:
     case 0xc3:
         return (struct instruction){.flow = FLOW_RETURN};

@@ -140,13 +140,77 @@ def test_an_offline_module_and_kernel_are_probed_by_symbol(sear):
     ("shop::Cart::add(int)%return", "shop_Cart_add__return", ["shop::Cart::add(int)"]),
     ("shop::Cart::add(char const*, shop::Item const&)", "shop_Cart_add",
      ["shop::Cart::add(char const*, shop::Item const&)"]),
-    ("shop::Cart::operator+", "shop_Cart_operator", ["shop::Cart::operator+(int) const"]),
+    ("shop::Cart::operator+", "shop_Cart_operator_plus", ["shop::Cart::operator+(int) const"]),
     ("shop::halve", "shop_halve", ["int shop::halve<int>(int)", "long shop::halve<long>(long)"]),
     ("shop::halve<long>", "shop_halve", ["long shop::halve<long>(long)"]),
 ])
 def test_cpp_names_find_their_overloads(sear, cart, probe, event, functions):
     addresses = sorted(symbols(cart)[function] for function in functions)
     assert defined(sear, cart, probe) == [(f"probe_cart/{event}", address, "") for address in addresses]
+
+
+def hits_under_gdb(program, offsets):
+    """How often the program passes each of these offsets."""
+    need("gdb")
+    start = f"(char *)&main - {symbols(program)['main']}"
+    commands = ["starti", *(f'dprintf *({start} + {offset}),"hit {offset}\\n"' for offset in offsets), "continue"]
+    text = subprocess.run(["gdb", "-nx", "-batch", "-readnever", *(f"-ex={command}" for command in commands), program],
+                          capture_output=True, text=True, check=False).stdout
+    if "exited normally" not in text:
+        pytest.skip(f"gdb cannot run a program here: {text}")
+    return Counter(map(int, re.findall(r"^hit (\d+)$", text, re.M)))
+
+
+@pytest.mark.parametrize("compiler, flags", [("g++", "-O0"), ("g++", "-O2 -g"), ("clang++", "-O2 -g")])
+def test_a_call_through_a_thunk_or_delete_is_one_hit(sear, compiler, flags):
+    program = build("wrapped", *flags.split(), PROGRAMS / "wrapped.cpp", compiler=compiler)
+    places = [[row[1] for row in defined(sear, program, f"Both::{name}")] for name in ("small", "kept", "~Both")]
+    counts = hits_under_gdb(program, sum(places, []))
+    assert [sum(counts[offset] for offset in offsets) for offsets in places] == [1, 1, 1]
+
+
+def test_a_destructor_that_a_library_calls_through_a_stub_has_one_place(sear):
+    library = build("w.so", "-shared", "-fPIC", PROGRAMS / "wrapped.cpp", compiler="g++")
+    (event, place, _), = defined(sear, library, "Both::~Both")
+    assert event == "probe_w/Both_destroy_Both" and defined(sear, library, "_ZN4BothD2Ev")[0][1] == place
+    assert defined(sear, library, "_ZN4BothD0Ev")[0][1] != place
+
+
+def test_a_go_function_is_probed_behind_the_check_that_restarts_it(sear, scratch):
+    need("go", "objdump")
+    Path("deep.go").write_text("""package main
+        type T struct{ n [4]int }
+        //go:noinline
+        func (t *T) Deep(n int) int { k := t.n[n]; if n == 0 { return k }; return t.Deep(n-1) + k }
+        func main() { new(T).Deep(3) }""")
+    subprocess.run(["go", "build", "deep.go"], check=True, env={**os.environ, "GOCACHE": str(scratch / "cache")})
+    code = subprocess.check_output(["objdump", "-F", "--no-show-raw-insn", "--disassemble=main.(*T).Deep", "deep"],
+                                   text=True)
+    entry, offset = re.search(r"^(\w+) <main.*File Offset: (\w+)\):$", code, re.M).groups()
+    behind = re.search(r"\t(?:jbe|b\.ls).*\n +(\w+):", code)[1]
+    expected = int(behind, 16) - int(entry, 16) + int(offset, 16)
+    assert defined(sear, "deep", "main.(*T).Deep") == [("probe_deep/main_T_Deep", expected, "")]
+
+
+def test_probes_that_miscount_or_harm_are_warned_of(sear, subject):
+    Path("a.cpp").write_text("void spin(int n) {\n do {\n n--;\n } while (n); }\n"
+                             "int main() { try { spin(3); throw 1; } catch (int) {} }")
+    program = build("a", "-g", "a.cpp", compiler="g++")
+    assert "starts with a loop" in sear.run("probe", "-x", program, "-D", "spin n").stderr
+    assert "exception" in sear.run("probe", "-x", program, "-D", "spin%return").stderr
+    assert sear.run("probe", "-x", program, "-D", "spin").stderr == ""
+    assert sear.run("probe", "-x", subject("gcc-O0"), "-D", "sell%return $retval\r").stderr == ""
+
+
+def test_the_debug_file_may_be_under_symfs(sear, subject):
+    whole = subject("gcc-O0")
+    subprocess.run(["strip", whole, "-o", whole.name], check=True)
+    assert "no function" in sear.fails("probe", "-x", whole.name, "-D", "measure")
+    digits = re.search(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", whole], text=True))[1]
+    debug = Path(f"root/usr/lib/debug/.build-id/{digits[:2]}/{digits[2:]}.debug")
+    debug.parent.mkdir(parents=True)
+    shutil.copy(whole, debug)
+    assert defined(sear, whole.name, "measure scale", "--symfs", "root") == defined(sear, whole, "measure scale")
 
 
 def test_an_indirect_function_is_refused(sear):
@@ -265,7 +329,8 @@ trace builds.txt -e 'probe_*:*' sh -c './gccO0; ./gccO2; ./clangO0; ./clangO2'
 trace cart.txt -e 'probe_cart:*' ./sear stat -x, -o counted -e probe_cart:fibonacci ./cart
 ./sear probe -q -d '*'
 
-./sear probe -q -a 'do_sys_openat2 dfd filename:ustring how->mode' \
+./sear probe -q -a 'do_sys_openat2 dfd filename:ustring how->mode same=filename:string@user' \
+    -a 'narrow=do_sys_openat2 byte=dfd:s8 short=dfd:s16' \
     -a 'vfs_write count file->f_path.dentry->d_name.name:string'
 ./sear probe -q -m 9p 'v9fs_file_open file->f_path.dentry->d_iname:string'
 trace kernel.txt -e 'probe:*' dd if=unmounted of=/tmp/written bs=7 count=3 status=none
@@ -273,6 +338,7 @@ trace kernel.txt -e 'probe:*' dd if=unmounted of=/tmp/written bs=7 count=3 statu
 ./sear probe -q -d '*'
 
 ./sear probe -x gccO0 -a twice -a 'sell %nonsense' 2>refused
+./sear probe do_int3 2>forbidden
 cat $T/?probe_events >left
 
 for tool in ./sear perf; do
@@ -336,7 +402,9 @@ def test_the_argument_of_every_call_is_recorded(guest):
 
 def test_btf_gives_the_arguments_of_the_kernel_and_of_a_module(guest):
     text = guest("kernel.txt")
-    assert f'dfd=-100 filename_ustring="/tmp/written" mode={0o666:#x}' in hits(text, "do_sys_openat2")
+    assert f'dfd=-100 filename_ustring="/tmp/written" mode={0o666:#x} same="/tmp/written"' in hits(
+        text, "do_sys_openat2")
+    assert "byte=-100 short=-100" in hits(text, "narrow")
     assert hits(text, "vfs_write") == ['count=0x7 name="written"'] * 3
     assert 'd_iname="unmounted"' in hits(text, "v9fs_file_open")
     assert guest("kernel.listed") == "  probe:v9fs_file_open (on v9fs_file_open in 9p with d_iname)\n"
@@ -346,7 +414,8 @@ def test_a_failed_add_leaves_nothing_and_failures_are_explained(guest):
     assert "The kernel says: Invalid register name" in guest("refused")
     assert guest("left") == ""
     assert "mount -t tracefs" in guest("unmounted")
-    assert "Run as root" in guest("unprivileged")
+    assert "need root" in guest("unprivileged")
+    assert "no probe in the code that handles probes" in guest("forbidden")
 
 
 def test_perf_and_sear_use_the_probes_of_each_other(guest):

@@ -34,7 +34,7 @@ keep unknown ./sear stat -e kprobe:no_such_function true
 
 ./subject stranger & stranger=$!
 keep count ./sear stat -x, -e "{task-clock,$fibonacci}" ./subject family 15
-keep count_writes ./sear stat -x, -e kprobe:ksys_write,kretprobe:ksys_write,$write ./subject write 100
+keep count_writes ./sear stat -x, -e "kprobe:ksys_writ?,kretprobe:ksys_write,$write" ./subject write 100
 record family -e "{$fibonacci,page-faults/period=1/}" ./subject family 10
 record writes -g -e kprobe:ksys_write,kretprobe:ksys_write,$write ./subject write 100
 record returns -g -e uretprobe:./subject:fibonacci ./subject compute 2
@@ -282,6 +282,7 @@ def test_cpp_names_keep_their_colons_and_commas(sear, subject, scratch):
 @pytest.mark.parametrize("event, words", [
     ("uprobe:main", "a file and a function"), ("kprobe:", "expected a function"), ("kprobe:f+x", "an offset"),
     ("uretprobe:sh:main+4", "first instruction"), ("uprobe:no-such-program:main", "no program or library"),
+    ("uprobe:{}:main+2", "inside an instruction"), ("uprobe:{}:main+99999", "has only"),
     ("uprobe:{}:fibonaci", "no function"), ("uprobe:{}:main/config1=1/", "no config term")])
 def test_bad_probes_are_refused(sear, subject, event, words):
     assert words in sear.fails("stat", "-i", "-e", event.format(subject), "true")

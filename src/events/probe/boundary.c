@@ -32,3 +32,11 @@ struct error *check_instruction_boundary(const struct probe_image *image, uint64
     return error_hint(error_new("that is inside an instruction"), "The next one starts at %s+%" PRIu64 ".",
                       function->name, next);
 }
+
+struct error *check_function_offset(const struct probe_image *image, uint64_t entry, uint64_t offset)
+{
+    const struct probe_symbol *function = probe_image_function_at(image, entry);
+    if (function && function->size && offset >= function->size)
+        return error_new("'%s' has only %" PRIu64 " bytes", function->name, function->size);
+    return check_instruction_boundary(image, entry + offset);
+}

@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "events/probe/boundary.h"
+#include "events/probe/entries.h"
 #include "events/probe/markers.h"
 #include "events/probe/names.h"
 #include "events/probe/variables.h"
@@ -105,7 +106,7 @@ static const char *group_name(struct probe_target *target)
 static const char *event_name(struct arena *arena, const struct probe_spec *spec, const char *function)
 {
     bool is_given = spec->function && !is_glob(spec->function) && !text_starts_with(spec->function, "_Z");
-    AUTO_FREE char *plain = function_plain_name(is_given ? spec->function : function);
+    AUTO_FREE char *plain = function_name_in_words(is_given ? spec->function : function);
     const char *suffix = spec->function && spec->first_line ? arena_printf(arena, "_L%d", spec->first_line) : "";
     return legal_name(arena, plain, spec->is_return ? "__return" : suffix, LONGEST_EVENT);
 }
@@ -153,6 +154,8 @@ static struct error *define_at(struct probe_target *target, const struct probe_s
     if (probe_wants_variables(spec))
         TRY(site_variables_find(target, site, &found));
     TRY(add_arguments(&list, spec, &found, shortfalls));
+    if (site->is_entry)
+        warn_of_loop(&target->image, found.fetch.probe_address, target->options->search.notifier);
     struct probe probe = new_probe(target, spec, site->function);
     probe.arguments = arena_strdup(&target->arena, output_string(&list.text));
     probe.is_optional = !probe.is_user && spec->function && is_glob(spec->function);

@@ -51,6 +51,11 @@ static char *shorten(const char *name, bool keeps_templates)
             at += strlen(ANONYMOUS);
         } else if (strchr("(<[{", *at)) {
             const char *end = skip_brackets(at);
+            if (*at == '(' && *end == '.') { /* the receiver of a Go method */
+                output_bytes(&out, at, (size_t)(end - at));
+                at = end;
+                continue;
+            }
             if (*at == '(' && !text_starts_with(end, "::") && !text_starts_with(end, " const::") && (out.size || !*end))
                 break;
             if (*at == '{' || (*at == '<' && keeps_templates))
@@ -73,9 +78,28 @@ static char *shorten(const char *name, bool keeps_templates)
     return text;
 }
 
-char *function_plain_name(const char *name)
+static const char *word_for_sign(char sign)
 {
-    return shorten(name, false);
+    static const char signs[] = "<>=+-*/%&|^~![(,";
+    static const char *const words[] = {"less", "greater", "equal", "plus",  "minus", "star",  "slash", "percent",
+                                        "and",  "or",      "xor",   "tilde", "not",   "index", "call",  "comma"};
+    const char *found = strchr(signs, sign);
+    return found ? words[found - signs] : NULL;
+}
+
+char *function_name_in_words(const char *name)
+{
+    AUTO_FREE char *plain = shorten(name, false);
+    CLEANUP(output_free) struct output out = {0};
+    const char *signs = strstr(plain, OPERATOR);
+    for (const char *at = plain; *at; at++) {
+        const char *word = signs && at > signs ? word_for_sign(*at) : *at == '~' ? "destroy" : NULL;
+        if (word)
+            output_printf(&out, " %s ", word);
+        else
+            output_char(&out, *at);
+    }
+    return xstrdup(output_string(&out));
 }
 
 bool function_is_fragment(const char *name)

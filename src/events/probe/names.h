@@ -10,8 +10,9 @@
  * A part that was split off a function (".cold", ".part.0") has no entry, and matches only its whole name. */
 bool function_name_matches(const char *pattern, const char *name);
 
-/* The name with all that a pattern may leave out removed, for the caller to free. */
-NEVER_NULL char *function_plain_name(const char *name);
+/* The name without all that a pattern may leave out, and with words for the signs of an operator or a destructor,
+ * which an event's name would lose. The caller frees it. */
+NEVER_NULL char *function_name_in_words(const char *name);
 
 bool function_is_fragment(const char *name);
 

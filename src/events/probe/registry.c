@@ -66,7 +66,9 @@ static int compare_probes(const void *left, const void *right)
 
 struct error *probe_registry_open(struct probe_registry *registry)
 {
-    TRY(tracefs_find(&registry->root));
+    struct error *error = tracefs_find(&registry->root);
+    if (error)
+        return error->number == EACCES ? explain(error, false) : error;
     TRY(read_existing(registry, false));
     TRY(read_existing(registry, true));
     vec_sort(&registry->existing, compare_probes);
@@ -190,6 +192,9 @@ static struct error *add_each(const struct probe_registry *registry, probes *lis
             list->items[(*added)++] = *probe;
         else if (probe->is_optional && error->number == EINVAL && (*added || probe != vec_last(list)))
             notify_warning(notifier, "skipping %s: %s", probe->event, error->message);
+        else if (!probe->is_user && error->hint && strstr(error->hint, "Failed to register"))
+            return error_hint(TAKE(error), "It allows no probe in the code that handles probes and traps, nor in "
+                                           "code that it has freed since it started.");
         else
             return TAKE(error);
     }

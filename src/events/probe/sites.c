@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "events/probe/boundary.h"
+#include "events/probe/entries.h"
 #include "events/probe/lines.h"
 
 static int compare_sites(const void *left, const void *right)
@@ -120,11 +121,9 @@ static struct error *add_symbols(struct probe_target *target, const char *patter
 
 static struct error *move_by_offset(const struct probe_target *target, uint64_t offset, struct site *site)
 {
-    const struct probe_symbol *symbol = probe_image_function_at(&target->image, site->address);
-    if (symbol && symbol->size && offset >= symbol->size)
-        return error_new("'%s' has only %" PRIu64 " bytes", symbol->name, symbol->size);
+    TRY(check_function_offset(&target->image, site->address, offset));
     *site = (struct site){site->address + offset, site->function};
-    return check_instruction_boundary(&target->image, site->address);
+    return NULL;
 }
 
 /* Where an inlined copy starts at the same address, it is the variables of the outer function that are meant. */
@@ -135,6 +134,39 @@ static struct scope *own_scope_at(const struct scope_tree *tree, uint64_t addres
         if (scope->tag == DW_TAG_inlined_subroutine)
             own = scope->parent;
     return own;
+}
+
+static bool holds_inlined_copy(const struct probe_symbol *function, const sites *list)
+{
+    vec_foreach (site, list)
+        if (!site->is_entry && site->address - function->address < function->size)
+            return true;
+    return false;
+}
+
+/* Leaves out the entries whose calls reach another of the places. */
+static void drop_wrappers(const struct probe_image *image, const char *pattern, sites *list)
+{
+    sites kept = {0};
+    vec_foreach (site, list) {
+        const struct probe_symbol *function = site->is_entry ? probe_image_function_at(image, site->address) : NULL;
+        bool is_wrapper = function && function_is_wrapper(function);
+        if (!is_wrapper || !(holds_inlined_copy(function, list) || function_forwards(image, function, pattern)))
+            vec_push(&kept, *site);
+    }
+    vec_free(list);
+    *list = kept;
+}
+
+static void warn_of_return(const struct probe_target *target, const struct probe_spec *spec, size_t inlined_copies)
+{
+    const struct notifier *notifier = target->options->search.notifier;
+    if (is_go_program(target->image.file))
+        notify_warning(notifier, "a probe on a return can crash a Go program, whose stacks move");
+    else if (target->options->program)
+        warn_of_exceptions(target->image.file, notifier);
+    if (inlined_copies)
+        notify_warning(notifier, "%s: %zu inlined copies have no return to probe", spec->point, inlined_copies);
 }
 
 static struct error *find_functions(struct probe_target *target, const struct probe_spec *spec, sites *out)
@@ -153,16 +185,15 @@ static struct error *find_functions(struct probe_target *target, const struct pr
         return error_new("the function is always inlined, so it has no return, offsets or entry of its own");
     if (!out->count)
         return no_symbol ? TAKE(no_symbol) : error_new("no file '%s' has such a function", spec->file);
-    if (spec->is_return && target->image.file && elf_file_find_section(target->image.file, ".go.buildinfo"))
-        notify_warning(target->options->search.notifier,
-                       "a probe on a return can crash a Go program, whose stacks move");
-    if (left_out && spec->is_return)
-        notify_warning(target->options->search.notifier, "%s: %zu inlined copies have no return to probe", spec->point,
-                       left_out);
+    if (spec->is_return)
+        warn_of_return(target, spec, left_out);
     keep_distinct(out);
+    drop_wrappers(&target->image, spec->function, out);
     vec_foreach (site, out) {
         if (spec->offset)
             TRY(move_by_offset(target, spec->offset, site));
+        else if (site->is_entry && !spec->is_return)
+            site->address = entry_after_stack_check(&target->image, site->address);
         if (tree && !site->scope)
             site->scope = own_scope_at(tree, site->address);
     }

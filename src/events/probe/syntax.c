@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "events/probe/names.h"
 
-#define BLANKS " \t\n"
+#define BLANKS " \t\r\n"
 
 enum {
     LAST_LINE = INT_MAX / 2,
