@@ -4,6 +4,7 @@
 #   make test   all tests
 #   make bench  sear beside perf and samply
 #   make fuzz   every parser under libFuzzer, for FUZZ_SECONDS each
+#   make races  the tests of the parallel paths under ThreadSanitizer
 #   make lint   formatting, static analysis and types
 BUILD ?= build
 JOBS ?= $(shell nproc)
@@ -11,7 +12,7 @@ CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test bench fuzz lint clean
+.PHONY: all demo test bench fuzz races lint clean
 
 all:
 	@tools/need build
@@ -39,6 +40,11 @@ fuzz:
 		-DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -gline-tables-only" $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD)/fuzz --parallel $(JOBS) >$(BUILD)/fuzz/build.log
 	@tests/fuzz/run --seconds $(FUZZ_SECONDS) $(BUILD)/fuzz $(FUZZ_TARGETS)
+
+races:
+	@tools/need test
+	@$(MAKE) BUILD=$(BUILD)/thread CMAKE_FLAGS='-DSEAR_SANITIZE=thread -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"'
+	@tools/isolated tools/races $(BUILD)/thread/sear
 
 lint:
 	@tools/need build test lint

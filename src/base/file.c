@@ -7,6 +7,8 @@
 #include <time.h>
 
 #include "base/hash.h"
+#include "base/path.h"
+#include "base/text.h"
 
 enum {
     LONGEST_ATTRIBUTE = 1 << 20,
@@ -93,6 +95,7 @@ int file_write_all(int fd, const void *bytes, size_t size)
 
 struct error *file_make_directories(const char *path, mode_t mode)
 {
+    TRY(path_check_links(path));
     AUTO_FREE char *prefix = xasprintf("%s/", path);
     for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = 0;
@@ -126,12 +129,28 @@ static void forget(struct new_file *file)
     *file = (struct new_file){.fd = -1};
 }
 
+/* A link stays, and the file that it leads to is replaced, unless the link stands for a descriptor. */
+static char *name_to_replace(const char *path)
+{
+    struct stat link, target;
+    bool is_descriptor =
+        text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/");
+    bool leads_to_file = !is_descriptor && lstat(path, &link) == 0 && S_ISLNK(link.st_mode) &&
+                         stat(path, &target) == 0 && S_ISREG(target.st_mode);
+    char *resolved = leads_to_file ? realpath(path, NULL) : NULL;
+    return resolved ? resolved : xstrdup(path);
+}
+
 struct error *new_file_open(struct new_file *file, const char *path, mode_t mode)
 {
-    *file = (struct new_file){.path = xstrdup(path)};
+    *file = (struct new_file){.fd = -1};
+    TRY(error_wrap(path_check_links(path), "cannot create '%s'", path));
+    file->path = name_to_replace(path);
     struct stat status;
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        file->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, mode);
+    if (lstat(file->path, &status) == 0 && !S_ISREG(status.st_mode))
+        file->fd =
+            open(file->path,
+                 O_WRONLY | O_CLOEXEC | O_NOCTTY | (S_ISLNK(status.st_mode) ? O_CREAT | O_TRUNC : O_NOFOLLOW), mode);
     else
         file->fd = open_temporary(file, mode);
     if (file->fd >= 0)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/utf8.h"
 
 enum {
     BUFFER_SIZE = 64 * 1024,
@@ -25,7 +25,7 @@ static void write_out(struct output *out, const void *bytes, size_t size)
 static void drain(struct output *out)
 {
     if (out->terminal)
-        text_disarm_lines(out->data, out->size);
+        utf8_disarm_for_terminal(out->data, out->size);
     write_out(out, out->data, out->size);
     out->size = 0;
 }
@@ -44,10 +44,21 @@ void output_free(struct output *out)
     out->size = out->capacity = 0;
 }
 
+/* Half a character would be taken for a control. */
+static void drain_whole_characters(struct output *out)
+{
+    size_t kept = out->terminal ? utf8_unfinished_size(out->data, out->size) : 0;
+    size_t drained = out->size -= kept;
+    drain(out);
+    if (kept)
+        memmove(out->data, out->data + drained, kept);
+    out->size = kept;
+}
+
 void output_make_room(struct output *out, size_t size)
 {
     if (out->name)
-        drain(out);
+        drain_whole_characters(out);
     if (size < out->capacity - out->size)
         return;
     out->capacity = max_u64(max_u64(out->size + size + 1, out->capacity * 2), out->name ? BUFFER_SIZE : 128);

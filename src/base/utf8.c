@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include "base/text.h"
+
 static bool is_printable(uint32_t code)
 {
     return (code >= 0x20 && code < 0x7f) || (code >= 0xa0 && code < 0xd800) || (code >= 0xe000 && code < 0xfffe) ||
@@ -22,4 +24,22 @@ size_t utf8_printable_size(const char *text, size_t left)
         code = code << 6 | (bytes[i] & 0x3f);
     }
     return code >= smallest_code[size] && is_printable(code) ? size : 0;
+}
+
+void utf8_disarm_for_terminal(char *text, size_t size)
+{
+    text_disarm_lines(text, size);
+    for (size_t i = 0; i < size;) {
+        if (((uint8_t)text[i] & 0xe0) == 0x80)
+            text[i] = '?';
+        i += max_u64(utf8_printable_size(text + i, size - i), 1);
+    }
+}
+
+size_t utf8_unfinished_size(const char *text, size_t size)
+{
+    for (size_t tail = 1; tail <= min_u64(size, 3); tail++)
+        if ((uint8_t)text[size - tail] >= 0xc0)
+            return tail;
+    return 0;
 }

@@ -36,6 +36,7 @@ struct binary {
 
 struct binary *binary_from_image(struct elf_file *file, struct binary_home home, const struct search_options *options)
 {
+    file->notifier = options->notifier;
     struct binary binary = {
         .file = file,
         .options = options,
@@ -119,6 +120,8 @@ static void find_debug_file(void *object)
     struct binary *binary = object;
     binary->debug_file =
         debug_file_find(binary->file, (struct binary_home){binary->root, binary->path}, binary->options);
+    if (binary->debug_file)
+        binary->debug_file->notifier = binary->file->notifier;
 }
 
 /* The binary's own file if it has the section, or else its debug file if there is one. */

@@ -69,9 +69,12 @@ static struct error *make_folder(const char *directory, const char *path, const 
     return NULL;
 }
 
-/* Copies are private, since the originals may be. */
+/* Copies are private, since the originals may be. An unpacked archive may have left a link or a FIFO in their place. */
 static struct error *write_member(const char *path, const void *bytes, size_t size)
 {
+    struct stat status;
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        unlink(path);
     CLEANUP(new_file_discard) struct new_file file = {0};
     TRY(new_file_open(&file, path, 0600));
     int failure = file_write_all(file.fd, bytes, size);

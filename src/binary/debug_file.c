@@ -129,5 +129,7 @@ struct elf_file *debug_file_embedded(struct elf_file *file)
     struct elf_file *embedded = NULL;
     if (bytes)
         error_free(elf_file_from_memory(file->path, bytes, size, &embedded));
+    else
+        elf_file_warn_of_packed(file, ".gnu_debugdata");
     return embedded;
 }

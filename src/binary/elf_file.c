@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "binary/inflate.h"
 
@@ -230,7 +231,7 @@ struct error *elf_file_open(const char *path, struct elf_file **out)
 {
     AUTO_CLOSE int fd = -1;
     struct elf_file image = {.is_mapped = true};
-    TRY(file_open_regular(path, &fd, &image.status));
+    TRY(path_open_untrusted(path, &fd, &image.status));
     image.size = (size_t)image.status.st_size;
     if (image.size < EI_NIDENT)
         return not_elf(path);
@@ -317,6 +318,13 @@ static uint8_t *inflate_section(const struct elf_file *file, struct cursor in, s
     return method == COMPRESSED_WITH_ZSTD ? inflate_zstd(in.at, cursor_left(&in), *size) : NULL;
 }
 
+void elf_file_warn_of_packed(const struct elf_file *file, const char *section)
+{
+    notify_warning(file->notifier,
+                   "not using %s of '%s': it is damaged, or unpacks past a limit that SEAR_UNPACK_MB raises", section,
+                   file->path);
+}
+
 bool elf_file_read_section(struct elf_file *file, const struct elf_section *header, struct section *out)
 {
     if (!header || header->type == SHT_NOBITS)
@@ -334,6 +342,8 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
     if (!inflated->tried)
         inflated->bytes = header->flags & SHF_COMPRESSED ? inflate_section(file, in, &inflated->size)
                                                          : inflate_old_section(in, &inflated->size);
+    if (!inflated->tried && !inflated->bytes)
+        elf_file_warn_of_packed(file, header->name);
     inflated->tried = true;
     if (inflated->bytes)
         *out = (struct section){.bytes = inflated->bytes, .size = inflated->size, .address = header->address};

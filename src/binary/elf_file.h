@@ -33,6 +33,7 @@ struct elf_file {
     struct build_id build_id;
     VEC(struct elf_segment) segments;
     VEC(struct elf_section) sections;
+    const struct notifier *notifier;   /* may be NULL */
     struct inflated_section *inflated; /* private; one for each section */
 };
 
@@ -80,3 +81,6 @@ const char *elf_string(const struct section *table, uint64_t offset);
 
 /* Looks for a build id among ELF notes whose parts are padded to that alignment. */
 bool elf_notes_build_id(struct cursor notes, uint64_t alignment, struct build_id *out);
+
+/* Says that a compressed section cannot be unpacked. */
+void elf_file_warn_of_packed(const struct elf_file *file, const char *section);

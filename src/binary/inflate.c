@@ -6,16 +6,16 @@
 
 #include "base/alloc.h"
 #include "base/cursor.h"
+#include "base/growth.h"
 
 enum {
-    MAX_GROWTH = 1032, /* the most that deflate can reach */
     XZ_MEMORY_LIMIT = 256 << 20
 };
 
 /* The size is only a claim, so a lack of memory for it must not end the program. */
 static uint8_t *allocate_claimed(size_t stream_size, size_t size)
 {
-    return size / MAX_GROWTH <= stream_size ? malloc(max_u64(size, 1)) : NULL;
+    return size <= growth_limit_of_section(stream_size) ? malloc(max_u64(size, 1)) : NULL;
 }
 
 uint8_t *inflate_zlib(const uint8_t *stream, size_t stream_size, size_t size)
@@ -33,7 +33,8 @@ uint8_t *inflate_zstd(const uint8_t *stream, size_t stream_size, size_t size)
 
 uint8_t *inflate_xz(const uint8_t *stream, size_t stream_size, size_t *size)
 {
-    for (size_t capacity = (stream_size + 1) * 16;; capacity *= 4) {
+    size_t limit = growth_limit_of_section(stream_size);
+    for (size_t capacity = (stream_size + 1) * 16;; capacity = min_u64(capacity * 4, limit)) {
         AUTO_FREE uint8_t *bytes = allocate_claimed(stream_size, capacity);
         if (!bytes)
             return NULL;
@@ -42,7 +43,7 @@ uint8_t *inflate_xz(const uint8_t *stream, size_t stream_size, size_t *size)
         *size = 0;
         lzma_ret result =
             lzma_stream_buffer_decode(&memory_limit, 0, NULL, stream, &consumed, stream_size, bytes, size, capacity);
-        if (result != LZMA_BUF_ERROR)
+        if (result != LZMA_BUF_ERROR || capacity == limit)
             return result == LZMA_OK ? TAKE(bytes) : NULL;
     }
 }

@@ -1,5 +1,5 @@
 /* Decompression of what ELF files hold. Each function gives bytes for the caller to free, or NULL if the stream is
- * damaged or claims to grow more than real data does. */
+ * damaged or grows past the limit of base/growth.h. */
 #pragma once
 
 #include "base/macros.h"

@@ -64,10 +64,9 @@ static const char *name_of(struct symbol_table *table, size_t index)
         return known;
     const char *mangled = table->entries.items[index].name;
     char *name = table->keep_mangled ? NULL : demangle(mangled);
-    if (!name)
-        return mangled;
-    if (atomic_compare_exchange_strong(&table->names[index], &known, name))
-        return name;
+    /* A failure is kept too, since it may have been slow. */
+    if (atomic_compare_exchange_strong(&table->names[index], &known, name ? name : (char *)mangled))
+        return name ? name : mangled;
     free(name);
     return known;
 }
@@ -144,7 +143,8 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
 void symbol_table_free(struct symbol_table *table)
 {
     for (size_t i = 0; table->names && i < table->entries.count; i++)
-        free(table->names[i]);
+        if (table->names[i] != table->entries.items[i].name)
+            free(table->names[i]);
     free((void *)table->names);
     free(table->reach);
     vec_free(&table->entries);

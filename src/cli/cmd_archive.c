@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/output.h"
+#include "base/shell.h"
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "binary/buildid_cache.h"
@@ -132,9 +133,9 @@ static struct error *run_archive(int argc, char **argv, UNUSED int *status)
     TRY(pack(cache, &members, path));
     console_end_progress();
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
-    output_printf(&out,
-                  "Wrote %s. Where the recording is to be read, run:\n\n  mkdir -p ~/.debug && tar xf %s -C ~/.debug\n",
-                  path, text_base_name(path));
+    output_printf(&out, "Wrote %s. Where the recording is to be read, run:\n\n  mkdir -p ~/.debug && tar xf ", path);
+    output_shell_word(&out, text_base_name(path));
+    output_text(&out, " -C ~/.debug\n");
     return output_flush(&out);
 }
 

@@ -4,6 +4,7 @@
 #include "base/ini.h"
 #include "base/intern.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "base/sort.h"
 #include "cli/config.h"
 #include "cli/console.h"
@@ -74,6 +75,7 @@ static void print_all(struct output *out, const struct config *config)
 /* A link stays a link, and the file keeps its owner and its mode. */
 static struct error *replace_file(const char *path, const char *text)
 {
+    TRY(path_check_links(path));
     AUTO_FREE char *target = realpath(path, NULL);
     struct stat old;
     bool exists = target && stat(target, &old) == 0;

@@ -9,6 +9,7 @@
 #include "base/intern.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "base/vec.h"
 
 enum {
@@ -64,7 +65,7 @@ void console_end_progress(void)
 static void print_lines(const char *prefix, const char *text)
 {
     AUTO_FREE char *copy = xstrdup(text);
-    text_disarm_lines(copy, strlen(copy));
+    utf8_disarm_for_terminal(copy, strlen(copy));
     SCOPED_LOCK(&console.lock);
     erase_progress();
     for (char *rest = copy; rest; prefix = "")

@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "base/disarmed.h"
+#include "base/path.h"
 
 #define NAMES_IN_A_REASON 3
 
 static struct error *open_file(struct stat_printer *printer)
 {
     const struct stat_settings *settings = printer->settings;
+    TRY(path_check_links(settings->output));
     int fd = open(settings->output, O_WRONLY | O_CREAT | O_CLOEXEC | (settings->appends ? O_APPEND : O_TRUNC), 0666);
     if (fd < 0)
         return error_system(errno, "cannot write '%s'", settings->output);

@@ -1,6 +1,6 @@
 #include "perfdata/python_namer.h"
 
-#include "base/file.h"
+#include "base/path.h"
 
 enum {
     MEMORY_LIMIT = 16 << 20
@@ -26,7 +26,7 @@ static uint64_t digest_of_file(const char *path)
 {
     AUTO_FREE char *content = NULL;
     size_t size;
-    struct error *error = file_read(path, PYTHON_SOURCE_LIMIT, &content, &size);
+    struct error *error = path_read_untrusted(path, PYTHON_SOURCE_LIMIT, &content, &size);
     uint64_t digest = error ? 0 : python_source_digest(content, size);
     error_free(error);
     return digest;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/growth.h"
 #include "perfdata/describe.h"
 #include "perfdata/features.h"
 #include "perfdata/file_header.h"
@@ -21,6 +22,8 @@ struct reader {
     struct stream unpacked; /* those that its compressed records hold */
     size_t file_index;
     uint64_t position;
+    uint64_t unpacked_size;   /* the part of the position that came out of compressed records */
+    _Atomic uint64_t held;    /* by the buffers of blocks that are not yet released */
     uint64_t described_until; /* the position before which reader_open has read the descriptions */
     enum completeness completeness;
     bool may_be_compressed;
@@ -258,11 +261,19 @@ static struct error *take_block(struct reader *reader, struct stream *stream, st
     if (run.compressed.bytes && stream == &reader->stored)
         TRY(start_unpacking(reader, &run.compressed));
     size_t size = run.size + run.payload_size;
+    reader->unpacked_size += stream == &reader->unpacked ? size : 0;
+    uint64_t stored_size = reader->position + size - reader->unpacked_size;
+    TRY(growth_check_total(reader->unpacked_size, stored_size));
+    TRY(growth_check_held(reader->held, stored_size));
     block->buffer = swapped || stream->kind != STREAM_MEMORY ? xmemdup(stream->at, size) : NULL;
     block->bytes = block->buffer ? block->buffer : stream->at;
     block->size = run.size;
     block->payload = run.payload_size ? block->bytes + run.size : NULL;
     block->payload_size = run.payload_size;
+    if (block->buffer) {
+        block->account = &reader->held;
+        reader->held += size;
+    }
     if (swapped || run.has_descriptions)
         swap_and_describe(reader, block);
     stream_consume(stream, size);
@@ -361,6 +372,8 @@ void block_evict(const struct block *block)
 void block_release(struct block *block)
 {
     block_evict(block);
+    if (block->account)
+        *block->account -= block->size + block->payload_size;
     free(block->buffer);
     *block = (struct block){0};
 }

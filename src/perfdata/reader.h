@@ -14,7 +14,8 @@ struct block {
     uint64_t position; /* grows from block to block; the file offset in a plain file */
     const uint8_t *payload;
     size_t payload_size;
-    void *buffer; /* the reader's: NULL if the bytes are mapped from a file */
+    void *buffer;              /* the reader's: NULL if the bytes are mapped from a file */
+    _Atomic uint64_t *account; /* the reader's count of such bytes, so a block is released before its reader */
 };
 
 typedef VEC(struct block) block_list;

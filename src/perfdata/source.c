@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/growth.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define THREAD_FILE_PREFIX "data."
@@ -27,8 +29,10 @@ static struct error *cannot_open(int number, const char *path)
 
 static struct error *check_owner(const struct source *source, const char *path, const struct stat *status)
 {
-    if (source->force || status->st_uid == 0 || status->st_uid == geteuid())
+    if (source->force)
         return NULL;
+    if (status->st_uid == 0 || status->st_uid == geteuid())
+        return path_check_links(path);
     return error_hint(error_new("'%s' belongs to user %u, who is neither you nor root", path, status->st_uid),
                       "If you trust it, read it with -f.");
 }
@@ -143,6 +147,7 @@ struct error *source_spool(struct source *source, struct stream *pipe)
     while (!failure && stream_size(pipe)) {
         failure = file_write_all(fd, pipe->at, stream_size(pipe));
         stream_consume(pipe, stream_size(pipe));
+        TRY(growth_check_held(pipe->offset, pipe->offset));
         TRY(stream_fill(pipe, 1));
     }
     if (failure)

@@ -7,6 +7,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/growth.h"
+
 enum {
     FIRST_CAPACITY = 256 << 10,
     /* No recorder compresses a payload, so more than this is an attempt to exhaust memory. */
@@ -86,6 +88,7 @@ static struct error *unpack(struct stream *stream, void *room, size_t size, size
 struct error *stream_fill(struct stream *stream, uint64_t size)
 {
     while (stream_size(stream) < size && (stream->kind == STREAM_PIPE || stream->packed)) {
+        TRY(growth_check_held(2 * stream_size(stream), stream_size(stream))); /* the buffer may double */
         make_room(stream);
         size_t used = stream_size(stream), added = 0;
         if (stream->kind == STREAM_PIPE)

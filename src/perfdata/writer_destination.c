@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/path.h"
 #include "base/text.h"
 
 static struct error *open_file(struct destination *destination, const char *path)
 {
+    TRY(error_wrap(path_check_links(path), "cannot create '%s'", path));
     /* A link stays, and what it leads to is replaced. */
     AUTO_FREE char *target = realpath(path, NULL);
     TRY(error_hint(new_file_open(&destination->unpublished, target ? target : path, S_IRUSR | S_IWUSR),

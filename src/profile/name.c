@@ -9,6 +9,7 @@
 
 enum {
     MAX_SCOPES = 256,
+    LONGEST_NAME = 1 << 18,
     FRAMES_PER_JOB = 256
 };
 
@@ -117,7 +118,7 @@ static bool find_symbol(struct profile *profile, const struct frame *frame, uint
 /* The caller holds the name lock, here and in intern_function. */
 static const char *intern_text(struct frame_table *table, const char *text)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = xstrndup(text, LONGEST_NAME);
     text_disarm(copy);
     return intern_string(&table->texts, copy);
 }

@@ -21,14 +21,14 @@ static long long last_number(const char *status, const char *label, long long fa
     return tab ? strtoll(tab, NULL, 10) : fallback;
 }
 
-/* The folder that holds the path's last part. */
+/* The folder that holds the path's last part. The kernel spells no path with "..", which would leave the root. */
 static int open_folder(const char *root, const char *path)
 {
     AUTO_FREE char *parts = xstrndup(path, (size_t)(text_base_name(path) - path));
     int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     for (char *rest = parts, *part; folder >= 0 && (part = strtok_r(rest, "/", &rest));) {
         AUTO_CLOSE int parent = folder;
-        folder = openat(parent, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        folder = text_equals(part, "..") ? -1 : openat(parent, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     }
     return folder;
 }

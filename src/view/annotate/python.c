@@ -1,6 +1,6 @@
 #include "view/annotate/python.h"
 
-#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "timeline/marked_lines.h"
 #include "view/annotate/source.h"
@@ -26,7 +26,8 @@ static char *read_source(struct annotation *annotation, const struct annotation_
     const char *problem = source_problem(&annotation->arena, path, &(struct stat){0});
     AUTO_FREE char *content = NULL;
     size_t size = 0;
-    CLEANUP(error_freep) struct error *error = problem ? NULL : file_read(path, PYTHON_SOURCE_LIMIT, &content, &size);
+    CLEANUP(error_freep)
+    struct error *error = problem ? NULL : path_read_untrusted(path, PYTHON_SOURCE_LIMIT, &content, &size);
     if (problem || error) {
         add_note(annotation,
                  xasprintf("cannot read the source '%s': %s; if it has moved, use --prefix and --prefix-strip", path,

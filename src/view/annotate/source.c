@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "binary/binary_image.h"
 #include "perfdata/bpf_program.h"
@@ -44,11 +45,10 @@ const char *source_relocated(struct arena *arena, const struct annotation_option
     return arena_printf(arena, "%s/%s", options->prefix, path);
 }
 
-/* A file of /proc has no size, and reading one can block or consume it. */
 const char *source_problem(struct arena *arena, const char *path, struct stat *status)
 {
     AUTO_CLOSE int fd = -1;
-    CLEANUP(error_freep) struct error *error = file_open_regular(path, &fd, status);
+    CLEANUP(error_freep) struct error *error = path_open_untrusted(path, &fd, status);
     if (error)
         return error->number ? arena_strdup(arena, strerror(error->number)) : "not a regular file";
     return status->st_size ? NULL : "it is empty";

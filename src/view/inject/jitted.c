@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -53,16 +54,19 @@ static void add_mapping(struct conversion *conversion, const struct mmap_record 
     map_set_number(&jitted->processes, (uint32_t)mmap->pid, 1);
 }
 
-/* The folder may be anybody's, so whatever has the name is removed and never opened. Returns 0 or an errno. */
+/* The folder may be anybody's, so whatever has the name is replaced and never opened. Returns 0 or an errno. */
 static int write_image(int folder, const char *name, const struct output *bytes, struct stat *status)
 {
-    unlinkat(folder, name, 0);
-    AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    AUTO_FREE char *temporary = xasprintf("%s.%d.tmp", name, getpid());
+    unlinkat(folder, temporary, 0);
+    AUTO_CLOSE int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (fd < 0 || fstat(fd, status) != 0)
         return errno;
     int failure = file_write_all(fd, bytes->data, bytes->size);
+    if (!failure && renameat(folder, temporary, folder, name) != 0)
+        failure = errno;
     if (failure)
-        unlinkat(folder, name, 0);
+        unlinkat(folder, temporary, 0);
     return failure;
 }
 

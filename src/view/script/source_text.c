@@ -1,6 +1,6 @@
 #include "view/script/source_text.h"
 
-#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -16,7 +16,7 @@ struct source_text {
 static struct source_text *read_source(const char *path)
 {
     struct source_text *text = xcalloc(1, sizeof *text);
-    CLEANUP(error_freep) struct error *unreadable = file_read(path, LARGEST_SOURCE, &text->content, NULL);
+    CLEANUP(error_freep) struct error *unreadable = path_read_untrusted(path, LARGEST_SOURCE, &text->content, NULL);
     for (char *rest = unreadable ? NULL : text->content; rest && *rest;) {
         char *line = strsep(&rest, "\n");
         size_t size = strlen(line);

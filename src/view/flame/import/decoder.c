@@ -6,6 +6,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/growth.h"
+
 enum {
     STEP = 256 << 10,
     GZIP_ONLY = 16
@@ -65,6 +67,7 @@ static struct error *inflate_some(struct decoder *decoder, struct stream *in)
         return error_new("its gzip data is damaged (%s)", gzip->msg ? gzip->msg : zError(result));
     stream_consume(in, available - gzip->avail_in);
     decoder->window.end = gzip->next_out;
+    TRY(growth_check_held(stream_size(&decoder->window), in->offset));
     decoder->is_inside_member = result != Z_STREAM_END && gzip->total_in;
     if (result == Z_STREAM_END)
         inflateReset(gzip);

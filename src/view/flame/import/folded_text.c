@@ -105,6 +105,16 @@ static bool is_comment(struct piece line)
     return !folded_text_is_stack(line) || (piece_starts_with(line, "# ") && !piece_find(line, ";"));
 }
 
+static bool is_too_deep(struct piece stack)
+{
+    if (piece_size(stack) < DEEPEST_TEXT_STACK)
+        return false;
+    size_t separators = 0;
+    for (const char *at = stack.start; at < stack.end; at++)
+        separators += *at == ';';
+    return separators >= DEEPEST_TEXT_STACK;
+}
+
 /* NULL, or why the line cannot be used. */
 static const char *read_line(struct importer *importer, struct piece line)
 {
@@ -115,6 +125,8 @@ static const char *read_line(struct importer *importer, struct piece line)
                                                          : "it does not end in a blank and a weight";
     if (weight < 0)
         return "its weight is negative";
+    if (is_too_deep(stack))
+        return STACK_TOO_DEEP;
     if (!make_room_for(importer, weight)) {
         importer->lines->failure = error_new("at line %" PRIu64 " the weights pass 2^64", importer->lines->number);
         importer->lines->block.start = importer->lines->block.end;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/growth.h"
 #include "base/text.h"
 #include "view/export/pprof_file.h"
 
@@ -35,6 +36,7 @@ static struct error *unpack(struct flame_input *input)
     while (!failure && stream_size(window)) {
         failure = file_write_all(fd, window->at, stream_size(window));
         stream_consume(window, stream_size(window));
+        TRY(growth_check_held(window->offset, input->decoder->source->window.offset));
         TRY(decoder_fill(input->decoder, 1));
     }
     if (!failure && (lseek(fd, 0, SEEK_SET) != 0 || dup3(fd, input->fd, O_CLOEXEC) < 0))

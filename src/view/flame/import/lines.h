@@ -5,8 +5,11 @@
 #include "view/flame/import/piece.h"
 
 enum {
-    LINES_EXPLAINED = 5
+    LINES_EXPLAINED = 5,
+    DEEPEST_TEXT_STACK = 65536
 };
+
+#define STACK_TOO_DEEP "its stack has more than 65536 frames"
 
 /* Start it as {.decoder = ...}. */
 struct lines {

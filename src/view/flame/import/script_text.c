@@ -121,6 +121,8 @@ static const char *fault_of(struct importer *importer, const struct open_sample 
         return NO_SAMPLE;
     if (!sample->line.is_certain && !importer->sums.key.count)
         return NOT_SCRIPT;
+    if (importer->sums.key.count > DEEPEST_TEXT_STACK)
+        return STACK_TOO_DEEP;
     if (sample->weight == UINT64_MAX)
         return "its period is too large";
     struct script_event *event = &importer->sums.events.items[sample->event];
@@ -164,6 +166,8 @@ static void close_sample(struct importer *importer)
 static void add_place(struct importer *importer, struct piece address, struct piece text)
 {
     struct open_sample *sample = &importer->sample;
+    if (UNLIKELY(importer->sums.key.count > DEEPEST_TEXT_STACK))
+        return;
     struct script_place place = script_places_find(&importer->places, address, text);
     importer->facts |= place.facts;
     if (!importer->sums.key.count || importer->sums.key.count == sample->inlined_at_leaf) {

@@ -1,0 +1,95 @@
+#include "base/path.h"
+
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+enum {
+    MOST_LINKS = 40 /* the kernel follows no more */
+};
+
+struct walk {
+    unsigned links;
+    bool is_public;
+};
+
+static struct error *walk_path(struct walk *walk, const char *path);
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MOST_LINKS */
+static struct error *walk_link(struct walk *walk, const char *link, uid_t owner)
+{
+    if (walk->is_public && owner)
+        return error_hint(error_new("'%s' is a link that belongs to user %u", link, owner),
+                          "As root, sear follows no such link in a shared folder. Name what it leads to.");
+    char target[PATH_MAX] = {0};
+    if (++walk->links > MOST_LINKS || readlink(link, target, sizeof target - 1) <= 0)
+        return NULL;
+    int folder_size = target[0] == '/' ? 0 : (int)(text_base_name(link) - link);
+    AUTO_FREE char *path = xasprintf("%.*s%s", folder_size, link, target);
+    return walk_path(walk, path);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MOST_LINKS */
+static struct error *walk_path(struct walk *walk, const char *path)
+{
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        AUTO_FREE char *prefix = xstrndup(path, (size_t)(end - path));
+        struct stat status;
+        if (lstat(prefix, &status) != 0)
+            break;
+        if (S_ISLNK(status.st_mode))
+            TRY(walk_link(walk, prefix, status.st_uid));
+        walk->is_public |= S_ISDIR(status.st_mode) && status.st_mode & S_IWOTH;
+    }
+    return NULL;
+}
+
+struct error *path_check_links(const char *path)
+{
+    if (geteuid())
+        return NULL;
+    struct walk walk = {0};
+    AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    AUTO_FREE char *whole = here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+    return walk_path(&walk, whole);
+}
+
+static bool is_made_by_kernel(const char *path)
+{
+    static const uint32_t kinds[] = {PROC_SUPER_MAGIC, SYSFS_MAGIC, DEBUGFS_MAGIC, TRACEFS_MAGIC, SECURITYFS_MAGIC};
+    struct statfs system;
+    if (statfs(path, &system) != 0)
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+        if ((uint32_t)system.f_type == kinds[i])
+            return true;
+    return false;
+}
+
+/* What is absent is left for the opening to report. */
+static struct error *vet(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    if (!status.st_blocks && is_made_by_kernel(path))
+        return error_new("'%s' is not a stored file", path);
+    return path_check_links(path);
+}
+
+struct error *path_open_untrusted(const char *path, int *fd, struct stat *status)
+{
+    *fd = -1;
+    TRY(vet(path));
+    return file_open_regular(path, fd, status);
+}
+
+struct error *path_read_untrusted(const char *path, size_t limit, char **content, size_t *size)
+{
+    TRY(vet(path));
+    return file_read(path, limit, content, size);
+}
