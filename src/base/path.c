@@ -70,12 +70,13 @@ static bool is_made_by_kernel(const char *path)
     return false;
 }
 
-/* What is absent is left for the opening to report. */
-static struct error *vet(const char *path)
+struct error *path_check_untrusted(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return NULL;
+    if (!S_ISREG(status.st_mode))
+        return error_new("'%s' is not a regular file", path);
     if (!status.st_blocks && is_made_by_kernel(path))
         return error_new("'%s' is not a stored file", path);
     return path_check_links(path);
@@ -84,12 +85,12 @@ static struct error *vet(const char *path)
 struct error *path_open_untrusted(const char *path, int *fd, struct stat *status)
 {
     *fd = -1;
-    TRY(vet(path));
+    TRY(path_check_untrusted(path));
     return file_open_regular(path, fd, status);
 }
 
 struct error *path_read_untrusted(const char *path, size_t limit, char **content, size_t *size)
 {
-    TRY(vet(path));
+    TRY(path_check_untrusted(path));
     return file_read(path, limit, content, size);
 }

@@ -3,9 +3,12 @@
 #include <dlfcn.h>
 
 #include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "events/probe/plain_elf.h"
 
 #define LIBRARY_NAME "libdw.so.1"
+#define SUPPLEMENT_NAME_OFFSET 3
 
 static struct error *load_library(struct libdw *dw)
 {
@@ -22,6 +25,59 @@ static struct error *load_library(struct libdw *dw)
 
 #define LIBELF(dw, name) ((__typeof__(name) *)dlsym((dw)->handle, #name))
 
+/* Following the entry would open its split unit. */
+static const char *die_own_string(const struct libdw *dw, Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    return dw->formstring(dw->attr(die, attribute, &found));
+}
+
+static char *path_in(const char *folder, const char *name)
+{
+    return name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", folder, name);
+}
+
+static struct error *check_in(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = name ? path_in(folder, name) : NULL;
+    return path ? path_check_untrusted(path) : NULL;
+}
+
+static struct error *check_split_units(const struct libdw *dw, const char *folder)
+{
+    Dwarf_CU *header = NULL;
+    Dwarf_Die die;
+    for (uint8_t type; dw->get_units(dw->dwarf, header, &header, NULL, &type, &die, NULL) == 0;) {
+        if (type != DW_UT_skeleton)
+            continue;
+        static const unsigned attributes[] = {DW_AT_dwo_name, DW_AT_GNU_dwo_name};
+        for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
+            const char *name = die_own_string(dw, &die, attributes[i]);
+            const char *built_in = die_own_string(dw, &die, DW_AT_comp_dir);
+            AUTO_FREE char *build_folder = path_in(folder, built_in ? built_in : ".");
+            TRY(check_in(folder, name));
+            TRY(check_in(build_folder, name));
+        }
+    }
+    return NULL;
+}
+
+/* libdw opens the supplement, the package and the split units itself, whatever kind of file has their names. */
+static struct error *check_companions(const struct libdw *dw, struct elf_file *file)
+{
+    AUTO_FREE char *real = realpath(file->path, NULL);
+    const char *path = real ? real : file->path;
+    AUTO_FREE char *folder = xasprintf("%.*s.", (int)(text_base_name(path) - path), path);
+    AUTO_FREE char *package = xasprintf("%s.dwp", path);
+    TRY(path_check_untrusted(package));
+    struct section link;
+    if (elf_file_section(file, ".gnu_debugaltlink", &link))
+        TRY(check_in(folder, elf_string(&link, 0)));
+    if (elf_file_section(file, ".debug_sup", &link))
+        TRY(check_in(folder, elf_string(&link, SUPPLEMENT_NAME_OFFSET)));
+    return check_split_units(dw, folder);
+}
+
 struct error *libdw_open(struct libdw *dw, struct elf_file *file)
 {
     dw->fd = -1;
@@ -36,7 +92,8 @@ struct error *libdw_open(struct libdw *dw, struct elf_file *file)
         TRY(file_open_regular(file->path, &dw->fd, NULL));
         dw->dwarf = dw->begin(dw->fd, DWARF_C_READ);
     }
-    return dw->dwarf ? NULL : error_new("cannot read the debug information of '%s': %s", file->path, dw->errmsg(-1));
+    return error_wrap(dw->dwarf ? check_companions(dw, file) : error_new("%s", dw->errmsg(-1)),
+                      "cannot read the debug information of '%s'", file->path);
 }
 
 void libdw_close(struct libdw *dw)
