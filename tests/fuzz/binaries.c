@@ -111,7 +111,7 @@ void fuzz_elf(const uint8_t *bytes, size_t size)
 static void use_type(const struct btf *btf, uint32_t id)
 {
     struct btf_entry entry = btf_entry(btf, id);
-    btf_find(btf, entry.kind, entry.name);
+    fuzz_use_text(entry.name);
     struct btf_part part;
     for (uint32_t i = 0; btf_part(btf, btf_strip(btf, id), i, &part); i++)
         fuzz_use_text(part.name);
@@ -135,6 +135,7 @@ void fuzz_btf(const uint8_t *bytes, size_t size)
     if (fuzz_failed(btf_parse(bytes, size, NULL, &kernel)))
         return;
     const struct btf *btf = fuzz_failed(btf_parse(bytes, size, kernel, &module)) ? kernel : module;
+    btf_find(btf, BTF_KIND_FUNC, "with_room");
     for (uint32_t id = 0; id < min_u64(2 * size / sizeof(struct btf_type), MOST_TYPES); id++)
         use_type(btf, id);
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "cli/commands.h"
 #include "fuzz/fuzz.h"
@@ -27,6 +28,19 @@ static const char *const recording_commands[] = {
     "export --to pprof -o -" ROOTED,
 };
 
+/* Those that read a recording for another end than a profile. */
+static const char *const tool_commands[] = {
+    "doctor" ROOTED,
+    "evlist -v",
+    "buildid-list",
+    "inject" ROOTED,
+    "inject --unwind" ROOTED,
+    "inject --mmap2-buildid-all" ROOTED,
+    "inject --itrace" ROOTED,
+    "diff" ROOTED " seeds/file/0",
+    "flame -o - --diff seeds/file/0" ROOTED,
+};
+
 static const char *const trace_commands[] = {
     "report --stdio" ROOTED, "report --stdio --itrace=i20igl" ROOTED,        "report -D" ROOTED,
     "script" ROOTED,         "script --itrace=bexwpM -F +flags,+ipc" ROOTED, "script --call-ret-trace" ROOTED,
@@ -40,7 +54,7 @@ static const char *const stack_commands[] = {
 
 static void run_command(const char *line, const char *input)
 {
-    AUTO_FREE char *text = xasprintf("%s -i %s", line, input);
+    AUTO_FREE char *text = xasprintf("%s %s%s", line, text_starts_with(line, "diff") ? "" : "-i ", input);
     VEC(char *) words = {0};
     for (char *rest = text; rest;)
         vec_push(&words, strsep(&rest, " "));
@@ -67,6 +81,11 @@ void fuzz_recording_pipe(const uint8_t *bytes, size_t size)
     dup2(ends[0], STDIN_FILENO);
     close(ends[0]);
     run_command(PICK(recording_commands, bytes, size), "-");
+}
+
+void fuzz_tools(const uint8_t *bytes, size_t size)
+{
+    run_command(PICK(tool_commands, bytes, size), fuzz_file(bytes, size));
 }
 
 void fuzz_trace(const uint8_t *bytes, size_t size)

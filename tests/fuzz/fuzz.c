@@ -15,6 +15,7 @@ static const struct {
 } targets[] = {
     {"file", fuzz_recording_file},
     {"pipe", fuzz_recording_pipe},
+    {"tools", fuzz_tools},
     {"spe", fuzz_trace},
     {"pt", fuzz_trace},
     {"folded", fuzz_stacks},

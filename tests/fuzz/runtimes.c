@@ -1,7 +1,13 @@
 /* Targets for code that is not in an ELF file: jitdump files, perf maps and Python's memory. */
+#define SIZE (1 << 14) /* of the made-up interpreter's memory, which each input clears */
+
 #include "fuzz/fuzz.h"
 #include "runtime/jit_table.h"
 #include "runtime/python_world.h"
+
+enum {
+    MOST_PYTHON_STEPS = 32
+};
 
 static void look_up(const struct jit_table *table, uint64_t address, uint64_t time)
 {
@@ -106,7 +112,7 @@ void fuzz_python(const uint8_t *bytes, size_t size)
     add_thread(world, TID + 1);
     if (minor > 12 && !publish_layout(world, minor, &in))
         return;
-    while (!in.failed) {
+    for (int i = 0; i < MOST_PYTHON_STEPS && !in.failed; i++) {
         uint64_t address = BASE + cursor_u16(&in) % world->used;
         uint8_t count = cursor_u8(&in) % 16;
         const void *content = cursor_bytes(&in, count);

@@ -80,7 +80,8 @@ def go_program(root, has_start_lines):
     tree = "0, 30, 4, 1" if has_start_lines else "0, 0, 1, 30, 4"
     store(root / "go.s", f""".section .gopclntab, "a"\ntable: .byte {", ".join(map(str, table))}\ntree: .long {tree}
         .section .noptrdata, "aw"\n.quad table, table + 72\n.fill 20, 8\n.quad text
-        .fill {15 + 2 * has_start_lines}, 8\n.quad tree\n.text\ntext: .fill 256\n.section .note.GNU-stack, ""\n""")
+        .fill {15 + 2 * has_start_lines}, 8\n.quad tree\n.text\ntext: .fill 256, 1, 0xc3
+        .section .note.GNU-stack, ""\n""")
     return compiled(root, "gcc -O2 -s -fno-asynchronous-unwind-tables", "go.s")
 
 
@@ -146,6 +147,7 @@ def make_seeds(sear, folder):
     seeds = {
         "file": [recording.file_bytes() for recording in recordings],
         "pipe": [recording.pipe_bytes() for recording in recordings],
+        "tools": [recording.file_bytes() for recording in [*recordings, *seed_recordings.spe()]],
         "spe": [recording.file_bytes() for recording in seed_recordings.spe()],
         "pt": [recording.file_bytes() for recording in pt_recordings(root)],
         "elf": programs,

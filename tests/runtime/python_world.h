@@ -8,7 +8,9 @@
 #include "runtime/python_reader.h"
 
 #define BASE 0x100000
+#ifndef SIZE
 #define SIZE (1 << 20)
+#endif
 #define TID 4242
 #define FIRST_LINE 7
 
