@@ -76,7 +76,7 @@ MEMBER_PROBE = ["-D", "measure shape->name:string shape->tag:string shape->next-
                 "shape->whole shape->is_set unit[1] scale:x s=scale:u"]
 UNOPTIMISED = [["-D", "twice value"], ["-D", "measure:5 area copy.y"], ["-D", f"probed.c:{line_of('INLINED')}"],
                ["-D", f"probed.c:{line_of('PRINT')} scale"], ["-D", "measure;puts*"], ["-L", "measure"],
-               ["-L", "measure:2+3"], ["-L", "probed.c:38-44"], ["-V", "measure"], ["-V", "twice"],
+               ["-L", "measure:2+3"], ["-L", "probed.c:41-47"], ["-V", "measure"], ["-V", "twice"],
                ["-V", "measure:5", "--filter", "s* & !sh*"]]
 RIGHT_IN_PERF = {
     "gcc-O0": [*UNOPTIMISED, MEMBER_PROBE, ["-D", "measure $params"], ["-D", "measure:5 $vars"],

@@ -21,7 +21,10 @@ struct shape {
         int whole;
         unsigned char first;
     };
-    enum { ROUND, SQUARE } kind;
+    enum {
+        ROUND,
+        SQUARE
+    } kind;
     bool is_set;
 };
 
