@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
@@ -16,6 +17,8 @@
 
 /* Enough of a stat file for the id, the name and the state. */
 #define STATE_PREFIX_SIZE 64
+
+#define SPARE_PROCESSES 8
 
 struct mapped_file {
     bool is_interpreter;
@@ -40,6 +43,7 @@ struct python_processes {
     pthread_mutex_t files_lock, pids_lock; /* for one map each */
     struct map files;                      /* by a hash of their identity */
     struct map by_pid;
+    size_t living; /* when the ended ones were last forgotten */
 };
 
 struct python_processes *python_processes_new(const struct notifier *notifier)
@@ -176,9 +180,26 @@ static struct python_process *known_process(struct python_processes *processes, 
     return hold(map_get(&processes->by_pid, (uint32_t)pid).pointer);
 }
 
+/* The rings are read one after another, so a sample may bring back a process whose EXIT record has been seen. */
+static void forget_ended(struct python_processes *processes)
+{
+    struct map living = {0};
+    map_foreach (entry, &processes->by_pid) {
+        if (kill((pid_t)entry->key, 0) != 0 && errno == ESRCH)
+            release(entry->value.pointer);
+        else
+            map_set_pointer(&living, entry->key, entry->value.pointer);
+    }
+    map_free(&processes->by_pid);
+    processes->by_pid = living;
+    processes->living = living.count;
+}
+
 static void replace(struct python_processes *processes, int32_t pid, struct python_process *process)
 {
     SCOPED_LOCK(&processes->pids_lock);
+    if (processes->by_pid.count > 2 * processes->living + SPARE_PROCESSES)
+        forget_ended(processes);
     release(map_get(&processes->by_pid, (uint32_t)pid).pointer);
     map_set_pointer(&processes->by_pid, (uint32_t)pid, hold(process));
 }

@@ -8,7 +8,8 @@
 #include "perfdata/features.h"
 
 enum {
-    SPARE_MODULES = 256
+    SPARE_MODULES = 256,
+    SPARE_HEAP = 1 << 20
 };
 
 void piece_state_clear(struct piece_state *piece)
@@ -163,6 +164,15 @@ static struct error *renew_timeline(struct scribe *scribe, const struct output *
     return NULL;
 }
 
+/* Each thread's heap would otherwise stay at the largest size that it ever had. malloc_trim leaves the top of those
+ * heaps to free, whose threshold glibc raises whenever a large block is freed, unless it has been set. */
+static void give_back_memory(void)
+{
+    mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
+    mallopt(M_MMAP_THRESHOLD, SPARE_HEAP);
+    malloc_trim(0);
+}
+
 struct error *scribe_switch_file(struct scribe *scribe)
 {
     TRY(scribe_finish_file(scribe, false));
@@ -176,8 +186,7 @@ struct error *scribe_switch_file(struct scribe *scribe)
     encode_finished_init(&opening);
     if (timeline_module_count(scribe->timeline) > 2 * scribe->living_modules + SPARE_MODULES)
         TRY(renew_timeline(scribe, &opening));
-    /* Each thread's heap would otherwise stay at the largest size that it ever had. */
-    malloc_trim(0);
+    give_back_memory();
     TRY(scribe_start_file(scribe));
     if (!sampling_overwrites_all(scribe->in.sampling))
         TRY(writer_add(scribe->in.rotation->writer, opening.data, opening.size));
