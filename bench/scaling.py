@@ -16,7 +16,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent.parent / "tests/e2e"
 COMMANDS = ("report --stdio", "script", "flame --folded")
 MOST_TIME, MOST_MEMORY = 11, 2
-REPEATS = 3
+REPEATS = 2
 DEPTH, FUNCTIONS, FUNCTION_SIZE = 12, 4096, 16
 START, SPACING, CODE_OFFSET = 0x10000000, 0x20000, 0x1000
 SAMPLE, USER, CONTEXT_USER = 9, 2, 2**64 - 512

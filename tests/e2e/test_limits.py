@@ -16,6 +16,7 @@ from arm_spe import SpeRecording
 from marks import CONTEXT_USER, PID
 from perfdata import zstd_stream
 from support import need
+from test_export import handmade_pprof, message
 from test_untrusted import CODE, address_of_code, library, record_in
 
 MIB = 1 << 20
@@ -102,6 +103,12 @@ def test_a_stack_in_text_has_at_most_65536_frames(capped, text_of):
         assert capped(f"{command} -i deep").returncode == 0
 
 
+def test_a_small_pprof_file_cannot_ask_for_millions_of_distinct_frames(capped):
+    wide = message((4, message((1, 6), *[(4, message((1, 70)))] * 1000)))
+    Path("many").write_bytes(handmade_pprof() + wide + message((2, message((1, b"\6" * 65), (2, b"\1\1")))) * 4000)
+    assert_refused(capped("flame --folded -i many"), "'many'", "limit")
+
+
 def test_the_deepest_call_chain_that_a_record_holds_is_whole(capped):
     program = library()
     recording = record_in([])
@@ -146,6 +153,7 @@ def test_a_section_that_unpacks_to_a_gigabyte_is_left_out_with_a_warning(capped)
     replace_section(program, ".debug_info", struct.pack("<IIQQ", 1, 0, 1000 * MIB, 1) + first + later * 999, True)
     done = capped("script -F ip,sym,srcline")
     assert "work" in done.stdout and ".debug_info" in done.stderr and "limit" in done.stderr
+    assert_refused(capped("probe -x lib.so -L work"), ".debug_info", "limit")
 
 
 def test_mini_debug_info_that_unpacks_too_far_is_left_out_with_a_warning(capped):

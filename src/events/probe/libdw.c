@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/file.h"
+#include "base/growth.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "events/probe/plain_elf.h"
@@ -62,6 +63,30 @@ static struct error *check_split_units(const struct libdw *dw, const char *folde
     return NULL;
 }
 
+/* What a compressed section claims to unpack to, or else 0. */
+static uint64_t claimed_size(const struct elf_file *file, const struct elf_section *section)
+{
+    struct cursor in = elf_file_cursor(file, file->bytes, file->size);
+    cursor_seek(&in, section->offset);
+    if (section->flags & SHF_COMPRESSED) {
+        elf_file_word(file, &in); /* the method */
+        return elf_file_word(file, &in);
+    }
+    cursor_bytes(&in, strlen("ZLIB"));
+    in.swapped = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
+    return text_starts_with(section->name, ".zdebug_") ? cursor_u64(&in) : 0;
+}
+
+/* libdw unpacks every section at once, to whatever size it claims. */
+static struct error *check_packed_sections(const struct elf_file *file)
+{
+    vec_foreach (section, &file->sections) {
+        if (claimed_size(file, section) > growth_limit_of_section(section->size))
+            return error_new("%s of '%s' unpacks past a limit that SEAR_UNPACK_MB raises", section->name, file->path);
+    }
+    return NULL;
+}
+
 /* libdw opens the supplement, the package and the split units itself, whatever kind of file has their names. */
 static struct error *check_companions(const struct libdw *dw, struct elf_file *file)
 {
@@ -81,6 +106,7 @@ static struct error *check_companions(const struct libdw *dw, struct elf_file *f
 struct error *libdw_open(struct libdw *dw, struct elf_file *file)
 {
     dw->fd = -1;
+    TRY(check_packed_sections(file));
     TRY(load_library(dw));
     size_t size;
     dw->copy = plain_elf_copy(file, &size);

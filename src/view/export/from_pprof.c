@@ -37,7 +37,8 @@ struct importer {
     bool has_counts; /* in the first column */
     VEC(struct span) locations;
     VEC(uint32_t) location_frames;
-    uint64_t frames_in_all;
+    const struct decoder *input;
+    uint64_t frames_in_samples, frames_in_all;
 
     /* Of the sample at hand. */
     VEC(uint64_t) ids, values;
@@ -220,6 +221,8 @@ static struct error *add_sample(struct importer *importer, struct cursor in)
 {
     TRY(read_sample(importer, in));
     TRY(gather_frames(importer));
+    importer->frames_in_samples += importer->frames.count;
+    TRY(decoder_check_frames(importer->input, importer->frames_in_samples));
     importer->frames_in_all += importer->frames.count;
     if (importer->frames_in_all > MOST_FRAMES_IN_ALL)
         return error_new("its stacks have more frames than sear can hold");
@@ -348,6 +351,6 @@ struct error *stacks_from_pprof(struct stack_set *set, struct decoder *input, co
     const char *option = text_source_unmet_option(source, FACT_EVENT);
     if (option)
         return error_new("cannot apply %s: %s is a pprof file, whose samples are summed already", option, source->name);
-    CLEANUP(importer_free) struct importer importer = {set, source, detail};
+    CLEANUP(importer_free) struct importer importer = {set, source, detail, .input = input};
     return error_wrap(import(&importer, input), "cannot read the pprof file %s", source->name);
 }

@@ -10,7 +10,8 @@
 
 enum {
     STEP = 256 << 10,
-    GZIP_ONLY = 16
+    GZIP_ONLY = 16,
+    BYTES_PER_FRAME = 16
 };
 
 struct decoder *decoder_new(int fd)
@@ -118,6 +119,13 @@ struct error *decoder_fill(struct decoder *decoder, size_t size)
         break;
     }
     return NULL;
+}
+
+struct error *decoder_check_frames(const struct decoder *decoder, uint64_t frames)
+{
+    while (decoder->source)
+        decoder = decoder->source;
+    return growth_check_held(frames * BYTES_PER_FRAME, decoder->window.offset + stream_size(&decoder->window));
 }
 
 void decoder_free(struct decoder *decoder)

@@ -22,5 +22,8 @@ MUST_USE struct error *decoder_add_utf16(struct decoder **decoder);
 /* Widens the window to at least that size, or as far as the input goes. It may move. */
 MUST_USE struct error *decoder_fill(struct decoder *decoder, size_t size);
 
+/* Fails if so many frames are too many to keep for the bytes that were read from the descriptor. */
+MUST_USE struct error *decoder_check_frames(const struct decoder *decoder, uint64_t frames);
+
 /* Accepts NULL. */
 void decoder_free(struct decoder *decoder);

@@ -135,8 +135,10 @@ static const char *read_line(struct importer *importer, struct piece line)
     uint64_t units = (uint64_t)rintl(weight * flame_scale(&importer->tree->measure));
     if (weight > 0 && !units)
         return "its weight is too small to count";
+    size_t known_nodes = importer->tree->nodes.count;
     if (units)
         add_stack(importer->tree, stack, units);
+    importer->lines->kept_frames += importer->tree->nodes.count - known_nodes;
     if (importer->stacks_with_two_weights == importer->stacks++)
         importer->stacks_with_two_weights += folded_text_is_stack(stack);
     return NULL;

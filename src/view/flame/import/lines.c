@@ -21,6 +21,7 @@ static size_t measure_block(struct lines *lines, const struct stream *window)
 static struct error *read_block(struct lines *lines)
 {
     struct stream *window = &lines->decoder->window;
+    TRY(decoder_check_frames(lines->decoder, lines->kept_frames));
     size_t size = 0;
     for (size_t wanted = BLOCK_SIZE; !size; wanted *= 2) {
         if (wanted > LONGEST_LINE)

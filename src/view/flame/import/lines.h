@@ -18,6 +18,7 @@ struct lines {
     char separator;
     uint64_t number; /* of the last line given */
     struct error *failure;
+    uint64_t kept_frames; /* the caller's count, by which a text that grows too far is refused */
 
     uint64_t skipped;
     struct skipped_line {

@@ -145,7 +145,10 @@ static void count_sample(struct importer *importer, const struct open_sample *sa
         return;
     if (importer->facts & FACT_COMM || !sums->key.count)
         script_sums_push(sums, (struct script_label){sample->comm, FLAME_THREAD});
+    size_t known_stacks = sums->weights.count;
     script_sums_add(sums, sample->event, sample->weight);
+    if (sums->weights.count > known_stacks)
+        importer->lines->kept_frames += sums->key.count;
     importer->accepted++;
 }
 
