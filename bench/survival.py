@@ -16,7 +16,7 @@ LONGEST_LIFE = 0.6
 LONG_LIFE, LONG_EVERY = 1.6, 20
 SUBJECT = Path(__file__).resolve().parent.parent / "tests/programs/record_subject.c"
 STACKS = ["--call-graph", "dwarf,1024"]
-VARIANTS = (STACKS, [*STACKS, "-z"], [], ["-z"])
+VARIANTS: Sequence[list[str]] = (STACKS, [*STACKS, "-z"], [], ["-z"])
 # Runs the recorder with a small file system at ./disk, and keeps what it leaves there.
 ON_SMALL_DISK = 'mount -t tmpfs -o size=$0 none disk || exit 99; "$@"; status=$?; cp disk/perf.data .; exit $status'
 

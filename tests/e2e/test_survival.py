@@ -188,7 +188,7 @@ def test_max_size_ends_the_recording_with_a_whole_file(sear, perf, subject):  # 
 
 
 @pytest.mark.parametrize("options", ["--overwrite --tail-synthesize -e page-faults:u", "-z -e page-faults/overwrite/u"])
-def test_overwrite_keeps_the_newest_samples_with_names_whose_records_are_gone(sear, perf, subject, options):  # noqa: F811
+def test_overwrite_keeps_the_newest_samples_with_their_names(sear, perf, subject, options):  # noqa: F811
     shutil.copy(subject, "early")
     done = sear.run("record", *options.split(), "-c", 1, "--call-graph", "dwarf,1024", "-m", "4K",
                     "sh", "-c", f"./early touch 2000; {subject} touch {200 * os.cpu_count()}")
