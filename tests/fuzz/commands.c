@@ -17,12 +17,17 @@ static const char *const recording_commands[] = {
     "report --stdio --hierarchy -s comm,dso,sym,cgroup,parent,trace" ROOTED,
     "report --stdio --mem-mode" ROOTED,
     "report --stdio --group --no-branch-stack -g none" ROOTED,
+    "report --stdio -g none --no-children -s sym" ROOTED,
+    "report --stdio -v -g fractal,5 -s comm,symoff,srcfile,symbol_size,cgroup_id,weight,ins_lat,transaction" ROOTED,
+    "report --stdio --mem-mode -s dcacheline,phys_daddr,data_page_size,code_page_size,snoop,blocked" ROOTED,
+    "report --stdio -s srcline_from,addr_to,mispredict,cycles,ipc_lbr" ROOTED,
     "report --stats" ROOTED,
     "report -D" ROOTED,
     "script" ROOTED,
     "script --header --show-mmap-events --show-task-events --show-switch-events --show-lost-events --show-bpf-events "
     "--show-namespace-events --show-cgroup-events --show-text-poke-events --inline -F +misc,+srcline" ROOTED,
     "script -F +addr,+data_src,+weight,+iregs,+uregs,+brstack,+brstacksym,+phys_addr,+data_page_size" ROOTED,
+    "script -F +pid,+cgroup,+flags,+bpf-output,+dsoff --deltatime" ROOTED,
     "flame -o -" ROOTED,
     "export --to firefox -o -" ROOTED,
     "export --to pprof -o -" ROOTED,
@@ -43,7 +48,7 @@ static const char *const tool_commands[] = {
 
 static const char *const trace_commands[] = {
     "report --stdio" ROOTED, "report --stdio --itrace=i20igl" ROOTED,        "report -D" ROOTED,
-    "script" ROOTED,         "script --itrace=bexwpM -F +flags,+ipc" ROOTED, "script --call-ret-trace" ROOTED,
+    "script" ROOTED,         "script --itrace=bexwpM -F +flags,+ipc,+insn,+insnlen" ROOTED, "script --call-ret-trace" ROOTED,
 };
 
 static const char *const stack_commands[] = {

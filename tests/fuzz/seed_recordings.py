@@ -9,7 +9,7 @@ import arm_spe
 import intel_pt
 import pt_scenes
 from marks import MarkedRecording
-from perfdata import CONTEXT_KERNEL, CONTEXT_USER, KERNEL, RAW, SOFTWARE, U64, Recording, text
+from perfdata import CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_USER_DEFERRED, KERNEL, RAW, SOFTWARE, U64, Recording, text
 from tracing import add_tracepoint, format_text, payload, store_formats
 
 PID, START, KERNEL_TEXT, STACK = 7, 0x400000, 0xffffffff81000000, 0x7ff000
@@ -125,10 +125,29 @@ def features(order="<"):
             numa_topology=[[(0, U64(9), U64(8), "0-1")]], cache=[1, [(1, 64, 64, 8, "Data", "32K", "0")]],
             sample_time=[U64(100), U64(103)], mem_topology=[U64(1), U64(4096), U64(1), U64(0), U64(9), U64(9), U64(5)],
             clockid=[U64(1)], cpu_pmu_caps=[[("branches", "32")]], clock_data=[1, 1, U64(10**18), U64(90)],
-            hybrid_topology=[[("cpu_core", "0")]], pmu_caps=[[([("max_precise", "3")], "cpu_core")]],
-            bpf_prog_info=[1, 8, 0, U64(0), 1, 5], bpf_btf=[[(1, 4, b"\x9f\xeb\x01\x00")]]).items():
+            hybrid_topology=[[("cpu_core", "0")]], pmu_caps=[[([("max_precise", "3")], "cpu_core")]]).items():
         recording.feature(name, *values)
     return add_samples(recording, event)
+
+
+def deferred_chains():
+    recording, event = started("callchain", defer_callchain=1)
+    add_samples(recording, event, 2, lambda _: dict(callchain=[CONTEXT_KERNEL, KERNEL_TEXT, CONTEXT_USER_DEFERRED, 9]))
+    recording.record("callchain_deferred", recording.words(9, 2, START + CODE[3], START + CODE[6]), pid=PID, time=110)
+    return recording
+
+
+def bpf_program():
+    """A `struct bpf_prog_info` whose pointers are offsets into the arrays behind it."""
+    recording, event = started("")
+    arrays = struct.pack("<8sQ8I2Q", b"\xc3" * 8, KERNEL_TEXT, 8, 0, 0, 1, 0, 1, 1, 3 << 10, KERNEL_TEXT, 0)
+    info = struct.pack("<2I8xI4xQ32x16s24x2I2Q2IQ2I2Q4IQ", 1, 5, 8, 0, b"run", 1, 1, 8, 16, 1, 8, 24, 1, 1, 32, 48,
+                       1, 16, 8, 1, 56)
+    types = struct.pack("<HBB8I5s", 0xeb9f, 1, 0, 24, 0, 12, 12, 5, 1, 12 << 24, 0, b"\0run")
+    recording.feature("bpf_prog_info", [(len(info), len(arrays), U64(0x1f9), info, arrays)])
+    recording.feature("bpf_btf", [(1, len(types), types)])
+    recording.record("ksymbol", recording.pack("QIHH", KERNEL_TEXT, 8, 1, 0) + text(f"bpf_prog_{0:016}_run"))
+    return add_samples(recording, event, 2, lambda number: dict(misc=KERNEL, ip=KERNEL_TEXT + number))
 
 
 def tracepoints():
@@ -151,7 +170,7 @@ def marks():
 def ordinary():
     return [chains(), chains(">"), compressed("compressed"), compressed("compressed2"), stack_copies(), every_field(),
             every_field(">"), branch_call_stacks(), group(), sideband(), sideband(">"), features(), features(">"),
-            tracepoints(), marks()]
+            deferred_chains(), bpf_program(), tracepoints(), marks()]
 
 
 def spe():

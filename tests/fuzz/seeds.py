@@ -20,6 +20,7 @@ BUILDS = [
     "gcc -O2 -gdwarf-2 -gz",
     "gcc -O2 -g -gdwarf64 -fcf-protection",
     "gcc -O2 -s -fno-asynchronous-unwind-tables",
+    "gcc -O2 -g -DWITH_EXPRESSION",
     "gcc -O2 -g -gsplit-dwarf",
     "clang -O2 -g -ffunction-sections",
     "aarch64-linux-gnu-gcc -O2 -g -mbranch-protection=standard",

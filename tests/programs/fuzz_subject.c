@@ -33,6 +33,11 @@ static inline __attribute__((always_inline)) int weigh_two(const struct node *no
 
 int count(const struct node *node)
 {
+#ifdef WITH_EXPRESSION
+    /* The CFA is the stack pointer plus 16, by way of dup, swap, drop, a branch, a load and some arithmetic. */
+    __asm__(".cfi_escape 0x0f, 21, 0x77, 0, 0x12, 0x06, 0x16, 0x16, 0x13, 0x31, 0x28, 1, 0, 0x96, 0x38, 0x32, 0x1e,"
+            "0x31, 0x1b, 0x30, 0x24, 0x22, 0x96");
+#endif
     return node ? weigh_two(node) * count(node->next) : 0;
 }
 
