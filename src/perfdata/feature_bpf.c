@@ -1,6 +1,7 @@
 #include <linux/bpf.h>
 #include <linux/btf.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "perfdata/feature_parsers.h"
 
@@ -31,19 +32,6 @@ static struct cursor array_item(const struct stored_program *program, enum bpf_a
         cursor_fail(&in);
     cursor_array(&in, index, item_size);
     return in;
-}
-
-static struct cursor find_btf(const struct features *features, uint32_t id)
-{
-    const struct feature_section *section = &features->sections[FEATURE_BPF_BTF];
-    struct cursor in = cursor_over(section->bytes, section->size);
-    for (uint32_t left = cursor_u32(&in); left && !in.failed; left--) {
-        uint32_t found = cursor_u32(&in);
-        struct cursor btf = cursor_slice(&in, cursor_u32(&in));
-        if (found == id)
-            return btf;
-    }
-    return cursor_over(NULL, 0);
 }
 
 /* The bytes that follow a struct btf_type. */
@@ -98,6 +86,47 @@ static string_list btf_type_names(struct cursor btf)
     return names;
 }
 
+/* Any number of programs may share these, so they are walked once. */
+struct program_types {
+    struct cursor btf;
+    string_list names;
+};
+
+struct type_catalog {
+    VEC(struct program_types) entries;
+    struct map place_by_id; /* in the entries, plus one */
+};
+
+static struct type_catalog read_type_catalog(const struct features *features)
+{
+    struct type_catalog catalog = {0};
+    const struct feature_section *section = &features->sections[FEATURE_BPF_BTF];
+    struct cursor in = cursor_over(section->bytes, section->size);
+    for (uint32_t left = cursor_u32(&in); left && !in.failed; left--) {
+        uint32_t id = cursor_u32(&in);
+        struct cursor btf = cursor_slice(&in, cursor_u32(&in));
+        if (!cursor_left(&btf) || map_get(&catalog.place_by_id, id).number)
+            continue;
+        vec_push(&catalog.entries, (struct program_types){btf, btf_type_names(btf)});
+        map_set_number(&catalog.place_by_id, id, catalog.entries.count);
+    }
+    return catalog;
+}
+
+static struct program_types find_types(const struct type_catalog *catalog, uint32_t id)
+{
+    uint64_t place = map_get(&catalog->place_by_id, id).number;
+    return place && catalog->entries.items ? catalog->entries.items[place - 1] : (struct program_types){0};
+}
+
+static void type_catalog_free(struct type_catalog *catalog)
+{
+    vec_foreach (types, &catalog->entries)
+        vec_free(&types->names);
+    vec_free(&catalog->entries);
+    map_free(&catalog->place_by_id);
+}
+
 static const char *tagged_name(struct arena *arena, const void *tag_bytes, const char *name)
 {
     struct build_id tag = build_id_from(tag_bytes, BPF_TAG_SIZE);
@@ -123,7 +152,7 @@ static const char *function_name(struct arena *arena, const struct stored_progra
 }
 
 /* The functions' code lies end to end. */
-static void read_functions(const struct stored_program *stored, struct cursor btf, struct arena *arena,
+static void read_functions(const struct stored_program *stored, const string_list *type_names, struct arena *arena,
                            struct bpf_program *program)
 {
     const struct bpf_prog_info *info = &stored->info;
@@ -131,14 +160,13 @@ static void read_functions(const struct stored_program *stored, struct cursor bt
     struct cursor sizes = array_item(stored, STORED_SIZES, info->jited_func_lens, 0, 0);
     struct cursor code = array_item(stored, STORED_CODE, info->jited_prog_insns, 0, 0);
     code = cursor_slice(&code, info->jited_prog_len);
-    AUTO_VEC string_list type_names = btf_type_names(btf);
     program->function_count = (uint32_t)min_u64(info->nr_jited_ksyms, cursor_left(&addresses) / sizeof(uint64_t));
     program->functions = arena_alloc(arena, (program->function_count + 1) * sizeof *program->functions);
     for (size_t i = 0; i < program->function_count; i++) {
         struct bpf_function *function = &program->functions[i];
         function->address = cursor_u64(&addresses);
         function->size = cursor_u32(&sizes);
-        function->name = function_name(arena, stored, &type_names, i);
+        function->name = function_name(arena, stored, type_names, i);
         function->code = function->size ? cursor_bytes(&code, function->size) : NULL;
     }
 }
@@ -171,11 +199,12 @@ static void read_lines(const struct stored_program *stored, struct cursor btf, s
     qsort(program->lines, program->line_count, sizeof *program->lines, compare_lines);
 }
 
-static struct bpf_program parse_program(const struct stored_program *stored, struct cursor btf, struct arena *arena)
+static struct bpf_program parse_program(const struct stored_program *stored, struct program_types types,
+                                        struct arena *arena)
 {
     struct bpf_program program = {stored->info.id, tagged_name(arena, stored->info.tag, "")};
-    read_functions(stored, btf, arena, &program);
-    read_lines(stored, btf, arena, &program);
+    read_functions(stored, &types.names, arena, &program);
+    read_lines(stored, types.btf, arena, &program);
     return program;
 }
 
@@ -183,7 +212,8 @@ struct bpf_program bpf_program_parse(struct cursor stored, struct cursor btf, st
 {
     struct stored_program program;
     read_stored_program(&stored, &program);
-    return parse_program(&program, btf, arena);
+    AUTO_VEC string_list names = btf_type_names(btf);
+    return parse_program(&program, (struct program_types){btf, names}, arena);
 }
 
 /* An address may have served several programs, which the tag, a hash of the instructions, tells apart.
@@ -211,12 +241,13 @@ void read_bpf_programs(struct recording *recording, struct cursor *in)
     if (in->swapped)
         return;
     recording->features->bpf_programs.count = 0;
+    CLEANUP(type_catalog_free) struct type_catalog catalog = read_type_catalog(recording->features);
     for (uint32_t left = cursor_u32(in); left && !in->failed; left--) {
         struct stored_program stored;
         read_stored_program(in, &stored);
         if (!in->failed)
             vec_push(&recording->features->bpf_programs,
-                     parse_program(&stored, find_btf(recording->features, stored.info.btf_id), &recording->arena));
+                     parse_program(&stored, find_types(&catalog, stored.info.btf_id), &recording->arena));
     }
 }
 

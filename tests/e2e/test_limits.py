@@ -121,6 +121,16 @@ def test_the_deepest_call_chain_that_a_record_holds_is_whole(capped):
         assert capped(command).returncode == 0
 
 
+def test_many_bpf_programs_that_share_many_types_are_read(capped):
+    """Each `struct bpf_prog_info` ends with its btf_id. Walking the types for each would take minutes."""
+    recording, types = record_in(["/app"]), struct.pack("<3I", 0, 2 << 24, 0) * 300_000
+    btf = struct.pack("<HBB5I", 0xeb9f, 1, 0, 24, 0, len(types), len(types), 1) + types + b"\0"
+    recording.feature("bpf_btf", [(7, len(btf), btf)])
+    recording.feature("bpf_prog_info", [struct.pack("<IIQ4xI120xI", 132, 0, 0, number, 7) for number in range(30_000)])
+    recording.write()
+    assert capped("report --header-only").stdout.count("# bpf_prog_info") == 30_000
+
+
 def test_counts_in_a_header_are_bounded_by_the_file(capped):
     whole = record_in(["/app"])
     for feature in "cmdline", "pmu_mappings", "numa_topology", "group_desc", "cpu_topology", "bpf_prog_info", "bpf_btf":
