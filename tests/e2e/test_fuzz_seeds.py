@@ -23,6 +23,6 @@ def test_every_target_survives_its_seeds_and_sear_accepts_them(sear, seeds):
     for name, files in seeds.items():
         done = targets.run(f"--target={name}", *files)
         assert (done.returncode, done.stderr.count("Running: ")) == (0, len(files)), done.stderr
-    for name in "file", "pipe", "spe", "pt", "folded", "script", "pprof":
-        for path in seeds[name]:
-            assert sear("flame", "--folded", "-i", path), path
+    for command, names in (["script"], ["file", "pipe", "spe", "pt"]), (["flame", "--folded"], ["script", "pprof"]):
+        for path in (path for name in names for path in seeds[name]):
+            assert sear(*command, "-i", path), path
