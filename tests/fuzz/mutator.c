@@ -4,7 +4,8 @@
 
 #include "base/hash.h"
 
-size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t limit);
+/* Weak, since a build without libFuzzer has none, and mutates nothing. */
+__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t limit);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t limit, unsigned seed);
 
 static uint64_t roll(uint64_t *state, uint64_t sides)
