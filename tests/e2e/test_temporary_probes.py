@@ -4,6 +4,7 @@ import platform
 import re
 import shutil
 import struct
+import subprocess
 
 import pytest
 
@@ -54,7 +55,7 @@ await grep -q subject "$out/top"; kill $!; wait $!
 await grep -q 'fibonacci(int)' "$out/top_probe"; kill $!; wait $!
 
 code() { dd if=/proc/$stranger/mem bs=1 count=1 skip=$address 2>/dev/null | od -An -tx1; }
-address=$((0x$(nm subject | awk '/fibonacci/ { print $1 }')))
+read -r address <"$out/address"
 code >"$out/code"
 ./sear record -q -N -o killed.data -p $stranger -e $write,kprobe:ksys_write,$fibonacci & recorder=$!
 await has_kprobe
@@ -82,7 +83,9 @@ def guest(sear, tmp_path_factory):
     if platform.machine() != "x86_64":
         pytest.skip("the x86-64 guest runs this machine's programs")
     folder = tmp_path_factory.mktemp("probes")
-    build_subject(folder)
+    symbols = subprocess.check_output(["nm", build_subject(folder)], text=True)
+    address = int(re.search(r"(\w+) T _Z9fibonaccii$", symbols, re.M)[1], 16)
+    (folder / "address").write_text(f"{address}\n")
     (folder / "dev/shm").mkdir(parents=True)
     shutil.copy(folder / "subject", folder / "dev/shm")
     shutil.copy(sear.path, folder / "sear")
