@@ -7,6 +7,7 @@
 enum {
     ROUND_BYTES = 4 << 20,
     ROUND_MS = 100,
+    FAULT_AROUND = 68 << 10, /* the kernel's 64 KiB, and a page that two blocks share */
     /* A deferred call chain comes when its thread leaves the kernel, which may be many rounds after its sample. */
     DEFERRING_ROUND_BYTES = 256 << 20,
     DEFER_CALLCHAIN_WORD = 5,
@@ -180,11 +181,23 @@ struct moment index_moment(const struct index *index, struct instant instant)
                            low < index->moments.count ? moments[low] : LAST_INSTANT};
 }
 
+/* A fault maps the pages around it too, so the edges of the neighbours, which may have been evicted, go as well. */
+static struct block part_to_evict(const struct index *index, size_t i, size_t first, size_t end)
+{
+    struct block block = index->chunks.items[i]->block;
+    if (i >= first && i < end)
+        return block;
+    size_t whole = block.size + block.payload_size, edge = min_u64(whole, FAULT_AROUND);
+    return (struct block){block.bytes + (i < first ? whole - edge : 0), edge, .buffer = block.buffer};
+}
+
 void index_evict(const struct index *index, size_t first, size_t end)
 {
+    if (first == end)
+        return;
     struct block joined = {0};
-    for (size_t i = first; i < end; i++) {
-        const struct block *block = &index->chunks.items[i]->block;
+    for (size_t i = first - (first > 0); i < min_u64(end + 1, index->chunks.count); i++) {
+        const struct block part = part_to_evict(index, i, first, end), *block = &part;
         if (joined.size && !joined.buffer && !block->buffer &&
             joined.bytes + joined.size + joined.payload_size == block->bytes) {
             joined.size += joined.payload_size + block->size;

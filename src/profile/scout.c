@@ -45,7 +45,8 @@ static void survey_stretch(void *context, unsigned worker, size_t stretch)
         }
         offset += run.size + run.payload_size;
     }
-    block_evict(&(struct block){.bytes = rest->bytes + start, .size = min_u64(end + OVERREACH, rest->size) - start});
+    size_t from = start - min_u64(start, OVERREACH);
+    block_evict(&(struct block){.bytes = rest->bytes + from, .size = min_u64(end + OVERREACH, rest->size) - from});
 }
 
 /* Each sample that reads counters needs a notice, so the notices would be a copy of the file. */
