@@ -8,7 +8,9 @@
 #include "base/text.h"
 
 enum {
-    MOST_LINKS = 40 /* the kernel follows no more */
+    MOST_LINKS = 40, /* the kernel follows no more */
+    LARGEST_HOLLOW_FILE = 64 << 20,
+    LEAST_STORED_PART = 64
 };
 
 struct walk {
@@ -70,6 +72,17 @@ static bool is_made_by_kernel(const char *path)
     return false;
 }
 
+/* A terabyte of holes costs its maker nothing. Some file systems count no blocks, but those report no holes either. */
+static bool is_hollow(const char *path, const struct stat *status)
+{
+    if (status->st_size <= LARGEST_HOLLOW_FILE || status->st_blocks * S_BLKSIZE >= status->st_size / LEAST_STORED_PART)
+        return false;
+    AUTO_CLOSE int fd = -1;
+    error_free(file_open_regular(path, &fd, NULL));
+    off_t hole = fd >= 0 ? lseek(fd, 0, SEEK_HOLE) : -1;
+    return hole >= 0 && hole < status->st_size;
+}
+
 struct error *path_check_untrusted(const char *path)
 {
     struct stat status;
@@ -77,7 +90,7 @@ struct error *path_check_untrusted(const char *path)
         return NULL;
     if (!S_ISREG(status.st_mode))
         return error_new("'%s' is not a regular file", path);
-    if (!status.st_blocks && is_made_by_kernel(path))
+    if ((!status.st_blocks && is_made_by_kernel(path)) || is_hollow(path, &status))
         return error_new("'%s' is not a stored file", path);
     return path_check_links(path);
 }

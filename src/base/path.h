@@ -8,8 +8,8 @@
 /* For root, fails if the path leads through another user's link in or below a folder that anybody may write to. */
 MUST_USE struct error *path_check_links(const char *path);
 
-/* For a path that a recording or a binary gave. Checks its links, and that it is absent or a regular file outside /proc
- * and /sys, where reading can consume a log or touch a device. */
+/* For a path that a recording or a binary gave. Checks its links, and that it is absent or a stored, regular file: not
+ * a large one of holes, nor one of /proc or /sys, where reading can consume a log or touch a device. */
 MUST_USE struct error *path_check_untrusted(const char *path);
 
 /* As file_open_regular and file_read, after that check. */

@@ -82,7 +82,7 @@ def test_an_endless_pipe_that_must_be_kept_is_refused(capped, start, command):
         recording.record("auxtrace", recording.words(1 << 40, 0, 0, 0, 0))
     recording.write("start", pipe=start != "file")
     with subprocess.Popen(["sh", "-c", "cat start; exec yes aaaaaaa"], stdout=subprocess.PIPE) as source:
-        assert_refused(capped(f"{command} -i -", 400, stdin=source.stdout), "in memory", "limit")
+        assert_refused(capped(f"{command} -i -", 300, stdin=source.stdout), "in memory", "limit")
 
 
 @pytest.mark.parametrize("start, filler", [(b"PERFILE2h\0\0\0", b"\0"), (b"\x0a\x04\x08\x01\x10\x02", b"\x32\x00"),
@@ -140,6 +140,20 @@ def test_counts_in_a_header_are_bounded_by_the_file(capped):
         Path("perf.data").write_bytes(data[:offset] + struct.pack("<Q", 2**62) + data[offset + 8:])
         done = capped("report --stdio --header")
         assert "perf.data" in done.stderr
+
+
+def test_a_binary_of_holes_is_not_read(capped):
+    program = library()
+    record_in([program], address_of_code(program)).write()
+    image = bytearray(program.read_bytes())
+    table, = struct.unpack_from("<Q", image, 40)
+    struct.pack_into("<H", image, 60, 0)
+    struct.pack_into("<Q", image, table + 32, 1 << 34)  # the number of sections
+    program.write_bytes(image)
+    os.truncate(program, 1 << 40)
+    assert "[unknown]" in capped("script").stdout
+    assert_refused(capped("buildid-cache -a lib.so"), "lib.so")
+    program.unlink()
 
 
 def replace_section(program, name, content, is_compressed=False):

@@ -93,7 +93,7 @@ def test_no_path_in_a_recording_or_a_binary_hangs_or_is_opened_unless_it_is_a_st
     subprocess.run(["objcopy", "--add-section", ".gnu_debugaltlink=link", library("alt.so", "-O1")], check=True)
     planted = [Path(name).absolute() for name in ["mapped", "mapped.ko.xz", f"jit-{PID}.dump", "lib.debug", "lib.c",
                                                   "common.dwz", "split.so.dwp", "app.py", *Path().glob("*.dwo")]]
-    files = [*planted[:3], *(Path(name).resolve() for name in ["plain.so", "split.so", "linked.so", "alt.so"]), "//anon"]
+    files = [*planted[:3], *(Path(f"{name}.so").resolve() for name in ["plain", "split", "linked", "alt"]), "//anon"]
     for path in planted:
         path.unlink(missing_ok=True)
         plant(path)
@@ -101,7 +101,8 @@ def test_no_path_in_a_recording_or_a_binary_hangs_or_is_opened_unless_it_is_a_st
     python.add([("main", str(planted[7]), 1, 2), "work"], 1).write("python.data")
     record_in(files, offset).write()
     deepest = [READERS[5], "annotate --stdio", "flame -o python.html -i python.data"]
-    assert "work" in run_all(sear, [*READERS, *WRITERS, "inject --jit -i perf.data -o jit.data", deepest[2]])["script"].stdout
+    done = run_all(sear, [*READERS, *WRITERS, "inject --jit -i perf.data -o jit.data", deepest[2]])
+    assert "work" in done["script"].stdout
     run_all(sear, ["buildid-cache -a mapped", "buildid-list -i plain.so", "probe -x mapped -F",
                    "probe -x plain.so -L work", "probe -x linked.so -V work", "probe -x split.so -V work",
                    "probe -x alt.so -V work"])
@@ -226,8 +227,8 @@ def foreign_link(link, target):
 
 
 @as_root
-@pytest.mark.parametrize("command", ["flame -o {}", "export --to pprof -o {}", "inject -i perf.data -o {}", "record -o {} true",
-                                     "stat -o {} true", "list -o {} sw"])
+@pytest.mark.parametrize("command", ["flame -o {}", "export --to pprof -o {}", "inject -i perf.data -o {}",
+                                     "record -o {} true", "stat -o {} true", "list -o {} sw"])
 def test_root_writes_through_no_link_of_another_user(sear, recorded, public, command):
     Path("private").mkdir()
     Path("private/file").write_text("precious")
@@ -242,8 +243,8 @@ def test_root_reads_through_no_link_of_another_user(sear, recorded, public):
     link = foreign_link(public / "data", "perf.data")
     assert f"user {STRANGER}" in sear.fails("script", "-i", link)
     assert "work" in sear("script", "-f", "-i", link)
-    record_in([foreign_link(public / "app", recorded)], address_of_code(recorded_copy := library())).write()
-    shutil.copy(recorded_copy, recorded)
+    program = library()
+    record_in([foreign_link(public / "app", program)], address_of_code(program)).write()
     assert "work" not in sear("script")
     os.lchown(public / "app", 0, 0)
     assert "work" in sear("script")
@@ -261,17 +262,26 @@ def test_every_command_wants_force_for_a_recording_of_another_user(sear, recorde
 @pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
 def test_a_failed_write_to_standard_output_is_an_error(sear, recorded, redirection):
     sear("buildid-cache", "-a", recorded)
+    sear("inject", "-b", "-i", "perf.data", "-o", "perf.data")
     sear("config", "report.children=false")
     quiet = []
-    for command in [*READERS, "inject -i perf.data -o -", "archive", "buildid-cache -l", f"probe -x {library()} -F", "list sw",
-                    "version", "help", "report -h", "config -l", "flame -o /dev/stdout"]:
-        if not sear(*command.split(), text=False) and command.startswith("buildid-list"):
-            continue
+    for command in [*READERS, "inject -i perf.data -o -", "archive", "buildid-cache -l", f"probe -x {library()} -F",
+                    "list sw", "version", "help", "report -h", "config -l", "flame -o /dev/stdout"]:
         done = subprocess.run(["sh", "-c", f'exec "$@" {redirection}', "sh", sear.path, *command.split()],
                               stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
         if not 0 < done.returncode < 128 or b"cannot" not in done.stderr:
             quiet.append(command)
     assert quiet == []
+
+
+def test_top_ends_when_it_cannot_write(sear):
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy, open("/dev/full", "wb") as full:
+        try:
+            done = subprocess.run([sear.path, "top", "--stdio", "-d", "1", "-p", str(busy.pid)], timeout=60,
+                                  check=False, stdin=subprocess.DEVNULL, stdout=full, stderr=subprocess.PIPE)
+        finally:
+            busy.kill()
+    assert done.returncode == 1 and b"No space left" in done.stderr
 
 
 def test_a_reader_that_has_left_is_no_error(sear, recorded):
