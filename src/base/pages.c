@@ -1,6 +1,14 @@
 #include "base/pages.h"
 
+#include <string.h>
 #include <sys/mman.h>
+
+/* ThreadSanitizer does not see mremap, and would take the next user of the old address for a race. */
+#if defined(__SANITIZE_THREAD__)
+#define CAN_REMAP false
+#else
+#define CAN_REMAP true
+#endif
 
 enum {
     HUGE_PAGE_SIZE = 2 << 20
@@ -32,7 +40,13 @@ void *pages_alloc_table(size_t size)
 
 void *pages_grow(void *old, size_t old_size, size_t size)
 {
-    return old ? advised(mremap(old, old_size, size, MREMAP_MAYMOVE), size) : pages_alloc(size);
+    if (!old)
+        return pages_alloc(size);
+    if (CAN_REMAP)
+        return advised(mremap(old, old_size, size, MREMAP_MAYMOVE), size);
+    void *pages = memcpy(pages_alloc(size), old, old_size);
+    pages_free(old, old_size);
+    return pages;
 }
 
 void pages_free(void *pages, size_t size)

@@ -271,7 +271,7 @@ def test_the_profiles_of_go_itself_are_read(sear):
 
 @pytest.mark.parametrize("content, cause", [
     (handmade_pprof(location=901), "location 901"), (handmade_pprof(weight=-30), "negative"),
-    (handmade_pprof()[:-3], "pprof message"), (gzip.compress(handmade_pprof())[:-12], "cut short")])
+    (handmade_pprof()[:-3], "pprof message"), (gzip.compress(handmade_pprof(), mtime=0)[:-12], "cut short")])
 def test_bad_pprof_is_refused_and_the_old_output_stays(sear, content, cause):
     Path("bad").write_bytes(content)
     Path("out").write_text("earlier")
