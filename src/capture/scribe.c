@@ -21,6 +21,7 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
 {
     struct scribe *scribe = xcalloc(1, sizeof *scribe);
     scribe->in = *inputs;
+    scribe->trimmed_at_ms = monotonic_ms();
     if (sampling_unwinds(inputs->sampling))
         scribe->unwinder = unwinder_new();
     scribe->recording = stored_events(inputs->counters->recording, inputs->sampling, inputs->events);

@@ -9,7 +9,8 @@
 
 enum {
     SPARE_MODULES = 256,
-    SPARE_HEAP = 1 << 20
+    SPARE_HEAP = 1 << 20,
+    TRIM_INTERVAL_MS = 10000
 };
 
 void piece_state_clear(struct piece_state *piece)
@@ -37,6 +38,16 @@ struct error *scribe_pass_to_writer(struct scribe *scribe)
     return write_records(scribe);
 }
 
+/* Each thread's heap would otherwise stay at the largest size that it ever had. malloc_trim leaves the top of those
+ * heaps to free, whose threshold glibc raises whenever a large block is freed, unless it has been set. */
+static void give_back_memory(struct scribe *scribe)
+{
+    mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
+    mallopt(M_MMAP_THRESHOLD, SPARE_HEAP);
+    malloc_trim(0);
+    scribe->trimmed_at_ms = monotonic_ms();
+}
+
 /* FINISHED_ROUND promises that no later record is older than the newest one before the previous FINISHED_ROUND.
  * Only a record that the kernel was still writing can come late, and none takes as long as a round. */
 struct error *scribe_flush(struct scribe *scribe)
@@ -48,6 +59,8 @@ struct error *scribe_flush(struct scribe *scribe)
         encode_finished_round(&scribe->records);
     scribe->round_has_records = false;
     scribe->flushed_at_ms = monotonic_ms();
+    if (scribe->flushed_at_ms - scribe->trimmed_at_ms >= TRIM_INTERVAL_MS)
+        give_back_memory(scribe);
     TRY(scribe_pass_to_writer(scribe));
     return writer_flush(scribe->in.rotation->writer);
 }
@@ -164,15 +177,6 @@ static struct error *renew_timeline(struct scribe *scribe, const struct output *
     return NULL;
 }
 
-/* Each thread's heap would otherwise stay at the largest size that it ever had. malloc_trim leaves the top of those
- * heaps to free, whose threshold glibc raises whenever a large block is freed, unless it has been set. */
-static void give_back_memory(void)
-{
-    mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
-    mallopt(M_MMAP_THRESHOLD, SPARE_HEAP);
-    malloc_trim(0);
-}
-
 struct error *scribe_switch_file(struct scribe *scribe)
 {
     TRY(scribe_finish_file(scribe, false));
@@ -186,7 +190,7 @@ struct error *scribe_switch_file(struct scribe *scribe)
     encode_finished_init(&opening);
     if (timeline_module_count(scribe->timeline) > 2 * scribe->living_modules + SPARE_MODULES)
         TRY(renew_timeline(scribe, &opening));
-    give_back_memory();
+    give_back_memory(scribe);
     TRY(scribe_start_file(scribe));
     if (!sampling_overwrites_all(scribe->in.sampling))
         TRY(writer_add(scribe->in.rotation->writer, opening.data, opening.size));

@@ -43,7 +43,7 @@ struct scribe {
     uint64_t last_time;
     uint64_t lost_in_rings; /* as far as LOST records tell */
     uint64_t overwritten_samples;
-    uint64_t flushed_at_ms;
+    uint64_t flushed_at_ms, trimmed_at_ms;
     bool is_prepared, round_has_records;
     struct live_stack stack;
 };
