@@ -24,7 +24,7 @@ SAMPLE, USER, CONTEXT_USER = 9, 2, 2**64 - 512
 
 @dataclass
 class Shape:
-    samples: int = 100_000
+    samples: int = 20_000
     processes: int = 1
     mappings: int = 1
     stacks: int = 1000
@@ -32,9 +32,9 @@ class Shape:
 
 SHAPES = {
     "size": Shape(samples=400_000),
-    "processes": Shape(processes=10_000),
-    "mappings": Shape(mappings=10_000),
-    "stacks": Shape(stacks=10_000),
+    "processes": Shape(processes=2000),
+    "mappings": Shape(mappings=2000),
+    "stacks": Shape(stacks=2000),
 }
 
 
