@@ -47,8 +47,12 @@ static const char *const tool_commands[] = {
 };
 
 static const char *const trace_commands[] = {
-    "report --stdio" ROOTED, "report --stdio --itrace=i20igl" ROOTED,        "report -D" ROOTED,
-    "script" ROOTED,         "script --itrace=bexwpM -F +flags,+ipc,+insn,+insnlen" ROOTED, "script --call-ret-trace" ROOTED,
+    "report --stdio" ROOTED,
+    "report --stdio --itrace=i20igl" ROOTED,
+    "report -D" ROOTED,
+    "script" ROOTED,
+    "script --itrace=bexwpM -F +flags,+ipc,+insn,+insnlen" ROOTED,
+    "script --call-ret-trace" ROOTED,
 };
 
 static const char *const stack_commands[] = {
