@@ -190,7 +190,7 @@ static uint64_t end_of(uint64_t start, uint64_t size)
 /* A kernel whose place is unknown spans all addresses, but the marks keep their names. */
 static void add_around_marks(struct timeline *timeline, struct process *kernel, struct mapping mapping)
 {
-    if (mapping.start < MARK_BASE && mapping.end > MARK_BASE + MARK_SPAN) {
+    if (mapping.module->kind == MODULE_KERNEL && mapping.start < MARK_BASE && mapping.end > MARK_BASE + MARK_SPAN) {
         struct mapping below = mapping;
         below.end = MARK_BASE;
         add_mapping(timeline, kernel, &below);
