@@ -232,10 +232,17 @@ static void print_feature(const struct recording *recording, unsigned feature, s
     }
 }
 
+static bool is_about_bpf(unsigned feature)
+{
+    return feature == FEATURE_BPF_PROGRAMS || feature == FEATURE_BPF_BTF;
+}
+
 static void print_features(const struct recording *recording, bool full, struct output *out)
 {
     vec_foreach (feature, &recording->features->order) {
         topology_printer *print_topology = header_topology_printer(*feature);
+        if (!full && is_about_bpf(*feature))
+            continue;
         if (!print_topology)
             print_feature(recording, *feature, out);
         else if (full)
@@ -250,9 +257,8 @@ static void print_missing_features(const struct features *features, struct outpu
     output_text(out, "# missing features: ");
     for (unsigned feature = FEATURE_TRACING_DATA; feature < FEATURE_KNOWN_LIMIT; feature++) {
         /* The reference perf is built without libbpf, and has no names for these. */
-        bool is_nameless = feature == FEATURE_BPF_PROGRAMS || feature == FEATURE_BPF_BTF;
         if (!features_has(features, feature))
-            output_printf(out, "%s ", is_nameless ? "(null)" : feature_name(feature));
+            output_printf(out, "%s ", is_about_bpf(feature) ? "(null)" : feature_name(feature));
     }
     output_char(out, '\n');
 }

@@ -71,7 +71,7 @@ def leaves(tool, path):
 
 
 def described(tool, path):
-    return re.findall(BPF_LINES, tool("report", "--header-only", "-f", "-i", path))
+    return re.findall(BPF_LINES, tool("report", "--header-only", "-I", "-f", "-i", path))
 
 
 def full_name(sear, path, function):
