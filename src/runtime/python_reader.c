@@ -166,7 +166,7 @@ struct preamble {
 
 static void list_preamble(struct python_reader *reader, const struct thread *thread, struct preamble *out)
 {
-    out->count = 0;
+    out->count = out->newest_interpreter = 0;
     out->spans[out->count++] = (struct python_span){reader->interpreters, &out->newest_interpreter, sizeof(uint64_t)};
     reader->walk.earlier = earlier_span(reader, thread);
     if (reader->walk.earlier.size)

@@ -228,7 +228,7 @@ def test_every_public_recording_has_its_samples_and_no_damaged_feature(sear, cor
     counts["simpleperf-sample-read.data"] *= 2
     counts["kvm-guest-samples-4.13.data"] -= 6
     for name in counts:
-        done = sear.run("script", "-f", "-G", "-F", "tid", "--symfs", ".", "-i", corpus / name)
+        done = sear.run("script", "-f", "-G", "--no-itrace", "-F", "tid", "--symfs", ".", "-i", corpus / name)
         assert done.returncode == 0 and not re.search("skipping.*damaged", done.stderr), done.stderr
         found[name] = len(done.stdout.splitlines())
     assert found == counts
