@@ -132,7 +132,6 @@ def test_only_what_a_view_needs_is_asked_for(sear, record, mock, monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_URLS", url_of(mock.socket))
     sear("buildid-list")
     sear("script", "-F", "comm,ip,dso")
-    assert " old" in sear("report", "--stdio", "--sort", "comm,dso")
     assert not mock.asked
     assert report(sear) == (set(), "")
     assert mock.asked.count(f"/buildid/{build_id_of('old')}/debuginfo") == 1

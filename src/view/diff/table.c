@@ -11,8 +11,7 @@ static struct key_value capture_slice(const struct observation *observation)
 }
 
 static const struct cell_format slice_format = {compare_numbers};
-static const struct sort_key slice_key = {
-    "", "", capture_slice, identify_captured, &slice_format, KEY_IGNORES_FUNCTIONS};
+static const struct sort_key slice_key = {"", "", capture_slice, identify_captured, &slice_format};
 
 struct error *diff_plan_slices(struct report_plan *plan)
 {

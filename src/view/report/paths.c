@@ -180,15 +180,6 @@ static bool needs_debug_information(const struct report_plan *plan, const struct
     return false;
 }
 
-static bool needs_functions(const struct report_plan *plan)
-{
-    for (size_t i = 0; i < plan->order.count; i++)
-        if (!(plan->order.keys[i]->traits & KEY_IGNORES_FUNCTIONS))
-            return true;
-    return plan->retention != RETAIN_NOTHING || plan_needs_stacks(plan) || plan->filter->symbols.names.count ||
-           plan->filter->symbol_part;
-}
-
 static void reverse(uint32_t *ids, size_t count)
 {
     for (size_t i = 0; i < count / 2; i++) {
@@ -243,10 +234,8 @@ static void add_row(struct path_set *set, const struct row *row, struct trimmer 
 
 static void make_paths(struct path_set *set, struct profile *profile, const struct report_plan *plan)
 {
-    set->sites =
-        (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES, !needs_functions(plan)};
-    if (!set->sites.is_nameless)
-        profile_name_frames(profile, needs_debug_information(plan, &set->source->table));
+    set->sites = (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES};
+    profile_name_frames(profile, needs_debug_information(plan, &set->source->table));
     CLEANUP(trimmer_free) struct trimmer trimmer = {plan, &set->sites};
     struct site_list words = {0};
     vec_foreach (row, &set->source->table.rows)

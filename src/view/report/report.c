@@ -211,7 +211,7 @@ static struct entry *identify_entry(struct builder *builder, struct chain chain,
     uint32_t section = builder->seats[context->event].section;
 
     struct site shown = site_as_shown(paths, chain, site);
-    struct key_source source = {order, NULL, &shown, context->last_comm, .is_nameless = paths->sites.is_nameless};
+    struct key_source source = {order, NULL, &shown, context->last_comm};
     const struct key_value *captured = context->captured;
     struct cell cells[MAX_SORT_KEYS];
     for (size_t i = 0; i < order->count; i++) {

@@ -71,8 +71,7 @@ uint32_t site_of_leaf(struct site_table *table, const struct frame *frame)
 {
     struct frame_sites *known = sites_of_frame(table, frame);
     if (!known->leaf_plus_one) {
-        struct site site = table->is_nameless ? (struct site){frame->module, .cpumode = frame->cpumode}
-                                              : site_at(table->profile, frame);
+        struct site site = site_at(table->profile, frame);
         site.frame = table->keeps_frames ? frame : NULL;
         known->leaf_plus_one = add_site(table, &site) + 1;
     }

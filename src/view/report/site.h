@@ -26,7 +26,6 @@ struct site_table {
     struct profile *profile;
     enum graph_grain grain;
     bool keeps_frames; /* each instruction is a site of its own */
-    bool is_nameless;  /* no function is looked up: a leaf is its whole module. Not for call chains */
 
     /* By site. Sites with one label are one node of a call tree, as the copies of an inlined function are. */
     VEC(uint32_t) labels;

@@ -49,7 +49,6 @@ struct key_source {
     const struct site *site;
     const char *last_comm;
     struct key_value captured;
-    bool is_nameless; /* the function of the site was not looked up */
 };
 
 /* The value of one key in one entry. */
@@ -76,8 +75,7 @@ enum key_trait {
     KEY_NEEDS_FRAMES = 1 << 3, /* sites that tell instructions apart */
     KEY_NEEDS_LINES = 1 << 4,
     KEY_SUMS = 1 << 5,
-    KEY_IGNORES_FUNCTIONS = 1 << 6,
-    KEY_IS_STEADY = 1 << 7, /* it captures no more than the command, process, thread, processor and cgroup */
+    KEY_IS_STEADY = 1 << 6, /* it captures no more than the command, process, thread, processor and cgroup */
 };
 
 struct sort_key {

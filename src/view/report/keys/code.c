@@ -5,8 +5,7 @@
 
 static struct cell identify_module(const struct key_source *source)
 {
-    bool is_narrow = source->order->options.has_narrow_modules || (source->is_nameless && source->site->module);
-    return module_cell(source->site, is_narrow ? 0 : ADDRESS_DIGITS);
+    return module_cell(source->site, source->order->options.has_narrow_modules ? 0 : ADDRESS_DIGITS);
 }
 
 static struct cell identify_symbol(const struct key_source *source)
@@ -161,7 +160,7 @@ static const struct cell_format parent_format = {compare_texts, text_width, prin
 static const struct cell_format ipc_format = {compare_numbers, NULL, print_absent_ipc};
 
 const struct sort_key code_keys[] = {
-    {"dso", "Shared Object", NULL, identify_module, &module_format, KEY_IGNORES_FUNCTIONS},
+    {"dso", "Shared Object", NULL, identify_module, &module_format},
     {"symbol", "Symbol", NULL, identify_symbol, &symbol_format},
     {"parent", "Parent symbol", capture_parent, identify_parent, &parent_format, KEY_NEEDS_STACKS},
     {"srcline", "Source:Line", NULL, identify_line, &unpadded_format, KEY_NEEDS_FRAMES | KEY_NEEDS_LINES},

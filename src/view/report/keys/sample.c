@@ -133,7 +133,7 @@ const struct sort_key sample_keys[] = {
     {"retire_lat", "Pipeline Stage Cycle", capture_third_weight, identify_captured, &sum_format, KEY_SUMS},
     {"weight3", "Weight3", capture_third_weight, identify_nothing, &mean_format, KEY_SUMS},
     {"transaction", "Transaction", capture_transaction, identify_captured, &transaction_format},
-    {"time", "Time", capture_time, identify_time, &time_format, KEY_IGNORES_FUNCTIONS},
+    {"time", "Time", capture_time, identify_time, &time_format},
     {"code_page_size", "Code Page Size", capture_code_page_size, identify_captured, &page_format},
     {0},
 };
