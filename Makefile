@@ -31,7 +31,7 @@ test:
 	@tools/isolated /usr/bin/python3 tests/run $(BUILD)
 
 bench: all
-	@tools/need bench
+	@tools/need test bench
 	@tools/isolated bench/run --sear $(BUILD)/sear $(BENCH_FLAGS)
 
 fuzz:

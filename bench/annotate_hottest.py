@@ -10,11 +10,13 @@ from pathlib import Path
 REPEATS = 5
 ATTEMPTS = 5
 TARGET = 10
+PATIENCE_SECONDS = 15
 
 
 def timed(command: Sequence[str | Path]) -> tuple[float, str]:
     started = time.perf_counter()
-    text = subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, errors="replace")
+    text = subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, errors="replace",
+                                   timeout=PATIENCE_SECONDS)
     return time.perf_counter() - started, text
 
 
@@ -38,16 +40,17 @@ def compare(sear: Path, perf: Path, arguments: Sequence[str | Path]) -> str:
 
 
 def print_times(sear: Path, perf: Path, recordings: Sequence[Path]) -> None:
-    """perf crashes on some C++ functions, and then the next one is taken."""
+    """perf crashes or hangs on some C++ functions, and then the next one is taken."""
     print("\n`annotate --stdio` of the hottest function:")
     for recording in recordings:
         for rank, (binary, name) in enumerate(hot_functions(sear, recording)[:ATTEMPTS], 1):
             try:
                 verdict = compare(sear, perf, ["annotate", "--stdio", "-i", recording, "-d", binary, "-s", name])
-            except subprocess.CalledProcessError as failure:
+            except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as failure:
                 if failure.cmd[0] != perf:
                     raise
-                print(f"  {recording.stem:<10} function {rank}: perf fails with status {failure.returncode}")
+                outcome = "fails" if isinstance(failure, subprocess.CalledProcessError) else "does not finish"
+                print(f"  {recording.stem:<10} function {rank}: perf {outcome}")
                 continue
             print(f"  {recording.stem:<10} function {rank}: {verdict}", flush=True)
             break
