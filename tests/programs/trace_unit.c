@@ -24,6 +24,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
 enum {
@@ -113,6 +114,7 @@ static void put_trace(struct unit *unit, const char *name)
                             !unit->overwrites && control->aux_head + size - control->aux_tail > control->aux_size;) {
             if (getenv("TRACE_LOSS")) {
                 report_loss(unit);
+                // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker)
                 fseek(file, atol(getenv("TRACE_LOSS")), SEEK_CUR);
                 size = fread(chunk, 1, sizeof chunk, file);
             }
