@@ -128,7 +128,7 @@ def test_many_bpf_programs_that_share_many_types_are_read(capped):
     recording.feature("bpf_btf", [(7, len(btf), btf)])
     recording.feature("bpf_prog_info", [struct.pack("<IIQ4xI120xI", 132, 0, 0, number, 7) for number in range(30_000)])
     recording.write()
-    assert capped("report --header-only").stdout.count("# bpf_prog_info") == 30_000
+    assert capped("report --header-only -I").stdout.count("# bpf_prog_info") == 30_000
 
 
 def test_counts_in_a_header_are_bounded_by_the_file(capped):
