@@ -1,6 +1,7 @@
 """How CPU time and peak memory grow with ten times the size, processes, mappings or distinct stacks.
 
-The recordings are synthetic. Their samples grow tenfold along with each of the other three.
+For the size, the benchmark's recordings are repeated ten times. The others are synthetic, and their samples grow
+tenfold along with the processes, mappings or stacks.
 """
 
 import importlib
@@ -10,13 +11,16 @@ import struct
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from lengthen import lengthen
 
 TESTS = Path(__file__).resolve().parent.parent / "tests/e2e"
 COMMANDS = ("report --stdio", "script", "flame --folded")
 MOST_TIME, MOST_MEMORY = 11, 2
-REPEATS = 2
+REPEATS = 3
 DEPTH, FUNCTIONS, FUNCTION_SIZE = 12, 4096, 16
 START, SPACING, CODE_OFFSET = 0x10000000, 0x20000, 0x1000
 SAMPLE, USER, CONTEXT_USER = 9, 2, 2**64 - 512
@@ -31,7 +35,6 @@ class Shape:
 
 
 SHAPES = {
-    "size": Shape(samples=400_000),
     "processes": Shape(processes=2000),
     "mappings": Shape(mappings=2000),
     "stacks": Shape(stacks=2000),
@@ -79,25 +82,31 @@ def cost_of(command: list[str]) -> tuple[float, float]:
         return usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024
 
 
-def print_growth(sear: Path) -> None:
+def print_rows(sear: Path, what: str, files: Sequence[Path], is_memory_judged: bool) -> None:
+    for words in COMMANDS:
+        (time, memory), (more_time, more_memory) = (
+            min(cost_of([str(sear), *words.split(), "-i", str(file)]) for _ in range(REPEATS)) for file in files)
+        holds = more_time <= MOST_TIME * time and (not is_memory_judged or more_memory <= MOST_MEMORY * memory)
+        print(f"  {what:<10} {words:<15} {time:6.3f} to {more_time:6.3f} ({more_time / time:4.1f}x)  "
+              f"{memory:4.0f} to {more_memory:4.0f} ({more_memory / memory:3.1f}x)  "
+              f"{'within' if holds else 'OVER'} the target", flush=True)
+
+
+def print_growth(sear: Path, recordings: Sequence[Path]) -> None:
     sys.path.append(str(TESTS))
     print("\nTen times as much (CPU seconds and peak megabytes):")
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(dir=recordings[0].parent) as name:
         folder = Path(name)
         library, files = build_library(folder), (folder / "small.data", folder / "large.data")
+        for recording in recordings:
+            lengthen(recording, files[1], 10)
+            print_rows(sear, recording.stem, (recording, files[1]), is_memory_judged=True)
         for what, small in SHAPES.items():
-            grown = {field: 10 * getattr(small, field) for field in ("samples", what) if field != "size"}
-            for file, shape in zip(files, (small, replace(small, **grown))):
+            large = replace(small, **{field: 10 * getattr(small, field) for field in ("samples", what)})
+            for file, shape in zip(files, (small, large)):
                 write_recording(file, library, shape)
-            for words in COMMANDS:
-                (time, memory), (more_time, more_memory) = (
-                    min(cost_of([str(sear), *words.split(), "-i", str(file)]) for _ in range(REPEATS))
-                    for file in files)
-                holds = more_time <= MOST_TIME * time and (what != "size" or more_memory <= MOST_MEMORY * memory)
-                print(f"  {what:<10} {words:<15} {time:6.3f} to {more_time:6.3f} ({more_time / time:4.1f}x)  "
-                      f"{memory:4.0f} to {more_memory:4.0f} ({more_memory / memory:3.1f}x)  "
-                      f"{'within' if holds else 'OVER'} the target", flush=True)
+            print_rows(sear, what, files, is_memory_judged=False)
 
 
 if __name__ == "__main__":
-    print_growth(Path(sys.argv[1]).resolve())
+    print_growth(Path(sys.argv[1]).resolve(), [Path(name) for name in sys.argv[2:]])
