@@ -301,9 +301,9 @@ static struct error *begin_recording(void *scribe)
     return scribe_begin(scribe);
 }
 
-static struct error *add_to_recording(void *scribe, const struct batch *batch)
+static struct error *add_to_recording(void *scribe, const struct batch *batch, struct relay *relay)
 {
-    return scribe_add(scribe, batch);
+    return scribe_add(scribe, batch, relay);
 }
 
 static struct error *start(struct recorder *recorder)

@@ -17,7 +17,7 @@ struct relay {
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t wake_up;
     struct batch waiting;
-    bool is_finishing;
+    bool is_finishing, awaits_drain;
     struct error *error;
 };
 
@@ -53,7 +53,7 @@ static struct error *consume(struct relay *relay)
     for (bool more = true; more; batch_clear(&batch)) {
         more = take_batch(relay, &batch);
         batch_sort(&batch);
-        TRY(consumer->digest(consumer->context, &batch));
+        TRY(consumer->digest(consumer->context, &batch, relay));
     }
     return NULL;
 }
@@ -88,7 +88,8 @@ static bool drain(struct relay *relay, const struct relay_source *source, bool i
     if (is_last || relay->waiting.bytes.size < BACKLOG_LIMIT)
         source->drain(source->context, &relay->waiting);
     relay->is_finishing = is_last;
-    bool due = is_due(relay);
+    bool due = is_due(relay) || relay->awaits_drain;
+    relay->awaits_drain = false;
     bool failed = relay->error != NULL;
     pthread_mutex_unlock(&relay->lock);
     if (due)
@@ -99,6 +100,14 @@ static bool drain(struct relay *relay, const struct relay_source *source, bool i
 bool relay_drain(struct relay *relay, const struct relay_source *source)
 {
     return drain(relay, source, false);
+}
+
+void relay_look_ahead(struct relay *relay, void (*visit)(void *context, const struct batch *batch), void *context)
+{
+    SCOPED_LOCK(&relay->lock);
+    for (relay->awaits_drain = !relay->is_finishing; relay->awaits_drain;)
+        pthread_cond_wait(&relay->wake_up, &relay->lock);
+    visit(context, &relay->waiting);
 }
 
 struct error *relay_finish(struct relay *relay, const struct relay_source *source)

@@ -4,12 +4,14 @@
 
 #include "capture/batch.h"
 
+struct relay;
+
 /* These run on the relay's thread. After an error neither is called again. */
 struct relay_consumer {
     struct error *(*begin)(void *context);
 
     /* Gets a sorted batch: at once if it has mappings or ends a piece, and four times a second even if it is empty. */
-    struct error *(*digest)(void *context, const struct batch *batch);
+    struct error *(*digest)(void *context, const struct batch *batch, struct relay *relay);
     void *context;
 };
 
@@ -19,13 +21,14 @@ struct relay_source {
     void *context;
 };
 
-struct relay;
-
 MUST_USE struct error *relay_start(const struct relay_consumer *consumer, struct relay **out);
 
 /* Drains the rings for the consumer, unless that is hopelessly behind: then they overflow, and the kernel counts
  * the loss. False once the consumer has failed. */
 bool relay_drain(struct relay *relay, const struct relay_source *source);
+
+/* For `digest` only. Shows what follows its batch up to this moment, unsorted, once the rings have been drained. */
+void relay_look_ahead(struct relay *relay, void (*visit)(void *context, const struct batch *batch), void *context);
 
 /* Drains the rings a last time, waits until all is digested, and frees the relay. Returns the consumer's error. */
 MUST_USE struct error *relay_finish(struct relay *relay, const struct relay_source *source);

@@ -33,6 +33,7 @@ struct scribe *scribe_new(const struct scribe_inputs *inputs)
         flight_log_new(&(struct flight_log_inputs){inputs->sampling, scribe->recording, scribe->census});
     if (events_sample_kernel(scribe->recording))
         scribe->bpf = bpf_catalog_new(&scribe->recording->events.items[0]->attr);
+    stamper_init(&scribe->stamper, inputs->options->sampling.clock);
     overlap_filter_init(&scribe->overlap, inputs->counters);
     scribe->ledger = waiting_ledger_new(&(struct waiting_ledger_inputs){
         inputs->counters, inputs->python, &scribe->records, &inputs->summary->waiting, unwind_wait, scribe});
@@ -61,7 +62,8 @@ void scribe_free(struct scribe *scribe)
     free(scribe);
 }
 
-static struct error *add_sideband(struct scribe *scribe, const struct record *record, uint64_t time)
+static struct error *add_sideband(struct scribe *scribe, const struct record *record,
+                                  const struct record_origin *origin)
 {
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
         struct lost_record lost;
@@ -81,18 +83,18 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
     }
     python_watch_notice(scribe->in.python, record);
     struct record stored =
-        scribe->in.options->sampling.no_mapping_build_ids ? *record : stamper_apply(&scribe->stamper, record, time);
+        scribe->in.options->sampling.no_mapping_build_ids ? *record : stamper_apply(&scribe->stamper, record, origin);
     output_bytes(&scribe->records, stored.bytes, stored.size);
     if (!timeline_wants(stored.type))
         return NULL;
-    TRY(timeline_add(scribe->timeline, &stored, time));
+    TRY(timeline_add(scribe->timeline, &stored, origin->time));
     jit_keeper_watch(&scribe->jit_keeper, scribe->timeline);
     return NULL;
 }
 
 static struct error *add_synthesized(void *scribe, const struct record *record)
 {
-    return add_sideband(scribe, record, 0);
+    return add_sideband(scribe, record, &(struct record_origin){0});
 }
 
 /* The counters start inside the exec, a moment before the kernel reports the new name. */
@@ -248,13 +250,11 @@ static bool reaches_limit(struct scribe *scribe)
     return scribe_wants_no_more(scribe);
 }
 
-struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
+struct error *scribe_add(struct scribe *scribe, const struct batch *batch, struct relay *relay)
 {
     if (reaches_limit(scribe))
         return NULL;
     TRY(add_traces(scribe, batch));
-    if (batch->entries.count)
-        stamper_note_time(&scribe->stamper, vec_last(&batch->entries)->time);
     vec_foreach (entry, &batch->entries) {
         if (scribe_file_is_full(scribe))
             TRY(scribe_switch_file(scribe));
@@ -263,8 +263,9 @@ struct error *scribe_add(struct scribe *scribe, const struct batch *batch)
         struct record record = batch_record(batch, entry);
         if (bpf_catalog_notice(scribe->bpf, entry->event, &record) &&
             !waiting_ledger_takes(scribe->ledger, entry, &record))
-            TRY(record.type == PERF_RECORD_SAMPLE ? add_sample(scribe, entry->event, &record)
-                                                  : add_sideband(scribe, &record, entry->time));
+            TRY(record.type == PERF_RECORD_SAMPLE
+                    ? add_sample(scribe, entry->event, &record)
+                    : add_sideband(scribe, &record, &(struct record_origin){entry->time, batch, relay}));
         scribe->last_time = max_u64(scribe->last_time, entry->time);
         TRY(scribe_pass_to_writer(scribe));
         scribe->round_has_records = true;

@@ -1,10 +1,10 @@
 /* Turns the kernel's records into a recording: follows tasks and mappings, unwinds, counts and writes. */
 #pragma once
 
-#include "capture/batch.h"
 #include "capture/counters.h"
 #include "capture/python_watch.h"
 #include "capture/recorder.h"
+#include "capture/relay.h"
 
 /* All of it must outlive the scribe. */
 struct scribe_inputs {
@@ -33,7 +33,7 @@ MUST_USE struct error *scribe_prepare(struct scribe *scribe);
 MUST_USE struct error *scribe_begin(struct scribe *scribe);
 
 /* The batch is sorted. What has been added reaches the file when a call comes a quarter second after the last flush. */
-MUST_USE struct error *scribe_add(struct scribe *scribe, const struct batch *batch);
+MUST_USE struct error *scribe_add(struct scribe *scribe, const struct batch *batch, struct relay *relay);
 
 /* Whether the file has reached its largest size, so that what is added is ignored. Any thread may ask. */
 bool scribe_wants_no_more(const struct scribe *scribe);

@@ -165,8 +165,6 @@ static struct error *renew_timeline(struct scribe *scribe, const struct output *
     scribe->timeline = timeline_new(scribe->recording, &scribe->search, true);
     jit_keeper_free(&scribe->jit_keeper);
     scribe->jit_keeper = (struct jit_keeper){0};
-    stamper_free(&scribe->stamper);
-    scribe->stamper = (struct stamper){.clock_offset = scribe->stamper.clock_offset};
     for (size_t offset = 0; offset < records->size;) {
         struct record record = record_at(records->data + offset);
         TRY(timeline_add(scribe->timeline, &record, 0));

@@ -131,6 +131,35 @@ def test_short_lived_binary_never_gets_its_successors_names(user):
     assert report(user)[0] == {"old"}
 
 
+def unwatched(script):
+    """The recorder meets what the script did only afterwards."""
+    return f"kill -STOP $PPID; {script}; kill -CONT $PPID"
+
+
+LATE_LOOKS = {
+    "overwritten": unwatched("./prog 5; cp new prog; sleep 0.05"),
+    "with its old time": unwatched("./prog 5; cp -p new prog"),
+    "half written": unwatched("./prog 5; : > prog") + "; sleep 0.05; cp new prog",
+    "in the tick that made it": unwatched("cp old prog; ./prog 1; cp new prog"),
+    "library": unwatched("./old 3 dlopen ./old.so; cp new.so old.so"),
+    "known before": "cp new prog; ./prog 0; sleep 0.05; " + unwatched("cp old prog; ./prog 5; rm prog"),
+}
+
+
+@pytest.mark.parametrize("id_kind, user", [("none", {})], indirect=["user"], ids=["no_build_id"])
+@pytest.mark.parametrize("case", LATE_LOOKS)
+def test_a_late_look_at_a_file_gives_no_names_of_another(user, case):
+    user.record(LATE_LOOKS[case] + "; ./old 5")
+    assert report(user)[0] == {"old"}
+
+
+@pytest.mark.parametrize("id_kind, user", [("none", {})], indirect=["user"], ids=["no_build_id"])
+@pytest.mark.parametrize("script", ["cp new prog; ./prog 50", "cp new.so old.so; ./prog 50 dlopen ./old.so"])
+def test_a_late_look_names_a_file_that_was_written_just_before_it_ran(user, script):
+    user.record(unwatched(script))
+    assert report(user) == ({"new"}, "")
+
+
 def test_flame_names_a_binary_that_is_gone_by_the_end(user):
     assert work_names(user("flame", "--folded", "--", "sh", "-c", "./prog 400; rm prog")) == {"old"}
 
