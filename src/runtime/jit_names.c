@@ -47,6 +47,8 @@ struct jit_names {
     atomic_uint doubts_told;
     pthread_mutex_t lock;
     struct map sources; /* by the module's index and the kind of file */
+    struct map copies;  /* places in the recording's build ids, plus one, by the hash of the path */
+    size_t build_ids_seen;
 };
 
 static const struct jit_code nameless;
@@ -71,6 +73,7 @@ void jit_names_free(struct jit_names *names)
         free(source);
     }
     map_free(&names->sources);
+    map_free(&names->copies);
     free(names);
 }
 
@@ -80,13 +83,18 @@ static void tell(struct jit_names *names, enum doubt doubt)
         notify_warning(names->search->notifier, "%s", doubts[doubt]);
 }
 
-static const struct build_id *id_of_copy(const struct recording *recording, enum jit_file_kind kind, int32_t pid)
+static const struct build_id *id_of_copy(struct jit_names *names, enum jit_file_kind kind, int32_t pid)
 {
+    const struct build_id_entry *entries = names->recording->build_ids.items;
+    while (names->build_ids_seen < names->recording->build_ids.count) {
+        const char *path = entries[names->build_ids_seen++].path;
+        uint64_t key = hash_bytes(path, strlen(path));
+        if (jit_is_copy_name(path) && !map_get(&names->copies, key).number)
+            map_set_number(&names->copies, key, names->build_ids_seen);
+    }
     AUTO_FREE char *name = jit_copy_name(kind, pid);
-    vec_foreach (entry, &recording->build_ids)
-        if (text_equals(entry->path, name))
-            return &entry->id;
-    return NULL;
+    uint64_t place = map_get(&names->copies, hash_bytes(name, strlen(name))).number;
+    return place && text_equals(entries[place - 1].path, name) ? &entries[place - 1].id : NULL;
 }
 
 static bool read_copy(const struct jit_names *names, const struct build_id *id, struct jit_file *file)
@@ -103,10 +111,10 @@ static struct jit_writer writer_of(const struct jit_names *names, const struct m
                                names->search->symfs};
 }
 
-static struct error *read_file(const struct jit_names *names, const struct module *module, enum jit_file_kind kind,
+static struct error *read_file(struct jit_names *names, const struct module *module, enum jit_file_kind kind,
                                struct jit_file *file)
 {
-    const struct build_id *id = id_of_copy(names->recording, kind, module->pid);
+    const struct build_id *id = id_of_copy(names, kind, module->pid);
     if (id && read_copy(names, id, file))
         return NULL;
     const struct jit_writer writer = writer_of(names, module, kind);
@@ -118,7 +126,7 @@ static struct error *read_file(const struct jit_names *names, const struct modul
     return NULL;
 }
 
-static struct error *load(const struct jit_names *names, const struct module *module, enum jit_file_kind kind,
+static struct error *load(struct jit_names *names, const struct module *module, enum jit_file_kind kind,
                           struct source *source)
 {
     if (names->recording->is_pipe_format && !names->search->symfs && jit_process_start(module->pid))
@@ -222,7 +230,7 @@ static struct jit_answer by_estimate(const struct jit_table *table, const struct
     const struct jit_code *after = jit_table_find(table, question->address, time + ESTIMATE_MARGIN_NS).code;
     const struct jit_code *code = jit_table_find(table, question->address, time).code;
     bool is_steady =
-        code && (!before || text_equals(before->name, code->name)) && after && text_equals(after->name, code->name);
+        code && (!before || before->name_hash == code->name_hash) && after && after->name_hash == code->name_hash;
     return for_an_instant(is_steady ? code : &nameless, question->time);
 }
 

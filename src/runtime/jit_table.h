@@ -2,22 +2,7 @@
  * It never changes, so any number of threads may query it. */
 #pragma once
 
-#include "runtime/jitdump.h"
-
-struct jit_code {
-    uint64_t start, size;
-    uint64_t time; /* from when it lay there; in a perf map, the number of its line */
-    const char *name;
-    struct jit_debug_info lines; /* their `address` stands for the code's start */
-};
-
-/* What lay at an address at the times from `since` up to, but without, `until`. */
-struct jit_answer {
-    const struct jit_code *code; /* NULL if nothing had been put there yet */
-    uint64_t since, until;
-    bool is_known;  /* some code lay there at some time */
-    bool is_reused; /* and not always under one name */
-};
+#include "runtime/jit_code.h"
 
 /* What a jitdump file says of its clock. */
 struct jit_clock {

@@ -9,6 +9,8 @@ enum {
     HEADER_FLAGS_OFFSET = 32,
     FLAG_COUNTS_CYCLES = 1,
     RECORD_HEADER_SIZE = 16,
+    RECORD_CLOSE = 3,
+    UNWINDING_HEADER_VERSION = 1,
     SMALLEST_LINE_SIZE = 17
 };
 
@@ -74,6 +76,9 @@ static void read_unwinding(struct cursor *in, struct jit_unwinding *unwinding)
     if (unwinding->header_size > unwinding->size)
         cursor_fail(in);
     unwinding->bytes = cursor_bytes(in, unwinding->size);
+    /* Frames begin with a length that is a multiple of four, and so never with this byte. */
+    unwinding->is_header_first = !in->failed && unwinding->header_size && unwinding->header_size < unwinding->size &&
+                                 unwinding->bytes[0] == UNWINDING_HEADER_VERSION;
 }
 
 /* Leaves the record as it is if the type is of no use. */
@@ -100,7 +105,7 @@ struct error *jitdump_next(struct jitdump *dump, struct jit_record *record)
         uint32_t type = cursor_u32(in), size = cursor_u32(in);
         record->time = cursor_u64(in);
         /* A writer that makes its file large in advance leaves zeros at the end. */
-        if (!in->failed && !type && !size)
+        if (!in->failed && (type == RECORD_CLOSE || (!type && !size)))
             return NULL;
         if (!in->failed && size < RECORD_HEADER_SIZE)
             return error_new("the jitdump record at offset %zu is smaller than its header",

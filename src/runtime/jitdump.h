@@ -50,9 +50,10 @@ struct jit_line {
 };
 
 struct jit_unwinding {
-    const uint8_t *bytes; /* .eh_frame, and then .eh_frame_hdr in the last header_size bytes */
+    const uint8_t *bytes; /* .eh_frame and .eh_frame_hdr */
     uint64_t size, header_size;
     uint64_t mapped_size; /* how much of it follows the code in the process's memory */
+    bool is_header_first; /* as the specification has it; V8 and perf have it last */
 };
 
 struct jit_record {
@@ -69,7 +70,8 @@ struct jit_record {
 /* Reads the header. The bytes must outlive the dump, which needs no closing. */
 MUST_USE struct error *jitdump_open(struct jitdump *dump, const void *bytes, size_t size);
 
-/* The next record of a type named above. A file that is cut short is no error; a record that contradicts itself is. */
+/* The next record of a type named above, up to the one that closes the file. A file that is cut short is no error; a
+ * record that contradicts itself is. */
 MUST_USE struct error *jitdump_next(struct jitdump *dump, struct jit_record *record);
 
 /* One moment by both clocks. */

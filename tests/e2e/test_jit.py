@@ -133,6 +133,15 @@ def test_jitdump_cut_anywhere_gives_what_is_whole(sear):
         assert names(sear)[0] == ["a" if size >= whole else "[unknown]", "[unknown]"]
 
 
+def test_a_longer_header_and_unknown_records_are_skipped_and_nothing_follows_the_close(sear):
+    dump = Dump()
+    dump.data = dump.data[:8] + struct.pack("<I", 48) + dump.data[12:] + b"reserved"
+    dump.add(77, 5, "Q", 1).load(10, "a").add(3, 15, "").load(20, "stale")
+    dump.data += b"\1\0\0\0" * 8
+    recording_of([(30, 0)], dump, **MONOTONIC).write()
+    assert names(sear) == (["a"], "")
+
+
 def test_other_clock_is_estimated_from_the_marker_with_a_warning(sear):
     dump = Dump(begun=9000 * MS).load(9001 * MS, "a").load(9100 * MS, "b").load(9100 * MS, "only", CODE + 256)
     samples = [(550 * MS, 0), (601 * MS, 0), (602 * MS, 256), (650 * MS, 0)]
@@ -145,10 +154,15 @@ def test_other_clock_is_estimated_from_the_marker_with_a_warning(sear):
 
 
 def test_cycles_are_converted_as_the_recording_says(sear):
-    dump = Dump(counts_cycles=True).load(400, "a").load(800, "b")
+    dump = Dump(counts_cycles=True).load(400, "a").load(800, "b", index=1)
     recording = recording_of([(1199, 0), (1200, 0)], dump)
+    assert "processor cycles" in sear.fails("inject", "--jit", "-i", recording.write(), "-o", "out.data")
     recording.record("time_conv", recording.words(10, 256, 1000))  # time = 1000 + cycles / 4
-    recording.write()
+    recording.records.insert(0, recording.records.pop())
+    sear("inject", "--jit", "-i", recording.write(), "-o", "out.data")
+    Path(f"jit-{PID}.dump").rename("away")
+    assert names(sear, "-i", "out.data")[0] == ["a", "b"]
+    Path("away").rename(f"jit-{PID}.dump")
     assert names(sear) == (["a", "b"], "")
 
 
@@ -158,6 +172,35 @@ def test_lines_come_from_debug_entries_and_move_with_the_code(sear, bias):
     dump.load(10, "f").move(20, CODE, CODE + 512)
     recording_of([(11, 15), (12, 16), (21, 512 + 32)], dump, **MONOTONIC).write()
     assert sear("script", "-F", "ip,srcline").split()[1::2] == ["a.js:7", "a.js:8", "b.js:3"]
+
+
+def injected_lines(*offsets):
+    return subprocess.check_output(["addr2line", "-se", f"jitted-{PID}-0.so", *(hex(0x80 + n) for n in offsets)],
+                                   text=True).split()
+
+
+@pytest.mark.parametrize("bias", [0, 0x40])
+def test_lines_may_come_in_any_order_and_long_before_their_load(sear, bias):
+    need("addr2line")
+    dump = Dump().lines((bias, 7, b"a.js"), (bias + 32, 3, b"b.js"), (bias + 16, 8, b"a.js"))
+    dump.load(9, "of another thread", CODE + 512, 1).load(10, "f")
+    recording_of([(11, 15), (12, 16), (13, 32)], dump, **MONOTONIC).write()
+    sear("inject", "--jit", "-i", "perf.data", "-o", "out.data")
+    expected = ["a.js:7", "a.js:8", "b.js:3"]
+    assert sear("script", "-F", "ip,srcline").split()[1::2] == injected_lines(15, 16, 32) == expected
+
+
+@pytest.mark.parametrize("is_header_first", [True, False], ids=["as specified", "as V8 writes"])
+def test_inject_finds_the_header_of_the_unwind_data_at_either_end(sear, is_header_first):
+    need("objcopy")
+    header, frames = b"\1\x1b\3\x3b" + bytes(8), struct.pack("<II", 12, 0) + b"\1zR" + bytes(9)
+    data = header + frames if is_header_first else frames + header
+    dump = Dump().add(4, 9, "3Q", len(data), len(header), 0, tail=data).load(10, "f")
+    sear("inject", "--jit", "-i", recording_of([(11, 0)], dump, **MONOTONIC).write(), "-o", "out.data")
+    for section, expected in (".eh_frame_hdr", header), (".eh_frame", frames):
+        subprocess.run(["objcopy", "-I", "elf64-little", "--dump-section", f"{section}=part", f"jitted-{PID}-0.so",
+                        "rest"], check=True)
+        assert Path("part").read_bytes() == expected
 
 
 def test_entries_that_are_out_of_step_give_no_line(sear):

@@ -1,6 +1,7 @@
 #include "runtime/jit_table.h"
 
 #include "base/output.h"
+#include "runtime/jit_index.h"
 #include "unit.h"
 
 static void put(struct output *out, uint64_t value, size_t size)
@@ -84,6 +85,55 @@ TEST(long_function_is_found_behind_many_short_ones)
     output_free(&map);
 }
 
-RUN_TESTS(cmocka_unit_test(restamping_scales_every_time),
+enum {
+    CODES = 40,
+    ADDRESSES = 48,
+    TIMES = 12
+};
+
+static struct jit_answer answer_by_looking_at_all(const struct jit_code *codes, uint64_t address, uint64_t time)
+{
+    struct jit_answer answer = {.until = UINT64_MAX};
+    const struct jit_code *other = NULL;
+    for (const struct jit_code *code = codes; code < codes + CODES; code++) {
+        if (address - code->start >= code->size)
+            continue;
+        answer.is_known = true;
+        answer.is_reused |= other && other->name_hash != code->name_hash;
+        other = code;
+        if (code->time > time)
+            answer.until = min_u64(answer.until, code->time);
+        else if (!answer.code || code->time >= answer.code->time)
+            answer.code = code;
+    }
+    return answer;
+}
+
+TEST(overlapping_code_is_found_as_by_looking_at_all)
+{
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        struct jit_code codes[CODES];
+        struct sort_item by_time[CODES];
+        for (size_t i = 0; i < CODES; i++) {
+            uint64_t chance = hash_pair(seed, i);
+            codes[i] = (struct jit_code){chance % ADDRESSES, 1 + (chance >> 8) % (seed + 1), (chance >> 16) % TIMES,
+                                         .name_hash = (chance >> 24) % 8 == 0};
+            by_time[i] = (struct sort_item){codes[i].time, &codes[i]};
+        }
+        sort_by_key(by_time, CODES);
+        struct jit_index *index = jit_index_new(by_time, CODES);
+        for (uint64_t i = 0; i < (uint64_t)2 * ADDRESSES * TIMES; i++) {
+            struct jit_answer found = jit_index_find(index, i / TIMES, i % TIMES);
+            struct jit_answer expected = answer_by_looking_at_all(codes, i / TIMES, i % TIMES);
+            assert_ptr_equal(found.code, expected.code);
+            assert_int_equal(found.until, expected.until);
+            assert_true(found.is_known == expected.is_known && found.is_reused == expected.is_reused);
+        }
+        jit_index_free(index);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(overlapping_code_is_found_as_by_looking_at_all),
+          cmocka_unit_test(restamping_scales_every_time),
           cmocka_unit_test(damage_to_any_byte_spares_the_records_before_it),
           cmocka_unit_test(long_function_is_found_behind_many_short_ones))

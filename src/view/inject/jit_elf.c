@@ -86,11 +86,13 @@ static void add_code(struct image *image, const struct jit_function *function)
     /* A header with no entries counts: it tells perf to follow the frame pointer. */
     if (!unwinding->size || unwinding->size < unwinding->header_size)
         return;
-    size_t frames_size = unwinding->size - unwinding->header_size;
+    bool is_header_first = unwinding->is_header_first;
+    size_t first_size = is_header_first ? unwinding->header_size : unwinding->size - unwinding->header_size;
     header = (Elf64_Shdr){.sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC, .sh_addralign = 8};
-    add_section(image, ".eh_frame", header, unwinding->bytes, frames_size);
+    add_section(image, is_header_first ? ".eh_frame_hdr" : ".eh_frame", header, unwinding->bytes, first_size);
     header.sh_addralign = 1;
-    add_section(image, ".eh_frame_hdr", header, unwinding->bytes + frames_size, unwinding->header_size);
+    add_section(image, is_header_first ? ".eh_frame" : ".eh_frame_hdr", header, unwinding->bytes + first_size,
+                unwinding->size - first_size);
 }
 
 static void add_symbol(struct image *image, const struct jit_load *load)
@@ -116,20 +118,17 @@ static void put_line_program(struct output *out, const struct jit_function *func
     output_bytes(out, (uint8_t[]){0, 1 + sizeof(uint64_t), DW_LNE_set_address}, 3);
     encode_u64(out, JIT_ELF_CODE_OFFSET);
     int64_t last_offset = 0, last_line = 1;
-    struct jit_debug_info rest = function->lines;
-    for (struct jit_line line; jitdump_next_line(&rest, &line);) {
-        uint64_t offset = line.address - function->load.address;
-        if (offset < (uint64_t)last_offset || offset >= function->load.size)
-            continue;
+    for (size_t i = 0; i < function->lines.count && function->lines.items[i].address < function->load.size; i++) {
+        const struct jit_line line = function->lines.items[i];
         const char *file = *line.file ? line.file : "?"; /* an empty name would end the list of files */
         output_char(out, DW_LNS_set_file);
         put_leb128(out, (int64_t)intern(files, file, strlen(file)) + 1);
         output_char(out, DW_LNS_advance_pc);
-        put_leb128(out, (int64_t)offset - last_offset);
+        put_leb128(out, (int64_t)line.address - last_offset);
         output_char(out, DW_LNS_advance_line);
         put_leb128(out, line.line - last_line);
         output_char(out, DW_LNS_copy);
-        last_offset = (int64_t)offset;
+        last_offset = (int64_t)line.address;
         last_line = line.line;
     }
     output_char(out, DW_LNS_advance_pc);

@@ -3,7 +3,7 @@
 
 #include "base/build_id.h"
 #include "base/output.h"
-#include "runtime/jitdump.h"
+#include "runtime/jit_lines.h"
 
 /* The code's offset in the file, and its address there. */
 #define JIT_ELF_CODE_OFFSET 0x80
@@ -11,7 +11,7 @@
 struct jit_function {
     uint32_t machine;
     struct jit_load load;           /* it has its code */
-    struct jit_debug_info lines;    /* zeroed if there are none */
+    struct jit_line_table lines;    /* zeroed if there are none */
     struct jit_unwinding unwinding; /* likewise */
 };
 

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "perfdata/encode.h"
 #include "runtime/jit_files.h"
+#include "timeline/cycle_clock.h"
 #include "view/inject/jit_elf.h"
 
 struct jitted {
@@ -22,6 +23,7 @@ struct jitted {
     build_id_list entries;
     struct map processes; /* that got mappings */
     struct intern_table dumps_seen;
+    struct cycle_clock cycle_clock;
     struct arena arena;
 };
 
@@ -32,13 +34,15 @@ struct conversion {
     struct trailer trailer;
     struct jit_place place;
     struct jit_function function; /* what is known of the next one */
-    struct map mappings;          /* by the index of their load */
+    struct jit_lines lines;
+    struct map mappings; /* by the index of their load */
     struct output bytes;
 };
 
 static void conversion_free(struct conversion *conversion)
 {
     jit_place_close(&conversion->place);
+    jit_lines_free(&conversion->lines);
     map_free(&conversion->mappings);
     output_free(&conversion->bytes);
 }
@@ -76,8 +80,6 @@ static struct error *load_function(struct conversion *conversion, uint64_t time)
     const struct mmap_record *marker = conversion->marker;
     struct jit_function *function = &conversion->function;
     const struct jit_load *load = &function->load;
-    if (function->lines.address != load->address)
-        function->lines = (struct jit_debug_info){0};
     struct build_id id = jit_elf_build(function, &conversion->bytes);
     const char *path =
         arena_printf(&jitted->arena, "%.*sjitted-%" PRIu32 "-%" PRIu64 ".so",
@@ -113,11 +115,12 @@ static struct error *convert_record(struct conversion *conversion, const struct 
 {
     struct jit_function *function = &conversion->function;
     if (record->type == JIT_DEBUG_INFO) {
-        function->lines = record->debug_info;
+        jit_lines_add(&conversion->lines, &record->debug_info);
     } else if (record->type == JIT_UNWINDING) {
         function->unwinding = record->unwinding;
     } else if (record->type == JIT_LOAD) {
         function->load = record->load;
+        function->lines = jit_lines_take(&conversion->lines, &record->load);
         if (record->load.code && record->load.size)
             TRY(load_function(conversion, record->time));
         *function = (struct jit_function){.machine = function->machine};
@@ -135,10 +138,13 @@ static struct error *check_clock(const struct conversion *conversion, const stru
 {
     const struct perf_event_attr *attr = conversion->trailer.attr;
     const char *path = conversion->marker->path;
+    bool is_timed = attr->sample_type & PERF_SAMPLE_TIME;
+    if (dump->counts_cycles && is_timed && !attr->use_clockid && conversion->jitted->cycle_clock.multiplier)
+        return NULL;
     if (dump->counts_cycles)
-        return error_hint(error_new("the times in '%s' are processor cycles, which sear cannot convert", path),
+        return error_hint(error_new("the times in '%s' are processor cycles, which the recording cannot convert", path),
                           "Run the program without JITDUMP_USE_ARCH_TIMESTAMP.");
-    if (!attr->use_clockid || attr->clockid != CLOCK_MONOTONIC || !(attr->sample_type & PERF_SAMPLE_TIME))
+    if (!attr->use_clockid || attr->clockid != CLOCK_MONOTONIC || !is_timed)
         return error_hint(error_new("the recording's times cannot be compared with those in '%s'", path),
                           "Record with -k 1. sear itself names JIT code without inject.");
     return NULL;
@@ -155,8 +161,12 @@ static struct error *convert_dump(struct conversion *conversion, const struct no
     if (!damage) {
         TRY(check_clock(conversion, &dump));
         conversion->function.machine = dump.machine;
-        for (struct jit_record record; !(damage = jitdump_next(&dump, &record)) && record.type != JIT_END;)
+        conversion->lines = jit_lines_begin(dump);
+        for (struct jit_record record; !(damage = jitdump_next(&dump, &record)) && record.type != JIT_END;) {
+            if (dump.counts_cycles)
+                record.time = cycle_clock_time(&conversion->jitted->cycle_clock, record.time);
             TRY(convert_record(conversion, &record));
+        }
     }
     if (damage)
         notify_warning(notifier, "not all code of '%s' is added: %s", conversion->marker->path, damage->message);
@@ -210,6 +220,8 @@ static struct error *search_block(const struct search *search, const struct bloc
         record = record_at(block->bytes + offset);
         if (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2)
             TRY(consider_mapping(search, &record));
+        else if (record.type == RECORD_TIME_CONV)
+            search->jitted->cycle_clock = cycle_clock_decode(&record);
     }
     return NULL;
 }
