@@ -18,7 +18,18 @@ struct elf_symbols elf_symbols_at(struct elf_file *file, size_t section_index)
         elf_file_read_section(file, header, &symbols.entries) &&
         elf_file_read_section(file, &file->sections.items[header->link], &symbols.strings))
         symbols.count = symbols.entries.size / symbol_size(file);
+    vec_foreach (other, &file->sections)
+        if (other->type == SHT_SYMTAB_SHNDX && other->link == section_index)
+            elf_file_read_section(file, other, &symbols.high_indexes);
     return symbols;
+}
+
+/* For a symbol whose own field holds a reserved number. */
+static uint32_t special_section(const struct elf_symbols *symbols, size_t index, uint32_t reserved)
+{
+    struct cursor in = elf_file_cursor(symbols->file, symbols->high_indexes.bytes, symbols->high_indexes.size);
+    cursor_array(&in, index, sizeof(uint32_t));
+    return reserved == SHN_XINDEX ? cursor_u32(&in) : UINT32_MAX;
 }
 
 struct raw_symbol elf_symbols_read(const struct elf_symbols *symbols, size_t index)
@@ -33,6 +44,8 @@ struct raw_symbol elf_symbols_read(const struct elf_symbols *symbols, size_t ind
     symbol.info = cursor_u8(&in);
     symbol.other = cursor_u8(&in);
     symbol.section = cursor_u16(&in);
+    if (UNLIKELY(symbol.section >= SHN_LORESERVE))
+        symbol.section = special_section(symbols, index, symbol.section);
     if (file->is_64_bit) {
         symbol.value = cursor_u64(&in);
         symbol.size = cursor_u64(&in);
@@ -86,11 +99,10 @@ static void add_symbol(const struct elf_file *file, struct raw_symbol symbol, co
 static void collect(const struct elf_symbols *symbols, struct symbol_table *table)
 {
     const struct elf_file *file = symbols->file;
-    size_t section_count = min_u64(file->sections.count, SHN_LORESERVE);
     vec_reserve(&table->entries, table->entries.count + symbols->count);
     for (size_t i = 0; i < symbols->count; i++) {
         struct raw_symbol symbol = elf_symbols_read(symbols, i);
-        if (symbol.section == SHN_UNDEF || symbol.section >= section_count)
+        if (symbol.section == SHN_UNDEF || symbol.section >= file->sections.count)
             continue;
         const struct elf_section *section = &file->sections.items[symbol.section];
         const char *name = elf_string(&symbols->strings, symbol.name);

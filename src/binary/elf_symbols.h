@@ -9,6 +9,7 @@ struct elf_symbols {
     const struct elf_file *file;
     struct section entries, strings;
     size_t count;
+    struct section high_indexes; /* SHT_SYMTAB_SHNDX, in a file of very many sections */
 };
 
 /* Empty if the section of that index is not a readable symbol table. */
@@ -17,7 +18,7 @@ struct elf_symbols elf_symbols_at(struct elf_file *file, size_t section_index);
 struct raw_symbol {
     uint64_t value, size;
     uint32_t name;
-    uint16_t section;
+    uint32_t section; /* UINT32_MAX for an absolute or common symbol */
     uint8_t info, other;
 };
 
