@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "base/intern.h"
 
 /* The format's numbers for the arrays of a program. */
 enum bpf_array {
@@ -35,11 +36,28 @@ struct bpf_program {
     const char *tagged_name; /* bpf_prog_TAG, with the tag of the whole program */
     uint32_t function_count, line_count;
     struct bpf_function *functions;
-    struct bpf_line *lines; /* of all its functions, by address */
+    const struct bpf_function **by_address; /* the same */
+    struct bpf_line *lines;                 /* of all its functions, by address */
 };
+
+struct bpf_place {
+    const struct bpf_program *program;
+    const struct bpf_function *function;
+};
+
+/* The functions with code, by address, size and tag. A zeroed one is empty. */
+struct bpf_index {
+    struct intern_table keys;
+    VEC(struct bpf_place) places; /* by the number of the key */
+};
+
+void bpf_index_free(struct bpf_index *index);
 
 /* One entry of the BPF_PROG_INFO feature. The BTF is the program's own, and may be empty. */
 struct bpf_program bpf_program_parse(struct cursor stored, struct cursor btf, struct arena *arena);
+
+/* The program's function that holds the address, or NULL. */
+const struct bpf_function *bpf_function_at(const struct bpf_program *program, uint64_t address);
 
 struct recording;
 

@@ -2,8 +2,10 @@
 #include <linux/btf.h>
 
 #include "base/map.h"
-#include "base/text.h"
+#include "base/search.h"
 #include "perfdata/feature_parsers.h"
+
+#define TAGGED_NAME_LENGTH (sizeof "bpf_prog_" - 1 + 2 * (size_t)BPF_TAG_SIZE)
 
 struct stored_program {
     struct bpf_prog_info info;
@@ -67,10 +69,12 @@ static struct btf_header btf_header_of(struct cursor btf)
     return header;
 }
 
+/* The strings end with a zero byte, so that none has to be measured. */
 static const char *btf_string_at(struct cursor btf, const struct btf_header *header, uint32_t offset)
 {
-    cursor_seek(&btf, (uint64_t)header->hdr_len + header->str_off + offset);
-    return cursor_string(&btf);
+    cursor_seek(&btf, (uint64_t)header->hdr_len + header->str_off);
+    const char *strings = cursor_bytes(&btf, header->str_len);
+    return strings && offset < header->str_len && !strings[header->str_len - 1] ? strings + offset : "";
 }
 
 /* The name of each type, from type 1 on. */
@@ -171,6 +175,28 @@ static void read_functions(const struct stored_program *stored, const string_lis
     }
 }
 
+static int compare_functions(const void *a, const void *b)
+{
+    const struct bpf_function *const *first = a, *const *second = b;
+    return compare_u64((*first)->address, (*second)->address);
+}
+
+static void order_functions(struct bpf_program *program, struct arena *arena)
+{
+    program->by_address =
+        (const struct bpf_function **)arena_alloc(arena, (program->function_count + 1) * sizeof(void *));
+    for (size_t i = 0; i < program->function_count; i++)
+        program->by_address[i] = &program->functions[i];
+    qsort((void *)program->by_address, program->function_count, sizeof(void *), compare_functions);
+}
+
+const struct bpf_function *bpf_function_at(const struct bpf_program *program, uint64_t address)
+{
+    size_t begun = PARTITION_POINT(i, program->function_count, program->by_address[i]->address <= address);
+    const struct bpf_function *function = begun ? program->by_address[begun - 1] : NULL;
+    return function && address - function->address < function->size ? function : NULL;
+}
+
 static int compare_lines(const void *a, const void *b)
 {
     const struct bpf_line *first = a, *second = b;
@@ -204,6 +230,7 @@ static struct bpf_program parse_program(const struct stored_program *stored, str
 {
     struct bpf_program program = {stored->info.id, tagged_name(arena, stored->info.tag, "")};
     read_functions(stored, &types.names, arena, &program);
+    order_functions(&program, arena);
     read_lines(stored, types.btf, arena, &program);
     return program;
 }
@@ -216,23 +243,56 @@ struct bpf_program bpf_program_parse(struct cursor stored, struct cursor btf, st
     return parse_program(&program, (struct program_types){btf, names}, arena);
 }
 
-/* An address may have served several programs, which the tag, a hash of the instructions, tells apart.
- * The kernel announces a first function under the whole program's tag. */
+/* An address may have served several programs, which the tag, a hash of the instructions, tells apart. */
+struct function_key {
+    uint64_t address;
+    uint32_t size;
+    char tagged_name[TAGGED_NAME_LENGTH];
+} __attribute__((packed));
+
+static struct function_key key_of(const struct bpf_function *function, const char *name)
+{
+    struct function_key key = {function->address, function->size};
+    memcpy(key.tagged_name, name, strnlen(name, sizeof key.tagged_name));
+    return key;
+}
+
+static void add_place(struct bpf_index *index, struct bpf_place place, const char *name)
+{
+    struct function_key key = key_of(place.function, name);
+    if (place.function->code && intern(&index->keys, &key, sizeof key) == index->places.count)
+        vec_push(&index->places, place);
+}
+
+/* The kernel announces a first function under the whole program's tag. */
+static void index_functions(struct features *features)
+{
+    bpf_index_free(&features->bpf_index);
+    vec_foreach (program, &features->bpf_programs) {
+        for (size_t i = 0; i < program->function_count; i++) {
+            const struct bpf_place place = {program, &program->functions[i]};
+            add_place(&features->bpf_index, place, place.function->name);
+            add_place(&features->bpf_index, place, program->tagged_name);
+        }
+    }
+}
+
+void bpf_index_free(struct bpf_index *index)
+{
+    intern_free(&index->keys);
+    vec_free(&index->places);
+}
+
 const struct bpf_function *bpf_function_find(const struct recording *recording, const struct bpf_function *symbol,
                                              const struct bpf_program **program)
 {
-    vec_foreach (candidate, &recording->features->bpf_programs) {
-        for (size_t i = 0; i < candidate->function_count; i++) {
-            const struct bpf_function *function = &candidate->functions[i];
-            if (function->code && function->address == symbol->address && function->size == symbol->size &&
-                (strncmp(function->name, symbol->name, strlen(candidate->tagged_name)) == 0 ||
-                 text_starts_with(symbol->name, candidate->tagged_name))) {
-                *program = candidate;
-                return function;
-            }
-        }
-    }
-    return NULL;
+    const struct bpf_index *index = &recording->features->bpf_index;
+    struct function_key key = key_of(symbol, symbol->name);
+    uint32_t number = intern_find(&index->keys, &key, sizeof key);
+    if (number == INTERN_ABSENT)
+        return NULL;
+    *program = index->places.items[number].program;
+    return index->places.items[number].function;
 }
 
 void read_bpf_programs(struct recording *recording, struct cursor *in)
@@ -249,6 +309,7 @@ void read_bpf_programs(struct recording *recording, struct cursor *in)
             vec_push(&recording->features->bpf_programs,
                      parse_program(&stored, find_types(&catalog, stored.info.btf_id), &recording->arena));
     }
+    index_functions(recording->features);
 }
 
 void read_bpf_btf(struct recording *recording, struct cursor *in)

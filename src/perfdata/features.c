@@ -369,5 +369,6 @@ void features_free(struct features *features)
     vec_free(&features->pmu_capabilities);
     vec_free(&features->auxtrace_index);
     vec_free(&features->bpf_programs);
+    bpf_index_free(&features->bpf_index);
     vec_free(&features->btf_ids);
 }

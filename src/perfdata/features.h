@@ -141,6 +141,7 @@ struct features {
 
     VEC(struct auxtrace_place) auxtrace_index;
     VEC(struct bpf_program) bpf_programs;
+    struct bpf_index bpf_index;
     VEC(uint32_t) btf_ids;
 };
 

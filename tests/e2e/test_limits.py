@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
+import test_jit as jit
 from arm_spe import SpeRecording
 from marks import CONTEXT_USER, PID
-from perfdata import zstd_stream
-from support import need
+from perfdata import Recording, zstd_stream
+from support import build, need
 from test_export import handmade_pprof, message
 from test_untrusted import CODE, address_of_code, library, record_in
 
@@ -129,6 +130,69 @@ def test_many_bpf_programs_that_share_many_types_are_read(capped):
     recording.feature("bpf_prog_info", [struct.pack("<IIQ4xI120xI", 132, 0, 0, number, 7) for number in range(30_000)])
     recording.write()
     assert capped("report --header-only -I").stdout.count("# bpf_prog_info") == 30_000
+
+
+def test_many_bpf_types_with_one_long_name_are_read(capped):
+    recording, types = record_in(["/app"]), struct.pack("<3I", 1, 2 << 24, 0) * 300_000
+    strings = b"\0" + b"n" * 8 * MIB + b"\0"
+    btf = struct.pack("<HBB5I", 0xeb9f, 1, 0, 24, 0, len(types), len(types), len(strings)) + types + strings
+    recording.feature("bpf_btf", [(7, len(btf), btf)])
+    recording.feature("bpf_prog_info", [struct.pack("<IIQ4xI120xI", 132, 0, 0, 1, 7)])
+    recording.write()
+    assert capped("report --header-only -I").stdout.count("# bpf_prog_info") == 1
+
+
+def test_many_bpf_symbols_are_sought_among_many_stored_functions(capped):
+    """All have one address and size, and no stored function has a symbol's tag."""
+    address, symbols, functions = 0xffffffffc0001000, 10_000, 200_000
+    recording = Recording()
+    event = recording.event("cycles")
+    for number in range(1, symbols + 1):
+        name = b"bpf_prog_%016x" % number
+        recording.record("ksymbol", struct.pack("<QIHH32s", address, 1, 1, 0, name), time=number * 2)
+        recording.sample(event, misc=1, ip=address, pid=1, time=number * 2 + 1)
+    info = struct.pack("<II8sI4xQ72xIIQQ", 1, 1, bytes(8), functions, 0, functions, functions, functions, 9 * functions)
+    arrays = bytes(functions) + struct.pack("<Q", address) * functions + struct.pack("<I", 1) * functions
+    recording.feature("bpf_prog_info", [struct.pack("<IIQ", len(info), len(arrays), 0b11001) + info + arrays])
+    recording.write()
+    assert "does not hold the code" in capped("annotate --stdio").stderr
+
+
+def test_jit_code_that_all_overlaps_is_named(capped):
+    """Each function begins a byte later than the one before, and all end together."""
+    count, dump = 60_000, jit.Dump()
+    dump.data += b"".join(struct.pack("<IIQII4Q8s", 0, 64, 10 + n, 0, 0, 0, jit.CODE + n, count - n, n, b"f%d" % n)
+                          for n in range(count))
+    jit.recording_of([(10 + n, count - 1) for n in range(count)], dump, **jit.MONOTONIC).write()
+    assert capped("script -F ip,sym").stdout.split()[1::2] == [f"f{n}" for n in range(count)]
+
+
+def test_a_perf_map_whose_lines_all_overlap_is_read(capped):
+    count = 60_000
+    Path("root/tmp").mkdir(parents=True)
+    Path(f"root/tmp/perf-{jit.PID}.map").write_text("".join(f"{jit.CODE + n:x} {count:x} f{n}\n" for n in range(count)))
+    jit.recording_of([(1 + n, n) for n in range(count)]).write()
+    assert capped("script -F ip,sym --symfs root").stdout.split()[1::2] == [f"f{n}" for n in range(count)]
+
+
+def test_a_jit_function_with_a_line_for_every_byte_is_read(capped):
+    count = 60_000
+    dump = jit.Dump().lines(*((n, n + 1, b"a.js") for n in range(count)))
+    dump.add(0, 1, "II4Q", 0, 0, 0, jit.CODE, count, 0, tail=b"f\0")
+    jit.recording_of([(1 + n, n) for n in range(count)], dump, **jit.MONOTONIC).write()
+    assert capped("script -F ip,srcline").stdout.split()[1::2] == [f"a.js:{n + 1}" for n in range(count)]
+
+
+def test_a_symbol_in_a_section_past_65280_is_named(capped):
+    """Its section's number is in SHT_SYMTAB_SHNDX, as elf(5) has it."""
+    sections = "".join(f'.section .s{n},"a"\n.byte 0\n' for n in range(65_300))
+    Path("many.s").write_text(sections + '.section .last,"ax"\n.globl work\n.type work,%function\n'
+                              'work: .ascii "the code"\n.size work,8\n')
+    need("ld.lld")
+    program = build("many", "-nostdlib", "-static", "-fuse-ld=lld", "-Wl,-ework", "many.s")
+    assert int(re.search(r"(\d+) work", subprocess.check_output(["readelf", "-sW", program], text=True))[1]) > 0xff00
+    record_in([program], program.read_bytes().index(b"the code")).write()
+    assert "work" in capped("script -F ip,sym").stdout
 
 
 def test_counts_in_a_header_are_bounded_by_the_file(capped):

@@ -1,17 +1,16 @@
 #include "view/annotate/bpf.h"
 
+#include "base/search.h"
 #include "perfdata/bpf_program.h"
 
 /* A program calls its own functions, and the kernel's helpers. */
 static bool find_callee(void *context, uint64_t address, struct symbol *out)
 {
     const struct annotation *annotation = context;
-    for (size_t i = 0; i < annotation->bpf_program->function_count; i++) {
-        const struct bpf_function *function = &annotation->bpf_program->functions[i];
-        if (address - function->address < function->size) {
-            *out = (struct symbol){function->address, function->size, function->name, function->name};
-            return true;
-        }
+    const struct bpf_function *function = bpf_function_at(annotation->bpf_program, address);
+    if (function) {
+        *out = (struct symbol){function->address, function->size, function->name, function->name};
+        return true;
     }
     return profile_kernel_symbol(annotation->profile, address, out) && out->start == address;
 }
@@ -34,13 +33,6 @@ struct error *bpf_annotation_disassemble(struct annotation *annotation, const st
 const struct bpf_line *bpf_annotation_line(const struct annotation *annotation, uint64_t address)
 {
     const struct bpf_program *program = annotation->bpf_program;
-    size_t low = 0, high = program->line_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (program->lines[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && program->lines[low - 1].address >= annotation->start ? &program->lines[low - 1] : NULL;
+    size_t begun = PARTITION_POINT(i, program->line_count, program->lines[i].address <= address);
+    return begun && program->lines[begun - 1].address >= annotation->start ? &program->lines[begun - 1] : NULL;
 }
