@@ -68,7 +68,6 @@ static void read_event_update(struct recording *recording, struct cursor *in)
     struct event *event = recording_event_by_id(recording, cursor_u64(in));
     if (!event)
         return;
-    in->swapped = recording->is_swapped;
     if (kind == UPDATE_SCALE) {
         uint64_t bits = cursor_u64(in);
         if (!in->failed)

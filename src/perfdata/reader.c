@@ -128,6 +128,8 @@ static struct error *start_file_format(struct reader *reader)
     reader->stored = stream_over(file.bytes + data.offset, data.size, data.offset);
     reader->completeness = data.completeness;
     reader->may_be_compressed = data.may_be_compressed;
+    if (reader->recording->features->directory_version > 1)
+        return error_hint(error_new("its directory has a newer layout than sear knows"), "Try a newer sear.");
     if (source->directory)
         return source_add_thread_files(source);
     /* In version 0, which `record --kcore` writes, this file has all the records. */

@@ -1,5 +1,6 @@
 #include "perfdata/swap.h"
 
+#include "perfdata/describe.h"
 #include "perfdata/sample.h"
 
 #define WORD sizeof(uint64_t)
@@ -146,13 +147,12 @@ static size_t swap_trailer(const struct recording *recording, uint8_t *bytes)
 }
 
 /* A list of CPUs, a mask in the producer's longs, or a range. */
-static const char *shape_of_cpu_map(const struct record *record)
+static const char *shape_of_cpu_map(struct cursor in)
 {
     enum {
         LIST,
         MASK
     };
-    struct cursor in = record_body(record);
     in.swapped = true;
     uint16_t kind = cursor_u16(&in);
     if (kind != MASK)
@@ -166,6 +166,32 @@ static void swap_thread_map(uint8_t *body, size_t size)
 {
     for (size_t done = WORD; done < size; done += 3 * WORD)
         swap_shape(body + done, size - done, "8");
+}
+
+/* The kind and the id are swapped already. */
+static void swap_updated_value(uint8_t *body, size_t size)
+{
+    struct cursor in = cursor_over(body, size);
+    uint64_t kind = cursor_u64(&in);
+    cursor_u64(&in);
+    if (kind == UPDATE_SCALE || kind == UPDATE_CPUS)
+        swap_shape(body + cursor_offset(&in), cursor_left(&in), kind == UPDATE_SCALE ? "8" : shape_of_cpu_map(in));
+}
+
+/* Where the word before the address is not zero, a time precedes the message and a guest's ids may follow it. */
+static void swap_newer_error_fields(uint8_t *body, size_t size)
+{
+    enum {
+        MESSAGE_SIZE = 64
+    };
+    struct cursor in = cursor_over(body, size);
+    cursor_array(&in, 5, sizeof(uint32_t));
+    if (!cursor_u32(&in))
+        return;
+    cursor_u64(&in);
+    swap_shape(body + cursor_offset(&in), cursor_left(&in), "8");
+    cursor_bytes(&in, WORD + MESSAGE_SIZE);
+    swap_shape(body + cursor_offset(&in), cursor_left(&in), "44");
 }
 
 static const char *shape_of_body(const struct record *record)
@@ -198,7 +224,7 @@ static const char *shape_of_body(const struct record *record)
         [RECORD_ID_INDEX] = "8*",
         [RECORD_AUXTRACE_INFO] = "448*",
         [RECORD_AUXTRACE] = "8884444",
-        [RECORD_AUXTRACE_ERROR] = "44444488",
+        [RECORD_AUXTRACE_ERROR] = "4444448",
         [RECORD_THREAD_MAP] = "8",
         [RECORD_STAT_CONFIG] = "8*",
         [RECORD_STAT] = "8448*",
@@ -211,7 +237,7 @@ static const char *shape_of_body(const struct record *record)
     if (record->type == PERF_RECORD_MMAP2 && (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
         return "44888........................44";
     if (record->type == RECORD_CPU_MAP)
-        return shape_of_cpu_map(record);
+        return shape_of_cpu_map(record_body(record));
     return record->type < RECORD_TYPE_LIMIT && shapes[record->type] ? shapes[record->type] : "";
 }
 
@@ -227,6 +253,10 @@ void swap_record(const struct recording *recording, uint8_t *bytes)
         swap_attr_record(bytes + HEADER_SIZE, size);
     } else if (record.type == RECORD_THREAD_MAP) {
         swap_thread_map(bytes + HEADER_SIZE, size);
+    } else if (record.type == RECORD_EVENT_UPDATE) {
+        swap_updated_value(bytes + HEADER_SIZE, size);
+    } else if (record.type == RECORD_AUXTRACE_ERROR) {
+        swap_newer_error_fields(bytes + HEADER_SIZE, size);
     } else if (record.type == PERF_RECORD_SAMPLE) {
         const struct event *event = record_event(recording, &record);
         if (event)

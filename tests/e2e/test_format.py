@@ -145,6 +145,28 @@ def test_the_header_of_a_directory_is_refused_by_itself(sear):
     assert "Name the directory" in sear.fails("script", "-i", directory_of_threads() / "data")
 
 
+def test_a_directory_of_a_future_version_is_refused(sear):
+    recording = built()
+    recording.feature("dir_format", U64(2))
+    Path("folder").mkdir()
+    recording.write("folder/data")
+    assert "newer layout" in sear.fails("script", "-i", "folder")
+
+
+@BOTH_ORDERS
+def test_updates_and_trace_errors_are_read_and_copied_in_either_order(sear, order):
+    recording = built(order=order)
+    recording.record("event_update", recording.pack("QQd", 1, 100, 0.25))
+    recording.record("event_update", recording.pack("QQ4H", 3, 100, 0, 2, 1, 5))
+    recording.record("auxtrace_error", recording.pack("6IQ64s", 1, 6, 0, 7, 8, 0, 0x1000, b"has no time"))
+    recording.record("auxtrace_error", recording.pack("6IQQ64sII", 1, 6, 0, 7, 8, 2, 0x1000, 9, b"of a guest", 11, 3))
+    sear("inject", "-i", recording.write(), "-o", "copy")
+    for path in "perf.data", "copy":
+        dump = sear("script", "-D", "-i", path)
+        for words in "scale: 0.25", "1,5", "has no time", "0.000000009 machine_pid 11 vcpu 3", "of a guest":
+            assert words in dump
+
+
 def test_a_directory_of_the_first_version_has_all_records_in_one_file(sear):
     recording = built()
     recording.feature("dir_format", U64(0))

@@ -1,7 +1,6 @@
 #include "view/inject/copy.h"
 
 #include "base/intern.h"
-#include "perfdata/describe.h"
 #include "perfdata/encode.h"
 #include "perfdata/encode_sample.h"
 #include "perfdata/features.h"
@@ -118,8 +117,6 @@ static bool keeps_tool_record(struct copy *copy, const struct record *record)
         return is_pipe && !copy->is_announced[FEATURE_TRACING_DATA];
     case RECORD_BUILD_ID:
         return !is_replaced_build_id(copy, record);
-    case RECORD_EVENT_UPDATE:
-        return !copy->input->is_swapped || subject != UPDATE_CPUS;
     default:
         return true;
     }
@@ -132,20 +129,6 @@ static struct error *drain(struct copy *copy)
     return writer_add(copy->writer, copy->records.data, size);
 }
 
-/* The reader leaves the value of an update in its producer's byte order. */
-static void copy_foreign_update(struct copy *copy, const struct record *record)
-{
-    struct cursor in = record_body(record);
-    uint64_t kind = cursor_u64(&in);
-    cursor_u64(&in); /* id */
-    size_t value_offset = copy->records.size + cursor_offset(&in);
-    in.swapped = true;
-    uint64_t scale = cursor_u64(&in);
-    output_bytes(&copy->records, record->bytes, record->size);
-    if (kind == UPDATE_SCALE && !in.failed)
-        memcpy(copy->records.data + value_offset, &scale, sizeof scale);
-}
-
 static struct error *copy_tool_record(struct copy *copy, const struct record *record, const struct block *block)
 {
     if (!keeps_tool_record(copy, record))
@@ -154,10 +137,7 @@ static struct error *copy_tool_record(struct copy *copy, const struct record *re
         TRY(drain(copy));
         return writer_add_with_payload(copy->writer, record->bytes, block->payload, block->payload_size);
     }
-    if (record->type == RECORD_EVENT_UPDATE && copy->input->is_swapped)
-        copy_foreign_update(copy, record);
-    else
-        output_bytes(&copy->records, record->bytes, record->size);
+    output_bytes(&copy->records, record->bytes, record->size);
     return NULL;
 }
 
