@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/output.h"
 #include "base/text.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
@@ -85,10 +86,34 @@ static int on_progress(debuginfod_client *client, long done, long total)
     return request->was_abandoned;
 }
 
+/* The servers without the USER:PASSWORD@ that a URL may have, for the caller to free. */
+static char *printable_urls(void)
+{
+    AUTO_FREE char *urls = xstrdup(getenv(DEBUGINFOD_URLS_ENV_VAR) ?: "");
+    CLEANUP(output_free) struct output out = {0};
+    for (char *rest = urls, *url; (url = strtok_r(rest, " ", &rest));) {
+        const char *slashes = strstr(url, "://"), *host = slashes ? slashes + strlen("://") : url;
+        const char *secret_end = strrchr(host, '@');
+        output_printf(&out, "%s%.*s%s", out.size ? " " : "", (int)(host - url), url,
+                      secret_end ? secret_end + 1 : host);
+    }
+    return xstrdup(output_string(&out));
+}
+
+/* Old recordings pad an id of 8 or 16 bytes to twenty, and a server knows it only by its true length. */
+static int unpadded_size(const struct build_id *id)
+{
+    static const uint8_t zeros[BUILD_ID_MAX];
+    for (int size = 8; id->size == BUILD_ID_MAX && size < BUILD_ID_MAX; size *= 2)
+        if (memcmp(id->bytes + size, zeros, BUILD_ID_MAX - (size_t)size) == 0)
+            return size;
+    return id->size;
+}
+
 static struct error *too_slow(void)
 {
-    return error_new("%s is too slow; to wait longer, set DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME, in seconds",
-                     getenv(DEBUGINFOD_URLS_ENV_VAR));
+    AUTO_FREE char *urls = printable_urls();
+    return error_new("%s is too slow; to wait longer, set DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME, in seconds", urls);
 }
 
 /* Leaves the path NULL if no server has the file, or it is larger than the user allows. */
@@ -108,15 +133,17 @@ static struct error *download(struct debuginfod *servers, enum download_kind kin
     struct request request = {.servers = servers, .stage = stage, .started_ms = monotonic_ms()};
     library.set_context(client, &request);
     library.set_progress(client, on_progress);
-    AUTO_CLOSE int result = library.find(client, id->bytes, id->size, path);
+    AUTO_CLOSE int result = library.find(client, id->bytes, unpadded_size(id), path);
     library.end(client);
 
     if (result >= 0)
         return NULL;
     if (request.was_abandoned || result == -ETIME)
         return too_slow();
-    if (result != -ENOENT && result != -EFBIG)
-        return error_system(-result, "cannot download from %s", getenv(DEBUGINFOD_URLS_ENV_VAR));
+    if (result != -ENOENT && result != -EFBIG) {
+        AUTO_FREE char *urls = printable_urls();
+        return error_system(-result, "cannot download from %s", urls);
+    }
     servers->wasted_ms += monotonic_ms() - request.started_ms;
     return servers->wasted_ms > WASTE_ALLOWED * servers->patience_ms ? too_slow() : NULL;
 }

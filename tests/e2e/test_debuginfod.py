@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from named_work import build_id_of, build_work, report, split_debug_file
+from perfdata import Recording
 from support import PROGRAMS, build, need
 
 
@@ -155,6 +156,28 @@ def test_server_that_is_down_costs_one_line(sear, record, monkeypatch):
         monkeypatch.setenv("DEBUGINFOD_URLS", url_of(closed))
         [line] = report(sear)[1].splitlines()
         assert "going on without debuginfod" in line and url_of(closed) in line
+
+
+def test_the_password_in_a_url_is_not_shown(sear, record, monkeypatch):
+    record()
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("DEBUGINFOD_URLS", " ".join([url_of(closed).replace("//", "//me:hunter2@")] * 2))
+        warnings = report(sear)[1]
+        assert f"{url_of(closed)} {url_of(closed)}" in warnings and "hunter2" not in warnings
+
+
+@pytest.mark.parametrize("size", [8, 16, 20])
+def test_an_id_that_the_recording_padded_is_asked_for_without_its_padding(sear, mock, monkeypatch, size):
+    recording, build_id = Recording(), bytes(range(1, size + 1))
+    event = recording.event("cycles")
+    recording.mmap(7, 0x1000, 0x1000, "/absent")
+    recording.sample(event, pid=7, ip=0x1001, time=1)
+    recording.build_id("/absent", build_id.ljust(20, b"\0"))
+    recording.write()
+    monkeypatch.setenv("DEBUGINFOD_URLS", url_of(mock.socket))
+    sear.run("report", "--stdio")
+    assert {path.split("/")[2] for path in mock.asked} == {build_id.hex()}
 
 
 def test_silent_server_is_given_up_and_hides_nothing_later(sear, record, silent, server, monkeypatch):
