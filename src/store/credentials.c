@@ -67,6 +67,8 @@ static struct error *use_password(struct credentials *credentials, const struct 
     if (!identity->user)
         return error_hint(error_new("the credentials have a password but no user"),
                           "Set SEAR_STORE_USER, or add a line user=NAME to the file.");
+    if (strchr(identity->user, ':'))
+        return error_new("the name of the user holds a colon, which HTTP would take for the start of the password");
     AUTO_FREE char *pair = xasprintf("%s:%s", identity->user, identity->password ? identity->password : "");
     CLEANUP(output_free) struct output encoded = {0};
     output_base64(&encoded, pair, strlen(pair));

@@ -17,15 +17,6 @@ enum {
     QUOTED_REPLY = 300,
 };
 
-enum {
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_REQUEST_TIMEOUT = 408,
-    HTTP_TOO_MANY_REQUESTS = 429,
-    HTTP_NOT_IMPLEMENTED = 501,
-    HTTP_UNAVAILABLE = 503,
-};
-
 static bool consists_of(const char *text, const char *characters)
 {
     return *text && !text[strspn(text, characters)];
@@ -90,7 +81,7 @@ static bool is_denial(long status)
     return status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN;
 }
 
-static struct error *refusal(const struct server *server, struct reply *reply)
+static struct error *refusal(const struct server *server, struct reply *reply, long stated_status)
 {
     if (is_redirect(reply->status))
         return error_hint(error_new("HTTP status %ld, a redirect, which sear does not follow", reply->status),
@@ -99,7 +90,9 @@ static struct error *refusal(const struct server *server, struct reply *reply)
     credentials_redact(&server->credentials, words, strlen(words));
     words[min_u64(strcspn(words, "\r\n"), QUOTED_REPLY)] = 0;
     text_disarm(words);
-    struct error *error = error_new("HTTP status %ld%s%s", reply->status, *words ? ": " : "", words);
+    struct error *error = stated_status / 100 == 2 || !stated_status
+                              ? error_new("%s", words)
+                              : error_new("HTTP status %ld%s%s", stated_status, *words ? ": " : "", words);
     if (is_denial(reply->status))
         return error_hint(error, "Credentials come from SEAR_STORE_USER and SEAR_STORE_PASSWORD, from "
                                  "SEAR_STORE_TOKEN, or from --credentials FILE.");
@@ -123,9 +116,15 @@ static struct error *try_once(const struct server *server, const struct request 
         .reply_limit = max_u64(request->reply_limit, SMALL_REPLY),
         .timeout_s = server->options.timeout_s,
     };
-    TRY(curl_post(&exchange, reply));
+    CLEANUP(error_freep) struct error *error = curl_post(&exchange, reply);
+    long stated_status = reply->status;
+    long meant_status = request->find_failure ? request->find_failure(&reply->body) : 0;
+    if (meant_status && (meant_status != HTTP_SERVER_ERROR || !stated_status || stated_status / 100 == 2))
+        reply->status = meant_status;
+    if (!reply->status)
+        return TAKE(error);
     reply->leaves_doubt |= is_server_fault(reply->status) && reply->status != HTTP_UNAVAILABLE;
-    return reply->status / 100 == 2 ? NULL : refusal(server, reply);
+    return reply->status / 100 == 2 ? NULL : refusal(server, reply, stated_status);
 }
 
 static bool may_pass(const struct reply *reply)

@@ -26,6 +26,17 @@ struct server {
 MUST_USE struct error *server_open(struct server *server, const struct server_options *options);
 void server_close(struct server *server);
 
+enum {
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_REQUEST_TIMEOUT = 408,
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_SERVER_ERROR = 500,
+    HTTP_NOT_IMPLEMENTED = 501,
+    HTTP_UNAVAILABLE = 503,
+};
+
 struct request {
     const char *path;       /* with its query */
     const char *headers[3]; /* whole lines; those not needed are NULL */
@@ -33,6 +44,10 @@ struct request {
     size_t body_size;
     size_t reply_limit; /* 0 for a small one */
     bool counts_again;  /* the store would count it twice, so it is repeated only if it surely had no effect */
+
+    /* For a store whose status may not tell of a failure. Cuts the body down to the words of one, and returns the
+     * status that they stand for, or 0 if there is none. The body may be incomplete. May be NULL. */
+    long (*find_failure)(struct output *body);
 };
 
 /* Tries, with growing pauses, until the reply is a success or a refusal. The last reply is there in any case. */

@@ -209,6 +209,40 @@ def test_a_reader_needs_only_its_password_and_its_database(sear, clickhouse, pie
     assert fleet(sear, clickhouse.url, "--tenant", "team", "--credentials", "secret") == fold(expected)
 
 
+def test_a_user_who_may_not_write_is_told_at_once(sear, clickhouse, pieces, monkeypatch):
+    pieces.write("piece", {(0, 1): 3})
+    monkeypatch.setenv("SEAR_STORE_USER", "reader")
+    monkeypatch.setenv("SEAR_STORE_PASSWORD", PASSWORD)
+    words = sear.fails("push", "--to", "clickhouse", clickhouse.url, "--retry-for=2s", "piece")
+    assert "Code: 164" in words and "trying again" not in words
+    monkeypatch.setenv("SEAR_STORE_USER", "read:er")
+    assert "colon" in sear.fails("push", "--to", "clickhouse", clickhouse.url, "piece")
+
+
+OUT_OF_MEMORY = b"Code: 241. DB::Exception: Memory limit exceeded. (MEMORY_LIMIT_EXCEEDED)\n"
+TAG = b"abcdefghijklmnop"
+FRAMED = b"\r\n__exception__\r\n%s\r\n%s%d %s\r\n__exception__\r\n" % (TAG, OUT_OF_MEMORY, len(OUT_OF_MEMORY), TAG)
+
+
+@pytest.mark.parametrize("failure", [refuse(200, OUT_OF_MEMORY), refuse(200, b"\x01e\x01" + FRAMED),
+                                     refuse(200, FRAMED, Content_Length=9999)], ids=["bare", "framed", "hung up"])
+def test_an_exception_after_status_200_is_quoted_and_tried_again(sear, clickhouse, pieces, failure):
+    expected = pieces.write("piece", {(0, 1): 3})
+    with Server(relay_to(clickhouse)) as server:
+        server.faults = [failure]
+        assert "Code: 241" in sear.fails("push", "--to", "clickhouse", server.url, "--delete", "--retry-for=0", "piece")
+        server.faults = [failure]
+        assert sear.run("push", "--to", "clickhouse", server.url, "piece").returncode == 0
+        server.faults = [server.answer, failure]
+        assert parse_folded(sear.run("flame", "--from", server.url, "--folded", text=False).stdout) == fold(expected)
+
+
+def test_a_function_that_is_named_like_an_exception_is_none(sear, clickhouse, pieces_of):
+    expected = pieces_of([OUT_OF_MEMORY.strip()]).write("piece", {(0,): 10})
+    sear("push", "--to", "clickhouse", clickhouse.url, "piece")
+    assert fleet(sear, clickhouse.url) == fold(expected)
+
+
 @pytest.mark.parametrize("stacks", [b"\x02nn\x01\x01a", b"\x01n\x01\xff\xff\xff\xff\x0f", b"\x01n\x01\x01a\x01",
                                     b"<html>Sign in</html>"])
 def test_a_damaged_reply_draws_nothing(sear, stacks):
