@@ -15,6 +15,11 @@ static inline void close_at_exit_of_scope(const int *fd)
 /* `AUTO_CLOSE int fd = -1;` */
 #define AUTO_CLOSE CLEANUP(close_at_exit_of_scope)
 
+static inline bool is_same_regular_file(const struct stat *a, const struct stat *b)
+{
+    return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Opens for reading. Anything but a regular file is refused unopened, so a FIFO or a device cannot hang or harm.
  * `status` may be NULL. */
 MUST_USE struct error *file_open_regular(const char *path, int *fd, struct stat *status);

@@ -45,6 +45,9 @@ static struct error *walk_path(struct walk *walk, const char *path)
             break;
         if (S_ISLNK(status.st_mode))
             TRY(walk_link(walk, prefix, status.st_uid));
+        if (S_ISFIFO(status.st_mode) && walk->is_public && status.st_uid)
+            return error_hint(error_new("'%s' is a FIFO that belongs to user %u", prefix, status.st_uid),
+                              "As root, sear opens no such FIFO in a shared folder. Use a pipe.");
         walk->is_public |= S_ISDIR(status.st_mode) && status.st_mode & S_IWOTH;
     }
     return NULL;

@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 
-/* For root, fails if the path leads through another user's link in or below a folder that anybody may write to. */
+/* For root, fails if the path leads through another user's link, or to another user's FIFO, in or below a folder that
+ * anybody may write to. */
 MUST_USE struct error *path_check_links(const char *path);
 
 /* For a path that a recording or a binary gave. Checks its links, and that it is absent or a stored, regular file: not

@@ -43,7 +43,7 @@ struct recorder {
     struct cpu_roster cpu_roster;
     struct waiting_watch *waiting; /* or NULL */
     struct python_watch *python;
-    enum interruption interruption;
+    _Atomic enum interruption interruption;
 };
 
 static bool has_command(const struct recorder_options *options)
@@ -169,7 +169,16 @@ static struct error *check_overwriting(const struct recorder *recorder)
     if (recorder->options->rotation.size && sampling_overwrites_all(&recorder->sampling))
         return error_hint(error_new("with --overwrite a file does not grow, so its size cannot say when to switch"),
                           "Give --switch-output a time, or send SIGUSR2.");
+    if (recorder->options->rotation.largest_file && sampling_overwrites_all(&recorder->sampling))
+        return error_hint(error_new("with --overwrite a file does not grow, so --max-size cannot end the recording"),
+                          "-m sets how much --overwrite keeps.");
     return NULL;
+}
+
+static bool is_interrupted(void *context)
+{
+    const struct recorder *recorder = context;
+    return recorder->interruption != INTERRUPTION_NONE || signals_ending_is_pending();
 }
 
 static struct error *prepare(struct recorder *recorder)
@@ -184,9 +193,11 @@ static struct error *prepare(struct recorder *recorder)
         TRY(workload_prepare(&recorder->workload,
                              &(struct workload_options){options->command, text_equals(options->path, "-")},
                              &recorder->signals));
-    TRY(rotation_open(
-        &recorder->rotation, &options->rotation,
-        &(struct writer_options){.path = options->path, .compression_level = options->compression_level}));
+    TRY(rotation_open(&recorder->rotation, &options->rotation,
+                      &(struct writer_options){.path = options->path,
+                                               .compression_level = options->compression_level,
+                                               .is_called_off = is_interrupted,
+                                               .context = recorder}));
     if (options->aux.takes_snapshots || recorder->sampling.flight_size)
         signals_listen_for_user();
     TRY(open_rings(recorder));

@@ -28,7 +28,10 @@ struct error *rotation_open(struct rotation *rotation, const struct rotation_opt
             "Name a file with -o FILE.");
     if (options->switches)
         signals_listen_for_user();
-    return writer_open(destination, &rotation->writer);
+    sigset_t earlier = signals_admit_endings(); /* A FIFO opens only once it has a reader. */
+    struct error *error = writer_open(destination, &rotation->writer);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return error;
 }
 
 void rotation_close(struct rotation *rotation)
@@ -104,6 +107,9 @@ struct error *rotation_finish_file(struct rotation *rotation, bool is_last, uint
 {
     TRY(writer_finish(rotation->writer));
     *size = writer_totals(rotation->writer).file_bytes;
+    if (rotation->options->stamps_names && !writer_is_at(rotation->writer, rotation->destination.path))
+        return error_hint(error_new("'%s' was moved away while it was being recorded", rotation->destination.path),
+                          "If other recorders run here at the same time, give each its own -o FILE.");
     writer_close(TAKE(rotation->writer));
     if (rotation->options->stamps_names)
         TRY(publish(rotation));

@@ -11,16 +11,37 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-struct error *signals_open(struct signals *signals)
+static sigset_t ending_signals(void)
 {
-    static const int always[] = {SIGINT, SIGTERM, SIGCHLD, SIGPIPE, SIGXFSZ};
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < ARRAY_SIZE(always); i++)
-        sigaddset(&set, always[i]);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
     if (!is_ignored(SIGHUP)) /* as under nohup */
         sigaddset(&set, SIGHUP);
+    return set;
+}
 
+bool signals_ending_is_pending(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) || sigismember(&pending, SIGHUP);
+}
+
+sigset_t signals_admit_endings(void)
+{
+    sigset_t endings = ending_signals(), earlier;
+    pthread_sigmask(SIG_UNBLOCK, &endings, &earlier);
+    return earlier;
+}
+
+struct error *signals_open(struct signals *signals)
+{
+    sigset_t set = ending_signals();
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
     signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signals->fd < 0)
         return error_system(errno, "cannot wait for signals");

@@ -28,6 +28,12 @@ void signals_restore(const struct signals *signals);
 /* Consumes the signals that have arrived. If there are none it waits for one, that long; -1 is for ever. */
 enum interruption signals_take(const struct signals *signals, int timeout_ms);
 
+/* Whether a signal that ends a capture has arrived and not been consumed. Any thread may ask. */
+bool signals_ending_is_pending(void);
+
+/* Lets those signals kill the process again. Returns the mask to put back. */
+sigset_t signals_admit_endings(void);
+
 /* From now on SIGUSR2 waits for signals_take_user, which says whether one has come. Call it before any thread starts.
  */
 void signals_listen_for_user(void);

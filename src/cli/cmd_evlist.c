@@ -44,8 +44,7 @@ static struct error *run_evlist(int argc, char **argv, UNUSED int *status)
     if (settings.list.groups && (settings.list.attributes || settings.list.frequency))
         return error_new("--group cannot be used with --verbose or --freq");
 
-    struct reader_options input = {input_path(&settings.input), settings.input.profile.input.force,
-                                   console_notifier(false)};
+    struct reader_options input = input_reader_options(&settings.input, false);
     CLEANUP(reader_closep) struct reader *reader = NULL;
     TRY(reader_open(&input, &reader));
     if (reader_recording(reader)->is_pipe_format)

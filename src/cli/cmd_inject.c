@@ -8,6 +8,7 @@
 #include "cli/input.h"
 #include "cli/input_spool.h"
 #include "cli/options.h"
+#include "cli/truncation_guard.h"
 #include "view/inject/inject.h"
 
 struct inject_settings {
@@ -91,11 +92,6 @@ static void keep_age(const char *path, uint64_t last_write)
         utimensat(AT_FDCWD, path, times, 0);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* An input that -o names becomes its .old. One that already is the output's .old must not be renamed over. */
 static struct error *protect_input(struct inject_options *options)
 {
@@ -104,13 +100,13 @@ static struct error *protect_input(struct inject_options *options)
     if ((text_equals(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input)) != 0)
         return NULL;
     if (text_equals(options->output, "-")) {
-        if (fstat(STDOUT_FILENO, &other) == 0 && is_same_file(&input, &other))
+        if (fstat(STDOUT_FILENO, &other) == 0 && is_same_regular_file(&input, &other))
             return error_hint(error_new("standard output is the input file"), "Name the output with -o FILE.");
         return NULL;
     }
     AUTO_FREE char *target = realpath(options->output, NULL);
     AUTO_FREE char *old = xasprintf("%s.old", target ? target : options->output);
-    options->drop_old = lstat(old, &other) == 0 && is_same_file(&input, &other);
+    options->drop_old = lstat(old, &other) == 0 && is_same_regular_file(&input, &other);
     return NULL;
 }
 
@@ -144,6 +140,7 @@ static struct error *run_inject(int argc, char **argv, UNUSED int *status)
     options->details = settings.verbosity ? console_notifier(false) : NULL;
     TRY(choose_identities(&settings, &options->identities));
     TRY(choose_trace(&settings));
+    options->profile.input.on_mapped = guard_recording;
     TRY(input_check_search(&options->profile.search));
     options->profile.search.recorded_by = input_last_write(options->profile.input.path);
     TRY(protect_input(options));

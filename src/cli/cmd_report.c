@@ -50,9 +50,7 @@ static struct error *print_profile(struct report_settings *settings, struct outp
 
 static struct error *print_records(const struct report_settings *settings, struct output *out)
 {
-    struct reader_options input = settings->input.profile.input;
-    input.path = input_path(&settings->input);
-    input.notifier = console_notifier(settings->print.is_quiet);
+    struct reader_options input = input_reader_options(&settings->input, settings->print.is_quiet);
     CLEANUP(reader_closep) struct reader *reader = NULL;
     TRY(reader_open(&input, &reader));
     console_end_progress();

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/truncation_guard.h"
 #include "view/flame/import/input.h"
 
 struct error *input_add_path(struct input_settings *settings, const char *path)
@@ -60,6 +61,15 @@ const char *input_path(const struct input_settings *settings)
     return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
 }
 
+struct reader_options input_reader_options(const struct input_settings *settings, bool quiet)
+{
+    struct reader_options options = settings->profile.input;
+    options.path = input_path(settings);
+    options.notifier = console_notifier(quiet);
+    options.on_mapped = guard_recording;
+    return options;
+}
+
 struct input_paths input_paths(struct input_settings *settings)
 {
     if (!settings->path_count)
@@ -97,8 +107,8 @@ static bool is_pprof_file(const char *path)
 struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out)
 {
     struct profile_options *options = &settings->profile;
-    options->input.path = input_path(settings);
-    options->input.notifier = options->search.notifier = console_notifier(quiet);
+    options->input = input_reader_options(settings, quiet);
+    options->search.notifier = options->input.notifier;
     if (settings->path_count > 1)
         notify_warning(options->input.notifier,
                        "reading only the last -i, '%s'; 'sear flame' and 'sear export' add up several inputs, and "

@@ -30,6 +30,9 @@ enum python_view input_python_view(const struct input_settings *settings);
 /* What -i named; or else "-" when standard input is a pipe, as in perf; or else perf.data. */
 const char *input_path(const struct input_settings *settings);
 
+/* For reading that input without a profile. */
+struct reader_options input_reader_options(const struct input_settings *settings, bool quiet);
+
 /* As -i does. The path must outlive the settings. */
 MUST_USE struct error *input_add_path(struct input_settings *settings, const char *path);
 

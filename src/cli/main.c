@@ -149,5 +149,6 @@ int main(int argc, char **argv)
     guard_against_truncation();
     int status = EXIT_SUCCESS;
     struct error *error = run(argc - 1, argv + 1, &status);
+    guard_check_recordings();
     return console_conclude(error, status);
 }

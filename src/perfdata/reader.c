@@ -184,7 +184,7 @@ struct error *reader_open(const struct reader_options *options, struct reader **
     CLEANUP(reader_closep) struct reader *reader = xcalloc(1, sizeof *reader);
     reader->notifier = options->notifier;
     reader->recording = recording_new();
-    TRY(source_open(&reader->source, options->path, options->force, options->opened));
+    TRY(source_open(&reader->source, options));
     if (options->opened && !reader->source.files.count) {
         reader->stored = *options->opened;
         *options->opened = (struct stream){0};

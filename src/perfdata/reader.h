@@ -28,6 +28,9 @@ struct reader_options {
     /* NULL, or a stream from a descriptor that stands in for the path, with nothing consumed. The reader empties it.
      * The descriptor stays the caller's, and open until the reader is closed. */
     struct stream *opened;
+
+    /* NULL, or is shown each file that has been mapped. The descriptor is closed afterwards. */
+    void (*on_mapped)(int fd, const char *name);
 };
 
 struct reader;

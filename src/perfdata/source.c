@@ -46,6 +46,8 @@ static struct error *map_file(struct source *source, int fd, size_t size)
     if (size >= LEAST_SIZE_FOR_HUGE_PAGES)
         madvise(bytes, size, MADV_HUGEPAGE);
     vec_push(&source->files, (struct mapped_file){bytes, size});
+    if (source->on_mapped)
+        source->on_mapped(fd, source->name);
     return NULL;
 }
 
@@ -84,14 +86,15 @@ static struct error *take_over(struct source *source, const char *path, int fd)
     return adopt(source, fd, &status);
 }
 
-struct error *source_open(struct source *source, const char *path, bool force, const struct stream *opened)
+struct error *source_open(struct source *source, const struct reader_options *options)
 {
+    const char *path = options->path;
     struct stat status;
     bool is_standard_input = text_equals(path, "-");
-    *source = (struct source){.force = force, .pipe_fd = -1};
+    *source = (struct source){.force = options->force, .on_mapped = options->on_mapped, .pipe_fd = -1};
     source->name = is_standard_input ? xstrdup("standard input") : xasprintf("'%s'", path);
-    if (opened)
-        return take_over(source, is_standard_input ? NULL : path, opened->fd);
+    if (options->opened)
+        return take_over(source, is_standard_input ? NULL : path, options->opened->fd);
     if (is_standard_input) {
         if (fstat(STDIN_FILENO, &status) != 0)
             return error_system(errno, "cannot read standard input");

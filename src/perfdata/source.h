@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/vec.h"
+#include "perfdata/reader.h"
 #include "perfdata/stream.h"
 
 struct mapped_file {
@@ -15,6 +16,7 @@ struct source {
     char *name;      /* for messages, with its quotes */
     char *directory; /* NULL unless the path names one */
     bool force;
+    void (*on_mapped)(int fd, const char *name);
     int pipe_fd;                   /* -1 unless the input cannot be mapped */
     time_t modified;               /* of the first file */
     VEC(struct mapped_file) files; /* the one with the header, then a directory's others that are not empty */
@@ -22,7 +24,7 @@ struct source {
 
 /* Opens the file that holds the header, or takes the descriptor of `opened` in its place if that is not NULL.
  * The source must be closed even after a failure. */
-MUST_USE struct error *source_open(struct source *source, const char *path, bool force, const struct stream *opened);
+MUST_USE struct error *source_open(struct source *source, const struct reader_options *options);
 
 /* Adds data.0, data.1 and so on, which `record --threads` writes. */
 MUST_USE struct error *source_add_thread_files(struct source *source);

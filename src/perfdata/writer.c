@@ -51,6 +51,8 @@ struct error *writer_open(const struct writer_options *options, struct writer **
     writer->drop_old = options->drop_old;
     writer->is_copy = options->is_copy;
     TRY(destination_open(&writer->destination, options->path));
+    writer->destination.is_called_off = options->is_called_off;
+    writer->destination.context = options->context;
     if (options->compression_level) {
         writer->compressor = ZSTD_createCCtx();
         if (!writer->compressor || ZSTD_isError(ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel,
@@ -78,14 +80,33 @@ static struct error *failure_of(const struct writer *writer)
     return writer->failure ? destination_error(&writer->destination, writer->failure) : NULL;
 }
 
-/* In a file, the bytes arrive all or not at all. */
-static struct error *append(struct writer *writer, const void *bytes, size_t size)
+/* How much of the bytes may stay in a file that took only a part. */
+enum divisibility {
+    ALL_OR_NOTHING,
+    WHOLE_RECORDS
+};
+
+/* Leaves room for the table of early formats. */
+static size_t records_that_arrived(const struct writer *writer, const char *records, size_t size)
+{
+    off_t end = lseek(writer->destination.fd, 0, SEEK_CUR);
+    size_t whole = 0;
+    while (whole < size && (off_t)(writer->totals.file_bytes + whole + record_at(records + whole).size +
+                                   sizeof writer->early_formats) <= end)
+        whole += record_at(records + whole).size;
+    return whole;
+}
+
+static struct error *append(struct writer *writer, const void *bytes, size_t size, enum divisibility divisibility)
 {
     TRY(failure_of(writer));
-    writer->failure = file_write_all(writer->destination.fd, bytes, size);
+    writer->failure = destination_write(&writer->destination, bytes, size);
     if (!writer->failure)
         writer->totals.file_bytes += size;
     else if (!writer->destination.is_pipe) {
+        size_t kept = divisibility == WHOLE_RECORDS ? records_that_arrived(writer, bytes, size) : 0;
+        writer->totals.file_bytes += kept;
+        writer->header.data.size += kept;
         /* If this fails too, the header still says where the whole records end. */
         UNUSED int result = ftruncate(writer->destination.fd, (off_t)writer->totals.file_bytes);
     }
@@ -113,21 +134,25 @@ static struct error *offer_early_formats(struct writer *writer, bool is_offered)
 }
 
 /* The bytes take the place of that table, which is put back if they do not fit. */
-static struct error *append_after_data(struct writer *writer, const void *bytes, size_t size)
+static struct error *append_after_data(struct writer *writer, const void *bytes, size_t size,
+                                       enum divisibility divisibility)
 {
     TRY(offer_early_formats(writer, false));
-    struct error *error = append(writer, bytes, size);
-    if (error)
+    struct error *error = append(writer, bytes, size, divisibility);
+    if (error) {
+        error_free(update_header(writer));
         error_free(offer_early_formats(writer, true));
+    }
     return error;
 }
 
 /* Empties the buffer into the data section. `plain_size` is its size before compression. */
-static struct error *store(struct writer *writer, struct output *buffer, size_t plain_size)
+static struct error *store(struct writer *writer, struct output *buffer, size_t plain_size,
+                           enum divisibility divisibility)
 {
     size_t size = buffer->size;
     buffer->size = 0;
-    TRY(append_after_data(writer, buffer->data, size));
+    TRY(append_after_data(writer, buffer->data, size, divisibility));
     writer->totals.record_bytes += plain_size;
     writer->totals.stored_bytes += size;
     writer->header.data.size += size;
@@ -141,11 +166,11 @@ struct error *writer_flush(struct writer *writer)
     if (!size)
         return failure_of(writer);
     if (!writer->compressor)
-        return store(writer, &writer->pending, size);
+        return store(writer, &writer->pending, size, WHOLE_RECORDS);
     writer->pending.size = 0;
     struct error *error = compress_records(writer->compressor, writer->pending.data, size, &writer->packed);
     if (!error)
-        return store(writer, &writer->packed, size);
+        return store(writer, &writer->packed, size, WHOLE_RECORDS);
     writer->failure = EIO;
     return error;
 }
@@ -166,7 +191,7 @@ struct error *writer_add_with_payload(struct writer *writer, const void *record,
         vec_push(&writer->auxtrace_index, (struct auxtrace_place){writer->totals.file_bytes, head.size});
     output_bytes(&writer->pending, record, head.size);
     output_bytes(&writer->pending, payload, payload_size);
-    return store(writer, &writer->pending, writer->pending.size);
+    return store(writer, &writer->pending, writer->pending.size, ALL_OR_NOTHING);
 }
 
 static bool put_auxtrace_index(const struct writer *writer, struct output *out)
@@ -289,7 +314,7 @@ struct error *writer_start(struct writer *writer, const struct recording *record
         TRY(put_pipe_header(writer, &header));
     else
         put_file_header(writer, &header);
-    TRY(append(writer, header.data, header.size));
+    TRY(append(writer, header.data, header.size, ALL_OR_NOTHING));
     TRY(update_header(writer));
     if (writer->is_copy)
         return NULL;
@@ -324,7 +349,7 @@ static struct error *write_feature_sections(struct writer *writer)
     output_bytes(&tail, bodies.data, bodies.size);
     if (writer->header.attrs.size != writer->header.attr_entry_size * writer->recording->events.count)
         put_event_table(writer, &tail);
-    TRY(append_after_data(writer, tail.data, tail.size));
+    TRY(append_after_data(writer, tail.data, tail.size, ALL_OR_NOTHING));
     memcpy(writer->header.features, features, sizeof features);
     return update_header(writer);
 }
@@ -342,7 +367,15 @@ struct error *writer_finish(struct writer *writer)
     TRY(writer_flush(writer));
     if (!is_pipe)
         TRY(write_feature_sections(writer));
-    return writer->is_copy ? destination_publish(&writer->destination, !writer->drop_old) : NULL;
+    return writer->is_copy ? destination_publish(&writer->destination, !writer->drop_old)
+                           : destination_check_kept(&writer->destination);
+}
+
+bool writer_is_at(const struct writer *writer, const char *path)
+{
+    struct stat written, named;
+    return fstat(writer->destination.fd, &written) == 0 && stat(path, &named) == 0 &&
+           is_same_regular_file(&written, &named);
 }
 
 bool writer_is_pipe_format(const struct writer *writer)

@@ -14,6 +14,10 @@ struct writer_options {
     /* The records come from a finished recording. A file takes its name only in writer_finish, events may be added
      * until then, and the writer adds no names or build ids to the stream. */
     bool is_copy;
+
+    /* May be NULL. It is asked whenever a pipe has taken nothing for some seconds, and true makes the write fail. */
+    bool (*is_called_off)(void *context);
+    void *context;
 };
 
 struct writer_totals {
@@ -47,6 +51,9 @@ MUST_USE struct error *writer_flush(struct writer *writer);
 
 /* Flushes, and writes the features and the build ids as the recording has them now. */
 MUST_USE struct error *writer_finish(struct writer *writer);
+
+/* False once somebody has moved the file away from that path. */
+bool writer_is_at(const struct writer *writer, const char *path);
 
 bool writer_is_pipe_format(const struct writer *writer);
 struct writer_totals writer_totals(const struct writer *writer);

@@ -2,10 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 
 #include "base/path.h"
 #include "base/text.h"
+
+enum {
+    PATIENCE_MS = 3000
+};
 
 static struct error *open_file(struct destination *destination, const char *path)
 {
@@ -48,7 +54,31 @@ struct error *destination_publish(struct destination *destination, bool keep_old
             return error_hint(error_system(errno, "cannot keep the last recording as '%s'", old),
                               "Move it away, or name another file with -o FILE.");
     }
+    destination->has_name = file->temporary_path != NULL;
     return new_file_commit(file);
+}
+
+int destination_write(const struct destination *destination, const void *bytes, size_t size)
+{
+    if (!destination->is_pipe || !destination->is_called_off || lseek(destination->fd, 0, SEEK_CUR) >= 0)
+        return file_write_all(destination->fd, bytes, size);
+    int failure = 0;
+    for (size_t done = 0; done < size && !failure; done += PIPE_BUF) { /* no more is sure to find room */
+        while (poll(&(struct pollfd){destination->fd, POLLOUT}, 1, PATIENCE_MS) == 0)
+            if (destination->is_called_off(destination->context))
+                return ECANCELED;
+        failure = file_write_all(destination->fd, (const char *)bytes + done, min_u64(size - done, PIPE_BUF));
+    }
+    return failure;
+}
+
+struct error *destination_check_kept(const struct destination *destination)
+{
+    struct stat status;
+    if (!destination->has_name || fstat(destination->fd, &status) != 0 || status.st_nlink)
+        return NULL;
+    return error_hint(error_new("%s was deleted while it was being recorded", destination->name),
+                      "If other recorders run here at the same time, give each its own -o FILE.");
 }
 
 struct error *destination_error(const struct destination *destination, int number)
@@ -56,9 +86,14 @@ struct error *destination_error(const struct destination *destination, int numbe
     struct error *error = error_system(number, "cannot write the recording to %s", destination->name);
     if (number == EPIPE)
         return error_hint(error, "The program that was reading it has ended.");
-    if (number == ENOSPC || number == EDQUOT || number == EFBIG)
-        return error_hint(error, "Make room, write elsewhere with -o FILE, or record less with a lower -F.");
-    return error;
+    if (number == ECANCELED)
+        return error_hint(error, "The program that was reading it has stopped taking anything.");
+    if (number != ENOSPC && number != EDQUOT && number != EFBIG)
+        return error;
+    return error_hint(error, destination->has_name
+                                 ? "The file is readable, and has the samples that found room. For more, "
+                                   "make room, write elsewhere with -o FILE, or lower -F."
+                                 : "Make room, or write elsewhere with -o FILE.");
 }
 
 void destination_close(struct destination *destination)

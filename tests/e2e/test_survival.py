@@ -1,11 +1,14 @@
 """A recording outlives its recorder, its disk and its limits, and accounts for every sample."""
 
+import fcntl
 import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import sys
+import termios
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -128,6 +131,41 @@ def test_a_closed_pipe_ends_the_recording_and_the_command(sear, subject):  # noq
         assert b"The program that was reading it has ended" in recorder.stderr.read()
     assert recorder.returncode == 1
     assert not Path("/proc", Path("pid").read_text().strip()).exists()
+
+
+@pytest.mark.parametrize("options", ["", "--overwrite"])
+def test_a_size_limit_keeps_the_samples_that_found_room(sear, perf, subject, options):  # noqa: F811
+    need("prlimit")
+    message = Tool(Path("prlimit")).fails("--fsize=20000", sear.path, "record", "-N", *EVERY_FAULT, *STACKS,
+                                          *options.split(), subject, "touch", 2000)
+    assert "has the samples that found room" in message
+    assert os.path.getsize("perf.data") > 19500
+    assert len(leaves(perf)) == sum(folded(sear, "perf.data").values()) > 20
+
+
+@pytest.mark.parametrize("has_reader", [False, True])
+def test_a_recorder_whose_output_is_blocked_can_be_ended(sear, subject, has_reader):  # noqa: F811
+    os.mkfifo("fifo")
+    reader = os.open("fifo" if has_reader else os.devnull, os.O_RDONLY | os.O_NONBLOCK)
+    with running(sear.path, "record", "-qo", "fifo", *EVERY_FAULT, *STACKS, subject, "touch", 5000) as recorder:
+        if has_reader:
+            wait_until(lambda: struct.unpack("i", fcntl.ioctl(reader, termios.FIONREAD, bytes(4)))[0] > 32000)
+        else:
+            wait_until(lambda: Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+        recorder.terminate()
+        assert recorder.wait(timeout=60) == (1 if has_reader else -signal.SIGTERM)
+    os.close(reader)
+
+
+@pytest.mark.parametrize("options, change, message", [("", "rm perf.data", "was deleted while"),
+                                                      ("--switch-output", "mv perf.data x", "was moved away while")])
+def test_a_recording_that_is_taken_away_is_no_success(sear, options, change, message):
+    script = f"while [ ! -e perf.data ]; do sleep 0.01; done; {change}"
+    assert message in sear.fails("record", *options.split(), "sh", "-c", script)
+
+
+def test_overwriting_refuses_a_size_that_it_would_never_reach(sear):
+    assert "--max-size" in sear.fails("record", "--overwrite", "--max-size", "10K", "true")
 
 
 def test_two_thousand_threads_are_each_sampled_once(sear, subject):  # noqa: F811

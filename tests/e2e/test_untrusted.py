@@ -7,6 +7,7 @@ import re
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import tarfile
 import tempfile
@@ -236,6 +237,29 @@ def test_root_writes_through_no_link_of_another_user(sear, recorded, public, com
     for path in public / "file", foreign_link(public / "folder", "private") / "file", "own":
         assert f"user {STRANGER}" in sear.fails(*command.format(path).split())
     assert os.listdir("private") == ["file"] and Path("private/file").read_text() == "precious"
+
+
+@as_root
+@pytest.mark.parametrize("command", ["flame -o {}", "record -o {} true", "stat -o {} true"])
+def test_root_writes_into_no_fifo_of_another_user(sear, recorded, public, command):
+    os.mkfifo(public / "fifo")
+    os.chown(public / "fifo", STRANGER, STRANGER)
+    assert f"FIFO that belongs to user {STRANGER}" in sear.fails(*command.format(public / "fifo").split())
+
+
+@pytest.mark.parametrize("command", ["script", "report -D", "inject -i perf.data"])
+@pytest.mark.parametrize("filling", [b"", b"\0"], ids=["cut", "overwritten"])
+def test_a_recording_that_changes_while_it_is_read_is_an_error(sear, command, filling):
+    recording = Recording()
+    recording.event("cycles", "ip tid time period")
+    sample = struct.Struct("<IHHQiiQQ")
+    samples = b"".join(sample.pack(9, 2, sample.size, CODE, 1, 1, time, 1) for time in range(1, 100_000))
+    Path("perf.data").write_bytes(recording.pipe_bytes() + samples)
+    with subprocess.Popen([sear.path, *command.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as reader:
+        reader.stdout.read(10_000)
+        Path("perf.data").write_bytes(filling * 2 * len(samples))
+        assert b"'perf.data' was cut short or written over" in reader.communicate(timeout=60)[1]
+    assert reader.returncode == 1
 
 
 @as_root
