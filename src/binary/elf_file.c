@@ -77,11 +77,18 @@ static bool read_section_header(const struct elf_file *file, struct cursor in, c
     return !in.failed;
 }
 
+static void attach_high_indexes(struct elf_file *file)
+{
+    vec_foreach (section, &file->sections)
+        if (section->type == SHT_SYMTAB_SHNDX && section->link < file->sections.count)
+            file->sections.items[section->link].high_indexes = (uint32_t)(section - file->sections.items);
+}
+
 /* A program runs without its section headers, so damage here is no reason to refuse the file. */
 static void read_sections(struct elf_file *file, struct header_table table, uint32_t names_index)
 {
     struct section names = {0};
-    struct elf_section section;
+    struct elf_section section = {0};
     if (!table.offset || !read_section_header(file, table_entry(file, &table, 0), &names, &section))
         return;
 
@@ -98,6 +105,7 @@ static void read_sections(struct elf_file *file, struct header_table table, uint
     for (uint64_t i = 0; i < table.count && read_section_header(file, table_entry(file, &table, i), &names, &section);
          i++)
         vec_push(&file->sections, section);
+    attach_high_indexes(file);
 
     file->inflated = xcalloc(file->sections.count, sizeof *file->inflated);
     for (size_t i = 0; i < file->sections.count; i++)

@@ -17,6 +17,7 @@ struct elf_section {
     const char *name; /* "" if it has none */
     uint32_t type, link, info;
     uint64_t flags, address, offset, size, alignment, entry_size; /* as the header has them */
+    uint32_t high_indexes; /* of a symbol table: the number of its SHT_SYMTAB_SHNDX section, or 0 */
 };
 
 /* Read-only to its users. */

@@ -18,9 +18,8 @@ struct elf_symbols elf_symbols_at(struct elf_file *file, size_t section_index)
         elf_file_read_section(file, header, &symbols.entries) &&
         elf_file_read_section(file, &file->sections.items[header->link], &symbols.strings))
         symbols.count = symbols.entries.size / symbol_size(file);
-    vec_foreach (other, &file->sections)
-        if (other->type == SHT_SYMTAB_SHNDX && other->link == section_index)
-            elf_file_read_section(file, other, &symbols.high_indexes);
+    if (header->high_indexes)
+        elf_file_read_section(file, &file->sections.items[header->high_indexes], &symbols.high_indexes);
     return symbols;
 }
 
