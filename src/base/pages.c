@@ -49,6 +49,13 @@ void *pages_grow(void *old, size_t old_size, size_t size)
     return pages;
 }
 
+void pages_prefer_huge(void *memory, size_t size)
+{
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
+    if (size >= skipped + HUGE_PAGE_SIZE)
+        madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+}
+
 void pages_free(void *pages, size_t size)
 {
     if (pages)

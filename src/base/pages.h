@@ -12,4 +12,7 @@ NEVER_NULL void *pages_alloc_table(size_t size);
 /* Keeps the content, and zeroes the rest. The old memory may be NULL, with size 0. */
 NEVER_NULL void *pages_grow(void *old, size_t old_size, size_t size);
 
+/* Asks for huge pages within memory from malloc that is about to be filled. */
+void pages_prefer_huge(void *memory, size_t size);
+
 void pages_free(void *pages, size_t size);

@@ -7,20 +7,28 @@
 #include "base/alloc.h"
 #include "base/cursor.h"
 #include "base/growth.h"
+#include "base/pages.h"
+#include "binary/inflate_parallel.h"
 
 enum {
-    XZ_MEMORY_LIMIT = 256 << 20
+    XZ_MEMORY_LIMIT = 256 << 20,
+    LONG_STREAM = 256 << 10
 };
 
 /* The size is only a claim, so a lack of memory for it must not end the program. */
 static uint8_t *allocate_claimed(size_t stream_size, size_t size)
 {
-    return size <= growth_limit_of_section(stream_size) ? malloc(max_u64(size, 1)) : NULL;
+    uint8_t *bytes = size <= growth_limit_of_section(stream_size) ? malloc(max_u64(size, 1)) : NULL;
+    if (bytes)
+        pages_prefer_huge(bytes, size);
+    return bytes;
 }
 
 uint8_t *inflate_zlib(const uint8_t *stream, size_t stream_size, size_t size)
 {
     AUTO_FREE uint8_t *bytes = allocate_claimed(stream_size, size);
+    if (bytes && stream_size >= LONG_STREAM && inflate_in_parallel(stream, stream_size, bytes, size))
+        return TAKE(bytes);
     uLongf written = size;
     return bytes && uncompress(bytes, &written, stream, stream_size) == Z_OK && written == size ? TAKE(bytes) : NULL;
 }
