@@ -102,7 +102,7 @@ static uint64_t read_varying(struct cursor *in, uint64_t form)
     case DW_FORM_rnglistx:
     case DW_FORM_GNU_addr_index:
     case DW_FORM_GNU_str_index:
-        return cursor_uleb128(in);
+        return dwarf_read_uleb128(in);
     case DW_FORM_sdata:
         return (uint64_t)cursor_sleb128(in);
     case DW_FORM_string: {
@@ -118,7 +118,7 @@ static uint64_t read_varying(struct cursor *in, uint64_t form)
         return skip_block(in, cursor_u32(in));
     case DW_FORM_block:
     case DW_FORM_exprloc:
-        return skip_block(in, cursor_uleb128(in));
+        return skip_block(in, dwarf_read_uleb128(in));
     default:
         cursor_fail(in);
         return 0;
@@ -128,7 +128,7 @@ static uint64_t read_varying(struct cursor *in, uint64_t form)
 struct dwarf_value dwarf_read_value(struct cursor *in, const struct dwarf_format *format, uint64_t form)
 {
     if (form == DW_FORM_indirect)
-        form = cursor_uleb128(in);
+        form = dwarf_read_uleb128(in);
     int size = dwarf_form_size(format, form);
     if (size == DWARF_SIZE_VARIES)
         return (struct dwarf_value){form, read_varying(in, form)};

@@ -21,6 +21,17 @@ enum {
     DWARF_SIZE_VARIES = -1
 };
 
+/* As cursor_uleb128, but quick for the usual numbers of one or two bytes. */
+static inline uint64_t dwarf_read_uleb128(struct cursor *in)
+{
+    if (UNLIKELY(cursor_left(in) < 2 || (in->at[0] & in->at[1] & 0x80)))
+        return cursor_uleb128(in);
+    unsigned is_long = in->at[0] >> 7;
+    uint64_t number = (in->at[0] & 0x7f) | (in->at[1] << 7 & -is_long);
+    in->at += 1 + is_long;
+    return number;
+}
+
 /* A number of one, two, three, four or eight bytes. */
 uint64_t dwarf_read_number(struct cursor *in, unsigned size);
 

@@ -58,9 +58,9 @@ static void read_old_files(struct line_table *table, struct cursor *in)
 
     add_file(table, NULL, 0);
     for (const char *name = cursor_string(in); *name; name = cursor_string(in)) {
-        add_file(table, name, cursor_uleb128(in));
-        cursor_uleb128(in); /* time */
-        cursor_uleb128(in); /* size */
+        add_file(table, name, dwarf_read_uleb128(in));
+        dwarf_read_uleb128(in); /* time */
+        dwarf_read_uleb128(in); /* size */
     }
 }
 
@@ -78,10 +78,10 @@ static void read_described_list(struct line_table *table, struct cursor *in,
     } columns[UINT8_MAX];
     size_t column_count = cursor_u8(in);
     for (size_t i = 0; i < column_count; i++) {
-        columns[i].content = cursor_uleb128(in);
-        columns[i].form = cursor_uleb128(in);
+        columns[i].content = dwarf_read_uleb128(in);
+        columns[i].form = dwarf_read_uleb128(in);
     }
-    uint64_t count = cursor_uleb128(in);
+    uint64_t count = dwarf_read_uleb128(in);
     if (count > cursor_left(in))
         cursor_fail(in);
     for (; count && !in->failed; count--) {
@@ -154,7 +154,7 @@ static void end_sequence(struct line_table *table, const struct line_state *stat
 
 static void run_extended(struct line_table *table, struct cursor *in, struct line_state *state)
 {
-    struct cursor operands = cursor_slice(in, cursor_uleb128(in));
+    struct cursor operands = cursor_slice(in, dwarf_read_uleb128(in));
     uint8_t opcode = cursor_u8(&operands);
     if (opcode == DW_LNE_end_sequence) {
         end_sequence(table, state);
@@ -171,13 +171,13 @@ static void run_standard(struct line_table *table, struct cursor *in, struct lin
         add_row(table, state);
         break;
     case DW_LNS_advance_pc:
-        state->address += cursor_uleb128(in) * table->instruction_size;
+        state->address += dwarf_read_uleb128(in) * table->instruction_size;
         break;
     case DW_LNS_advance_line:
         state->line += (uint32_t)cursor_sleb128(in);
         break;
     case DW_LNS_set_file:
-        state->file = cursor_uleb128(in);
+        state->file = dwarf_read_uleb128(in);
         break;
     case DW_LNS_const_add_pc:
         state->address += (UINT8_MAX - table->opcode_base) / table->line_range * table->instruction_size;
@@ -187,7 +187,7 @@ static void run_standard(struct line_table *table, struct cursor *in, struct lin
         break;
     default:
         for (unsigned i = 0; i < table->operand_counts[opcode - 1]; i++)
-            cursor_uleb128(in);
+            dwarf_read_uleb128(in);
     }
 }
 

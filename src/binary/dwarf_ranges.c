@@ -49,7 +49,7 @@ static uint64_t read_address(struct range_reader *reader)
 static uint64_t read_indexed_address(struct range_reader *reader)
 {
     uint64_t address = 0;
-    if (!dwarf_address(reader->unit, (struct dwarf_value){DW_FORM_addrx, cursor_uleb128(&reader->in)}, &address))
+    if (!dwarf_address(reader->unit, (struct dwarf_value){DW_FORM_addrx, dwarf_read_uleb128(&reader->in)}, &address))
         cursor_fail(&reader->in);
     return address;
 }
@@ -86,8 +86,8 @@ static void read_list(struct range_reader *reader)
             base = base_at(reader, read_address(reader));
             continue;
         case DW_RLE_offset_pair:
-            start = base.address + cursor_uleb128(in);
-            end = base.address + cursor_uleb128(in);
+            start = base.address + dwarf_read_uleb128(in);
+            end = base.address + dwarf_read_uleb128(in);
             if (base.discarded)
                 continue;
             break;
@@ -97,7 +97,7 @@ static void read_list(struct range_reader *reader)
             break;
         case DW_RLE_startx_length:
             start = read_indexed_address(reader);
-            end = start + cursor_uleb128(in);
+            end = start + dwarf_read_uleb128(in);
             break;
         case DW_RLE_start_end:
             start = read_address(reader);
@@ -105,7 +105,7 @@ static void read_list(struct range_reader *reader)
             break;
         case DW_RLE_start_length:
             start = read_address(reader);
-            end = start + cursor_uleb128(in);
+            end = start + dwarf_read_uleb128(in);
             break;
         default:
             cursor_fail(in);

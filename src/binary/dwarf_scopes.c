@@ -40,12 +40,12 @@ static uint32_t read_scope(struct walk *walk, const struct dwarf_abbreviation *a
  * enclosing scope, and are passed over: their addresses count from zero, and may well fall on live code. */
 static uint32_t visit(struct walk *walk, const struct dwarf_abbreviation *abbreviation, uint32_t enclosing)
 {
-    if (abbreviation->tag == DW_TAG_subprogram)
+    if (abbreviation->tag == DW_TAG_subprogram && abbreviation->may_have_code)
         return read_scope(walk, abbreviation, 0);
     if (abbreviation->tag == DW_TAG_inlined_subroutine && enclosing)
         return read_scope(walk, abbreviation, enclosing);
     dwarf_skip_entry(walk->unit, &walk->in, abbreviation);
-    return enclosing;
+    return abbreviation->tag == DW_TAG_subprogram ? 0 : enclosing;
 }
 
 static void visit_all(struct walk *walk)

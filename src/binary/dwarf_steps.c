@@ -1,5 +1,11 @@
 #include "binary/dwarf_steps.h"
 
+#include "base/sort.h"
+
+enum {
+    WORTH_A_RADIX_SORT = 512
+};
+
 static int compare_spans(const void *left, const void *right)
 {
     const struct address_span *a = left, *b = right;
@@ -8,7 +14,17 @@ static int compare_spans(const void *left, const void *right)
 
 void address_spans_sort(address_spans *spans)
 {
-    vec_sort(spans, compare_spans);
+    if (spans->count < WORTH_A_RADIX_SORT) {
+        vec_sort(spans, compare_spans);
+        return;
+    }
+    AUTO_FREE struct address_span *unsorted = xmemdup(spans->items, spans->count * sizeof *unsorted);
+    AUTO_FREE struct sort_item *order = xreallocarray(NULL, spans->count, sizeof *order);
+    for (size_t i = 0; i < spans->count; i++)
+        order[i] = (struct sort_item){unsorted[i].start, &unsorted[i]};
+    sort_by_key(order, spans->count);
+    for (size_t i = 0; i < spans->count; i++)
+        spans->items[i] = *(const struct address_span *)order[i].value;
 }
 
 void address_steps_add(address_steps *steps, struct address_step step)

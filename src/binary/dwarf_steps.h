@@ -19,7 +19,7 @@ struct address_span {
 
 typedef VEC(struct address_span) address_spans;
 
-/* Sorts by start, and then by value. */
+/* Sorts by start. Spans that start together stay in order if their values ascend. */
 void address_spans_sort(address_spans *spans);
 
 /* Appends a step, at an address no lower than the last one's. It replaces a step at the same address. */

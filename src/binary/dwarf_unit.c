@@ -49,28 +49,52 @@ static enum dwarf_field field_of(uint64_t attribute)
     }
 }
 
+/* An attribute of a fixed size becomes part of a gap, unless its field is wanted. */
+static struct dwarf_route plan_route(struct dwarf_unit *unit, const struct dwarf_attribute *all, size_t count,
+                                     bool wants_fields)
+{
+    struct dwarf_attribute kept[MAX_ATTRIBUTES];
+    struct dwarf_route route = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].size == DWARF_SIZE_VARIES || (wants_fields && all[i].field != FIELD_IGNORED)) {
+            kept[route.count] = all[i];
+            kept[route.count++].gap = route.last_gap;
+            route.last_gap = 0;
+        } else {
+            route.last_gap += (uint32_t)all[i].size;
+        }
+    }
+    if (route.count)
+        route.attributes = arena_copy(&unit->arena, kept, route.count * sizeof *kept);
+    return route;
+}
+
 static const struct dwarf_abbreviation *read_abbreviation(struct dwarf_unit *unit, struct cursor *in)
 {
-    struct dwarf_abbreviation result = {.tag = cursor_uleb128(in)};
+    struct dwarf_abbreviation result = {.tag = dwarf_read_uleb128(in)};
     struct dwarf_attribute attributes[MAX_ATTRIBUTES];
+    size_t count = 0;
     result.has_children = cursor_u8(in);
     for (;;) {
-        uint64_t name = cursor_uleb128(in), form = cursor_uleb128(in);
+        uint64_t name = dwarf_read_uleb128(in), form = dwarf_read_uleb128(in);
         if (!name && !form)
             break;
-        if (result.attribute_count == MAX_ATTRIBUTES) {
+        if (count == MAX_ATTRIBUTES) {
             cursor_fail(in);
             break;
         }
-        int64_t constant = form == DW_FORM_implicit_const ? cursor_sleb128(in) : 0;
-        attributes[result.attribute_count++] = (struct dwarf_attribute){form, field_of(name), constant};
-        int size = dwarf_form_size(&unit->format, form);
-        result.size =
-            size == DWARF_SIZE_VARIES || result.size == DWARF_SIZE_VARIES ? DWARF_SIZE_VARIES : result.size + size;
+        result.may_have_code |= name == DW_AT_high_pc || name == DW_AT_ranges;
+        attributes[count++] = (struct dwarf_attribute){
+            .form = (uint32_t)form,
+            .field = field_of(name),
+            .size = dwarf_form_size(&unit->format, form),
+            .constant = form == DW_FORM_implicit_const ? cursor_sleb128(in) : 0,
+        };
     }
     if (in->failed)
         return NULL;
-    result.attributes = arena_copy(&unit->arena, attributes, result.attribute_count * sizeof *attributes);
+    result.for_skipping = plan_route(unit, attributes, count, false);
+    result.for_reading = plan_route(unit, attributes, count, true);
     return arena_copy(&unit->arena, &result, sizeof result);
 }
 
@@ -78,9 +102,12 @@ static const struct dwarf_abbreviation *read_abbreviation(struct dwarf_unit *uni
 static const struct dwarf_abbreviation *read_abbreviations_until(struct dwarf_unit *unit, uint64_t wanted)
 {
     struct cursor *in = &unit->unread_abbreviations;
-    for (uint64_t code = cursor_uleb128(in); code; code = cursor_uleb128(in)) {
+    for (uint64_t code = dwarf_read_uleb128(in); code; code = dwarf_read_uleb128(in)) {
         const struct dwarf_abbreviation *abbreviation = read_abbreviation(unit, in);
-        map_set_pointer(&unit->abbreviations, code, abbreviation);
+        if (abbreviation && code == unit->numbered.count + 1)
+            vec_push(&unit->numbered, abbreviation);
+        else
+            map_set_pointer(&unit->abbreviations, code, abbreviation);
         if (code == wanted)
             return abbreviation;
     }
@@ -88,11 +115,8 @@ static const struct dwarf_abbreviation *read_abbreviations_until(struct dwarf_un
     return NULL;
 }
 
-const struct dwarf_abbreviation *dwarf_begin_entry(struct dwarf_unit *unit, struct cursor *in)
+const struct dwarf_abbreviation *dwarf_find_abbreviation(struct dwarf_unit *unit, struct cursor *in, uint64_t code)
 {
-    uint64_t code = cursor_uleb128(in);
-    if (!code)
-        return NULL;
     const struct dwarf_abbreviation *abbreviation = map_get(&unit->abbreviations, code).pointer;
     if (!abbreviation)
         abbreviation = read_abbreviations_until(unit, code);
@@ -101,26 +125,25 @@ const struct dwarf_abbreviation *dwarf_begin_entry(struct dwarf_unit *unit, stru
     return abbreviation;
 }
 
+static struct dwarf_value read_attribute(const struct dwarf_unit *unit, struct cursor *in,
+                                         const struct dwarf_attribute *attribute)
+{
+    cursor_bytes(in, attribute->gap);
+    if (attribute->size == sizeof(uint32_t))
+        return (struct dwarf_value){attribute->form, cursor_u32(in)};
+    if (attribute->form == DW_FORM_implicit_const)
+        return (struct dwarf_value){attribute->form, attribute->constant};
+    return dwarf_read_value(in, &unit->format, attribute->form);
+}
+
 void dwarf_read_entry(const struct dwarf_unit *unit, struct cursor *in, const struct dwarf_abbreviation *abbreviation,
                       struct dwarf_entry *entry)
 {
+    const struct dwarf_route *route = &abbreviation->for_reading;
     *entry = (struct dwarf_entry){0};
-    for (size_t i = 0; i < abbreviation->attribute_count; i++) {
-        const struct dwarf_attribute *attribute = &abbreviation->attributes[i];
-        entry->fields[attribute->field] = attribute->form == DW_FORM_implicit_const
-                                              ? (struct dwarf_value){attribute->form, attribute->constant}
-                                              : dwarf_read_value(in, &unit->format, attribute->form);
-    }
-}
-
-void dwarf_skip_entry(const struct dwarf_unit *unit, struct cursor *in, const struct dwarf_abbreviation *abbreviation)
-{
-    if (abbreviation->size != DWARF_SIZE_VARIES) {
-        cursor_bytes(in, abbreviation->size);
-        return;
-    }
-    for (size_t i = 0; i < abbreviation->attribute_count; i++)
-        dwarf_read_value(in, &unit->format, abbreviation->attributes[i].form);
+    for (size_t i = 0; i < route->count; i++)
+        entry->fields[route->attributes[i].field] = read_attribute(unit, in, &route->attributes[i]);
+    cursor_bytes(in, route->last_gap);
 }
 
 static bool read_header(struct dwarf_unit *unit, struct cursor *in)
@@ -171,6 +194,7 @@ bool dwarf_unit_open(struct dwarf_unit *unit, const struct dwarf_file *file, uin
 
 void dwarf_unit_close(struct dwarf_unit *unit)
 {
+    vec_free(&unit->numbered);
     map_free(&unit->abbreviations);
     arena_free(&unit->arena);
 }

@@ -33,17 +33,24 @@ struct dwarf_entry {
 };
 
 struct dwarf_attribute {
+    uint32_t gap; /* the bytes of the unwanted attributes before it */
     uint32_t form;
     enum dwarf_field field;
+    int size; /* or DWARF_SIZE_VARIES */
     int64_t constant;
+};
+
+/* The attributes that one must look at to get through an entry. */
+struct dwarf_route {
+    const struct dwarf_attribute *attributes;
+    uint32_t count, last_gap;
 };
 
 struct dwarf_abbreviation {
     uint64_t tag;
     bool has_children;
-    int size; /* of all the attributes, or DWARF_SIZE_VARIES */
-    size_t attribute_count;
-    const struct dwarf_attribute *attributes;
+    bool may_have_code;
+    struct dwarf_route for_skipping, for_reading;
 };
 
 struct dwarf_unit {
@@ -58,7 +65,8 @@ struct dwarf_unit {
     uint64_t base_address, address_base, string_base, range_list_base, ranges_base;
 
     struct cursor unread_abbreviations;
-    struct map abbreviations; /* by code */
+    VEC(const struct dwarf_abbreviation *) numbered; /* those whose codes count up from one, as most do */
+    struct map abbreviations;                        /* the others, by code */
     struct arena arena;
 };
 
@@ -67,13 +75,32 @@ struct dwarf_unit {
 bool dwarf_unit_open(struct dwarf_unit *unit, const struct dwarf_file *file, uint64_t offset);
 void dwarf_unit_close(struct dwarf_unit *unit);
 
-/* Reads the code that begins an entry. NULL at the end of a list of children, and when the cursor fails. */
-const struct dwarf_abbreviation *dwarf_begin_entry(struct dwarf_unit *unit, struct cursor *in);
+/* NULL, with the cursor failed, if the unit has none of that code. */
+const struct dwarf_abbreviation *dwarf_find_abbreviation(struct dwarf_unit *unit, struct cursor *in, uint64_t code);
 
-/* One of these follows. */
+/* Reads the code that begins an entry. NULL at the end of a list of children, and when the cursor fails. */
+static inline const struct dwarf_abbreviation *dwarf_begin_entry(struct dwarf_unit *unit, struct cursor *in)
+{
+    uint64_t code = dwarf_read_uleb128(in);
+    if (code - 1 < unit->numbered.count)
+        return unit->numbered.items[code - 1];
+    return code ? dwarf_find_abbreviation(unit, in, code) : NULL;
+}
+
+/* One of these two follows. */
 void dwarf_read_entry(const struct dwarf_unit *unit, struct cursor *in, const struct dwarf_abbreviation *abbreviation,
                       struct dwarf_entry *entry);
-void dwarf_skip_entry(const struct dwarf_unit *unit, struct cursor *in, const struct dwarf_abbreviation *abbreviation);
+
+static inline void dwarf_skip_entry(const struct dwarf_unit *unit, struct cursor *in,
+                                    const struct dwarf_abbreviation *abbreviation)
+{
+    const struct dwarf_route *route = &abbreviation->for_skipping;
+    for (size_t i = 0; i < route->count; i++) {
+        cursor_bytes(in, route->attributes[i].gap);
+        dwarf_read_value(in, &unit->format, route->attributes[i].form);
+    }
+    cursor_bytes(in, route->last_gap);
+}
 
 /* NULL if the value is absent, is no string or cannot be reached. */
 const char *dwarf_string(const struct dwarf_unit *unit, struct dwarf_value value);
