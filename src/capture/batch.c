@@ -2,7 +2,12 @@
 
 #include "perfdata/encode.h"
 
-#define KEPT_CAPACITY (16 << 20)
+enum {
+    MODEST_CAPACITY = 1 << 20,
+    LARGEST_KEPT_CAPACITY = 64 << 20,
+    SLACK = 8,     /* a use is light if it takes less than one part in this many */
+    PATIENCE = 32, /* light uses in a row, after which a burst's memory goes back */
+};
 
 /* A copy is stored as its size, its bytes and, unless the size is zero, how many of them are filled. */
 static void add_with_trimmed_stack(struct output *out, const struct record *record, const struct sample_fields *sample)
@@ -72,17 +77,21 @@ static int compare_entries(const void *a, const void *b)
     return order ? order : compare_u64(first->offset, second->offset);
 }
 
-void batch_sort(struct batch *batch)
+void batch_sort(struct batch *batch, size_t first)
 {
-    vec_sort(&batch->entries, compare_entries);
+    if (batch->entries.count > first + 1)
+        qsort(batch->entries.items + first, batch->entries.count - first, sizeof *batch->entries.items,
+              compare_entries);
 }
 
 void batch_clear(struct batch *batch)
 {
-    if (batch->bytes.capacity > KEPT_CAPACITY || batch->ends_piece)
+    bool is_light = batch->bytes.capacity > MODEST_CAPACITY && batch->bytes.size < batch->bytes.capacity / SLACK;
+    batch->light_uses = is_light ? batch->light_uses + 1 : 0;
+    if (batch->bytes.capacity > LARGEST_KEPT_CAPACITY || batch->light_uses > PATIENCE || batch->ends_piece)
         batch_free(batch);
     batch->bytes.size = batch->entries.count = batch->traces.count = 0;
-    batch->has_mappings = batch->ends_piece = false;
+    batch->has_mappings = batch->ends_gap = batch->ends_piece = false;
 }
 
 void batch_free(struct batch *batch)

@@ -22,7 +22,9 @@ struct batch {
     struct output bytes;
     VEC(struct batch_entry) entries;
     VEC(struct batch_trace) traces;
+    unsigned light_uses;
     bool has_mappings;
+    bool ends_gap;   /* a CPU went unseen until now, so tasks may have changed without a record */
     bool ends_piece; /* what follows goes into a new file */
 };
 
@@ -30,14 +32,14 @@ struct batch {
  * mapping of a sample's code. A stack copy keeps only the part that the kernel filled. */
 void batch_drain(struct batch *batch, ring_set *rings, const struct recording *events);
 
-/* By time. */
-void batch_sort(struct batch *batch);
+/* By time, from that entry on. */
+void batch_sort(struct batch *batch, size_t first);
 
 static inline struct record batch_record(const struct batch *batch, const struct batch_entry *entry)
 {
     return record_at(batch->bytes.data + entry->offset);
 }
 
-/* Keeps a modest amount of memory for the next use, except at the end of a piece. */
+/* Keeps the memory for the next use while that much is being used, except at the end of a piece. */
 void batch_clear(struct batch *batch);
 void batch_free(struct batch *batch);

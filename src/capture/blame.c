@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "capture/sample_clock.h"
+#include "capture/sampling.h"
 #include "perfdata/recording.h"
 
 static void without_kernel_branches(struct perf_event_attr *attr)
@@ -54,6 +54,17 @@ static void without_precision(struct perf_event_attr *attr)
     attr->precise_ip = 0;
 }
 
+static void with_every_privilege(struct perf_event_attr *attr)
+{
+    attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = attr->exclude_idle = false;
+}
+
+static void with_allowed_frequency(struct perf_event_attr *attr)
+{
+    if (attr->freq)
+        attr->sample_freq = min_u64(attr->sample_freq, sampling_frequency_limit());
+}
+
 static void without_sampling(struct perf_event_attr *attr)
 {
     attr->sample_period = attr->freq = 0;
@@ -81,6 +92,9 @@ static const struct suspect {
     {without_physical_addresses, true, "kernel.perf_event_paranoid forbids an ordinary user physical addresses",
      LOWER_PARANOIA},
     {without_namespaces, true, "--namespaces needs CAP_PERFMON", "Leave it out, or run sear as root."},
+    {with_every_privilege, true, "its PMU cannot leave out what the modifiers exclude", "Try it without a modifier."},
+    {with_allowed_frequency, false, "its frequency is above kernel.perf_event_max_sample_rate",
+     "Ask for less, or raise that sysctl."},
     {with_any_branch, false, "the processor cannot filter branches that way",
      "Use -b, or -g instead of --call-graph lbr."},
     {without_branches, false, "no record of branches comes with this event here",

@@ -4,8 +4,17 @@
 #include "capture/aux_buffers.h"
 #include "capture/cgroup.h"
 #include "capture/family.h"
+#include "capture/file_limit.h"
 #include "capture/ring.h"
 #include "capture/sampling.h"
+
+/* How a counter was opened. */
+struct counter_recipe {
+    union event_attr whole;
+    struct event_scope scope;
+    int group_fd;
+    const char *filter; /* or NULL */
+};
 
 struct counter {
     int fd;
@@ -13,7 +22,9 @@ struct counter {
     uint32_t event; /* its index */
     uint32_t ring;
     bool is_tracker; /* it reports tasks and mappings where the first event cannot, in that event's name */
-    bool counts_losses;
+    bool counts_losses, is_on;
+    struct counter_recipe *recipe; /* of one that can be revived; else NULL */
+    uint64_t lost_before_revival;  /* atomic */
 };
 
 /* A zeroed one is empty. */
@@ -24,6 +35,7 @@ struct counters {
     bool may_overlap;     /* a thread that was born while attaching may have both its own counters and inherited ones */
     bool misses_kernel;   /* it was asked for, and refused */
     size_t ended;         /* the counters before this one have no task left, or are of whole CPUs */
+    struct file_limit file_limit;
 };
 
 struct counters_request {
@@ -57,3 +69,16 @@ int counters_find_living(struct counters *counters);
 
 /* The records that the kernel dropped, by its own count; 0 where it keeps none, as before Linux 6.0. */
 uint64_t counter_read_lost(const struct counter *counter);
+
+/* Whether the kernel keeps that count for every counter. */
+bool counters_count_losses(const struct counters *counters);
+
+/* Warns of each pinned event that the kernel has given up on. */
+void counters_tell_of_evictions(const struct counters *counters, const struct notifier *notifier);
+
+/* Those of whole CPUs can, unless they trace, or their samples hold running counts, which would start again. */
+bool counters_can_be_revived(const struct counters *counters);
+
+/* Puts new counters in place of those that the kernel ended when their CPU went offline. Records keep the old ids.
+ * False if that cannot be done yet. */
+bool counters_revive(const struct counters *counters, const ring_set *rings, int32_t cpu);

@@ -39,8 +39,7 @@ void counting_close(struct counting *counting)
     vec_free(&counting->meters);
     vec_free(&counting->absences);
     residence_close(&counting->residence);
-    if (counting->earlier_file_limit.rlim_max)
-        setrlimit(RLIMIT_NOFILE, &counting->earlier_file_limit);
+    file_limit_restore(&counting->file_limit);
     *counting = (struct counting){0};
 }
 

@@ -1,10 +1,9 @@
 /* Counters that count and take no samples: one for each event on each CPU or thread of a target. */
 #pragma once
 
-#include <sys/resource.h>
-
 #include "capture/cgroup.h"
 #include "capture/counting_residence.h"
+#include "capture/file_limit.h"
 #include "capture/target.h"
 #include "events/event_list.h"
 
@@ -39,7 +38,7 @@ struct counting {
     VEC(struct error *) absences; /* for each event: why it cannot be counted, or NULL */
     struct residence residence;
     struct probe_tally *probes; /* or NULL */
-    struct rlimit earlier_file_limit;
+    struct file_limit file_limit;
 };
 
 /* The counters start disabled. Those of a command that is its own target start at its exec, if `starts_on_exec`.

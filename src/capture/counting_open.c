@@ -256,14 +256,6 @@ static void complete_thread_meter(struct opening *opening, const struct planned_
     }
 }
 
-/* It goes back down on closing, so that no later command runs under a limit that its user did not choose. */
-static void raise_file_limit(struct counting *counting)
-{
-    struct rlimit *earlier = &counting->earlier_file_limit;
-    if (getrlimit(RLIMIT_NOFILE, earlier) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){earlier->rlim_max, earlier->rlim_max});
-}
-
 static void opening_free(struct opening *opening)
 {
     vec_foreach (plan, &opening->plans)
@@ -278,7 +270,7 @@ struct error *counting_open(struct counting *counting, const struct counting_opt
     CLEANUP(opening_free) struct opening opening = {.counting = counting, .options = options};
     size_t event_count = options->events->events.count;
     counting->events = options->events;
-    raise_file_limit(counting);
+    counting->file_limit = file_limit_raise();
     list_places(&opening, command_pid);
     for (size_t event = 0; event < event_count; event++)
         TRY(plan_event(&opening, event, starts_on_exec));

@@ -3,19 +3,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/event_open.h"
+#include "base/file.h"
 
-#define CALL_INTERVAL_MS 2000
+#define CALL_INTERVAL_MS 500
 
-void cpu_roster_open(struct cpu_roster *roster, const struct target *target, const struct notifier *notifier)
+static struct cpu_witness open_witness(int32_t cpu)
 {
-    *roster = (struct cpu_roster){notifier, .wants_newcomers = target->cpus.count == target->online_cpus.count,
-                                  .called_at_ms = monotonic_ms()};
-    vec_foreach (cpu, &target->online_cpus)
-        id_set_add(&roster->known, *cpu);
-    if (target->kind != TARGET_CPUS)
-        return;
-    struct perf_event_attr attr = {
+    const struct perf_event_attr attr = {
         .size = PERF_ATTR_SIZE_VER0,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
@@ -23,10 +17,25 @@ void cpu_roster_open(struct cpu_roster *roster, const struct target *target, con
         .exclude_kernel = true,
         .exclude_hv = true,
     };
+    int fd = event_open(&attr, (struct event_scope){ANY_TASK, cpu}, NO_GROUP);
+    return (struct cpu_witness){cpu, fd < 0 ? -1 : fd, monotonic_ms()};
+}
+
+void cpu_roster_open(struct cpu_roster *roster, const struct counters *counters, const struct counters_request *request)
+{
+    const struct target *target = request->sampling->target;
+    *roster = (struct cpu_roster){counters, request->rings, request->notifier,
+                                  .wants_newcomers = target->cpus.count == target->online_cpus.count,
+                                  .revives = counters_can_be_revived(counters)};
+    roster->started_at_ms = roster->called_at_ms = monotonic_ms();
+    vec_foreach (cpu, &target->online_cpus)
+        id_set_add(&roster->known, *cpu);
+    if (target->kind != TARGET_CPUS)
+        return;
     vec_foreach (cpu, &target->cpus) {
-        int fd = event_open(&attr, (struct event_scope){ANY_TASK, *cpu}, NO_GROUP);
-        if (fd >= 0)
-            vec_push(&roster->witnesses, (struct cpu_witness){*cpu, fd});
+        struct cpu_witness witness = open_witness(*cpu);
+        if (witness.fd >= 0)
+            vec_push(&roster->witnesses, witness);
     }
 }
 
@@ -65,9 +74,10 @@ static void tell_of_departures(struct cpu_roster *roster)
     vec_foreach (witness, &roster->witnesses) {
         if (witness->fd < 0 || !stands_still(witness->fd))
             continue;
-        notify_warning(roster->notifier,
-                       "CPU %d went offline after %.1f s; even if it returns, only a new recording will see it",
-                       witness->cpu, (double)time_enabled(witness->fd) / 1e9);
+        double seconds =
+            (double)(witness->opened_at_ms - roster->started_at_ms) / 1e3 + (double)time_enabled(witness->fd) / 1e9;
+        notify_warning(roster->notifier, "CPU %d went offline after %.1f s%s", witness->cpu, seconds,
+                       roster->revives ? "" : "; even if it returns, only a new recording will see it");
         close(witness->fd);
         witness->fd = -1;
     }
@@ -94,4 +104,23 @@ void cpu_roster_call(struct cpu_roster *roster, bool is_last)
     tell_of_departures(roster);
     if (roster->wants_newcomers)
         tell_of_newcomers(roster);
+}
+
+bool cpu_roster_readmit(struct cpu_roster *roster)
+{
+    bool has_readmitted = false;
+    vec_foreach (witness, &roster->witnesses) {
+        if (witness->fd >= 0 || !roster->revives)
+            continue;
+        struct cpu_witness next = open_witness(witness->cpu);
+        if (next.fd < 0 || !counters_revive(roster->counters, roster->rings, next.cpu)) {
+            close_at_exit_of_scope(&next.fd);
+            continue;
+        }
+        *witness = next;
+        has_readmitted = true;
+        notify_warning(roster->notifier, "CPU %d is sampled again after %.1f s", next.cpu,
+                       (double)(next.opened_at_ms - roster->started_at_ms) / 1e3);
+    }
+    return has_readmitted;
 }

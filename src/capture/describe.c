@@ -210,14 +210,14 @@ void describe_sampling(struct recording *recording, const struct sampling_option
     if (options->history.branch_filter)
         features_set(features, FEATURE_BRANCH_STACK);
     struct timespec resolution, wall, now;
-    clockid_t clock = options->clock.is_chosen ? options->clock.id : CLOCK_MONOTONIC;
+    clockid_t clock = sample_clock_id(options->clock);
     if (options->clock.is_kernels_own || clock_getres(clock, &resolution) != 0 ||
         clock_gettime(CLOCK_REALTIME, &wall) != 0 || clock_gettime(clock, &now) != 0)
         return;
     features->clock_resolution_ns = timespec_ns(resolution);
     features->clock.id = (uint32_t)clock;
     features->clock.wall_ns = timespec_ns(wall);
-    features->clock.clock_ns = timespec_ns(now);
+    features->clock.clock_ns = timespec_ns(now) - (uint64_t)sample_clock_namespace_offset(options->clock);
     features_set(features, FEATURE_CLOCK_RESOLUTION);
     features_set(features, FEATURE_CLOCK_DATA);
 }

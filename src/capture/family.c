@@ -88,15 +88,15 @@ void family_sift(struct family *family, struct batch *batch, size_t first)
 {
     if (drops_nothing(family) || first == batch->entries.count)
         return;
-    struct batch added = {.bytes = batch->bytes,
-                          .entries = {batch->entries.items + first, batch->entries.count - first}};
-    batch_sort(&added);
-    batch->entries.count = first;
-    vec_foreach (entry, &added.entries) {
+    batch_sort(batch, first);
+    size_t kept = first;
+    for (size_t i = first; i < batch->entries.count; i++) {
+        const struct batch_entry *entry = &batch->entries.items[i];
         struct record record = batch_record(batch, entry);
         if (!entry->event || family_admits(family, entry->event, &record))
-            batch->entries.items[batch->entries.count++] = *entry;
+            batch->entries.items[kept++] = *entry;
     }
+    batch->entries.count = kept;
 }
 
 void family_free(struct family *family)

@@ -17,3 +17,20 @@ void loss_totals_write(struct loss_totals *totals, const struct counters *counte
         totals->sum += lost - told;
     }
 }
+
+void loss_add_untold(const struct counters *counters, ring_set *rings, struct batch *batch)
+{
+    if (counters_count_losses(counters))
+        return;
+    uint64_t time = 0;
+    vec_foreach (entry, &batch->entries)
+        time = max_u64(time, entry->time);
+    const struct event *first = counters->recording->events.items[0];
+    vec_foreach (ring, rings) {
+        const struct lost_record lost = {first->ids.count ? first->ids.items[0] : 0, ring_take_untold_losses(ring)};
+        if (!lost.count)
+            continue;
+        vec_push(&batch->entries, (struct batch_entry){time, batch->bytes.size, first});
+        encode_lost(&batch->bytes, &lost, &(struct trailer){&first->attr, time, lost.id, (uint32_t)ring->cpu});
+    }
+}

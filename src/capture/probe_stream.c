@@ -139,7 +139,7 @@ void probe_stream_drain(struct probe_stream *stream, const struct probe_listener
 {
     struct batch *batch = &stream->batch;
     batch_drain(batch, &stream->rings, stream->counters.recording);
-    batch_sort(batch);
+    batch_sort(batch, 0);
     uint64_t sure_bytes = bytes_before_loss(stream), bytes = 0;
     vec_foreach (entry, &batch->entries) {
         struct record record = batch_record(batch, entry);

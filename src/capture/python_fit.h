@@ -1,7 +1,7 @@
 /* Places the frames of a reading among a sample's native frames, as far as they can be shown to belong there. */
 #pragma once
 
-#include "capture/python_processes.h"
+#include "capture/python_reading.h"
 #include "perfdata/marks.h"
 #include "unwind/unwind.h"
 

@@ -6,7 +6,7 @@
  * the thread still. Whenever the lookout is not there in time, or has been failing, the sentries are called as ever. */
 #pragma once
 
-#include "capture/python_processes.h"
+#include "capture/python_reading.h"
 #include "capture/ring.h"
 #include "capture/sentries.h"
 

@@ -1,28 +1,9 @@
-/* Which live processes hold a Python interpreter, and what their threads are running. Any thread may call these. */
+/* Which live processes hold a Python interpreter. Any thread may call these. */
 #pragma once
 
-#include "perfdata/sample.h"
 #include "perfdata/sideband.h"
-#include "runtime/python_reader.h"
-
-/* A thread that runs leaves its traces in this much of the top of its stack. */
-#define TELLING_STACK_SIZE 2048
 
 struct python_processes;
-
-/* What a thread was running a moment after one of its samples. */
-struct python_reading {
-    struct python_process *process; /* keeps the frames' functions alive */
-    const struct python_binary *binary;
-    uint64_t bias;
-    bool is_torn, is_truncated;
-    bool may_have_blocked;           /* the thread ran on, and may have been waiting when it was read */
-    VEC(struct python_frame) frames; /* leaf first */
-
-    /* What has become of the bytes that the sample copied, as far as they could be read. */
-    bool is_stack_unchanged;
-    VEC(uint8_t) later_stack; /* empty if it is unchanged */
-};
 
 /* An interpreter that cannot be read gets one warning, when it is first sampled. */
 struct python_processes *python_processes_new(const struct notifier *notifier);
@@ -35,25 +16,3 @@ bool python_processes_recognise(struct python_processes *processes, const struct
 
 /* Keeps up with forks, execs, exits and new mappings. It takes any of the kernel's records but samples. */
 void python_processes_follow(struct python_processes *processes, const struct record *record);
-
-/* NULL if the process holds no interpreter that can be read. `is_late` if the thread may have run since the sample. */
-struct python_reading *python_processes_read(struct python_processes *processes, const struct sample_fields *sample,
-                                             bool is_late);
-
-/* For a thread that may have been running while it was read: the reading becomes torn if further ones show that its
- * functions change within microseconds. Accepts NULL. */
-void python_reading_confirm(struct python_reading *reading, int32_t tid);
-
-/* As python_reader_aim and python_exposure_take. */
-bool python_processes_aim(struct python_processes *processes, int32_t pid, int32_t tid,
-                          struct python_exposure *exposure);
-void python_processes_expose(struct python_processes *processes, int32_t pid, struct python_exposure *exposure);
-
-/* From an exposure that shows the thread as the sample does. NULL unless it holds a sound Python stack. */
-struct python_reading *python_processes_read_exposure(struct python_processes *processes,
-                                                      const struct sample_fields *sample,
-                                                      struct python_exposure *exposure);
-
-/* Accepts NULL. */
-void python_reading_free(struct python_reading *reading);
-DEFINE_CLEANUP(struct python_reading *, python_reading_free)

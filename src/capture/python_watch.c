@@ -70,12 +70,6 @@ static bool keep_reading(struct python_watch *watch, const struct sample_fields 
     return reading != NULL;
 }
 
-static bool is_clock(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /* An event such as a context switch would be caused by the very wake-up that it causes. */
 static bool is_worth_signals(const struct python_watch *watch, const struct counter *counter)
 {
@@ -83,7 +77,7 @@ static bool is_worth_signals(const struct python_watch *watch, const struct coun
     if (counter->is_tracker || !(attr->sample_type & PERF_SAMPLE_STACK_USER))
         return false;
     if (attr->type == PERF_TYPE_SOFTWARE && !attr->freq)
-        return is_clock(attr);
+        return attr_is_clock(attr);
     return attr->type != PERF_TYPE_TRACEPOINT || attr->freq;
 }
 
@@ -94,7 +88,7 @@ static void attend_from_afar(void *context);
 static void man_post(struct post *post)
 {
     post->sentries = sentries_start(&(struct sentry_duty){post->ring->cpu, &post->counters, attend, post});
-    if (post->counters.count > FEW_COUNTERS)
+    if (post->counters.count > FEW_COUNTERS || sample_clock_namespace_offset((struct sample_clock){0}))
         return;
     const struct python_lookout_duty duty = {post->ring, post->sentries, post->watch->processes, attend_from_afar,
                                              post};
@@ -154,7 +148,7 @@ static bool read_sample(struct post *post, const struct event *event, const stru
     enum python_meeting meeting = attendant != LOOKOUT ? MEETING_NONE : reading ? MEETING_SOUND : MEETING_FAILED;
     if (!reading)
         reading = read_live(post, sample, attendant);
-    if (lookout && reading && is_clock(&event->attr) && event->attr.clockid == CLOCK_MONOTONIC)
+    if (lookout && reading && attr_is_clock(&event->attr) && event->attr.clockid == CLOCK_MONOTONIC)
         python_lookout_note(lookout, sample, meeting);
     return keep_reading(post->watch, sample, reading);
 }
@@ -186,6 +180,7 @@ static void inspect_until(struct post *post, uint64_t head, enum attendant atten
     SCOPED_LOCK(&post->lock);
     struct ring *unseen = &post->unseen;
     unseen->head = max_u64(unseen->head, head);
+    unseen->aliases = __atomic_load_n(&post->ring->aliases, __ATOMIC_ACQUIRE);
     for (struct record record; is_set(&post->watch->is_aware) && ring_peek(unseen, post->scratch, &record);) {
         if (record.type == PERF_RECORD_SAMPLE)
             inspect_sample(post, &record, attendant);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "capture/counters.h"
-#include "capture/python_processes.h"
+#include "capture/python_reading.h"
 
 struct python_watch;
 

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "capture/bpf_watch.h"
 #include "capture/cpu_roster.h"
+#include "capture/loss_totals.h"
+#include "capture/recorder_events.h"
 #include "capture/relay.h"
 #include "capture/scribe.h"
 #include "capture/switchboard.h"
@@ -51,65 +53,10 @@ static bool has_command(const struct recorder_options *options)
     return options->command && options->command[0];
 }
 
-static struct error *add_filter(struct event_list *list, struct event_spec *event, const char *filter)
-{
-    if (event->attr.type != PERF_TYPE_TRACEPOINT && !aux_kind_of(event))
-        return error_new("--filter is for tracepoints and hardware traces, and '%s' is neither", event->name);
-    event->filter =
-        event->filter ? arena_printf(&list->arena, aux_kind_of(event) ? "%s,%s" : "(%s) && (%s)", event->filter, filter)
-                      : filter;
-    return NULL;
-}
-
-/* The kernel's filters know only threads, and by their ids outside any container. */
-static struct error *exclude_recorder(struct event_spec *event)
-{
-    if (event->attr.type != PERF_TYPE_TRACEPOINT)
-        return error_new("--exclude-perf is for tracepoints, and '%s' is none", event->name);
-    event->excluded_pid = getpid();
-    return NULL;
-}
-
-static struct error *filter_last_events(struct event_list *list, const char *filter)
-{
-    const char *option = filter ? "--filter" : "--exclude-perf";
-    if (!list->events.count)
-        return error_new("%s must follow the -e that it is for", option);
-    vec_foreach (event, &list->events)
-        if (event->argument + 1 == list->argument_count)
-            TRY(filter ? add_filter(list, event, filter) : exclude_recorder(event));
-    return NULL;
-}
-
-static struct error *qualify_events(struct recorder *recorder, size_t arguments_before)
-{
-    vec_foreach (qualifier, &recorder->options->qualifiers)
-        if (qualifier->arguments_before == arguments_before)
-            TRY(qualifier->kind == QUALIFIER_FILTER
-                    ? filter_last_events(&recorder->events, qualifier->text)
-                    : cgroups_assign(&recorder->cgroups, qualifier->text, recorder->events.events.count));
-    return NULL;
-}
-
-static struct error *parse_events(struct recorder *recorder)
-{
-    const struct recorder_options *options = recorder->options;
-    recorder->events.options = (struct event_parse_options){
-        .cputype = options->cputype, .vendor_folder = options->vendor_folder, .notifier = options->notifier};
-    if (!options->events.count && !options->sampling.off_cpu)
-        TRY(event_list_parse(&recorder->events, "cycles"));
-    TRY(qualify_events(recorder, 0));
-    for (size_t i = 0; i < options->events.count; i++) {
-        TRY(event_list_parse(&recorder->events, options->events.items[i]));
-        TRY(qualify_events(recorder, i + 1));
-    }
-    return NULL;
-}
-
 static struct error *understand_options(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
-    TRY(parse_events(recorder));
+    TRY(recorder_events_parse(options, &recorder->events, &recorder->cgroups));
     const struct target_options *target = &options->target;
     if (target->pids || target->tids || target->cpus || target->all_cpus || target->user)
         TRY(synthesize_check_proc());
@@ -214,7 +161,7 @@ static struct error *prepare(struct recorder *recorder)
     };
     TRY(counters_open(&recorder->counters, &request));
     bpf_watch_open(&recorder->bpf_watch, &recorder->counters, &request);
-    cpu_roster_open(&recorder->cpu_roster, &recorder->target, options->notifier);
+    cpu_roster_open(&recorder->cpu_roster, &recorder->counters, &request);
     if (options->rotation.switches || recorder->sampling.flight_size)
         TRY(refuse_running_counts(recorder->counters.recording));
     if (!options->no_python && sampling_unwinds(&recorder->sampling))
@@ -268,9 +215,8 @@ static void await_work(struct recorder *recorder, struct pollfd *watched, size_t
             watched[i].fd = -1;
 }
 
-static void drain(void *context, struct batch *batch)
+static void drain(struct recorder *recorder, struct batch *batch)
 {
-    struct recorder *recorder = context;
     bool ends_piece = rotation_is_due(&recorder->rotation);
     batch->ends_piece |= ends_piece;
     if (recorder->options->aux.takes_snapshots)
@@ -282,6 +228,20 @@ static void drain(void *context, struct batch *batch)
         batch_drain(batch, &recorder->rings, recorder->counters.recording);
     family_sift(&recorder->counters.family, batch, first);
     aux_buffers_drain(&recorder->aux, batch, recorder->counters.recording);
+}
+
+static void drain_and_readmit(void *context, struct batch *batch)
+{
+    struct recorder *recorder = context;
+    drain(recorder, batch);
+    batch->ends_gap |= cpu_roster_readmit(&recorder->cpu_roster);
+}
+
+static void drain_last(void *context, struct batch *batch)
+{
+    struct recorder *recorder = context;
+    drain(recorder, batch);
+    loss_add_untold(&recorder->counters, &recorder->rings, batch);
 }
 
 static void drain_until_done(struct recorder *recorder, struct relay *relay, const struct scribe *scribe)
@@ -300,7 +260,7 @@ static void drain_until_done(struct recorder *recorder, struct relay *relay, con
 
     CLEANUP(urgency_end) UNUSED struct scheduling earlier = urgency_begin();
     while (goes_on(recorder, watched.items) && !scribe_wants_no_more(scribe) &&
-           relay_drain(relay, &(struct relay_source){drain, recorder})) {
+           relay_drain(relay, &(struct relay_source){drain_and_readmit, recorder})) {
         cpu_watch_refresh(&recorder->cpu_watch);
         cpu_roster_call(&recorder->cpu_roster, false);
         await_work(recorder, watched.items, watched.count);
@@ -364,12 +324,13 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
     struct relay *relay;
     TRY(relay_start(&(struct relay_consumer){begin_recording, add_to_recording, scribe}, &relay));
     drain_until_done(recorder, relay, scribe);
+    counters_tell_of_evictions(&recorder->counters, recorder->options->notifier);
     counters_stop(&recorder->counters);
     cpu_roster_call(&recorder->cpu_roster, true);
     recorder->switchboard.is_last_on = false;
     recorder->aux.is_off = true;
     recorder->aux.wants_snapshot |= recorder->options->aux.snapshots_at_exit;
-    TRY(relay_finish(relay, &(struct relay_source){drain, recorder}));
+    TRY(relay_finish(relay, &(struct relay_source){drain_last, recorder}));
     return scribe_finish(scribe);
 }
 

@@ -48,7 +48,7 @@ struct python_tally {
 };
 
 struct recorder_summary {
-    uint64_t samples, lost_samples;
+    uint64_t samples, lost_samples, throttlings;
     uint64_t stacks, whole_stacks; /* of those that were unwound */
     struct python_tally python;
     struct waiting_totals waiting;

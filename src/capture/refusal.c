@@ -132,11 +132,21 @@ struct error *refusal_cause(const struct refusal *refusal, const struct permissi
     if (refusal_means_absent(number))
         return explain_absence(refusal);
     switch (number) {
+    case E2BIG:
+        return error_hint(error_new("it sets a field that this kernel does not know, such as config3"),
+                          "Leave out that term, or use a newer kernel.");
+    case EINTR:
+        return error_hint(error_new("ftrace is using that uprobe"), "Disable the event in tracefs first.");
     case ENOSYS:
+        if (refusal->attr->sample_type & PERF_SAMPLE_STACK_USER)
+            return error_hint(error_new("this kernel cannot copy stacks on this processor"),
+                              "Use --call-graph lbr, or leave out -g.");
         return error_hint(error_new("this kernel has no perf_event_open"), "Use one built with CONFIG_PERF_EVENTS.");
     case EMFILE:
         return error_hint(error_new("too many open files: each event takes one for every thread on every CPU"),
                           "Raise the hard limit (`ulimit -Hn`), or choose fewer threads with -t.");
+    case ENFILE:
+        return error_hint(error_new("the system has too many open files"), "Raise fs.file-max.");
     case EOVERFLOW:
         return error_hint(error_new("the stack depth is above kernel.perf_event_max_stack"),
                           "Ask for fewer frames, or raise that sysctl.");

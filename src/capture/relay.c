@@ -23,7 +23,7 @@ struct relay {
 
 static bool is_due(const struct relay *relay)
 {
-    return relay->is_finishing || relay->waiting.has_mappings || relay->waiting.ends_piece ||
+    return relay->is_finishing || relay->waiting.has_mappings || relay->waiting.ends_gap || relay->waiting.ends_piece ||
            relay->waiting.bytes.size >= WORTH_WAKING_SIZE;
 }
 
@@ -52,7 +52,7 @@ static struct error *consume(struct relay *relay)
     TRY(consumer->begin(consumer->context));
     for (bool more = true; more; batch_clear(&batch)) {
         more = take_batch(relay, &batch);
-        batch_sort(&batch);
+        batch_sort(&batch, 0);
         TRY(consumer->digest(consumer->context, &batch, relay));
     }
     return NULL;

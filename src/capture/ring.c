@@ -1,12 +1,18 @@
 #include "capture/ring.h"
 
 #include <errno.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "capture/urgency.h"
+#include "perfdata/sideband.h"
 
 #define USUAL_ALLOWANCE_KIB 516
+#define THREAD_NAME_SIZE 16
 
 static uint64_t page_size(void)
 {
@@ -50,6 +56,7 @@ static struct error *ring_open(struct ring *ring, const struct ring_request *req
         .exclude_kernel = true,
         .exclude_hv = true,
         .exclude_callchain_kernel = true,
+        .comm = true, /* for ring_take_untold_losses */
         .watermark = true,
         .wakeup_watermark = (uint32_t)min_u64(ring->size / request->wake_up_fraction, INT32_MAX),
     };
@@ -91,8 +98,18 @@ void rings_close(ring_set *rings)
     vec_foreach (ring, rings) {
         munmap(ring->control, page_size() + ring->size);
         close(ring->fd);
+        for (struct ring_alias *next; ring->aliases; ring->aliases = next) {
+            next = ring->aliases->next;
+            free(ring->aliases);
+        }
     }
     vec_free(rings);
+}
+
+void ring_add_alias(struct ring *ring, uint64_t id, uint64_t known_as)
+{
+    struct ring_alias *alias = xmemdup(&(struct ring_alias){id, known_as, ring->aliases}, sizeof *alias);
+    __atomic_store_n(&ring->aliases, alias, __ATOMIC_RELEASE);
 }
 
 uint64_t ring_written(const struct ring *ring)
@@ -107,6 +124,22 @@ void ring_refresh(struct ring *ring)
         ring->observer.inspect(ring->observer.context, ring->head);
 }
 
+static void apply_aliases(const struct ring *ring, uint8_t *scratch, struct record *record)
+{
+    size_t offset =
+        record->type == PERF_RECORD_SAMPLE ? sizeof(struct perf_event_header) : record->size - sizeof(uint64_t);
+    const struct ring_alias *alias = ring->aliases;
+    while (alias && alias->id != *(const packed_u64 *)(record->bytes + offset))
+        alias = alias->next;
+    if (!alias)
+        return;
+    if (record->bytes != scratch)
+        record->bytes = memcpy(scratch, record->bytes, record->size);
+    memcpy(scratch + offset, &alias->known_as, sizeof alias->known_as);
+    if (record->type == PERF_RECORD_LOST)
+        memcpy(scratch + sizeof(struct perf_event_header), &alias->known_as, sizeof alias->known_as);
+}
+
 bool ring_peek(const struct ring *ring, uint8_t scratch[static RECORD_SIZE_LIMIT], struct record *record)
 {
     if (ring->tail == ring->head)
@@ -119,11 +152,45 @@ bool ring_peek(const struct ring *ring, uint8_t scratch[static RECORD_SIZE_LIMIT
         memcpy(scratch + until_end, ring->data, record->size - until_end);
         record->bytes = scratch;
     }
+    if (ring->aliases && record->size > sizeof(struct perf_event_header))
+        apply_aliases(ring, scratch, record);
     return record->size >= sizeof(struct perf_event_header);
 }
 
 void ring_consume(struct ring *ring, const struct record *record)
 {
+    ring->may_have_overflowed |= ring_written(ring) - ring->tail + RECORD_SIZE_LIMIT > ring->size;
     ring->tail += record->size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+/* The ring's own event reports a change of this thread's name, if that happens on its CPU. */
+static void cause_record(const struct ring *ring)
+{
+    cpu_set_t earlier;
+    char name[THREAD_NAME_SIZE];
+    if (sched_getaffinity(0, sizeof earlier, &earlier) != 0 || prctl(PR_GET_NAME, name) != 0 || !move_to_cpu(ring->cpu))
+        return;
+    ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
+    prctl(PR_SET_NAME, name);
+    ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
+    sched_setaffinity(0, sizeof earlier, &earlier);
+}
+
+uint64_t ring_take_untold_losses(struct ring *ring)
+{
+    if (!ring->may_have_overflowed)
+        return 0;
+    ring->observer = (struct ring_observer){0};
+    cause_record(ring);
+    ring_refresh(ring);
+    uint64_t count = 0;
+    uint8_t scratch[RECORD_SIZE_LIMIT];
+    for (struct record record; ring_peek(ring, scratch, &record); ring_consume(ring, &record)) {
+        struct lost_record lost = {0};
+        if (record.type == PERF_RECORD_LOST)
+            error_free(decode_lost(&record, &lost));
+        count += lost.count;
+    }
+    return count;
 }

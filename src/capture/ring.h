@@ -15,6 +15,11 @@ struct ring_observer {
     void *context;
 };
 
+struct ring_alias {
+    uint64_t id, known_as;
+    struct ring_alias *next;
+};
+
 struct ring {
     int32_t cpu;
     int fd; /* to wait on; counters send their output to it */
@@ -23,6 +28,8 @@ struct ring {
     uint64_t size; /* of the data: a power of two */
     uint64_t head, tail;
     struct ring_observer observer; /* zeroed for none */
+    struct ring_alias *aliases;    /* atomic */
+    bool may_have_overflowed;
 };
 
 /* A zeroed one is empty. */
@@ -49,14 +56,21 @@ void rings_close(ring_set *rings);
 /* Maps a ring whose descriptor and size are set. A failure closes the descriptor. */
 MUST_USE struct error *ring_map(struct ring *ring);
 
+/* Records with the first id will be seen with the second. All of the ring's must have PERF_SAMPLE_IDENTIFIER. */
+void ring_add_alias(struct ring *ring, uint64_t id, uint64_t known_as);
+
 /* How far the kernel has written. Any thread may ask. */
 uint64_t ring_written(const struct ring *ring);
 
 /* Takes note of that. */
 void ring_refresh(struct ring *ring);
 
-/* The oldest record up to that point, in place, or in the scratch space if it wraps around. False if there is none. */
+/* The oldest record up to that point, in place, or else in the scratch space. False if there is none. */
 bool ring_peek(const struct ring *ring, uint8_t scratch[static RECORD_SIZE_LIMIT], struct record *record);
 
 /* Gives its room back to the kernel. */
 void ring_consume(struct ring *ring, const struct record *record);
+
+/* The kernel tells of a loss only with the next record that fits. This causes one, and returns the number that was
+ * still untold. The thread that opened the ring must call it, once the ring is empty for good. */
+uint64_t ring_take_untold_losses(struct ring *ring);

@@ -16,6 +16,11 @@ bool attr_is_clock(const struct perf_event_attr *attr)
            (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+uint64_t sampling_frequency_limit(void)
+{
+    return (uint64_t)file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", USUAL_FREQUENCY_LIMIT);
+}
+
 /* False for an event that samples at the common frequency. */
 static bool find_own_rate(const struct sampling_options *options, const struct event_spec *event, struct rate *rate)
 {
@@ -53,7 +58,7 @@ static struct error *settle_frequency(struct sampling *sampling, const struct no
     const struct sampling_options *options = sampling->options;
     if (options->frequency && options->period)
         return error_new("-F and -c cannot be used together: each sets how often to sample");
-    uint64_t limit = (uint64_t)file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", USUAL_FREQUENCY_LIMIT);
+    uint64_t limit = sampling_frequency_limit();
     uint64_t wanted = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
     sampling->flow.frequency = min_u64(wanted, limit);
     sampling->flow.frequency_is_chosen = options->frequency != 0;

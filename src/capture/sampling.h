@@ -57,6 +57,9 @@ struct sampling {
 /* Whether its periods are nanoseconds. */
 bool attr_is_clock(const struct perf_event_attr *attr);
 
+/* The kernel's, which it lowers by itself when samples take too long. */
+uint64_t sampling_frequency_limit(void);
+
 /* The options and the target must outlive the result. */
 MUST_USE struct error *sampling_settle(struct sampling *sampling, const struct sampling_options *options,
                                        const struct target *target, const struct event_list *events,

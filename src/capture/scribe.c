@@ -79,8 +79,9 @@ static struct error *add_sideband(struct scribe *scribe, const struct record *re
     } else if (record->type == PERF_RECORD_AUX) {
         struct cursor in = record_body(record);
         cursor_array(&in, 2, sizeof(uint64_t)); /* the offset and the size */
-        scribe->in.summary->trace_gaps += cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED;
+        scribe->in.summary->trace_gaps += (cursor_u64(&in) & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)) != 0;
     }
+    scribe->in.summary->throttlings += record->type == PERF_RECORD_THROTTLE;
     python_watch_notice(scribe->in.python, record);
     struct record stored =
         scribe->in.options->sampling.no_mapping_build_ids ? *record : stamper_apply(&scribe->stamper, record, origin);
@@ -119,17 +120,29 @@ static struct error *describe_tasks(struct scribe *scribe, const struct synthesi
     return NULL;
 }
 
-struct error *scribe_prepare(struct scribe *scribe)
+static struct synthesis synthesis_at(struct scribe *scribe, uint64_t time)
 {
-    scribe->is_prepared = true;
     const struct perf_event_attr *tracking = &scribe->recording->events.items[0]->attr;
-    const struct synthesis synthesis = {
-        .trailer = {.attr = tracking},
+    return (struct synthesis){
+        .trailer = {tracking, time},
         .data_mappings = tracking->mmap_data,
         .namespaces = tracking->namespaces,
         .deliver = add_synthesized,
         .context = scribe,
     };
+}
+
+static struct error *describe_tasks_anew(struct scribe *scribe)
+{
+    const struct synthesis synthesis = synthesis_at(scribe, scribe->last_time);
+    TRY(describe_tasks(scribe, &synthesis));
+    return scribe_pass_to_writer(scribe);
+}
+
+struct error *scribe_prepare(struct scribe *scribe)
+{
+    scribe->is_prepared = true;
+    const struct synthesis synthesis = synthesis_at(scribe, 0);
     if (scribe->unwinder)
         encode_unwinding_marks(&scribe->records, &synthesis.trailer);
     if (scribe->ledger)
@@ -138,7 +151,7 @@ struct error *scribe_prepare(struct scribe *scribe)
     if (events_sample_kernel(scribe->recording))
         TRY(synthesize_kernel(&synthesis));
     TRY(bpf_catalog_synthesize(scribe->bpf, &synthesis));
-    if (tracking->cgroup)
+    if (synthesis.trailer.attr->cgroup)
         TRY(synthesize_cgroups(&synthesis));
     encode_finished_init(&scribe->records);
     describe_machine(scribe->recording, scribe->in.options->version, scribe->in.options->command_line);
@@ -250,6 +263,12 @@ static bool reaches_limit(struct scribe *scribe)
     return scribe_wants_no_more(scribe);
 }
 
+static struct error *end_piece(struct scribe *scribe)
+{
+    waiting_ledger_end_piece(scribe->ledger);
+    return scribe_switch_file(scribe);
+}
+
 struct error *scribe_add(struct scribe *scribe, const struct batch *batch, struct relay *relay)
 {
     if (reaches_limit(scribe))
@@ -257,7 +276,7 @@ struct error *scribe_add(struct scribe *scribe, const struct batch *batch, struc
     TRY(add_traces(scribe, batch));
     vec_foreach (entry, &batch->entries) {
         if (scribe_file_is_full(scribe))
-            TRY(scribe_switch_file(scribe));
+            TRY(end_piece(scribe));
         if (reaches_limit(scribe))
             return NULL;
         struct record record = batch_record(batch, entry);
@@ -270,8 +289,10 @@ struct error *scribe_add(struct scribe *scribe, const struct batch *batch, struc
         TRY(scribe_pass_to_writer(scribe));
         scribe->round_has_records = true;
     }
+    if (batch->ends_gap)
+        TRY(describe_tasks_anew(scribe));
     if (batch->ends_piece)
-        return scribe_switch_file(scribe);
+        return end_piece(scribe);
     return scribe->round_has_records && monotonic_ms() - scribe->flushed_at_ms >= FLUSH_INTERVAL_MS
                ? scribe_flush(scribe)
                : NULL;

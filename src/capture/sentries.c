@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -30,14 +29,6 @@ struct sentries {
     pthread_mutex_t lock; /* guards what follows */
     bool is_wanted, is_relieved;
 };
-
-static bool move_to_cpu(int32_t cpu)
-{
-    size_t size = CPU_ALLOC_SIZE(cpu + 1);
-    AUTO_FREE cpu_set_t *set = xcalloc(1, size);
-    CPU_SET_S(cpu, size, set);
-    return sched_setaffinity(0, size, set) == 0;
-}
 
 static void take_counter(const struct sentry *sentry, int fd)
 {

@@ -205,13 +205,14 @@ static bool holds_what_ran(const struct stamper *stamper, const struct stamp *st
                            stamper->clock.is_kernels_own ? UINT64_MAX : stamp->written_until - offset);
 }
 
-/* An ELF file that is being overwritten is none for a moment. Code of other kinds is written while it is mapped. */
+/* An ELF file that is being overwritten is empty for a moment, even before its times change. Code of other kinds is
+ * written while it is mapped. */
 static bool was_no_elf_file(const struct stamper *stamper, const struct mmap_record *mmap,
                             const struct record_origin *origin)
 {
     struct stamp stamp = {.written_until = UINT64_MAX};
     struct stat status;
-    if (stat(mmap->path, &status) == 0 && status.st_ino == mmap->inode)
+    if (stat(mmap->path, &status) == 0 && status.st_ino == mmap->inode && (uint64_t)status.st_size > mmap->file_offset)
         stamp.written_until = latest_change(&status);
     return jitdump_is_marker(mmap->path, NULL) || holds_what_ran(stamper, &stamp, mmap, origin);
 }

@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+
 enum {
     LEAST_NICE = -20,
     SHORT_SLICE_NS = 300000,
@@ -60,4 +62,12 @@ void urgency_end(const struct scheduling *earlier)
 {
     if (earlier->size)
         apply(earlier);
+}
+
+bool move_to_cpu(int32_t cpu)
+{
+    size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    AUTO_FREE cpu_set_t *set = xcalloc(1, size);
+    CPU_SET_S(cpu, size, set);
+    return sched_setaffinity(0, size, set) == 0;
 }

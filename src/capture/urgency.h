@@ -23,3 +23,6 @@ struct scheduling urgency_begin_utmost(void);
 void urgency_earn(void);
 
 void urgency_end(const struct scheduling *earlier);
+
+/* Confines the calling thread to that CPU, if it may run there. */
+bool move_to_cpu(int32_t cpu);

@@ -222,12 +222,13 @@ void account_settle(struct account *account, const struct settlement *settlement
 {
     settle_activity(account, settlement);
     settle_unsampled(account, settlement);
+    bool is_due = settlement->is_last || settlement->ends_piece;
     if (account->ended.count &&
-        (settlement->is_last || settlement->time - account->ended.items[0].ended_at > PATIENCE_FOR_RUN_DELAY)) {
+        (is_due || settlement->time - account->ended.items[0].ended_at > PATIENCE_FOR_RUN_DELAY)) {
         divide_ended_waits(account, 0);
         account->has_run_delay = false;
     }
-    for (struct wait wait; wait_estimate_expire(&account->estimate, settlement->time, settlement->is_last, &wait);)
+    for (struct wait wait; wait_estimate_expire(&account->estimate, settlement->time, is_due, &wait);)
         book_wait(account, wait);
     settle_oversampled(account, settlement);
     if (settlement->is_last)

@@ -74,6 +74,7 @@ struct settlement {
     uint64_t clock_period;
     uint64_t shortest_part; /* of a wait that goes on: less is left for later */
     bool is_last;           /* nothing is left for later, and no stack holds beyond it */
+    bool ends_piece;        /* no wait that has ended is left for later */
 };
 
 /* Books what is known by now. */

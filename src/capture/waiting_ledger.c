@@ -21,7 +21,7 @@ struct waiting_ledger {
     struct waiting_samples samples;
     uint64_t time, settled_at, clock_period;
     size_t held_stacks; /* when the others were last forgotten */
-    bool is_on;
+    bool is_on, ends_piece;
 };
 
 static const struct event *find_clock(const struct recording *recording)
@@ -86,7 +86,8 @@ static void settle_account(struct waiting_ledger *ledger, struct account *accoun
     /* The last samples must come before the record that takes away the thread's name or mappings. */
     uint64_t time = is_last ? max_u64(ledger->time - 1, account->booked_until) : ledger->time;
     uint64_t shortest_part = max_u64(SETTLING_INTERVAL / 2, ledger->accounts.count * PART_PER_THREAD);
-    account_settle(account, &(struct settlement){time, ledger->clock_period, shortest_part, is_last});
+    account_settle(account,
+                   &(struct settlement){time, ledger->clock_period, shortest_part, is_last, ledger->ends_piece});
     waiting_samples_write(&ledger->samples, account);
 }
 
@@ -153,6 +154,15 @@ void waiting_ledger_settle(struct waiting_ledger *ledger)
     ledger->samples.earliest_time = ledger->time;
     if (ledger->samples.stacks.values.count > 2 * ledger->held_stacks + SPARE_STACKS)
         forget_unheld_stacks(ledger);
+}
+
+void waiting_ledger_end_piece(struct waiting_ledger *ledger)
+{
+    if (!ledger)
+        return;
+    ledger->ends_piece = true;
+    settle_all(ledger);
+    ledger->ends_piece = false;
 }
 
 static void list_addresses(const uint64_t *chain, size_t size, struct map *addresses)

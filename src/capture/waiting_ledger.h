@@ -35,5 +35,8 @@ void waiting_ledger_note_chain(struct waiting_ledger *ledger, const struct sampl
 /* Writes what is known. No later sample has a time before that of the last record so far. */
 void waiting_ledger_settle(struct waiting_ledger *ledger);
 
+/* Writes the waits that have ended, also those that were kept in hope of a stack. */
+void waiting_ledger_end_piece(struct waiting_ledger *ledger);
+
 /* For a new file: forgets the stacks that no thread holds, and makes the addresses in the others keys of the map. */
 void waiting_ledger_carry_over(struct waiting_ledger *ledger, struct map *addresses);

@@ -42,8 +42,10 @@ struct waiting_watch {
     tid_queue stirred;  /* those that got a CPU since their run delay was read */
     struct batch *batch;
     uint64_t look_at, run_delays_at, blocked_at;
-    uint64_t woken_at; /* for the drain that goes on */
+    uint64_t woken_at;   /* for the drain that goes on */
+    uint64_t created_at; /* 0 after the first drain */
     uint64_t looks;
+    int64_t namespace_offset;
     size_t open_files;
     bool is_on, has_warned;
 };
@@ -52,7 +54,7 @@ static uint64_t now(const struct waiting_watch *watch)
 {
     struct timespec time;
     clock_gettime(watch->event->attr.clockid, &time);
-    return timespec_ns(time);
+    return timespec_ns(time) - (uint64_t)watch->namespace_offset;
 }
 
 static struct watched_thread *find_or_add(struct waiting_watch *watch, struct thread_id id)
@@ -92,6 +94,8 @@ struct waiting_watch *waiting_watch_new(const struct waiting_watch_inputs *input
         return NULL;
     struct waiting_watch *watch = xmalloc(sizeof *watch);
     *watch = (struct waiting_watch){.in = *inputs, .event = event, .is_on = event->attr.enable_on_exec};
+    watch->namespace_offset = sample_clock_namespace_offset(inputs->sampling->options->clock);
+    watch->created_at = now(watch);
     AUTO_VEC id_set tids = {0};
     target_list_threads(inputs->sampling->target, &tids);
     vec_foreach (tid, &tids)
@@ -127,7 +131,8 @@ static void add_note(struct waiting_watch *watch, struct waiting_note note, size
 {
     struct batch *batch = watch->batch;
     note.header = (struct perf_event_header){RECORD_WAITING_NOTE, 0, (uint16_t)(sizeof note + copy_size)};
-    vec_push(&batch->entries, (struct batch_entry){now(watch), batch->bytes.size, watch->event});
+    vec_push(&batch->entries,
+             (struct batch_entry){watch->created_at ? watch->created_at : now(watch), batch->bytes.size, watch->event});
     output_bytes(&batch->bytes, &note, sizeof note);
     batch->bytes.size += copy_size;
 }
@@ -158,7 +163,6 @@ static void read_afresh(struct waiting_watch *watch, struct watched_thread *thre
     enqueue(&watch->stirred, &thread->is_in_stirred, thread->id.tid);
 }
 
-/* The rings are drained one after another, so a thread's switches may come out of order. */
 static void follow_switch(struct waiting_watch *watch, const struct record *record)
 {
     struct thread_switch change;
@@ -210,6 +214,7 @@ static void drain_and_follow(struct waiting_watch *watch, ring_set *rings)
     struct batch *batch = watch->batch;
     size_t first = batch->entries.count;
     batch_drain(batch, rings, watch->in.counters->recording);
+    batch_sort(batch, first); /* or a thread that has ended on one CPU would come back with its past on another */
     bool has_lost = false, has_python = python_watch_is_aware(watch->in.python);
     for (size_t i = first; i < batch->entries.count; i++) {
         const struct batch_entry *entry = &batch->entries.items[i];
@@ -366,10 +371,14 @@ static void turn(struct waiting_watch *watch, bool is_on)
     }
 }
 
-/* The second drain brings every switch that came before the end of a reading, and may disprove it. */
+/* The first drain may come late, so what was on from the start is dated back. The second drain of each call brings
+ * every switch that came before the end of a reading, and may disprove it. */
 void waiting_watch_drain(struct waiting_watch *watch, struct batch *batch, ring_set *rings, bool is_on)
 {
     watch->batch = batch;
+    if (watch->created_at && is_on && !watch->is_on)
+        turn(watch, true);
+    watch->created_at = 0;
     watch->woken_at = now(watch);
     drain_and_follow(watch, rings);
     size_t count = batch->entries.count;

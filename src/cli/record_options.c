@@ -242,6 +242,7 @@ void record_say_summary(const struct recorder_summary *summary, const char *path
     }
     quality.kept_samples = summary->samples;
     quality.lost_samples = summary->lost_samples;
+    quality.throttlings = summary->throttlings;
 
     CLEANUP(output_free) struct output opening = {0};
     output_text(&opening, "wrote ");

@@ -3,7 +3,8 @@
 #include "base/path.h"
 
 enum {
-    MEMORY_LIMIT = 16 << 20
+    MEMORY_LIMIT = 16 << 20,
+    MOST_FILES = 4096 /* each counts once for every process that uses it */
 };
 
 struct python_file {
@@ -11,13 +12,19 @@ struct python_file {
     uint64_t digest;
 };
 
+static void forget_files(struct python_namer *namer)
+{
+    intern_free(&namer->files);
+    namer->files = (struct intern_table){0};
+    vec_free(&namer->sources);
+    arena_free(&namer->paths);
+}
+
 void python_namer_reset(struct python_namer *namer)
 {
     uint64_t forgotten = namer->forgotten + namer->frames.values.count;
     intern_free(&namer->frames);
-    intern_free(&namer->files);
-    vec_free(&namer->sources);
-    arena_free(&namer->paths);
+    forget_files(namer);
     output_free(&namer->key);
     *namer = (struct python_namer){.forgotten = forgotten};
 }
@@ -61,6 +68,8 @@ uint64_t python_namer_frame(struct python_namer *namer, int32_t pid, const struc
 {
     if (namer->frames.arena.allocated + namer->files.arena.allocated > MEMORY_LIMIT)
         python_namer_reset(namer);
+    if (namer->sources.count == MOST_FILES)
+        forget_files(namer);
     struct python_file file = find_file(namer, pid, place->path);
     struct python_place whole = {place->function, file.path, place->first_line, place->line, file.digest};
     struct output *key = &namer->key;

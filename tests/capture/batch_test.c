@@ -43,7 +43,7 @@ static void drain(struct batch *batch, struct ring *rings, size_t count, struct 
                                          .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT};
     assert_non_null(recording_add_event(recording, &attr));
     batch_drain(batch, &(ring_set){rings, count, count}, recording);
-    batch_sort(batch);
+    batch_sort(batch, 0);
 }
 
 static void assert_survives(uint64_t position, uint64_t filled)
@@ -89,5 +89,17 @@ TEST(the_records_of_all_rings_come_in_the_order_of_their_times)
         assert_int_equal(batch.entries.items[i].time, i + 1);
 }
 
-RUN_TESTS(cmocka_unit_test(a_sample_keeps_the_filled_part_of_its_stack_wherever_the_ring_wraps),
+TEST(the_memory_of_a_burst_goes_back_once_the_flow_is_light)
+{
+    CLEANUP(batch_free) struct batch batch = {0};
+    output_repeat(&batch.bytes, 0, 8 << 20);
+    for (int i = 0; i < 100; i++) {
+        batch_clear(&batch);
+        output_repeat(&batch.bytes, 0, 1000);
+    }
+    assert_true(batch.bytes.capacity < 1 << 20);
+}
+
+RUN_TESTS(cmocka_unit_test(the_memory_of_a_burst_goes_back_once_the_flow_is_light),
+          cmocka_unit_test(a_sample_keeps_the_filled_part_of_its_stack_wherever_the_ring_wraps),
           cmocka_unit_test(the_records_of_all_rings_come_in_the_order_of_their_times))

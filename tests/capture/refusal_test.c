@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "capture/refusal.h"
+#include "perfdata/recording.h"
 
 static const struct perf_event_attr user_only = {.type = PERF_TYPE_SOFTWARE, .exclude_kernel = true};
 static const struct perf_event_attr with_kernel = {.type = PERF_TYPE_SOFTWARE};
@@ -41,7 +42,29 @@ TEST(a_missing_hardware_counter_suggests_the_clock)
     assert_explained(ENOENT, &instructions, 1, (struct permissions){0}, "no hardware counter", "-e cpu-clock");
 }
 
-RUN_TESTS(cmocka_unit_test(the_advice_is_the_highest_paranoid_level_that_suffices),
+TEST(the_other_numbers_mean_what_the_manual_says)
+{
+    const struct perf_event_attr with_stack = {.type = PERF_TYPE_SOFTWARE, .sample_type = PERF_SAMPLE_STACK_USER};
+    const struct permissions none = {0};
+    assert_explained(ENOSYS, &with_stack, 1, none, "cannot copy stacks", "-g");
+    assert_explained(ENOSYS, &user_only, 1, none, "no perf_event_open", "CONFIG_PERF_EVENTS");
+    assert_explained(E2BIG, &user_only, 1, none, "does not know", "newer kernel");
+    assert_explained(EINTR, &user_only, 1, none, "ftrace", "tracefs");
+}
+
+TEST(an_attribute_that_is_too_large_for_the_kernel_keeps_its_size)
+{
+    union event_attr whole = {.attr = user_only};
+    whole.attr.size = sizeof whole;
+    whole.words[ARRAY_SIZE(whole.words) - 1] = 1;
+    if (event_open(&whole.attr, (struct event_scope){THIS_TASK, EVERY_CPU}, NO_GROUP) != -E2BIG)
+        skip();
+    assert_int_equal(whole.attr.size, sizeof whole);
+}
+
+RUN_TESTS(cmocka_unit_test(the_other_numbers_mean_what_the_manual_says),
+          cmocka_unit_test(an_attribute_that_is_too_large_for_the_kernel_keeps_its_size),
+          cmocka_unit_test(the_advice_is_the_highest_paranoid_level_that_suffices),
           cmocka_unit_test(a_level_that_allows_the_event_is_not_blamed),
           cmocka_unit_test(seccomp_is_blamed_even_for_root),
           cmocka_unit_test(a_missing_hardware_counter_suggests_the_clock))

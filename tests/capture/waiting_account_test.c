@@ -112,6 +112,18 @@ static void time_between_two_switches_that_do_not_pair_is_unknown(UNUSED void **
     account_free(scene.account);
 }
 
+static void a_missed_wait_is_kept_for_a_stack_only_until_its_piece_ends(UNUSED void **state)
+{
+    struct scene scene = begin_scene();
+    run_and_wait(&scene, MS, ACTIVITY_BLOCKED, 2 * MS, STACK_UNKNOWN);
+    account_set_run_delay(scene.account, 0);
+    account_settle(scene.account, &(struct settlement){scene.time, PERIOD, 50 * MS});
+    assert_int_equal(booked(&scene, BOOKED_BLOCKED, STACK_UNKNOWN), 0);
+    account_settle(scene.account, &(struct settlement){scene.time, PERIOD, 50 * MS, .ends_piece = true});
+    assert_int_equal(booked(&scene, BOOKED_BLOCKED, STACK_UNKNOWN), 2 * MS);
+    account_free(scene.account);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +132,7 @@ int main(void)
         cmocka_unit_test(a_stack_counts_only_if_the_thread_held_still_while_it_was_read),
         cmocka_unit_test(run_delay_beyond_the_preemptions_is_the_end_of_a_wait),
         cmocka_unit_test(time_between_two_switches_that_do_not_pair_is_unknown),
+        cmocka_unit_test(a_missed_wait_is_kept_for_a_stack_only_until_its_piece_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -37,10 +37,13 @@ kill $first $second $third
 cpu1() { echo "$1" >/sys/devices/system/cpu/cpu1/online; }
 export -f cpu1
 touching="taskset -c 1 ./subject touch 20; cpu1 0; ./subject touch 20; cpu1 1; taskset -c 1 ./subject touch 20"
-for target in "" -a; do
-    ./sear record -N -e page-faults:u -c 1 $target -o plug.data bash -c "$touching" 2>"$out/unplugged$target.said"
-    ./sear script -i plug.data -F ip,sym >"$out/unplugged$target.text"
-done
+./sear record -N -e page-faults:u -c 1 -o plug.data bash -c "$touching" 2>"$out/unplugged.said"
+./sear script -i plug.data -F ip,sym >"$out/unplugged.text"
+./sear record -N -e cpu-clock:uS -F 99 -a -o /dev/null bash -c "cpu1 0; cpu1 1" 2>"$out/unplugged-a.said"
+back="cpu1 0; cpu1 1; taskset -c 1 ./third spin 100000 & until grep -q again back.said; do sleep 0.1; done
+      taskset -c 1 ./subject touch 20; sleep 0.2; kill \$!"
+./sear record -N -e cpu-clock/freq=99/u -e page-faults/period=1/u -a -o back.data bash -c "$back" 2>back.said
+./sear script -i back.data -F comm,cpu,event,ip,sym >"$out/back.text"
 cpu1 0
 ./sear record -N -e cpu-clock:u -F 99 -o /dev/null bash -c "cpu1 1" 2>"$out/plugged.said"
 setting perf_event_paranoid 2
@@ -59,6 +62,7 @@ setting kptr_restrict 1
 setting perf_event_max_sample_rate 1000
 nobody ./sear doctor >"$out/restricted"
 ./sear doctor >"$out/root"
+./sear record -e cpu-clock/freq=2000/ -o /dev/null true 2>"$out/too-fast.said"
 setting kptr_restrict 2
 ./sear doctor >"$out/restricted-root"
 """
@@ -107,11 +111,19 @@ def test_tasks_are_followed_across_a_cpu_that_goes_offline_and_returns(left):
     assert "offline" not in left("unplugged.said")
 
 
+def test_a_whole_cpu_that_returns_is_sampled_again_with_what_began_there_unseen(left):
+    assert len(re.findall(r"subject +\[001\] +page-faults.* touch_pages", left("back.text"))) == 20
+    assert re.search(r"third +\[001\] +cpu-clock.* spin", left("back.text"))
+
+
 def test_a_cpu_that_the_recording_cannot_see_is_named(left):
-    assert left("unplugged-a.text").count("touch_pages") == 40
-    assert re.findall(r"CPU (\d+) went offline", left("unplugged-a.said")) == ["1"]
+    assert re.findall(r"CPU (\d+) went offline.*only a new recording", left("unplugged-a.said")) == ["1"]
     assert "offline" not in left("all.said")
     assert re.findall(r"CPU (\d+) has come online", left("plugged.said")) == ["1"]
+
+
+def test_an_events_own_frequency_above_the_limit_is_blamed(left):
+    assert "perf_event_max_sample_rate" in left("too-fast.said")
 
 
 def test_a_field_that_takes_privilege_is_named(left):

@@ -198,11 +198,10 @@ def test_a_target_is_followed_through_an_exec_to_its_end(sear, subject):  # noqa
     assert whole_touches(sear) == 40
 
 
-def test_losses_at_the_very_end_are_counted_exactly(sear, subject):  # noqa: F811
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 0):
-        pytest.skip("the kernel counts losses from 6.0 on")
+@pytest.mark.parametrize("options", ["-e page-faults:u", "-e page-faults:uS", "-e page-faults:u -s"])
+def test_losses_at_the_very_end_are_counted_exactly(sear, subject, options):  # noqa: F811
     with stepper(subject, 5000) as target:
-        with start(sear, *EVERY_FAULT, "-m", 1, "-p", target.pid) as recorder:
+        with start(sear, *options.split(), "-c", 1, "-m", 1, "-p", target.pid) as recorder:
             faults_before = int(state_of(target.pid)[7])
             target.step()
             recorder.send_signal(signal.SIGSTOP)
@@ -214,7 +213,8 @@ def test_losses_at_the_very_end_are_counted_exactly(sear, subject):  # noqa: F81
             message = recorder.communicate()[1]
     lost = int(re.search(r"(\d+) lost", message)[1])
     assert len(sear("script", "-F", "ip").splitlines()) == samples_written(message) == faults - lost
-    assert f"Total Lost Samples: {lost}\n" in sear("report", "--stdio")
+    report = sear.run("report", "--stdio")
+    assert f"Total Lost Samples: {lost}\n" in report.stdout or f"lost {lost} records" in report.stderr
 
 
 def test_max_size_ends_the_recording_with_a_whole_file(sear, perf, subject):  # noqa: F811

@@ -123,6 +123,10 @@ def test_a_python_thread_that_waits_through_several_pieces_is_named_in_each(sear
                               "def idle():\n    sys.stdin.readline()\n"
                               "crunch()\nprint(flush=True)\nidle()\ncrunch()\nprint(flush=True)\n")
     session = Session(sear, "-g", "--off-cpu", "--", sys.executable, "app.py")
+    pid = session.process.pid
+    state = Path(f"/proc/{Path(f'/proc/{pid}/task/{pid}/children').read_text().split()[0]}/stat")
+    while ") S " not in state.read_text():
+        time.sleep(0.01)
     for _ in range(3):
         time.sleep(0.3)
         session.switch()

@@ -149,6 +149,17 @@ def test_threads_that_wait_all_through_an_attachment_have_their_stacks(user):
     assert profile.time(r"start_thread;idle;.*\[blocked\]$") > 0.98 * profile.time(r"\[blocked\]$")
 
 
+@pytest.mark.parametrize("seconds", [-100, 100])
+def test_waits_have_their_stacks_in_a_time_namespace(sear, seconds):
+    need("unshare")
+    unshare, shift = Tool(Path("unshare")), ["--time", f"--monotonic={seconds}"]
+    if unshare.run(*shift, "true").returncode:
+        pytest.skip("this user cannot make a time namespace")
+    unshare(*shift, sear.path, "record", "-qN", "--off-cpu", "--all-user", "sleep", 0.2)
+    profile = Profile(sear("script", "--no-inline", "-F", "tid,period,ip,sym"))
+    assert 190 * MS < profile.time(r"nanosleep.*\[blocked\]$") <= profile.time() < 50_000 * MS
+
+
 def test_python_that_already_waits_has_its_frames(user):
     script = "import time\ndef nap():\n    print(flush=True)\n    time.sleep(60)\nnap()"
     with user.start(user.program("python")[0], "-c", script, stdout=subprocess.PIPE) as subject:

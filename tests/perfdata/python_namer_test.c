@@ -90,7 +90,23 @@ TEST(endless_new_frames_make_it_forget_the_old)
     assert_true(scene.out.size > 0);
 }
 
-RUN_TESTS(cmocka_unit_test(frame_is_named_once_until_a_reset_and_no_address_is_used_twice),
+TEST(endless_new_processes_do_not_add_to_what_it_keeps)
+{
+    enum {
+        FIRST_UNUSED_PID = 1 << 23,
+        PROCESSES = 10000
+    };
+    CLEANUP(scene_free) struct scene scene = {0};
+    const struct python_place place = {"work", "<string>", 1, 2};
+    const struct trailer trailer = {&(struct perf_event_attr){0}};
+    uint64_t address = name(&scene, place);
+    for (int32_t i = 0; i < PROCESSES; i++)
+        assert_int_equal(python_namer_frame(&scene.namer, FIRST_UNUSED_PID + i, &place, &scene.out, &trailer), address);
+    assert_true(scene.namer.sources.count < PROCESSES / 2);
+}
+
+RUN_TESTS(cmocka_unit_test(endless_new_processes_do_not_add_to_what_it_keeps),
+          cmocka_unit_test(frame_is_named_once_until_a_reset_and_no_address_is_used_twice),
           cmocka_unit_test(long_names_fit_perf_and_stay_whole_for_sear),
           cmocka_unit_test(relative_path_becomes_absolute_and_gets_its_digest),
           cmocka_unit_test(endless_new_frames_make_it_forget_the_old))
