@@ -3,18 +3,23 @@
 #include "profile/render.h"
 
 #include "base/parallel.h"
+#include "base/text_queue.h"
 #include "profile/internal.h"
 #include "profile/resolver.h"
 
 enum {
     LOOK_AHEAD = 6,
-    WINDOW_RECORDS = 1024,
-    WINDOW_BYTES = 2 << 20
+    EVICTED_TOGETHER = 8,
+    GATHER_PREFETCH_DISTANCE = 1024,
+    WINDOW_BYTES = 64 << 10,
+    /* Records of this size are mostly copies of the stack, and give that many times less text for a byte. */
+    LEAST_SIZE_WITH_STACK_COPY = 2048,
+    STACK_COPY_DISCOUNT = 32,
+    OFFERED_TEXT_SIZE = 128 << 10
 };
 
 struct span_reference {
-    struct chunk *chunk;
-    const struct span *span;
+    uint32_t chunk, span;
 };
 
 /* The records after the previous window's end, up to and with its own. */
@@ -23,13 +28,7 @@ struct window {
     VEC(struct span_reference) spans; /* in file order */
 };
 
-struct entry {
-    uint64_t time;
-    const struct chunk *chunk;
-    size_t offset;
-};
-
-typedef VEC(struct entry) entry_list;
+typedef VEC(struct timed_record) entry_list;
 
 struct workplace {
     entry_list entries, spare;
@@ -39,8 +38,11 @@ struct workplace {
 struct renderer {
     struct profile *profile;
     const struct rendering *rendering;
-    struct output *out;
+    struct text_queue queue;
+    struct visitor visitor;
+    bool uses_briefs;        /* in this round */
     struct instant rendered; /* the end of the last round */
+    size_t earlier_windows;  /* of the rounds before this one */
     VEC(struct window) windows;
     struct workplace workplaces[MAX_WORKERS];
 };
@@ -64,13 +66,13 @@ static void cut_windows(struct renderer *renderer, struct instant end)
             if (instant_before(span->last, end) && !is_rendered(renderer, *chunk, span->last))
                 vec_push(&spans, span);
     vec_sort(&spans, compare_span_ends);
-    size_t records = 0, bytes = 0;
+    size_t bytes = 0;
     vec_foreach (span, &spans) {
-        records += (*span)->count;
-        bytes += (*span)->size;
-        if (records >= WINDOW_RECORDS || bytes >= WINDOW_BYTES) {
+        bool has_stack_copies = (*span)->size >= (*span)->count * LEAST_SIZE_WITH_STACK_COPY;
+        bytes += (*span)->size / (has_stack_copies ? STACK_COPY_DISCOUNT : 1);
+        if (bytes >= WINDOW_BYTES) {
             vec_push(&renderer->windows, (struct window){.end = (*span)->last});
-            records = bytes = 0;
+            bytes = 0;
         }
     }
     vec_push(&renderer->windows, (struct window){.end = end});
@@ -89,43 +91,68 @@ static size_t window_of(const struct renderer *renderer, struct instant instant)
     return low;
 }
 
-static void assign_spans(struct renderer *renderer, struct chunk *chunk)
+/* Each eviction makes every core forget its page tables, so chunks go in groups. The first counts for them all. */
+static atomic_uint *pending_reads_of(const struct index *index, size_t chunk)
 {
-    unsigned reads = 0;
+    return &index->chunks.items[chunk - chunk % EVICTED_TOGETHER]->pending_reads;
+}
+
+static void finish_reading(const struct index *index, size_t chunk)
+{
+    size_t first = chunk - chunk % EVICTED_TOGETHER;
+    if (--*pending_reads_of(index, chunk) == 0)
+        index_evict(index, first, min_u64(first + EVICTED_TOGETHER, index->chunks.count));
+}
+
+static void assign_spans(struct renderer *renderer, uint32_t number)
+{
+    const struct index *index = &renderer->profile->index;
+    const struct chunk *chunk = index->chunks.items[number];
+    unsigned reads = number % EVICTED_TOGETHER ? *pending_reads_of(index, number) : 0;
     vec_foreach (span, &chunk->spans) {
         if (is_rendered(renderer, chunk, span->last))
             continue;
         for (size_t i = window_of(renderer, span->first); i < renderer->windows.count; i++) {
             struct window *window = &renderer->windows.items[i];
-            vec_push(&window->spans, (struct span_reference){chunk, span});
+            vec_push(&window->spans, (struct span_reference){number, (uint32_t)(span - chunk->spans.items)});
             reads++;
             if (!instant_before(window->end, span->last))
                 break;
         }
     }
-    chunk->pending_reads = reads;
+    *pending_reads_of(index, number) = reads;
 }
 
-static void gather(const struct renderer *renderer, const struct window *window, entry_list *entries)
+static inline bool is_in_window(const struct renderer *renderer, const struct window *window, const struct chunk *chunk,
+                                struct instant instant)
+{
+    return !instant_before(window->end, instant) &&
+           (window == renderer->windows.items || instant_before(window[-1].end, instant)) &&
+           !is_rendered(renderer, chunk, instant);
+}
+
+static void gather_span(const struct renderer *renderer, const struct window *window,
+                        const struct span_reference *reference, entry_list *entries)
 {
     const struct index *index = &renderer->profile->index;
-    const struct window *previous = window == renderer->windows.items ? NULL : window - 1;
-    entries->count = 0;
-    vec_foreach (reference, &window->spans) {
-        const struct chunk *chunk = reference->chunk;
-        size_t end = reference->span->offset + reference->span->size;
-        struct record record;
-        for (size_t offset = reference->span->offset; offset < end; offset += record.size) {
-            record = record_at(chunk->block.bytes + offset);
-            if (record.type != PERF_RECORD_SAMPLE && !renderer->rendering->other)
-                continue;
-            struct instant instant = {index_order_time(index, chunk, index_time_stamp(index, &record)),
-                                      chunk->block.position + offset};
-            if (!instant_before(window->end, instant) && (!previous || instant_before(previous->end, instant)) &&
-                !is_rendered(renderer, chunk, instant))
-                vec_push(entries, (struct entry){instant.time, chunk, offset});
-        }
+    const struct chunk *chunk = index->chunks.items[reference->chunk];
+    const struct span *span = &chunk->spans.items[reference->span];
+    const bool wants_others = renderer->rendering->other;
+    const bool is_inside =
+        is_in_window(renderer, window, chunk, span->first) && !instant_before(window->end, span->last);
+    vec_reserve(entries, entries->count + span->count);
+    struct timed_record *next = entries->items + entries->count;
+    struct record record;
+    for (size_t offset = span->offset, end = offset + span->size; offset < end; offset += record.size) {
+        record = record_at(chunk->block.bytes + offset);
+        prefetch(record.bytes + GATHER_PREFETCH_DISTANCE);
+        if (record.type != PERF_RECORD_SAMPLE && !wants_others)
+            continue;
+        uint64_t time = index_order_time(index, chunk, index_time_stamp(index, &record));
+        if (is_inside || is_in_window(renderer, window, chunk, (struct instant){time, chunk->block.position + offset}))
+            *next++ = (struct timed_record){time, record.bytes, chunk};
     }
+    entries->count = (size_t)(next - entries->items);
 }
 
 static size_t end_of_run(const entry_list *entries, size_t start)
@@ -136,25 +163,42 @@ static size_t end_of_run(const entry_list *entries, size_t start)
     return end;
 }
 
+/* Without a branch, which would be mispredicted wherever the runs take turns at random. */
+static void merge(const struct timed_record *left, const struct timed_record *middle, const struct timed_record *end,
+                  struct timed_record *out)
+{
+    const struct timed_record *right = middle;
+    while (left < middle && right < end) {
+        bool from_right = right->time < left->time;
+        *out++ = *(from_right ? right : left);
+        right += from_right;
+        left += !from_right;
+    }
+    out = mempcpy(out, left, (size_t)(middle - left) * sizeof *out);
+    memcpy(out, right, (size_t)(end - right) * sizeof *out);
+}
+
 /* A stable merge of the runs that are there already: mostly one for each CPU. */
 static void sort_by_time(entry_list *entries, entry_list *spare)
 {
-    while (end_of_run(entries, 0) < entries->count) {
+    for (size_t runs = SIZE_MAX; runs > 1;) {
         vec_reserve(spare, entries->count);
-        spare->count = 0;
-        while (spare->count < entries->count) {
-            size_t left = spare->count, middle = end_of_run(entries, left), right = middle;
-            size_t end = end_of_run(entries, middle);
-            const struct entry *items = entries->items;
-            while (spare->count < end) {
-                bool from_left = right == end || (left < middle && items[left].time <= items[right].time);
-                spare->items[spare->count++] = items[from_left ? left++ : right++];
-            }
+        runs = 0;
+        for (size_t start = 0, end; start < entries->count; start = end, runs++) {
+            size_t middle = end_of_run(entries, start);
+            end = end_of_run(entries, middle);
+            merge(entries->items + start, entries->items + middle, entries->items + end, spare->items + start);
         }
+        spare->count = entries->count;
         entry_list sorted = *spare;
         *spare = *entries;
         *entries = sorted;
     }
+}
+
+static inline size_t offset_of(const struct timed_record *entry)
+{
+    return (size_t)(entry->bytes - entry->chunk->block.bytes);
 }
 
 static void render_sample(void *context, unsigned worker, const struct sample *sample)
@@ -163,12 +207,12 @@ static void render_sample(void *context, unsigned worker, const struct sample *s
     renderer->rendering->sample(renderer->rendering->context, worker, sample, &renderer->workplaces[worker].text);
 }
 
-static void render_other(struct renderer *renderer, struct resolver *resolver, const struct entry *entry)
+static void render_other(struct renderer *renderer, struct resolver *resolver, const struct timed_record *entry)
 {
     const struct index *index = resolver->index;
     struct other_record other = {
-        .record = record_at(entry->chunk->block.bytes + entry->offset),
-        .position = entry->chunk->block.position + entry->offset,
+        .record = record_at(entry->bytes),
+        .position = entry->chunk->block.position + offset_of(entry),
         .fields = {.pid = -1, .tid = -1, .cpu = -1},
     };
     other.moment = index_moment(index, (struct instant){entry->time, other.position}).number;
@@ -182,40 +226,82 @@ static void render_other(struct renderer *renderer, struct resolver *resolver, c
                                    &renderer->workplaces[resolver->worker].text);
 }
 
+static inline void render_entry(struct renderer *renderer, struct resolver *resolver, const struct timed_record *entry)
+{
+    if (record_at(entry->bytes).type == PERF_RECORD_SAMPLE)
+        resolver_visit(resolver, entry->chunk, entry->bytes, offset_of(entry), &renderer->visitor);
+    else
+        render_other(renderer, resolver, entry);
+}
+
+static void render_batch(struct renderer *renderer, struct resolver *resolver, const struct timed_record *entries,
+                         size_t count)
+{
+    const struct rendering *rendering = renderer->rendering;
+    struct output *text = &renderer->workplaces[resolver->worker].text;
+    struct brief briefs[BRIEF_BATCH_SIZE];
+    resolver_make_briefs(resolver, entries, count, briefs);
+    for (size_t start = 0, end; start < count; start = end) {
+        end = start + 1;
+        if (!briefs[start].event) {
+            render_entry(renderer, resolver, &entries[start]);
+            continue;
+        }
+        while (end < count && briefs[end].event == briefs[start].event)
+            end++;
+        rendering->briefs(rendering->context, resolver->worker, briefs + start, end - start, text);
+    }
+}
+
+static void render_entries(struct renderer *renderer, struct resolver *resolver, size_t text_number)
+{
+    struct workplace *workplace = &renderer->workplaces[resolver->worker];
+    const struct timed_record *entries = workplace->entries.items;
+    size_t step = renderer->uses_briefs ? BRIEF_BATCH_SIZE : 1;
+    for (size_t i = 0, count = workplace->entries.count; i < count; i += step) {
+        if (workplace->text.size >= OFFERED_TEXT_SIZE)
+            text_queue_offer(&renderer->queue, text_number, &workplace->text);
+        if (renderer->uses_briefs) {
+            render_batch(renderer, resolver, entries + i, min_u64(step, count - i));
+            continue;
+        }
+        struct record coming = record_at(entries[min_u64(i + LOOK_AHEAD, count - 1)].bytes);
+        resolver_expect(resolver, &coming);
+        render_entry(renderer, resolver, &entries[i]);
+    }
+}
+
 static void render_window(void *context, unsigned worker, size_t number)
 {
     struct renderer *renderer = context;
+    if (renderer->queue.has_stopped)
+        return;
     const struct window *window = &renderer->windows.items[number];
     struct workplace *workplace = &renderer->workplaces[worker];
     struct resolver *resolver = profile_resolver(renderer->profile, worker);
-    const struct visitor visitor = {&renderer->rendering->selection, render_sample, renderer};
-    gather(renderer, window, &workplace->entries);
-    sort_by_time(&workplace->entries, &workplace->spare);
-    vec_foreach (entry, &workplace->entries) {
-        const struct entry *coming =
-            &workplace->entries
-                 .items[min_u64(entry - workplace->entries.items + LOOK_AHEAD, workplace->entries.count - 1)];
-        struct record coming_record = record_at(coming->chunk->block.bytes + coming->offset);
-        resolver_expect(resolver, &coming_record);
-        const uint8_t *bytes = entry->chunk->block.bytes + entry->offset;
-        if (record_at(bytes).type == PERF_RECORD_SAMPLE)
-            resolver_visit(resolver, entry->chunk, bytes, entry->offset, &visitor);
-        else
-            render_other(renderer, resolver, entry);
-    }
+    workplace->entries.count = 0;
     vec_foreach (reference, &window->spans)
-        if (--reference->chunk->pending_reads == 0)
-            block_evict(&reference->chunk->block);
+        gather_span(renderer, window, reference, &workplace->entries);
+    sort_by_time(&workplace->entries, &workplace->spare);
+    render_entries(renderer, resolver, renderer->earlier_windows + number);
+    text_queue_finish(&renderer->queue, renderer->earlier_windows + number, &workplace->text, resolver->error);
+    vec_foreach (reference, &window->spans)
+        finish_reading(resolver->index, reference->chunk);
     profile_advance(renderer->profile, renderer->windows.count);
 }
 
-static bool write_window(void *context, unsigned worker, UNUSED size_t number)
+static bool can_use_briefs(const struct rendering *rendering, const struct index *index)
 {
-    struct renderer *renderer = context;
-    struct output *text = &renderer->workplaces[worker].text;
-    output_bytes(renderer->out, text->data, text->size);
-    text->size = 0;
-    return !renderer->out->failure && !renderer->profile->resolvers[worker]->error;
+    bool has_any = false;
+    vec_foreach (event, &index->recording->events) {
+        bool is_dummy = (*event)->attr.type == PERF_TYPE_SOFTWARE && (*event)->attr.config == PERF_COUNT_SW_DUMMY;
+        if (!event_may_be_brief(*event))
+            continue;
+        if (!rendering->takes_briefs(rendering->context, *event))
+            return false;
+        has_any |= !is_dummy;
+    }
+    return has_any && !rendering->selection.accept && !timeline_has_python(index->timeline);
 }
 
 static struct error *render_round(void *context)
@@ -223,21 +309,25 @@ static struct error *render_round(void *context)
     struct renderer *renderer = context;
     const struct index *index = &renderer->profile->index;
     struct instant end = {index->watermark, UINT64_MAX};
+    renderer->uses_briefs = can_use_briefs(renderer->rendering, index);
     cut_windows(renderer, end);
-    vec_foreach (chunk, &index->chunks)
-        assign_spans(renderer, *chunk);
+    for (uint32_t chunk = 0; chunk < index->chunks.count; chunk++)
+        assign_spans(renderer, chunk);
     unsigned workers = renderer->rendering->is_sequential ? 1 : renderer->profile->workers;
-    parallel_in_order(workers, renderer->windows.count, render_window, write_window, renderer);
+    parallel_for(workers, renderer->windows.count, render_window, renderer);
+    renderer->earlier_windows += renderer->windows.count;
     vec_foreach (window, &renderer->windows)
         vec_free(&window->spans);
     vec_free(&renderer->windows);
     renderer->rendered = end;
-    return output_flush(renderer->out);
+    return output_flush(renderer->queue.out);
 }
 
 struct error *profile_render(struct profile *profile, const struct rendering *rendering, struct output *out)
 {
-    struct renderer renderer = {.profile = profile, .rendering = rendering, .out = out};
+    struct renderer renderer = {.profile = profile, .rendering = rendering};
+    renderer.visitor = (struct visitor){&rendering->selection, render_sample, &renderer};
+    text_queue_init(&renderer.queue, out, profile->workers);
     profile->index.with_spans = true;
     profile->index.ignores_time |= rendering->in_file_order;
     struct error *error = profile_read(profile, render_round, &renderer);
@@ -246,5 +336,6 @@ struct error *profile_render(struct profile *profile, const struct rendering *re
         vec_free(&renderer.workplaces[i].spare);
         output_free(&renderer.workplaces[i].text);
     }
+    text_queue_free(&renderer.queue);
     return error;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "profile/brief.h"
 #include "profile/profile.h"
 
 /* A record that is not a sample. It is valid during the call that it is passed to. */
@@ -20,6 +21,11 @@ struct rendering {
     /* Both run on any thread, and append to `text`. Within one span, a worker sees its records in order. */
     void (*sample)(void *context, unsigned worker, const struct sample *sample, struct output *text);
     void (*other)(void *context, unsigned worker, const struct other_record *other, struct output *text); /* or NULL */
+
+    /* Where it takes them for every event that may have them, some samples come here in place of `sample`: a few of
+     * one event at a time. */
+    bool (*takes_briefs)(void *context, const struct event *event);
+    void (*briefs)(void *context, unsigned worker, const struct brief *samples, size_t count, struct output *text);
     void *context;
 
     /* For text that depends on what came before, such as the time since the last sample: one worker sees it all. */

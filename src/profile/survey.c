@@ -1,7 +1,9 @@
 #include "profile/survey.h"
 
 enum {
-    LONGEST_SPAN = 64,
+    LONGEST_SPAN = 256,
+    LONGEST_LARGE_SPAN = 64,
+    LARGE_SPAN_SIZE = 16 << 10,
     SHORTEST_SPAN = 8,
     LARGEST_DIGEST = 32 << 10,
     /* A digest is worth its memory only if it is this many times smaller than its block. */
@@ -12,7 +14,7 @@ enum {
 /* A span ends where time runs backward, which is where the recorder went on to another CPU's ring. */
 static inline bool span_takes(const struct span *span, uint64_t time)
 {
-    if (span->count == LONGEST_SPAN || !time != !span->last.time)
+    if (span->count >= (span->size < LARGE_SPAN_SIZE ? LONGEST_SPAN : LONGEST_LARGE_SPAN) || !time != !span->last.time)
         return false;
     return time >= span->last.time || span->count < SHORTEST_SPAN;
 }

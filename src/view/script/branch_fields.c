@@ -60,7 +60,7 @@ void print_branch_target(const struct line *line)
 {
     const struct frame *target = sample_frame_at(line->sample, line->fields->addr);
     output_text(line->out, " =>");
-    frame_texts_write(line->layout->target_frames, target, target->id, line->fields->addr, line->out);
+    frame_texts_write(line->layout->target_frames, target->id, line->fields->addr, line->out);
 }
 
 void print_branch_source_line(const struct line *line)

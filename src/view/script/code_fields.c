@@ -36,14 +36,14 @@ void print_location(const struct line *line)
     const struct layout *layout = line->layout;
     const struct sample *sample = line->sample;
     if (!layout->has_call_chain) {
-        frame_texts_write(layout->plain_frames, sample->leaf, sample->leaf_id, sample->fields.ip, line->out);
+        frame_texts_write(layout->plain_frames, sample->leaf_id, sample->fields.ip, line->out);
         return;
     }
     output_char(line->out, '\n');
     uint32_t first_expanded = first_expanded_frame(line), depth = depth_to_show(line);
     for (uint32_t i = 0; i < depth; i++)
-        frame_texts_write(i < first_expanded ? layout->plain_frames : layout->expanded_frames, sample->stack[i],
-                          sample->ids[i], sample->addresses[i], line->out);
+        frame_texts_write(i < first_expanded ? layout->plain_frames : layout->expanded_frames, sample->ids[i],
+                          sample->addresses[i], line->out);
 }
 
 /* A thread that stays on one line has it printed once. */

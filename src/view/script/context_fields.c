@@ -3,41 +3,14 @@
 #include "trace/sink.h"
 #include "view/script/line.h"
 
-#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
-
 enum {
-    WIDEST_COLUMN = 16,
-    LONGEST_NUMBER = 20
+    WIDEST_COLUMN = 16
 };
-
-/* A number against the right edge of its column, and the character after it. Every line has several, so this writes
- * in place, with none of the calls to memset and memcpy that output_unsigned makes. */
-static inline void write_column(struct output *out, uint64_t value, size_t width, char fill, char next)
-{
-    char *start = output_reserve(out, LONGEST_NUMBER + 1);
-    memset(start, fill, WIDEST_COLUMN);
-    uint64_t limit = 1;
-    for (size_t i = 0; i < width; i++)
-        limit *= 10;
-    if (UNLIKELY(value >= limit))
-        for (uint64_t rest = value / limit; rest; rest /= 10)
-            width++;
-    char *digit = start + width;
-    *digit = next;
-    do
-        *--digit = (char)('0' + value % 10);
-    while (value /= 10);
-    out->size += width + 1;
-}
 
 static void write_id(struct output *out, int32_t id, char next)
 {
-    if (LIKELY(id >= 0)) {
-        write_column(out, (uint64_t)id, 7, ' ', next);
-    } else {
-        output_signed(out, id, 7);
-        output_char(out, next);
-    }
+    output_signed(out, id, 7);
+    output_char(out, next);
 }
 
 /* NULL for a record of the host. */
@@ -134,15 +107,6 @@ void print_misc(const struct line *line)
     output_padded(line->out, detail_letters(line->record), (int)strlen(mode) - 6);
 }
 
-static inline void write_fraction(const struct line *line, uint64_t time, char next)
-{
-    uint64_t fraction = time % NANOSECONDS_PER_SECOND;
-    if (line->options->nanoseconds)
-        write_column(line->out, fraction, 9, '0', next);
-    else
-        write_column(line->out, fraction / 1000, 6, '0', next);
-}
-
 void print_time_of_day(const struct line *line)
 {
     const struct features *features = profile_recording(line->profile)->features;
@@ -152,7 +116,10 @@ void print_time_of_day(const struct line *line)
     char date[sizeof "2000-01-01 00:00:00."];
     if (localtime_r(&seconds, &parts))
         output_bytes(line->out, date, strftime(date, sizeof date, "%F %T.", &parts));
-    write_fraction(line, time, ' ');
+    uint64_t fraction = time % NANOSECONDS_PER_SECOND;
+    output_zero_padded(line->out, line->options->nanoseconds ? fraction : fraction / 1000,
+                       line->options->nanoseconds ? 9 : 6);
+    output_char(line->out, ' ');
 }
 
 static uint64_t time_to_show(const struct line *line)
@@ -168,19 +135,61 @@ static uint64_t time_to_show(const struct line *line)
 void print_time(const struct line *line)
 {
     uint64_t time = time_to_show(line);
-    write_column(line->out, time / NANOSECONDS_PER_SECOND, 5, ' ', '.');
-    write_fraction(line, time, ':');
-    output_char(line->out, ' ');
+    size_t size = fraction_size(line->options->nanoseconds);
+    output_unsigned(line->out, time / NANOSECONDS_PER_SECOND, 5);
+    output_char(line->out, '.');
+    store_fraction(output_reserve(line->out, size), time % NANOSECONDS_PER_SECOND, line->options->nanoseconds);
+    line->out->size += size;
 }
 
 void print_period(const struct line *line)
 {
-    write_column(line->out, line->fields->period, 10, ' ', ' ');
+    output_unsigned(line->out, line->fields->period, PERIOD_WIDTH);
+    output_char(line->out, ' ');
 }
 
 void print_event(const struct line *line)
 {
     output_bytes(line->out, line->layout->event_label.data, line->layout->event_label.size);
+}
+
+void print_context(const struct line *line)
+{
+    for (size_t i = 0; i < line->layout->context_printer_count; i++)
+        line->layout->printers[i](line);
+}
+
+void print_new_head(const struct line *sample_line, const struct brief *sample)
+{
+    const struct sample_fields fields = {
+        .time = sample->time, .period = sample->period, .pid = sample->pid, .tid = sample->tid, .cpu = sample->cpu};
+    struct line line = *sample_line;
+    line.fields = &fields;
+    line.comm = sample->comm;
+    const struct layout *layout = line.layout;
+    bool in_nanoseconds = line.options->nanoseconds;
+    size_t start = line.out->size;
+    print_context(&line);
+    size_t fraction_offset = line.out->size - start - fraction_size(in_nanoseconds);
+    for (size_t i = layout->context_printer_count; i < layout->head_printer_count; i++)
+        layout->printers[i](&line);
+    size_t size = line.out->size - start;
+    if (size > LONGEST_KNOWN_HEAD)
+        return;
+    struct known_head *head = head_slot(layout->heads, sample);
+    *head = (struct known_head){
+        .comm = sample->comm,
+        .second = sample->time - sample->time % NANOSECONDS_PER_SECOND,
+        .period = sample->period,
+        .pid = sample->pid,
+        .tid = sample->tid,
+        .cpu = sample->cpu,
+        .size = (uint8_t)size,
+        .fraction_offset = (uint8_t)fraction_offset,
+        .has_period = layout->fields & FIELD(PERIOD),
+        .in_nanoseconds = in_nanoseconds,
+    };
+    memcpy(head->bytes, line.out->data + start, size);
 }
 
 void print_cgroup(const struct line *line)

@@ -3,11 +3,9 @@
 #include "base/text.h"
 #include "timeline/marked_lines.h"
 
-/* Each address in the text follows either its first character or a tab that starts a line. */
-struct frame_text {
-    char *bytes; /* NULL until rendered */
-    size_t size;
-    uint64_t address;
+enum {
+    CACHE_LINE = 64,
+    EXPECTED_TEXT_SIZE = 6 * CACHE_LINE
 };
 
 void frame_write_symbol(struct profile *profile, const struct frame *frame, const struct function *function,
@@ -147,26 +145,38 @@ static void change_address(struct frame_text *text, uint64_t address)
         memcpy(before + 1, digits, sizeof digits);
 }
 
-void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint32_t id, uint64_t address,
-                       struct output *out)
+void frame_texts_prepare(struct frame_texts *texts, uint32_t id, uint64_t address)
 {
-    if (UNLIKELY(id >= texts->by_frame.count))
+    if (id >= texts->by_frame.count)
         vec_resize(&texts->by_frame, (size_t)id + 1);
     struct frame_text *text = &texts->by_frame.items[id];
-    if (UNLIKELY(!text->bytes)) {
-        size_t start = out->size;
-        render(texts, frame, address, out);
-        size_t size = out->size - start;
-        *text = (struct frame_text){arena_copy(&texts->arena, out->data + start, size), size, address};
+    if (text->bytes) {
+        change_address(text, address);
         return;
     }
-    if (UNLIKELY(text->address != address))
-        change_address(text, address);
-    output_bytes(out, text->bytes, text->size);
+    struct output *scratch = &texts->scratch;
+    scratch->size = 0;
+    render(texts, brief_frame(texts->profile, id), address, scratch);
+    *text = (struct frame_text){arena_copy(&texts->arena, scratch->data, scratch->size), scratch->size, address};
+}
+
+void frame_texts_expect(const struct frame_texts *texts, const struct brief *samples, size_t count)
+{
+    size_t known = texts->by_frame.count;
+    for (size_t i = 0; known && i < count; i++)
+        prefetch(&texts->by_frame.items[min_u64(samples[i].leaf_id, known - 1)]);
+    for (size_t i = 0; known && i < count; i++) {
+        const struct frame_text *text = &texts->by_frame.items[min_u64(samples[i].leaf_id, known - 1)];
+        /* The same number for every text, since a loop that ends with the text would be mispredicted. */
+#pragma GCC unroll 8
+        for (size_t offset = 0; offset < EXPECTED_TEXT_SIZE; offset += CACHE_LINE)
+            prefetch((const void *)((uintptr_t)text->bytes + min_u64(offset, text->size)));
+    }
 }
 
 void frame_texts_free(struct frame_texts *texts)
 {
     vec_free(&texts->by_frame);
     arena_free(&texts->arena);
+    output_free(&texts->scratch);
 }

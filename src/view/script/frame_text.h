@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "profile/brief.h"
 #include "profile/frame.h"
 #include "view/script/script.h"
 
@@ -16,17 +17,37 @@ struct frame_style {
     const struct path_options *paths;
 };
 
+/* Each address in the text follows either its first character or a tab that starts a line. */
+struct frame_text {
+    char *bytes; /* NULL until rendered */
+    size_t size;
+    uint64_t address;
+};
+
 /* One worker's texts in one style. Set the first two members, and zero the rest. */
 struct frame_texts {
     struct profile *profile;
     struct frame_style style;
     VEC(struct frame_text) by_frame;
     struct arena arena;
+    struct output scratch;
 };
 
-/* The address is the frame's in the sampled process. `out` is in memory. */
-void frame_texts_write(struct frame_texts *texts, const struct frame *frame, uint32_t id, uint64_t address,
-                       struct output *out);
+/* Makes the frame's text, or puts the address into the one that it has. */
+void frame_texts_prepare(struct frame_texts *texts, uint32_t id, uint64_t address);
+
+/* The address is the frame's in the sampled process. */
+static inline void frame_texts_write(struct frame_texts *texts, uint32_t id, uint64_t address, struct output *out)
+{
+    if (UNLIKELY(id >= texts->by_frame.count || !texts->by_frame.items[id].bytes ||
+                 texts->by_frame.items[id].address != address))
+        frame_texts_prepare(texts, id, address);
+    const struct frame_text *text = &texts->by_frame.items[id];
+    output_bytes(out, text->bytes, text->size);
+}
+
+/* Starts fetching the texts that their leaves have. */
+void frame_texts_expect(const struct frame_texts *texts, const struct brief *samples, size_t count);
 
 void frame_texts_free(struct frame_texts *texts);
 

@@ -4,6 +4,7 @@
 #include "events/tracepoint_format.h"
 #include "view/sample_words.h"
 #include "view/script/frame_text.h"
+#include "view/script/head.h"
 #include "view/script/source_text.h"
 
 /* How one worker prints the records of one event. */
@@ -12,6 +13,8 @@ struct layout {
     field_printer *printers[FIELD_COUNT];
     size_t printer_count;
     size_t context_printer_count; /* the first ones, which serve every kind of record */
+    size_t head_printer_count;    /* the first ones too, up to the event */
+    struct known_head *heads;     /* KNOWN_HEADS of them, or NULL if the head is not of the usual kind */
     bool has_call_chain;
     struct output event_label;
     const struct tracepoint_format *tracepoint; /* or NULL */
@@ -50,6 +53,12 @@ struct line {
 /* context_fields.c */
 field_printer print_machine, print_virtual_cpu, print_comm, print_pid, print_tid, print_cpu, print_misc,
     print_time_of_day, print_time, print_period, print_event, print_cgroup;
+
+/* All the fields up to the time. */
+field_printer print_context;
+
+/* Prints a head of the usual kind, and keeps it for the next samples. */
+void print_new_head(const struct line *line, const struct brief *sample);
 
 /* code_fields.c */
 field_printer print_location, print_source_code;

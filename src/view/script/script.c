@@ -58,17 +58,32 @@ static void write_event_label(const struct recording *recording, const struct ev
     output_text(out, ": ");
 }
 
+static bool has_usual_head(const struct script_options *options, field_set fields)
+{
+    field_set up_to_event = 2 * FIELD(EVENT) - 1;
+    return fields & FIELD(TIME) && !(fields & up_to_event & ~HEAD_FIELDS) && options->time_origin == TIME_FROM_BOOT;
+}
+
+static void choose_printers(struct layout *layout)
+{
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        if (layout->fields >> field & 1 && field_printer_of(field))
+            layout->printers[layout->printer_count++] = field_printer_of(field);
+        if (field == FIELD_TIME)
+            layout->context_printer_count = layout->printer_count;
+        if (field == FIELD_EVENT)
+            layout->head_printer_count = layout->printer_count;
+    }
+}
+
 static struct layout *new_layout(const struct script *script, struct worker *worker, const struct event *event)
 {
     struct layout *layout = xcalloc(1, sizeof *layout);
     layout->fields = fields_of(script->options, event);
     layout->has_call_chain = shows_call_chain(script->options, event) && layout->fields & FIELD(IP);
-    for (enum field field = 0; field < FIELD_COUNT; field++) {
-        if (field == FIELD_PERIOD)
-            layout->context_printer_count = layout->printer_count;
-        if (layout->fields >> field & 1 && field_printer_of(field))
-            layout->printers[layout->printer_count++] = field_printer_of(field);
-    }
+    choose_printers(layout);
+    if (has_usual_head(script->options, layout->fields))
+        layout->heads = xcalloc(KNOWN_HEADS, sizeof *layout->heads);
     if (layout->fields & FIELD(TRACE))
         layout->tracepoint = tracepoint_format_of(script->tracepoints, event);
     if (layout->fields & (FIELD(IREGS) | FIELD(UREGS)))
@@ -84,8 +99,8 @@ static struct layout *new_layout(const struct script *script, struct worker *wor
     return layout;
 }
 
-static struct line start_line(const struct script *script, unsigned worker_number, const struct event *event,
-                              struct output *out)
+static inline struct line start_line(const struct script *script, unsigned worker_number, const struct event *event,
+                                     struct output *out)
 {
     struct worker *worker = &script->workers[worker_number];
     if (UNLIKELY(event->index >= worker->layouts.count))
@@ -102,6 +117,15 @@ static bool is_from_guest(const struct sample *sample)
     return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
 }
 
+__attribute__((always_inline)) static inline void print_head(const struct line *line, const struct brief *sample)
+{
+    const struct known_head *head = head_slot(line->layout->heads, sample);
+    if (LIKELY(head_fits(head, sample)))
+        head_write(head, sample, line->out);
+    else
+        print_new_head(line, sample);
+}
+
 static void write_sample(void *context, unsigned worker, const struct sample *sample, struct output *out)
 {
     const struct script *script = context;
@@ -116,16 +140,44 @@ static void write_sample(void *context, unsigned worker, const struct sample *sa
     /* A guest's thread ids are not the host's. */
     char nameless[sizeof ":-2147483648"];
     line.comm = sample->thread.comm;
+    size_t printed = 0;
     if (UNLIKELY(is_from_guest(sample))) {
         snprintf(nameless, sizeof nameless, ":%d", sample->fields.tid);
         line.comm = nameless;
+    } else if (line.layout->heads) {
+        const struct sample_fields *fields = &sample->fields;
+        print_head(&line, &(struct brief){sample->event, line.comm, fields->ip, fields->time, fields->period,
+                                          fields->pid, fields->tid, fields->cpu});
+        printed = line.layout->head_printer_count;
     }
-    for (size_t i = 0; i < line.layout->printer_count; i++)
+    for (size_t i = printed; i < line.layout->printer_count; i++)
         line.layout->printers[i](&line);
     output_char(out, '\n');
     if (line.layout->fields & FIELD(SRCCODE))
         print_source_code(&line);
     line.history->tally.samples++;
+}
+
+static bool takes_briefs(void *context, const struct event *event)
+{
+    const struct script_options *options = ((const struct script *)context)->options;
+    field_set fields = fields_of(options, event);
+    field_set names = FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO) | FIELD(DSOFF) | FIELD(SRCLINE);
+    return !options->dump && has_usual_head(options, fields) && (fields & ~(HEAD_FIELDS | names)) == FIELD(IP);
+}
+
+static void write_briefs(void *context, unsigned worker, const struct brief *samples, size_t count, struct output *out)
+{
+    const struct script *script = context;
+    const struct line line = start_line(script, worker, samples->event, out);
+    struct frame_texts *texts = line.layout->plain_frames;
+    frame_texts_expect(texts, samples, count);
+    for (const struct brief *sample = samples; sample < samples + count; sample++) {
+        print_head(&line, sample);
+        frame_texts_write(texts, sample->leaf_id, sample->ip, out);
+        output_char(out, '\n');
+    }
+    line.history->tally.samples += count;
 }
 
 static void write_trace_message(const struct record *record, struct output *out)
@@ -188,6 +240,8 @@ static struct rendering plan(struct script *script)
                       .accept_context = script},
         .sample = write_sample,
         .other = shows_others ? write_other : NULL,
+        .briefs = write_briefs,
+        .takes_briefs = takes_briefs,
         .context = script,
         .is_sequential = options->dump || options->time_origin != TIME_FROM_BOOT ||
                          fields & (FIELD(DATA_SRC) | FIELD(SRCCODE) | FIELD(CALLINDENT)),
@@ -205,8 +259,10 @@ static void history_free(struct history *history)
 static void worker_free(struct worker *worker)
 {
     vec_foreach (layout, &worker->layouts) {
-        if (*layout)
-            output_free(&(*layout)->event_label);
+        if (!*layout)
+            continue;
+        output_free(&(*layout)->event_label);
+        free((*layout)->heads);
         free(*layout);
     }
     vec_foreach (texts, &worker->styles) {

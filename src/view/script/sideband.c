@@ -85,8 +85,7 @@ void sideband_print(struct line line, const struct other_record *other)
     line.fields = &fields;
     line.comm = thread.comm ? thread.comm : nameless;
     line.kernel_space = thread.kernel_space;
-    for (size_t i = 0; i < line.layout->context_printer_count; i++)
-        line.layout->printers[i](&line);
+    print_context(&line);
     const struct kernel_namer namer = line_kernel_namer(&line);
     record_text_naming(line.out, &other->record, &namer);
 }
