@@ -62,7 +62,7 @@ foreach(type js css)
 endforeach()
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(api|cli)/[^/]*$")
 add_library(sear_core STATIC ${CORE_SOURCES})
 target_include_directories(sear_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(sear_core PUBLIC PkgConfig::DEPENDENCIES ${IBERTY} Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -96,6 +96,8 @@ if(SEAR_STATIC_LIBRARIES)
     endforeach()
     set_target_properties(PkgConfig::DEPENDENCIES PROPERTIES INTERFACE_LINK_LIBRARIES "${chosen}")
 endif()
+
+include(cmake/library.cmake)
 
 if(SEAR_TESTS)
     enable_testing()
