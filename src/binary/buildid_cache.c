@@ -119,7 +119,7 @@ struct error *buildid_cache_add_module(const char *directory, const struct binar
     if (!path)
         return buildid_cache_add_binary(directory, identity->path, binary);
     const struct elf_file *file = binary_image(binary);
-    if (access(path, F_OK) == 0 || fingerprint_of(file) != identity->inode_generation)
+    if (access(path, F_OK) == 0 || fingerprint_afresh(file) != identity->inode_generation)
         return NULL;
     AUTO_FREE char *folder = xstrndup(path, (size_t)(text_base_name(path) - path));
     TRY(file_make_directories(folder, 0755));

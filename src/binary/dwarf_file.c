@@ -2,8 +2,6 @@
 
 #include <elf.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/parallel.h"
 
@@ -100,15 +98,10 @@ bool dwarf_file_find_unit(const struct dwarf_file *file, uint64_t offset, uint64
 
 void dwarf_file_release_pages(const struct dwarf_file *file)
 {
-    const struct elf_file *elf = file->elf;
-    if (!elf->is_mapped || elf->size < WORTH_RELEASING)
-        return;
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
+    for (size_t i = 0; i < SECTION_COUNT && file->elf->size >= WORTH_RELEASING; i++) {
         const struct elf_section *header = find_header(file, i);
-        if (!header || header->size < WORTH_RELEASING || header->offset >= elf->size)
-            continue;
-        uint64_t start = header->offset & -(uint64_t)getpagesize();
-        madvise((void *)(elf->bytes + start), min_u64(header->size, elf->size - start), MADV_DONTNEED);
+        if (header && header->size >= WORTH_RELEASING && !(header->flags & SHF_COMPRESSED))
+            elf_file_release_pages(file->elf, header->offset, header->size);
     }
 }
 

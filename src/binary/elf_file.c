@@ -347,12 +347,14 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
 
     struct inflated_section *inflated = &file->inflated[header - file->sections.items];
     SCOPED_LOCK(&inflated->lock);
-    if (!inflated->tried)
+    if (!inflated->tried) {
+        inflated->tried = true;
         inflated->bytes = header->flags & SHF_COMPRESSED ? inflate_section(file, in, &inflated->size)
                                                          : inflate_old_section(in, &inflated->size);
-    if (!inflated->tried && !inflated->bytes)
-        elf_file_warn_of_packed(file, header->name);
-    inflated->tried = true;
+        if (!inflated->bytes)
+            elf_file_warn_of_packed(file, header->name);
+        elf_file_release_pages(file, header->offset, header->size);
+    }
     if (inflated->bytes)
         *out = (struct section){.bytes = inflated->bytes, .size = inflated->size, .address = header->address};
     return inflated->bytes != NULL;
@@ -361,6 +363,13 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
 bool elf_file_section(struct elf_file *file, const char *name, struct section *out)
 {
     return elf_file_read_section(file, elf_file_find_section(file, name), out);
+}
+
+void elf_file_release_pages(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    uint64_t start = offset & -(uint64_t)getpagesize();
+    if (file->is_mapped && offset < file->size)
+        madvise((void *)(file->bytes + start), offset - start + min_u64(size, file->size - offset), MADV_DONTNEED);
 }
 
 bool elf_file_bytes_at(const struct elf_file *file, uint64_t address, struct section *out)

@@ -60,6 +60,9 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
 /* Both steps in one. */
 bool elf_file_section(struct elf_file *file, const char *name, struct section *out);
 
+/* Gives the mapped pages of that part of the file back. They stay readable. */
+void elf_file_release_pages(const struct elf_file *file, uint64_t offset, uint64_t size);
+
 /* As binary_bytes_at. */
 bool elf_file_bytes_at(const struct elf_file *file, uint64_t address, struct section *out);
 

@@ -14,7 +14,11 @@ static inline bool is_fingerprint(uint64_t inode_generation)
     return inode_generation >> 48 == FINGERPRINT_UNKNOWN >> 48;
 }
 
+/* That of a large file is kept in sear's cache for as long as the file's status stays the same. */
 uint64_t fingerprint_of(const struct elf_file *file);
+
+/* For a file that may have been written to since it was opened. */
+uint64_t fingerprint_afresh(const struct elf_file *file);
 
 /* Where the build-id cache keeps a copy, for the caller to free. NULL if the identity has no fingerprint, or the user
  * no home. The directory is as in binary/buildid_cache.h. */
