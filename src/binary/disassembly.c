@@ -188,10 +188,15 @@ static const char *encoding_of(const struct parser *parser, uint64_t address, si
     struct cursor in = cursor_over(parser->code.bytes + (address - parser->code.address), size);
     if (parser->file->arch == ARCH_ARM64 && size == 4)
         return arena_printf(&parser->out->arena, "%08" PRIx32, le32toh(cursor_u32(&in)));
-    CLEANUP(output_free) struct output text = {0};
-    while (cursor_left(&in))
-        output_printf(&text, text.size ? " %02x" : "%02x", cursor_u8(&in));
-    return arena_copy(&parser->out->arena, text.data, text.size);
+    static const char digits[] = "0123456789abcdef";
+    char *text = arena_alloc(&parser->out->arena, 3 * size);
+    for (char *at = text; cursor_left(&in); at += 3) {
+        uint8_t byte = cursor_u8(&in);
+        at[0] = digits[byte / 16];
+        at[1] = digits[byte % 16];
+        at[2] = cursor_left(&in) ? ' ' : '\0';
+    }
+    return text;
 }
 
 static void add_encodings(const struct parser *parser)
