@@ -3,9 +3,13 @@
 
 #include <dwarf.h>
 
-#include "base/vec.h"
+#include "binary/address_guide.h"
 #include "binary/cfi_entry.h"
 #include "binary/cfi_go.h"
+
+enum {
+    ENTRIES_PER_SEARCH = 256
+};
 
 struct indexed_entry {
     uint64_t start, offset;
@@ -23,6 +27,8 @@ struct table {
     const struct linker_entry *linker_entries;
     uint64_t linker_base;
     VEC(struct indexed_entry) index; /* used where there are no linker entries */
+    size_t searches;
+    struct address_guide guide; /* made once the searches have cost as much as it does */
 };
 
 struct cfi {
@@ -40,12 +46,18 @@ struct cfi *cfi_open(struct binary *binary)
     return cfi;
 }
 
+static void free_table(struct table *table)
+{
+    vec_free(&table->index);
+    address_guide_free(&table->guide);
+}
+
 void cfi_close(struct cfi *cfi)
 {
     if (!cfi)
         return;
-    vec_free(&cfi->eh_frame.index);
-    vec_free(&cfi->debug_frame.index);
+    free_table(&cfi->eh_frame);
+    free_table(&cfi->debug_frame);
     free(cfi);
 }
 
@@ -110,11 +122,25 @@ static struct indexed_entry entry_at(const struct table *table, size_t position)
                                   table->linker_base + entry.entry - table->section.data.address};
 }
 
+static struct item_range range_to_search(struct table *table, uint64_t address)
+{
+    if (!table->count || table->searches++ < table->count / ENTRIES_PER_SEARCH)
+        return (struct item_range){0, table->count};
+    if (!table->guide.item_count) {
+        address_guide_start(&table->guide, table->count, entry_at(table, 0).start,
+                            entry_at(table, table->count - 1).start);
+        for (size_t i = 0; i < table->count; i++)
+            address_guide_add(&table->guide, entry_at(table, i).start);
+    }
+    return address_guide_range(&table->guide, address);
+}
+
 static bool find_in_table(struct binary *binary, struct table *table, uint64_t address, struct cfi_row *out)
 {
     if (!table->is_loaded)
         load_table(binary, table);
-    size_t low = 0, high = table->count;
+    struct item_range range = range_to_search(table, address);
+    size_t low = range.low, high = range.high;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (entry_at(table, middle).start <= address)

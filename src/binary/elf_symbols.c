@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elf.h>
 
+#include "base/pages.h"
+
 static size_t symbol_size(const struct elf_file *file)
 {
     return file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
@@ -99,6 +101,7 @@ static void collect(const struct elf_symbols *symbols, struct symbol_table *tabl
 {
     const struct elf_file *file = symbols->file;
     vec_reserve(&table->entries, table->entries.count + symbols->count);
+    pages_prefer_huge(table->entries.items, symbols->count * sizeof *table->entries.items);
     for (size_t i = 0; i < symbols->count; i++) {
         struct raw_symbol symbol = elf_symbols_read(symbols, i);
         if (symbol.section == SHN_UNDEF || symbol.section >= file->sections.count)

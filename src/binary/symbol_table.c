@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "base/pages.h"
 #include "binary/demangle.h"
 
 enum {
@@ -33,7 +34,8 @@ static void sort_entries(struct symbol_table *table)
     vec_foreach (entry, &table->entries)
         varying |= entry->start ^ table->entries.items[0].start;
 
-    AUTO_FREE struct symbol_entry *spare = xcalloc(count, sizeof *spare);
+    AUTO_FREE struct symbol_entry *spare = xreallocarray(NULL, count, sizeof *spare);
+    pages_prefer_huge(spare, count * sizeof *spare);
     for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
         struct symbol_entry *sorted = spare;
         distribute(table->entries.items, sorted, count, shift);
@@ -48,12 +50,17 @@ void symbol_table_sort(struct symbol_table *table)
     sort_entries(table);
     table->names = xcalloc(table->entries.count, sizeof *table->names);
     table->reach = xcalloc(table->entries.count, sizeof *table->reach);
+    if (!table->entries.count)
+        return;
+    address_guide_start(&table->guide, table->entries.count, table->entries.items[0].start,
+                        vec_last(&table->entries)->start);
     uint64_t reach = 0;
     for (size_t i = 0; i < table->entries.count; i++) {
         const struct symbol_entry *entry = &table->entries.items[i];
         if (!entry->is_label)
             reach = max_u64(reach, entry->start + entry->size);
         table->reach[i] = reach;
+        address_guide_add(&table->guide, entry->start);
     }
 }
 
@@ -85,8 +92,10 @@ static bool is_better_alias(struct symbol_table *table, size_t index, size_t oth
 
 static size_t count_up_to(const struct symbol_table *table, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = table->entries.count;
+    struct item_range range = address_guide_range(&table->guide, address);
+    size_t low = range.low, high = range.high;
+    prefetch(table->reach + low);
+    prefetch((const void *)(table->names + low));
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (table->entries.items[middle].start <= address)
@@ -147,5 +156,6 @@ void symbol_table_free(struct symbol_table *table)
             free(table->names[i]);
     free((void *)table->names);
     free(table->reach);
+    address_guide_free(&table->guide);
     vec_free(&table->entries);
 }

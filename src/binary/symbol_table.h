@@ -2,7 +2,7 @@
  * A zeroed table is empty. Once it is sorted, any thread may search it. */
 #pragma once
 
-#include "base/vec.h"
+#include "binary/address_guide.h"
 #include "binary/binary.h"
 
 /* From the least to the most preferred among aliases. */
@@ -22,6 +22,7 @@ struct symbol_entry {
 
 struct symbol_table {
     VEC(struct symbol_entry) entries;
+    struct address_guide guide;
     uint64_t *reach;        /* the furthest end of a sized symbol, up to each entry */
     _Atomic(char *) *names; /* of each entry, once it has been demangled */
     bool keep_mangled;
