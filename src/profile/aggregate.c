@@ -3,18 +3,17 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "profile/internal.h"
-#include "profile/leaf_sums.h"
-#include "profile/sum_table.h"
+#include "profile/resolver.h"
 
 /* One worker's rows. A row's identity is the view's key, then the stack's frame ids, then unwound_from. */
 struct tally {
     const struct aggregation *aggregation;
     const struct sample *sample;
-    uint64_t samples;  /* that it stands for */
     uint64_t position; /* of the last record that was added */
     uint32_t calls;    /* for that record */
     struct sum_table sums;
-} __attribute__((aligned(128)));
+    char apart_from_the_next[128];
+};
 
 void tally_add(struct tally *tally, const void *key, uint64_t weight)
 {
@@ -31,7 +30,7 @@ void tally_add(struct tally *tally, const void *key, uint64_t weight)
     tally->calls = tally->position == sample->position ? tally->calls + 1 : 0;
     tally->position = sample->position;
     sum->weight = weight;
-    sum->samples = tally->samples;
+    sum->samples = sample->count;
     sum->first = (struct instant){sample->fields.time, sample->position};
     sum->first_call = tally->calls;
     sum_table_add(&tally->sums, sum);
@@ -44,44 +43,13 @@ static void classify(void *context, unsigned worker, const struct sample *sample
     tally->aggregation->classify(tally->aggregation->context, worker, sample, tally);
 }
 
-struct summing {
-    struct profile *profile;
-    struct tally tallies[MAX_WORKERS];
-    struct leaf_sums leaf_sums[MAX_WORKERS];
-};
-
-static void classify_leaf_sums(void *context, UNUSED unsigned worker, size_t owner)
-{
-    struct summing *summing = context;
-    struct leaf_sums *sums = &summing->leaf_sums[owner];
-    struct sample sample = {0};
-    vec_foreach (sum, &sums->by_frame) {
-        if (!sum->event)
-            continue;
-        sample.event = sum->event;
-        sample.position = sum->first.position;
-        sample.fields.time = sum->first.time;
-        sample.fields.period = sum->period;
-        sample.leaf_id = (uint32_t)(sum - sums->by_frame.items);
-        sample.leaf = frame_table_frame(&summing->profile->frames, sample.leaf_id);
-        summing->tallies[owner].samples = sum->samples;
-        classify(summing->tallies, (unsigned)owner, &sample);
-    }
-    vec_free(&sums->by_frame);
-}
-
-static struct error *sum_samples(struct summing *summing, const struct aggregation *aggregation)
+static struct error *sum_samples(struct profile *profile, const struct aggregation *aggregation, struct tally *tallies)
 {
     const struct selection *selection = &aggregation->selection;
-    unsigned workers = summing->profile->workers;
-    for (unsigned i = 0; i < workers; i++)
-        summing->tallies[i] = (struct tally){.aggregation = aggregation, .samples = 1};
-    bool sums_leaves = aggregation->is_by_leaf && !selection->with_stacks && !selection->accept;
-    struct visitor visitor = {selection, classify, summing->tallies, sums_leaves ? summing->leaf_sums : NULL};
-    struct error *error = profile_visit(summing->profile, &visitor);
-    if (sums_leaves)
-        parallel_for(workers, workers, classify_leaf_sums, summing);
-    return error;
+    for (unsigned i = 0; i < profile->workers; i++)
+        tallies[i] = (struct tally){.aggregation = aggregation};
+    return profile_visit(
+        profile, &(struct visitor){selection, classify, tallies, aggregation->is_by_code && !selection->accept});
 }
 
 struct merging {
@@ -114,11 +82,9 @@ static int compare_first_calls(const void *left, const void *right)
 static struct sort_item *sums_in_order(const struct sum_table *sums)
 {
     struct sort_item *order = xreallocarray(NULL, sums->count, sizeof *order);
-    for (size_t i = 0, offset = 0; i < sums->count; i++) {
-        const struct sum *sum = (const struct sum *)(sums->sums + offset);
-        order[i] = (struct sort_item){sum->first.time, sum};
-        offset += sum_size(sum->size);
-    }
+    struct sort_item *next = order;
+    sum_table_foreach (sum, sums)
+        *next++ = (struct sort_item){sum->first.time, sum};
     sort_by_key(order, sums->count);
     for (size_t start = 0, end = 0; start < sums->count; start = end) {
         while (end < sums->count && order[end].key == order[start].key)
@@ -147,9 +113,8 @@ static struct row row_of(const struct sum *sum, size_t key_size)
 
 struct error *profile_aggregate(struct profile *profile, const struct aggregation *aggregation, struct table *table)
 {
-    struct summing summing = {.profile = profile};
-    struct tally *tallies = summing.tallies;
-    struct error *error = sum_samples(&summing, aggregation);
+    AUTO_FREE struct tally *tallies = xcalloc(profile->workers, sizeof *tallies);
+    struct error *error = sum_samples(profile, aggregation, tallies);
     merge_tallies(tallies, profile->workers);
 
     *table = (struct table){.sums = xmemdup(&tallies->sums, sizeof tallies->sums)};

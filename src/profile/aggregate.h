@@ -18,9 +18,9 @@ struct aggregation {
     void (*classify)(void *context, unsigned worker, const struct sample *sample, struct tally *tally);
     void *context;
 
-    /* Of a sample without a stack, `classify` reads only the leaf, the event and the period, which is the weight.
-     * It may then be called once for many such samples, with the sum of their periods. */
-    bool is_by_leaf;
+    /* Of a sample, `classify` reads only the event, the cpumode, the thread's names and spaces, the frames and the
+     * period, which is the weight. It may then be called once for many samples, with the sum of their periods. */
+    bool is_by_code;
 };
 
 /* Keys are compared as bytes, so they must have no padding. Interned pointers make good keys. */

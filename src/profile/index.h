@@ -36,7 +36,8 @@ struct chunk {
     uint64_t last_time;
     uint64_t untimed; /* the time given to its records that carry none */
     VEC(struct span) spans;
-    size_t known_events; /* when it was surveyed */
+    size_t known_events;    /* when it was surveyed */
+    bool has_large_samples; /* as stack copies make them */
 
     /* NULL, or the samples without their stack copies, each after its offset in the block. */
     const uint8_t *digest;

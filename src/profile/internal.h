@@ -12,14 +12,13 @@ struct profile {
     struct frame_table frames;
     struct jit_names *jit_names;
     unsigned workers;
-    struct resolver **resolvers; /* one for each worker, made on its first job */
+    struct resolver **resolvers;   /* one for each worker, made on its first job */
+    const struct visitor *visitor; /* during profile_visit */
     atomic_uint_fast64_t jobs_done;
 };
 
 /* Calls `work` after each round of the index, until the recording ends or something fails. */
 MUST_USE struct error *profile_read(struct profile *profile, struct error *(*work)(void *context), void *context);
-
-struct visitor;
 
 /* As profile_walk. */
 MUST_USE struct error *profile_visit(struct profile *profile, const struct visitor *visitor);

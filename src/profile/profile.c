@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "perfdata/features.h"
 #include "profile/internal.h"
-#include "profile/leaf_sums.h"
+#include "profile/repeats.h"
 #include "trace/stream.h"
 
 enum {
@@ -148,6 +148,13 @@ static void warn_of_omissions(const struct profile *profile)
             stacks_not_begun);
 }
 
+static void begin_round(const struct profile *profile, struct resolver *resolver)
+{
+    if (profile->visitor && resolver_is_outdated(resolver))
+        repeats_flush(resolver, profile->visitor);
+    resolver_begin_round(resolver);
+}
+
 struct error *profile_read(struct profile *profile, struct error *(*work)(void *context), void *context)
 {
     notify_progress(profile->index.notifier, "reading", 0, 1);
@@ -158,7 +165,7 @@ struct error *profile_read(struct profile *profile, struct error *(*work)(void *
             jit_names_begin_round(profile->jit_names);
         for (unsigned i = 0; i < profile->workers; i++)
             if (profile->resolvers[i])
-                resolver_begin_round(profile->resolvers[i]);
+                begin_round(profile, profile->resolvers[i]);
         TRY(work(context));
         TRY(take_first_failure(profile));
     }
@@ -166,11 +173,6 @@ struct error *profile_read(struct profile *profile, struct error *(*work)(void *
         warn_of_omissions(profile);
     return NULL;
 }
-
-struct walk {
-    struct profile *profile;
-    struct visitor visitor;
-};
 
 static void walk_chunk(struct resolver *resolver, const struct chunk *chunk, const struct visitor *visitor)
 {
@@ -210,11 +212,11 @@ static size_t job_count(const struct index *index)
 
 static void walk_chunks(void *context, unsigned worker, size_t job)
 {
-    const struct walk *walk = context;
-    const struct index *index = &walk->profile->index;
+    struct profile *profile = context;
+    const struct index *index = &profile->index;
     size_t first = job * CHUNKS_PER_EVICTION, end = min_u64(first + CHUNKS_PER_EVICTION, index->chunks.count);
-    struct resolver *resolver = profile_resolver(walk->profile, worker);
-    const struct visitor *visitor = &walk->visitor;
+    struct resolver *resolver = profile_resolver(profile, worker);
+    const struct visitor *visitor = profile->visitor;
     bool has_touched_file = false;
     for (size_t i = first; i < end; i++) {
         const struct chunk *chunk = index->chunks.items[i];
@@ -225,29 +227,41 @@ static void walk_chunks(void *context, unsigned worker, size_t job)
             walk_digest(resolver, chunk, visitor);
             continue;
         }
-        if (visitor->leaf_sums && !resolver->has_python)
-            leaf_sums_walk(&visitor->leaf_sums[worker], resolver, chunk, visitor);
+        if (visitor->takes_repeats && !chunk->has_large_samples && repeats_are_possible(resolver))
+            repeats_walk(resolver, chunk, visitor);
         else
             walk_chunk(resolver, chunk, visitor);
         has_touched_file = true;
     }
     if (has_touched_file)
         index_evict(index, first, end);
-    profile_advance(walk->profile, job_count(index));
+    profile_advance(profile, job_count(index));
 }
 
 static struct error *walk_round(void *context)
 {
-    const struct walk *walk = context;
-    parallel_for(walk->profile->workers, job_count(&walk->profile->index), walk_chunks, context);
+    const struct profile *profile = context;
+    parallel_for(profile->workers, job_count(&profile->index), walk_chunks, context);
     return NULL;
+}
+
+static void flush_repeats(void *context, UNUSED unsigned worker, size_t owner)
+{
+    const struct profile *profile = context;
+    if (profile->resolvers[owner])
+        repeats_flush(profile->resolvers[owner], profile->visitor);
 }
 
 struct error *profile_visit(struct profile *profile, const struct visitor *visitor)
 {
     if (!visitor->selection->with_stacks && reader_is_mapped(profile->index.reader) && !profile->index.digest_memory)
         profile->index.digest_memory = xcalloc(profile->workers, sizeof *profile->index.digest_memory);
-    return profile_read(profile, walk_round, &(struct walk){profile, *visitor});
+    profile->visitor = visitor;
+    struct error *error = profile_read(profile, walk_round, profile);
+    if (visitor->takes_repeats)
+        parallel_for(profile->workers, profile->workers, flush_repeats, profile);
+    profile->visitor = NULL;
+    return error;
 }
 
 struct error *profile_walk(struct profile *profile, const struct selection *selection,

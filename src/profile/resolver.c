@@ -14,6 +14,8 @@ enum {
     TIMED_BITS = 15
 };
 
+#define CODE_OF_USER (PERF_RECORD_MISC_CPUMODE_MASK + 1)
+
 static void set_known_frames(struct resolver *resolver, unsigned bits)
 {
     resolver->known_frames = pages_alloc_table(sizeof(struct known_frame) << bits);
@@ -44,6 +46,9 @@ void resolver_free(struct resolver *resolver)
     vec_free(&resolver->totals);
     vec_free(&resolver->roles);
     map_free(&resolver->realm_numbers);
+    intern_free(&resolver->kind_numbers);
+    vec_free(&resolver->thread_kinds);
+    sum_table_free(&resolver->repeats);
     pages_free(resolver->known_frames, sizeof(struct known_frame) << resolver->known_bits);
     free(resolver->timed_frames);
     error_free(resolver->error);
@@ -61,6 +66,14 @@ static void forget_spaces(struct resolver *resolver)
     resolver->epoch = timeline_epoch(resolver->index->timeline);
 }
 
+bool resolver_is_outdated(const struct resolver *resolver)
+{
+    const struct timeline *timeline = resolver->index->timeline;
+    return resolver->is_unwound != timeline_is_unwound(timeline) ||
+           resolver->has_python != timeline_has_python(timeline) ||
+           resolver->has_jit_dumps != timeline_has_jit_dumps(timeline);
+}
+
 void resolver_begin_round(struct resolver *resolver)
 {
     if (resolver->epoch != timeline_epoch(resolver->index->timeline))
@@ -71,6 +84,7 @@ void resolver_begin_round(struct resolver *resolver)
     resolver->moment = (struct moment){0};
     resolver->is_unwound = timeline_is_unwound(resolver->index->timeline);
     resolver->has_python = timeline_has_python(resolver->index->timeline);
+    resolver->has_jit_dumps = timeline_has_jit_dumps(resolver->index->timeline);
     memset(resolver->threads, 0, sizeof resolver->threads);
 }
 
@@ -151,33 +165,46 @@ static const struct frame *find_frame(struct resolver *resolver, const struct re
 
 static bool has_changing_code(const struct resolver *resolver, const struct module *module)
 {
-    return module->jit_marker.path || (resolver->index->is_live && module->kind == MODULE_ANONYMOUS);
+    return (resolver->has_jit_dumps && module->jit_marker.path) ||
+           (resolver->index->is_live && module->kind == MODULE_ANONYMOUS);
 }
 
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return)
 {
     const struct mapping *mapping = space_find(realm->space, address);
+    bool is_code = realm->number == realm->code_number || (mapping && mapping->is_executable);
+    uint32_t role = (is_code ? realm->code_number : realm->number) + is_return;
+    resolver->sample.has_left_code |= mapping && !is_code;
+    const struct known_frame *known = is_code ? NULL : resolver_known_frame(resolver, address, role);
+    if (known)
+        return known->id;
     if (mapping && has_changing_code(resolver, mapping->module))
         return timed_frame_id(resolver, realm, mapping->module, address, is_return);
     if (resolver->known_count * 3 >= (size_t)1 << resolver->known_bits)
         make_room_for_frames(resolver);
     uint32_t id = find_frame(resolver, realm, mapping, address, is_return)->id;
-    remember_frame(resolver, (struct known_frame){address, realm->number + is_return, id});
+    remember_frame(resolver, (struct known_frame){address, role, id});
     return id;
+}
+
+/* The tag is a cpumode or CODE_OF_USER. A space is aligned to eight bytes, which leaves room for it. */
+static uint32_t realm_number(struct resolver *resolver, const struct space *space, uint8_t tag)
+{
+    uint64_t key = (uintptr_t)space << 1 | tag;
+    if (!map_get(&resolver->realm_numbers, key).number)
+        map_set_number(&resolver->realm_numbers, key, 2 * (resolver->realm_numbers.count + 1));
+    return (uint32_t)map_get(&resolver->realm_numbers, key).number;
 }
 
 static struct realm realm_of(struct resolver *resolver, const struct space *space, uint8_t cpumode)
 {
-    /* A space is aligned to eight bytes, which leaves room for the mode. */
-    uint64_t key = (uintptr_t)space | cpumode;
-    if (!map_get(&resolver->realm_numbers, key).number)
-        map_set_number(&resolver->realm_numbers, key, 2 * (resolver->realm_numbers.count + 1));
-    return (struct realm){space, (uint32_t)map_get(&resolver->realm_numbers, key).number, cpumode};
+    uint32_t number = realm_number(resolver, space, cpumode);
+    return (struct realm){space, number, number, cpumode};
 }
 
 struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode)
 {
-    const struct space *guest = timeline_guest_kernel(resolver->index->timeline, resolver->moment.number);
+    const struct space *guest = resolver->thread->state.guest_space;
     return realm_of(resolver, cpumode == PERF_RECORD_MISC_GUEST_KERNEL ? guest : NULL, cpumode);
 }
 
@@ -200,32 +227,66 @@ uint64_t sample_moment(const struct sample *sample)
     return sample->resolver->moment.number;
 }
 
+static void name_by_tid(struct resolver *resolver, struct cached_thread *slot)
+{
+    char placeholder[sizeof ":-2147483648"];
+    snprintf(placeholder, sizeof placeholder, ":%d", slot->tid);
+    slot->state.comm = profile_intern_text(resolver->profile, placeholder);
+    if (!slot->state.last_comm)
+        slot->state.last_comm = slot->state.comm;
+}
+
+static void find_kind(struct resolver *resolver, struct cached_thread *slot)
+{
+    const struct thread_state *state = &slot->state;
+    const void *const traits[] = {state->comm, state->last_comm, state->space, state->kernel_space, state->guest_space};
+    slot->kind = intern(&resolver->kind_numbers, traits, sizeof traits);
+    if (slot->kind == resolver->thread_kinds.count)
+        vec_push(&resolver->thread_kinds, *slot);
+}
+
 void resolver_learn_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid)
 {
     *slot =
         (struct cached_thread){pid, tid, timeline_thread(resolver->index->timeline, pid, tid, resolver->moment.number)};
     slot->user = realm_of(resolver, slot->state.space, PERF_RECORD_MISC_USER);
+    slot->user.code_number = realm_number(resolver, slot->state.code, CODE_OF_USER);
     slot->kernel = realm_of(resolver, slot->state.kernel_space, PERF_RECORD_MISC_KERNEL);
-    if (slot->state.comm && slot->state.last_comm)
-        return;
-    char placeholder[sizeof ":-2147483648"];
-    snprintf(placeholder, sizeof placeholder, ":%d", tid);
-    slot->state.comm = profile_intern_text(resolver->profile, placeholder);
-    if (!slot->state.last_comm)
-        slot->state.last_comm = slot->state.comm;
+    if (!slot->state.comm || !slot->state.last_comm)
+        name_by_tid(resolver, slot);
+    if (!resolver->index->is_live)
+        find_kind(resolver, slot);
+}
+
+static inline void find_leaf(struct resolver *resolver)
+{
+    struct sample *sample = &resolver->sample;
+    sample->thread = resolver->thread->state;
+    sample->has_left_code = false;
+    sample->leaf_id = frame_id_at(resolver, sample->fields.ip, sample->fields.cpumode);
+    sample->leaf = frame_table_frame(resolver->frames, sample->leaf_id);
 }
 
 static inline void deliver(struct resolver *resolver, const struct visitor *visitor)
 {
     struct sample *sample = &resolver->sample;
     const struct selection *selection = visitor->selection;
-    resolver_count(resolver, sample->event, sample->fields.period);
+    struct event_totals *totals = &resolver->totals.items[sample->event->index];
+    totals->samples += sample->count;
+    totals->period += sample->fields.period;
     sample->depth = sample->unwound_from = 0;
     if (selection->accept && !selection->accept(selection->accept_context, resolver->worker, sample))
         return;
     if (selection->with_stacks || UNLIKELY(resolver->has_python && selection->with_python_stacks))
         resolver_find_stack(resolver, selection);
     visitor->visit(visitor->context, resolver->worker, sample);
+}
+
+void resolver_visit_sum(struct resolver *resolver, const struct cached_thread *thread, const struct visitor *visitor)
+{
+    resolver->thread = thread;
+    find_leaf(resolver);
+    deliver(resolver, visitor);
 }
 
 static void deliver_counters(struct resolver *resolver, const struct chunk *chunk, const struct visitor *visitor)
@@ -250,6 +311,7 @@ void resolver_visit(struct resolver *resolver, const struct chunk *chunk, const 
     struct sample *sample = &resolver->sample;
     sample->record = record_at(bytes);
     sample->position = chunk->block.position + offset;
+    sample->count = 1;
     sample->event = record_event(resolver->index->recording, &sample->record);
     if (UNLIKELY(!sample->event))
         return;
@@ -260,15 +322,13 @@ void resolver_visit(struct resolver *resolver, const struct chunk *chunk, const 
     }
     struct instant instant = {index_order_time(resolver->index, chunk, sample->fields.time), sample->position};
     resolver->thread = resolver_find_thread(resolver, instant, sample->fields.pid, sample->fields.tid);
-    sample->thread = resolver->thread->state;
     uint8_t cpumode = sample->fields.cpumode;
     bool is_guest = cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
     if (UNLIKELY(is_guest && !visitor->selection->with_guests)) {
         resolver->guest_samples++;
         return;
     }
-    sample->leaf_id = frame_id_at(resolver, sample->fields.ip, cpumode);
-    sample->leaf = frame_table_frame(resolver->frames, sample->leaf_id);
+    find_leaf(resolver);
     if (UNLIKELY(resolver->has_python))
         resolver_settle_python_leaf(resolver);
     /* In a pipe, a sample's event may have been described only after the index had passed the sample. */

@@ -4,6 +4,7 @@
 
 #include "profile/frame_table.h"
 #include "profile/index.h"
+#include "profile/sum_table.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -14,7 +15,8 @@ enum {
 /* Where addresses are looked up: a space and a cpumode. */
 struct realm {
     const struct space *space;
-    uint32_t number; /* even, never 0, and another for each realm that the resolver has met */
+    uint32_t number;      /* even, never 0, and another for each realm that the resolver has met */
+    uint32_t code_number; /* the same, but shared by all realms with these executable mappings */
     uint8_t cpumode;
 };
 
@@ -22,11 +24,12 @@ struct cached_thread {
     int32_t pid, tid;
     struct thread_state state;
     struct realm user, kernel;
+    uint32_t kind; /* shared by the threads that have these names and spaces */
 };
 
 struct known_frame {
     uint64_t address;
-    uint32_t role; /* the realm's number, plus one for a return address; 0 in an empty slot */
+    uint32_t role; /* a number of the realm, plus one for a return address; 0 in an empty slot */
     uint32_t id;
 };
 
@@ -41,7 +44,7 @@ struct visitor {
     const struct selection *selection;
     void (*visit)(void *context, unsigned worker, const struct sample *sample);
     void *context;
-    struct leaf_sums *leaf_sums; /* NULL, or one for each worker, which may take samples in place of `visit` */
+    bool takes_repeats; /* see profile/repeats.h */
 };
 
 struct resolver {
@@ -58,13 +61,16 @@ struct resolver {
     struct sample sample;
     struct moment moment;
     bool is_unwound; /* sear unwound the call chains while recording */
-    bool has_python;
+    bool has_python, has_jit_dumps;
     VEC(uint8_t) roles; /* by frame: what each is to the Python interpreter */
     struct unwinder *unwinder;
     struct cached_thread threads[CACHED_THREADS];
     const struct cached_thread *thread; /* the sample's */
     uint32_t epoch;                     /* of the timeline, in which the realms and the known frames hold */
     struct map realm_numbers;
+    struct intern_table kind_numbers;
+    VEC(struct cached_thread) thread_kinds; /* the first thread of each */
+    struct sum_table repeats;
     struct known_frame *known_frames;
     size_t known_count;
     unsigned known_bits;              /* the table has two to this power slots */
@@ -80,12 +86,18 @@ struct resolver {
 struct resolver *resolver_new(struct profile *profile, unsigned worker);
 void resolver_free(struct resolver *resolver);
 
+/* Whether the new round changes how frames are found. */
+bool resolver_is_outdated(const struct resolver *resolver);
+
 /* Forgets what a round may have outdated. */
 void resolver_begin_round(struct resolver *resolver);
 
 /* The bytes are the record at that offset of the chunk, or what the digest has of it. */
 void resolver_visit(struct resolver *resolver, const struct chunk *chunk, const uint8_t *bytes, size_t offset,
                     const struct visitor *visitor);
+
+/* Visits the resolver's sample, which the caller has filled up to its fields. */
+void resolver_visit_sum(struct resolver *resolver, const struct cached_thread *thread, const struct visitor *visitor);
 
 /* Takes the error. */
 void resolver_fail(struct resolver *resolver, struct error *error, uint64_t position);
@@ -120,13 +132,6 @@ static inline const struct cached_thread *resolver_find_thread(struct resolver *
     return slot;
 }
 
-static inline void resolver_count(struct resolver *resolver, const struct event *event, uint64_t period)
-{
-    struct event_totals *totals = &resolver->totals.items[event->index];
-    totals->samples++;
-    totals->period += period;
-}
-
 /* Where the sample's addresses of that mode lie. */
 static inline struct realm resolver_realm(struct resolver *resolver, uint8_t cpumode)
 {
@@ -157,7 +162,7 @@ static inline const struct known_frame *resolver_known_frame(const struct resolv
 static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct realm *realm, uint64_t address,
                                          bool is_return)
 {
-    const struct known_frame *known = resolver_known_frame(resolver, address, realm->number + is_return);
+    const struct known_frame *known = resolver_known_frame(resolver, address, realm->code_number + is_return);
     return LIKELY(known) ? known->id : resolver_learn_frame(resolver, realm, address, is_return);
 }
 
@@ -173,5 +178,6 @@ static inline void resolver_expect(const struct resolver *resolver, const struct
         prefetch(record->bytes + record->size - 2 * sizeof(uint64_t));
     }
     uint64_t address = record_field(record, resolver->sample.event->layout.ip, 0);
-    prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.number)]);
+    prefetch(
+        &resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.code_number)]);
 }

@@ -12,6 +12,7 @@ struct sample {
     struct record record;
     uint64_t position; /* of the record in the file */
     const struct event *event;
+    uint64_t count; /* of the samples that it stands for: 1, except under aggregation.is_by_code */
 
     /* Where a leader samples a group's counters, each member that has advanced gets a sample of its own,
      * with the advance as its period. */
@@ -27,6 +28,7 @@ struct sample {
     const uint32_t *ids;       /* of each frame */
     const uint64_t *addresses; /* of each frame in its process */
     uint32_t unwound_from;     /* frames from this index on come from unwinding; `depth` if none does */
+    bool has_left_code;        /* some user frame lies outside the executable mappings, so thread.code may lack it */
 
     struct resolver *resolver; /* private */
 };

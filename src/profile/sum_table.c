@@ -10,11 +10,6 @@ enum {
     CACHE_LINE = 64
 };
 
-struct sum_slot {
-    uint32_t hash;
-    uint32_t place; /* the sum's offset in words, plus one; 0 in an empty slot */
-};
-
 static struct sum *sum_in(const struct sum_table *table, struct sum_slot slot)
 {
     return (struct sum *)(table->sums + (size_t)(slot.place - 1) * WORD);
@@ -37,20 +32,15 @@ static void grow_slots(struct sum_table *table)
     table->slot_count = count;
 }
 
-struct sum *sum_table_prepare(struct sum_table *table, size_t identity_size)
+void sum_table_grow(struct sum_table *table)
 {
-    size_t size = sum_size(identity_size);
-    if (UNLIKELY(table->queue_end + size > table->capacity)) {
-        size_t capacity = max_u64(table->capacity * 2, FIRST_CAPACITY);
-        if (capacity / WORD >= UINT32_MAX)
-            out_of_memory();
-        table->sums = pages_grow(table->sums, table->capacity, capacity);
-        table->capacity = capacity;
-    }
-    struct sum *sum = (struct sum *)(table->sums + table->queue_end);
-    memset((uint8_t *)sum + size - WORD, 0, WORD);
-    sum->size = (uint32_t)identity_size;
-    return sum;
+    size_t capacity = max_u64(table->capacity * 2, FIRST_CAPACITY);
+    if (capacity / WORD >= UINT32_MAX)
+        out_of_memory();
+    table->sums = pages_grow(table->sums, table->capacity, capacity);
+    table->capacity = capacity;
+    if (!table->slots)
+        grow_slots(table);
 }
 
 static bool has_same_identity(const struct sum *a, const struct sum *b)
@@ -87,6 +77,8 @@ static void settle_one(struct sum_table *table, const struct sum *added, uint32_
 
 void sum_table_settle(struct sum_table *table)
 {
+    if (!table->queued)
+        return;
     if ((table->count + table->queued) * 2 >= table->slot_count)
         grow_slots(table);
     size_t mask = table->slot_count - 1;
@@ -108,33 +100,19 @@ void sum_table_settle(struct sum_table *table)
 }
 
 /* Word by word, as the identity was just written: a wider load would have to wait for those stores. */
-static uint32_t hash_identity(const struct sum *sum)
-{
-    uint64_t hash = sum->size;
-    for (size_t i = 0; i * WORD < sum->size; i++)
-        hash = (hash << 23 | hash >> 41) + (sum->identity[i] ^ sum->identity[i] >> 29) * 0x9e3779b97f4a7c15;
-    return (uint32_t)hash_u64(hash);
-}
-
 void sum_table_add(struct sum_table *table, const struct sum *prepared)
 {
-    uint32_t hash = hash_identity(prepared);
-    if (LIKELY(table->slots))
-        __builtin_prefetch(&table->slots[hash & (table->slot_count - 1)]);
-    table->queued_hashes[table->queued++] = hash;
-    table->queue_end += sum_size(prepared->size);
-    if (table->queued == SUM_QUEUE_LENGTH)
-        sum_table_settle(table);
+    uint64_t hash = 0;
+    for (size_t i = 0; i * WORD < prepared->size; i++)
+        hash = sum_hash(hash, prepared->identity[i]);
+    sum_table_add_hashed(table, prepared, hash);
 }
 
 void sum_table_absorb(struct sum_table *table, struct sum_table *other)
 {
     sum_table_settle(other);
-    for (size_t offset = 0; offset < other->size;) {
-        const struct sum *sum = (const struct sum *)(other->sums + offset);
+    sum_table_foreach (sum, other)
         sum_table_add(table, memcpy(sum_table_prepare(table, sum->size), sum, sum_size(sum->size)));
-        offset += sum_size(sum->size);
-    }
     sum_table_free(other);
 }
 

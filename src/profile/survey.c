@@ -8,7 +8,7 @@ enum {
     LARGEST_DIGEST = 32 << 10,
     /* A digest is worth its memory only if it is this many times smaller than its block. */
     LEAST_DIGEST_GAIN = 16,
-    LEAST_DIGESTED_SAMPLE_SIZE = 1024
+    LARGE_SAMPLE_SIZE = 1024
 };
 
 /* A span ends where time runs backward, which is where the recorder went on to another CPU's ring. */
@@ -123,7 +123,8 @@ struct survey *survey_new(const struct index *index, unsigned worker, const stru
     survey->chunk->known_events = index->recording->events.count;
     scan(index, survey);
     size_t samples = survey->records[PERF_RECORD_SAMPLE];
-    if (index->digest_memory && samples && block->size / samples >= LEAST_DIGESTED_SAMPLE_SIZE)
+    survey->chunk->has_large_samples = samples && block->size / samples >= LARGE_SAMPLE_SIZE;
+    if (index->digest_memory && survey->chunk->has_large_samples)
         digest(index->recording, survey->chunk, &index->digest_memory[worker]);
     return survey;
 }

@@ -29,8 +29,10 @@ static struct process recent_spaces(struct move *move, const struct process *old
 {
     struct process process = {0};
     copy_recent_versions(&process.versions, &old->versions, move->horizon);
-    vec_foreach (version, &process.versions)
+    vec_foreach (version, &process.versions) {
         version->space = space_copy(&move->to->arena, version->space, &move->copies);
+        version->code = space_copy(&move->to->arena, version->code, &move->copies);
+    }
     return process;
 }
 

@@ -8,7 +8,7 @@
 /* Both kinds of version begin with their moment, which is all that versions_until reads. */
 struct space_version {
     uint64_t moment;
-    const struct space *space;
+    const struct space *space, *code; /* as in struct thread_state */
 };
 
 struct thread_version {
@@ -49,7 +49,7 @@ struct timeline {
     struct module *truncation;
     uint64_t now;
     uint32_t mapping_count;
-    bool is_live, is_unwound, has_python, lacks_hindsight;
+    bool is_live, is_unwound, has_python, has_jit_dumps, lacks_hindsight;
     uint32_t epoch;
     uint64_t epoch_start, epoch_records, epoch_length;
     struct arena arena;

@@ -3,6 +3,10 @@
 
 #include "base/hash.h"
 
+enum {
+    CODE_SEARCH_DEPTH = 4
+};
+
 struct ranked_mapping {
     struct mapping mapping;
     uint64_t priority; /* taken from where it first lay in memory, which a recording cannot choose */
@@ -96,6 +100,18 @@ static const struct mapping *find_overlap(const struct space *node, uint64_t fir
 const struct mapping *space_find(const struct space *space, uint64_t address)
 {
     return find_overlap(space, address, address);
+}
+
+static bool may_have_code(const struct space *space, uint64_t start, uint64_t end, unsigned depth)
+{
+    const struct mapping *met = start < end ? find_overlap(space, start, end - 1) : NULL;
+    return met && (met->is_executable || !depth || may_have_code(space, start, met->start, depth - 1) ||
+                   may_have_code(space, met->end, end, depth - 1));
+}
+
+bool space_may_have_code(const struct space *space, uint64_t start, uint64_t end)
+{
+    return may_have_code(space, start, end, CODE_SEARCH_DEPTH);
 }
 
 const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end)

@@ -25,6 +25,9 @@ const struct mapping *space_find_offset(const struct space *space, const struct 
 /* The space with that mapping in place of whatever it overlaps. */
 const struct space *space_map(struct arena *arena, const struct space *space, const struct mapping *mapping);
 
+/* False only if no executable mapping overlaps [start, end). It looks at a few mappings at most. */
+bool space_may_have_code(const struct space *space, uint64_t start, uint64_t end);
+
 /* The space with nothing in [start, end). */
 const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end);
 

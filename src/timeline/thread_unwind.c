@@ -56,14 +56,14 @@ static struct unwind_result unwind_thread(struct unwinder *unwinder, const struc
 struct unwind_result thread_unwind(struct unwinder *unwinder, enum arch arch, const struct sample_fields *sample,
                                    const struct thread_state *thread, uint64_t *addresses, size_t capacity)
 {
-    const struct unwind_input input = {arch, sample, thread->space, find_code};
+    const struct unwind_input input = {arch, sample, thread->code, find_code};
     return unwind_thread(unwinder, &input, thread, addresses, capacity);
 }
 
 struct unwind_result thread_unwind_chain(struct unwinder *unwinder, enum arch arch, const struct sample_fields *sample,
                                          const struct thread_state *thread, uint64_t *addresses, size_t capacity)
 {
-    const struct unwind_input input = {arch, sample, thread->space, find_code, .keeps_to_chain = true};
+    const struct unwind_input input = {arch, sample, thread->code, find_code, .keeps_to_chain = true};
     return unwind_thread(unwinder, &input, thread, addresses, capacity);
 }
 
@@ -73,5 +73,5 @@ struct unwind_result thread_check_chain(struct unwinder *unwinder, enum arch arc
     if (!thread->space)
         return (struct unwind_result){size, TRUNCATION_NONE};
     unwinder_set_epoch(unwinder, thread->epoch);
-    return unwind_check_chain(unwinder, &(struct unwind_input){arch, NULL, thread->space, find_code}, chain, size);
+    return unwind_check_chain(unwinder, &(struct unwind_input){arch, NULL, thread->code, find_code}, chain, size);
 }

@@ -33,10 +33,10 @@ static size_t versions_until(const void *versions, size_t count, size_t version_
         begun_ ? &all_->items[begun_ - 1] : NULL;                                                                      \
     })
 
-static const struct space *space_at(const struct process *process, uint64_t moment, struct thread_state *state)
+static struct space_version space_at(const struct process *process, uint64_t moment, struct thread_state *state)
 {
     const struct space_version *version = version_at(process, moment, state);
-    return version ? version->space : NULL;
+    return version ? *version : (struct space_version){0};
 }
 
 static const struct thread_version *thread_at(const struct timeline *timeline, int32_t tid, uint64_t moment,
@@ -52,7 +52,8 @@ static const struct thread_version *thread_at(const struct timeline *timeline, i
 struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid, int32_t tid, uint64_t moment)
 {
     struct thread_state state = {.pid = pid, .epoch = timeline->epoch, .until = UINT64_MAX};
-    state.kernel_space = space_at(&timeline->kernel, moment, &state);
+    state.kernel_space = space_at(&timeline->kernel, moment, &state).space;
+    state.guest_space = space_at(&timeline->guest_kernel, moment, &state).space;
     const struct thread_version *version = thread_at(timeline, tid, moment, &state);
     if (version) {
         state.comm = version->comm || timeline->lacks_hindsight ? version->comm : version->thread->first_comm;
@@ -63,26 +64,25 @@ struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid
     } else if (pid != -1) {
         version = thread_at(timeline, pid, moment, &state);
     }
-    if (version)
-        state.space = space_at(version->thread->process, moment, &state);
+    if (version) {
+        struct space_version spaces = space_at(version->thread->process, moment, &state);
+        state.space = spaces.space;
+        state.code = spaces.code;
+    }
     return state;
 }
 
-const struct space *timeline_guest_kernel(const struct timeline *timeline, uint64_t moment)
+static struct space_version current_spaces(const struct process *process)
 {
-    return space_at(&timeline->guest_kernel, moment, &(struct thread_state){0});
+    return process->versions.count ? *vec_last(&process->versions) : (struct space_version){0};
 }
 
-static const struct space *current_space(const struct process *process)
-{
-    return process->versions.count ? vec_last(&process->versions)->space : NULL;
-}
-
-static void set_space(struct timeline *timeline, struct process *process, const struct space *space)
+static void set_spaces(struct timeline *timeline, struct process *process, struct space_version version)
 {
     if (process->versions.count && vec_last(&process->versions)->moment == timeline->now)
         process->versions.count--;
-    vec_push(&process->versions, (struct space_version){timeline->now, space});
+    version.moment = timeline->now;
+    vec_push(&process->versions, version);
 }
 
 static const struct thread_version *current_thread(const struct timeline *timeline, int32_t tid)
@@ -142,7 +142,7 @@ static struct error *add_fork(struct timeline *timeline, const struct record *re
     history->starts_with_birth |= history->versions.count == 1;
     bool is_new_process = task.pid == task.tid && task.pid != task.parent_pid;
     if (is_new_process && !task.is_synthesized)
-        set_space(timeline, child.thread->process, current_space(parent.thread->process));
+        set_spaces(timeline, child.thread->process, current_spaces(parent.thread->process));
     return NULL;
 }
 
@@ -179,7 +179,12 @@ static struct error *add_comm(struct timeline *timeline, const struct record *re
 static void add_mapping(struct timeline *timeline, struct process *process, struct mapping *mapping)
 {
     mapping->number = timeline->mapping_count++;
-    set_space(timeline, process, space_map(&timeline->arena, current_space(process), mapping));
+    struct space_version version = current_spaces(process);
+    bool keeps_code =
+        version.code && !mapping->is_executable && !space_may_have_code(version.space, mapping->start, mapping->end);
+    version.space = space_map(&timeline->arena, version.space, mapping);
+    version.code = keeps_code ? version.code : version.space;
+    set_spaces(timeline, process, version);
 }
 
 static uint64_t end_of(uint64_t start, uint64_t size)
@@ -234,6 +239,7 @@ static void add_jit_marker(struct timeline *timeline, const struct module *dump,
 {
     const struct event *event = record_event(timeline->modules.recording, record);
     struct jit_marker *marker = &module_for_jit_code(&timeline->modules, dump->pid)->jit_marker;
+    timeline->has_jit_dumps = true;
     if (marker->path != dump->identity.path)
         *marker = (struct jit_marker){dump->identity.path, event ? record_time(event, record) : 0};
 }
@@ -269,13 +275,15 @@ static struct error *add_ksymbol(struct timeline *timeline, const struct record 
 {
     struct ksymbol_record symbol;
     TRY(decode_ksymbol(record, &symbol));
-    const struct space *space = current_space(&timeline->kernel);
+    const struct space *space = current_spaces(&timeline->kernel).space;
     struct python_place place;
     timeline->has_python |= is_python_mark(symbol.address) || is_python_gap(symbol.address);
     if (symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) {
         const struct mapping *old = space_find(space, symbol.address);
-        if (old && old->module->kind == MODULE_KERNEL_SYMBOL)
-            set_space(timeline, &timeline->kernel, space_unmap(&timeline->arena, space, old->start, old->end));
+        if (old && old->module->kind == MODULE_KERNEL_SYMBOL) {
+            space = space_unmap(&timeline->arena, space, old->start, old->end);
+            set_spaces(timeline, &timeline->kernel, (struct space_version){.space = space, .code = space});
+        }
     } else if (symbol.address == MARK_UNWOUND) {
         timeline->is_unwound = true;
     } else if (decode_python_mark(&symbol, &place)) {
@@ -413,6 +421,11 @@ bool timeline_is_unwound(const struct timeline *timeline)
 bool timeline_has_python(const struct timeline *timeline)
 {
     return timeline->has_python;
+}
+
+bool timeline_has_jit_dumps(const struct timeline *timeline)
+{
+    return timeline->has_jit_dumps;
 }
 
 const struct marked_line *timeline_python_line(const struct timeline *timeline, uint64_t address)

@@ -22,7 +22,10 @@ struct thread_state {
     const char *comm;      /* interned and free of control characters; NULL if the recording has none */
     const char *last_comm; /* the last name that is known for the thread */
     const struct space *space;
+    /* An earlier space with the same executable mappings. What is cached by it outlives the mapping of mere data. */
+    const struct space *code;
     const struct space *kernel_space;
+    const struct space *guest_space; /* of the guest kernel, for samples in guest mode */
     int32_t pid;
     bool has_executed;                 /* the recording holds an exec of this thread */
     uint32_t first_mapping_of_program; /* a mapping with a lower number was made before that exec */
@@ -49,9 +52,6 @@ MUST_USE struct error *timeline_add(struct timeline *timeline, const struct reco
 /* An unknown thread has no name, and the space of its process. */
 struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid, int32_t tid, uint64_t moment);
 
-/* The mappings of the guest kernel, for samples in guest mode. */
-const struct space *timeline_guest_kernel(const struct timeline *timeline, uint64_t moment);
-
 size_t timeline_module_count(const struct timeline *timeline);
 struct module *timeline_module(const struct timeline *timeline, size_t index);
 
@@ -71,6 +71,9 @@ bool timeline_is_unwound(const struct timeline *timeline);
 
 /* Whether the recording has named any Python frame, or the lack of one. */
 bool timeline_has_python(const struct timeline *timeline);
+
+/* Whether any module has a jit_marker. */
+bool timeline_has_jit_dumps(const struct timeline *timeline);
 
 /* What a mark stands for, or NULL: timeline/marked_lines.h. */
 const struct marked_line *timeline_python_line(const struct timeline *timeline, uint64_t address);

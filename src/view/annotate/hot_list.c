@@ -202,7 +202,7 @@ struct error *hot_list_collect(struct hot_list *list, struct profile *profile, c
                       .accept_context = &collector},
         .key_size = sizeof(struct leaf_key),
         .classify = classify,
-        .is_by_leaf = true,
+        .is_by_code = true,
     };
     CLEANUP(table_free) struct table table = {0};
     TRY(filter_check(options->filter, profile));

@@ -143,8 +143,10 @@ struct error *flame_sum_stacks(struct profile *profile, const struct filter *fil
 struct error *flame_from_profile(struct flame_tree *tree, struct profile *profile, const struct flame_source *source,
                                  struct quality *quality)
 {
-    struct aggregation aggregation = {
-        .key_size = sizeof(struct key), .classify = classify, .context = tree->keeps_portions ? profile : NULL};
+    struct aggregation aggregation = {.key_size = sizeof(struct key),
+                                      .classify = classify,
+                                      .context = tree->keeps_portions ? profile : NULL,
+                                      .is_by_code = !tree->keeps_portions};
     CLEANUP(table_free) struct table table = {0};
     TRY(flame_sum_stacks(profile, source->filter, aggregation, &table));
     if (!table.rows.count) {

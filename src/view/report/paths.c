@@ -118,7 +118,9 @@ static inline bool update_situation(const struct collector *collector, struct si
     struct observation *observation = &cache->observation;
     struct situation *situation = &cache->last;
     const struct sample *sample = observation->sample;
-    const struct space *space = sample->depth ? sample->thread.space : NULL;
+    const struct space *space = !sample->depth          ? NULL
+                                : sample->has_left_code ? sample->thread.space
+                                                        : sample->thread.code;
     const char *last_comm = sample->thread.last_comm ? sample->thread.last_comm : sample->thread.comm;
     bool is_hidden = is_sample_hidden(collector, sample);
 
@@ -244,6 +246,14 @@ static void make_paths(struct path_set *set, struct profile *profile, const stru
     vec_free(&words.ids);
 }
 
+static bool is_by_code(const struct collector *collector)
+{
+    for (size_t i = 0; i < collector->capture_count; i++)
+        if (!text_equals(collector->capturing_keys[i]->name, "comm"))
+            return false;
+    return !collector->plan->counts_branches && !collector->plan->order.options.is_memory_mode;
+}
+
 struct error *path_set_collect(struct path_set *set, struct profile *profile, const struct report_plan *plan)
 {
     CLEANUP(collector_free)
@@ -268,6 +278,7 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
         .key_size = sizeof(uint64_t),
         .classify = plan->counts_branches ? count_branches : count_sample,
         .context = &collector,
+        .is_by_code = is_by_code(&collector),
     };
     TRY(profile_aggregate(profile, &aggregation, &set->source->table));
     make_paths(set, profile, plan);
