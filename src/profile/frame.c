@@ -5,10 +5,36 @@
 
 #define BLOCK_SIZE (sizeof(struct frame) << FRAME_BLOCK_BITS)
 
+enum {
+    FIRST_SLOT_COUNT = 256
+};
+
+static void add_to_index(struct frame_index *index, uint64_t entry)
+{
+    size_t slot = entry >> 32 & index->mask;
+    while (atomic_load_explicit(&index->slots[slot], memory_order_relaxed))
+        slot = (slot + 1) & index->mask;
+    atomic_store_explicit(&index->slots[slot], entry, memory_order_release);
+}
+
+static struct frame_index *larger_index(struct frame_index *older)
+{
+    size_t count = older ? 2 * (older->mask + 1) : FIRST_SLOT_COUNT;
+    struct frame_index *index = xcalloc(1, sizeof *index + count * sizeof *index->slots);
+    index->older = older;
+    index->mask = count - 1;
+    for (size_t i = 0; older && i <= older->mask; i++)
+        if (older->slots[i])
+            add_to_index(index, older->slots[i]);
+    return index;
+}
+
 void frame_table_init(struct frame_table *table)
 {
-    for (size_t i = 0; i < FRAME_SHARDS; i++)
+    for (size_t i = 0; i < FRAME_SHARDS; i++) {
         mutex_init_for_brief_use(&table->shards[i].lock);
+        table->indexes[i] = larger_index(NULL);
+    }
     pthread_mutex_init(&table->block_lock, NULL);
     mutex_init_for_brief_use(&table->name_lock);
     pthread_mutex_init(&table->kernel_lock, NULL);
@@ -17,7 +43,10 @@ void frame_table_init(struct frame_table *table)
 void frame_table_free(struct frame_table *table)
 {
     for (size_t i = 0; i < FRAME_SHARDS; i++)
-        map_free(&table->shards[i].ids);
+        for (struct frame_index *index = table->indexes[i], *older; index; index = older) {
+            older = index->older;
+            free(index);
+        }
     for (size_t i = 0; i < FRAME_BLOCKS && table->blocks[i]; i++)
         pages_free(table->blocks[i], BLOCK_SIZE);
     intern_free(&table->function_keys);
@@ -41,24 +70,46 @@ static uint32_t new_frame_id(struct frame_table *table)
     return id;
 }
 
-const struct frame *frame_table_intern(struct frame_table *table, const struct frame *wanted)
+static const struct frame *find_in_index(const struct frame_table *table, const struct frame_index *index,
+                                         uint32_t hash, const struct frame *wanted)
 {
-    uint64_t role = (uint64_t)wanted->cpumode << 1 | wanted->is_return;
-    uint64_t key = hash_pair(wanted->offset, (uintptr_t)wanted->module + (uintptr_t)wanted->jit_code + role);
-    struct frame_shard *shard = &table->shards[key % FRAME_SHARDS];
-    SCOPED_LOCK(&shard->lock);
-    for (uint64_t found; (found = map_get(&shard->ids, key).number); key++) {
-        const struct frame *frame = frame_table_frame(table, (uint32_t)found - 1);
+    for (size_t slot = hash & index->mask;; slot = (slot + 1) & index->mask) {
+        uint64_t entry = atomic_load_explicit(&index->slots[slot], memory_order_acquire);
+        if (!entry)
+            return NULL;
+        if (entry >> 32 != hash)
+            continue;
+        const struct frame *frame = frame_table_frame(table, (uint32_t)entry - 1);
         if (frame->module == wanted->module && frame->offset == wanted->offset && frame->cpumode == wanted->cpumode &&
             frame->is_return == wanted->is_return && frame->jit_code == wanted->jit_code)
             return frame;
     }
+}
+
+static const struct frame *add_frame(struct frame_table *table, size_t shard, uint32_t hash, const struct frame *wanted)
+{
+    SCOPED_LOCK(&table->shards[shard].lock);
+    struct frame_index *index = table->indexes[shard];
+    const struct frame *found = find_in_index(table, index, hash, wanted);
+    if (found)
+        return found;
+    if (++table->shards[shard].count * 2 > index->mask)
+        table->indexes[shard] = index = larger_index(index);
     uint32_t id = new_frame_id(table);
     struct frame *frame = frame_table_frame(table, id);
     *frame = *wanted;
     frame->id = id;
-    map_set_number(&shard->ids, key, id + 1);
+    add_to_index(index, (uint64_t)hash << 32 | (id + 1));
     return frame;
+}
+
+const struct frame *frame_table_intern(struct frame_table *table, const struct frame *wanted)
+{
+    uint64_t role = (uint64_t)wanted->cpumode << 1 | wanted->is_return;
+    uint64_t key = hash_pair(wanted->offset, (uintptr_t)wanted->module + (uintptr_t)wanted->jit_code + role);
+    size_t shard = key % FRAME_SHARDS;
+    const struct frame *found = find_in_index(table, table->indexes[shard], key >> 32, wanted);
+    return found ? found : add_frame(table, shard, key >> 32, wanted);
 }
 
 const struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t offset, uint8_t cpumode,

@@ -12,16 +12,25 @@ enum {
     FRAME_BLOCKS = 1 << 13
 };
 
-/* A part of the index from places to ids, with a lock of its own so that workers seldom meet. */
+/* A hash table that any thread may read while one adds to it. A full one is replaced, and kept for late readers. */
+struct frame_index {
+    struct frame_index *older;
+    size_t mask;
+    _Atomic uint64_t slots[]; /* 32 bits of the place's hash above the id plus one; 0 if empty */
+};
+
+/* The right to add to a part of the index, so that workers seldom meet. */
 struct frame_shard {
     pthread_mutex_t lock;
-    struct map ids; /* plus one, by the hash of the place; a clash takes the next free key */
+    size_t count;
     char apart_from_the_next[64];
 };
 
 struct frame_table {
+    _Atomic(struct frame_index *) indexes[FRAME_SHARDS];
     struct frame_shard shards[FRAME_SHARDS];
     atomic_uint frame_count;
+    char apart_from_the_blocks[64];
     pthread_mutex_t block_lock;
     _Atomic(struct frame *) blocks[FRAME_BLOCKS];
 

@@ -8,8 +8,7 @@
 #include "unwind/unwind.h"
 
 enum {
-    CACHED_THREADS = 256,
-    STACK_PREFETCH_BYTES = 1536
+    CACHED_THREADS = 256
 };
 
 /* Where addresses are looked up: a space and a cpumode. */
@@ -40,6 +39,11 @@ struct timed_frame {
     uint64_t since, until;
 };
 
+/* Where the last sample had its stack copy and its stack pointer, back from its end. The next has mostly the same. */
+struct copy_layout {
+    uint32_t copy, stack_pointer;
+};
+
 struct visitor {
     const struct selection *selection;
     void (*visit)(void *context, unsigned worker, const struct sample *sample);
@@ -64,6 +68,7 @@ struct resolver {
     bool has_python, has_jit_dumps;
     VEC(uint8_t) roles; /* by frame: what each is to the Python interpreter */
     struct unwinder *unwinder;
+    struct copy_layout copy_layout;
     struct cached_thread threads[CACHED_THREADS];
     const struct cached_thread *thread; /* the sample's */
     uint32_t epoch;                     /* of the timeline, in which the realms and the known frames hold */
@@ -114,6 +119,7 @@ bool resolver_show_python(struct resolver *resolver);
 /* Moves a leaf that the view leaves out to its nearest caller. It overwrites the stack. */
 void resolver_settle_python_leaf(struct resolver *resolver);
 
+void resolver_expect_copy(const struct resolver *resolver, const struct record *record);
 struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode);
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return);
 void resolver_learn_thread(struct resolver *resolver, struct cached_thread *slot, int32_t pid, int32_t tid);
@@ -167,16 +173,13 @@ static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct
 }
 
 /* A hint that the record, some way ahead, will be visited: it starts fetching the slot of its leaf,
- * and of a stack copy the top and the size, which follows it. */
+ * and of a stack copy what the unwinder is likely to read. */
 static inline void resolver_expect(const struct resolver *resolver, const struct record *record)
 {
     if (!resolver->thread || !resolver->sample.event)
         return;
-    if (record->size > 2 * STACK_PREFETCH_BYTES) {
-        for (size_t offset = 0; offset < STACK_PREFETCH_BYTES; offset += 64)
-            prefetch(record->bytes + offset);
-        prefetch(record->bytes + record->size - 2 * sizeof(uint64_t));
-    }
+    if (resolver->copy_layout.copy && record->size >= resolver->copy_layout.stack_pointer)
+        resolver_expect_copy(resolver, record);
     uint64_t address = record_field(record, resolver->sample.event->layout.ip, 0);
     prefetch(
         &resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.code_number)]);

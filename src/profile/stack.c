@@ -6,7 +6,9 @@
 enum {
     BRANCH_WORDS = 3,
     BRANCH_FROM = 0,
-    BRANCH_TO = 1
+    BRANCH_TO = 1,
+    CACHE_LINE = 64,
+    HEAD_SIZE = 6 * CACHE_LINE /* of a sample with a stack copy, from the last word of the one before */
 };
 
 struct builder {
@@ -110,6 +112,29 @@ static struct unwinder *unwinder_of(struct resolver *resolver)
     return resolver->unwinder;
 }
 
+static void note_copy_layout(struct resolver *resolver)
+{
+    const struct sample *sample = &resolver->sample;
+    const struct sample_registers *registers = &sample->fields.user_registers;
+    uint64_t places = unwind_place_mask(resolver->index->recording->arch), stack_pointer = places & -places;
+    if (!sample->fields.user_stack || !(registers->mask & stack_pointer))
+        return;
+    const uint8_t *end = sample->record.bytes + sample->record.size;
+    const packed_u64 *value = registers->values + __builtin_popcountll(registers->mask & (stack_pointer - 1));
+    resolver->copy_layout =
+        (struct copy_layout){(uint32_t)(end - sample->fields.user_stack), (uint32_t)(end - (const uint8_t *)value)};
+}
+
+void resolver_expect_copy(const struct resolver *resolver, const struct record *record)
+{
+    const struct copy_layout *layout = &resolver->copy_layout;
+    const uint8_t *end = record->bytes + record->size;
+    for (size_t offset = 0; offset < HEAD_SIZE; offset += CACHE_LINE)
+        prefetch(end - 2 * sizeof(uint64_t) + offset);
+    unwinder_expect(resolver->unwinder, end - layout->copy, layout->copy,
+                    *(const packed_u64 *)(end - layout->stack_pointer));
+}
+
 /* False if the call chain's own user part is better than what the stack copy gives, and so stays. */
 static bool add_unwound(struct builder *builder, bool marks_every_stack)
 {
@@ -119,6 +144,8 @@ static bool add_unwound(struct builder *builder, bool marks_every_stack)
     size_t room = MAX_STACK_DEPTH - 1 - min_u64(builder->user_from, MAX_STACK_DEPTH - 2);
     struct unwind_result result = thread_unwind(unwinder_of(resolver), resolver->index->recording->arch,
                                                 &sample->fields, &sample->thread, addresses, room);
+    if (UNLIKELY(!resolver->copy_layout.copy))
+        note_copy_layout(resolver);
     bool could_not_start = result.truncation == TRUNCATION_NO_BINARY || result.truncation == TRUNCATION_UNSUPPORTED;
     if (could_not_start && result.depth < builder->depth - builder->user_from)
         return false;

@@ -17,7 +17,7 @@ struct rulebook {
     const struct architecture *architecture;
     struct binary *binary;
     struct cfi *cfi;
-    struct map rules, rows, system_stack_calls, frame_sizes; /* by site_key */
+    struct map rules, rows, system_stack_calls, frame_sizes, callees; /* by site_key */
     struct arena arena;
 };
 
@@ -43,6 +43,7 @@ void rulebook_free(struct rulebook *book)
     map_free(&book->rows);
     map_free(&book->system_stack_calls);
     map_free(&book->frame_sizes);
+    map_free(&book->callees);
     arena_free(&book->arena);
     free(book);
 }
@@ -122,8 +123,7 @@ static void describe_call(const struct rulebook *book, const struct site *site, 
     struct cfi_row row;
     enum call_kind call = book->architecture->call_before(book->binary, site->pc, &target);
     rule->may_follow_call = call != CALL_NONE;
-    rule->callee_is_described = call == CALL_DIRECT && cfi_find_row(book->cfi, target, &row) &&
-                                !infer_is_stub(book->architecture, book->binary, target);
+    rule->follows_direct_call = call == CALL_DIRECT;
     rule->is_entry = call == CALL_NONE && cfi_find_row(book->cfi, site->pc, &row) && row.function_start == site->pc;
 }
 
@@ -176,6 +176,23 @@ struct rule rulebook_rule(struct rulebook *book, uint64_t file_offset, bool is_i
         map_set_number(&book->rules, key, packed.number);
     }
     return packed.rule;
+}
+
+bool rulebook_callee_is_described(struct rulebook *book, uint64_t file_offset)
+{
+    uint64_t key = site_key(file_offset, false);
+    uint64_t stored = map_get(&book->callees, key).number; /* one more than the answer */
+    if (!stored) {
+        struct site site;
+        struct cfi_row row;
+        uint64_t target;
+        stored =
+            1 + (find_site(book, file_offset, false, &site) &&
+                 book->architecture->call_before(book->binary, site.pc, &target) == CALL_DIRECT &&
+                 cfi_find_row(book->cfi, target, &row) && !infer_is_stub(book->architecture, book->binary, target));
+        map_set_number(&book->callees, key, stored);
+    }
+    return stored - 1;
 }
 
 const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, bool is_interrupted)

@@ -23,9 +23,9 @@ struct rule {
     uint32_t is_system_stack : 1;  /* see cfi_row */
 
     /* Of a return address. */
-    uint32_t is_entry : 1;            /* no call left it on the stack: it is where some code starts */
-    uint32_t may_follow_call : 1;     /* also where the code cannot be seen */
-    uint32_t callee_is_described : 1; /* its call names a function that has unwind data */
+    uint32_t is_entry : 1;        /* no call left it on the stack: it is where some code starts */
+    uint32_t may_follow_call : 1; /* also where the code cannot be seen */
+    uint32_t follows_direct_call : 1;
 
     int32_t cfa_offset : RULE_CFA_BITS;
     int16_t return_offset, frame_pointer_offset; /* from the CFA; 0 for a value that is still in its register */
@@ -39,6 +39,9 @@ void rulebook_free(struct rulebook *book);
 
 /* The offset in the file is that of an interrupted instruction, or else of the byte before a return address. */
 struct rule rulebook_rule(struct rulebook *book, uint64_t file_offset, bool is_interrupted);
+
+/* For the last byte of a direct call: whether the function that it names has unwind data. */
+bool rulebook_callee_is_described(struct rulebook *book, uint64_t file_offset);
 
 /* The whole row behind a rule, or NULL. It lives as long as the book. */
 const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, bool is_interrupted);

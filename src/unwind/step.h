@@ -33,8 +33,10 @@ static inline bool leads_up_the_stack(const struct architecture *architecture, c
 }
 
 /* For RULE_FROM_SP and RULE_FROM_FP. It keeps track of the stack and frame pointers only. */
-static inline enum outcome step_by_offsets(const struct architecture *architecture, struct rule rule,
-                                           const struct stack_copy *stack, struct registers *registers)
+__attribute__((always_inline)) static inline enum outcome step_by_offsets(const struct architecture *architecture,
+                                                                          struct rule rule,
+                                                                          const struct stack_copy *stack,
+                                                                          struct registers *registers)
 {
     uint64_t cfa, return_address, frame_pointer;
     if (UNLIKELY(rule_cfa(architecture, rule, registers, &cfa) != OUTCOME_FOUND))

@@ -1,28 +1,25 @@
-/* The walk from the sampled instruction to the root, and the cache that makes a frame cheap. */
+/* The walk from the sampled instruction to the root. */
 #include "unwind/unwind.h"
 
 #include <linux/perf_event.h>
 
-#include "base/map.h"
+#include "base/alloc.h"
 #include "unwind/chain.h"
+#include "unwind/rule_cache.h"
 #include "unwind/step.h"
 
-#define CACHE_BITS 13
-
-/* No user address has this bit. */
-#define KEY_INTERRUPTED (UINT64_C(1) << 63)
-
-struct cached_rule {
-    const void *space;
-    uint64_t key;
-    struct rule rule;
+enum {
+    TRAIL_LENGTH = 64,
+    CACHE_LINE = 64,
+    PREFETCHED_TOP = 10 * CACHE_LINE
 };
 
 struct unwinder {
-    struct map rulebooks; /* by binary, so that processes share them */
     uint32_t epoch;
     struct frame_places *places;
-    struct cached_rule cache[1 << CACHE_BITS];
+    uint64_t trail[TRAIL_LENGTH]; /* the stack pointers of the last walk's outermost frames, in no order */
+    size_t trail_length;
+    struct rule_cache rules;
 };
 
 struct walk {
@@ -64,16 +61,14 @@ void unwinder_free(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    map_foreach (entry, &unwinder->rulebooks)
-        rulebook_free(entry->value.pointer);
-    map_free(&unwinder->rulebooks);
+    rule_cache_free(&unwinder->rules);
     free(unwinder);
 }
 
 void unwinder_set_epoch(struct unwinder *unwinder, uint32_t epoch)
 {
     if (UNLIKELY(unwinder->epoch != epoch))
-        memset(unwinder->cache, 0, sizeof unwinder->cache);
+        rule_cache_forget_spaces(&unwinder->rules);
     unwinder->epoch = epoch;
 }
 
@@ -82,56 +77,41 @@ void unwinder_keep_places(struct unwinder *unwinder, struct frame_places *places
     unwinder->places = places;
 }
 
-/* Where the rules for an instruction are. */
-struct location {
-    struct rulebook *book; /* NULL where there are none, and then the fallback holds */
-    uint64_t file_offset;
-    struct rule fallback;
-};
+/* Each frame's place is known only once the one before it is read, so a walk would wait for memory at every frame.
+ * But the outer frames mostly lie where they did a moment ago. */
+void unwinder_expect(const struct unwinder *unwinder, const uint8_t *copy, size_t size, uint64_t address)
+{
+    for (size_t offset = 0; offset < min_u64(size, PREFETCHED_TOP); offset += CACHE_LINE)
+        prefetch(copy + offset);
+    for (size_t i = 0; i < unwinder->trail_length; i++) {
+        uint64_t offset = unwinder->trail[i] - WORD_SIZE - address;
+        prefetch(copy + (offset < size ? offset : 0));
+    }
+}
 
 static struct location locate(const struct walk *walk, uint64_t pc, bool is_interrupted)
 {
-    uint64_t address = pc - !is_interrupted;
-    struct code_region region;
-    if (!walk->input->find_code(walk->input->space, address, &region))
-        return (struct location){.fallback.kind = RULE_UNMAPPED};
-    if (!region.binary || binary_arch(region.binary) != walk->architecture->arch)
-        return (struct location){
-            .fallback = {.kind = region.is_anonymous ? RULE_UNDESCRIBED : RULE_NO_BINARY, .may_follow_call = true}};
-    struct map *books = &walk->unwinder->rulebooks;
-    struct rulebook *book = map_get(books, (uintptr_t)region.binary).pointer;
-    if (!book) {
-        book = rulebook_new(walk->architecture, region.binary);
-        map_set_pointer(books, (uintptr_t)region.binary, book);
-    }
-    return (struct location){book, address - region.start + region.file_offset};
-}
-
-static struct rule look_up_rule(const struct walk *walk, uint64_t pc, bool is_interrupted)
-{
-    struct location location = locate(walk, pc, is_interrupted);
-    return location.book ? rulebook_rule(location.book, location.file_offset, is_interrupted) : location.fallback;
+    return rule_cache_locate(&walk->unwinder->rules, walk->input, pc, is_interrupted);
 }
 
 static inline struct rule find_rule(const struct walk *walk, uint64_t pc, bool is_interrupted)
 {
-    if (UNLIKELY(pc & KEY_INTERRUPTED))
-        return (struct rule){.kind = RULE_UNMAPPED};
-    const void *space = walk->input->space;
-    uint64_t key = is_interrupted ? pc | KEY_INTERRUPTED : pc;
-    struct cached_rule *slot =
-        &walk->unwinder->cache[(key ^ (uintptr_t)space) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
-    if (UNLIKELY(slot->key != key || slot->space != space))
-        *slot = (struct cached_rule){space, key, look_up_rule(walk, pc, is_interrupted)};
-    return slot->rule;
+    return rule_cache_find(&walk->unwinder->rules, walk->input, pc, is_interrupted);
+}
+
+static bool callee_is_described(const struct walk *walk, uint64_t return_address)
+{
+    struct location call = locate(walk, return_address, false);
+    return call.book && rulebook_callee_is_described(call.book, call.file_offset);
 }
 
 /* Why the caller that the callee's rule led to cannot be true. */
-static inline enum truncation doubt_caller(struct rule callee, struct rule caller)
+static inline enum truncation doubt_caller(const struct walk *walk, struct rule callee, struct rule caller, uint64_t pc)
 {
     if (UNLIKELY(callee.kind == RULE_UNDESCRIBED || callee.is_inferred)) {
         /* If the call names a function with rules, the frame record is that function's, and it would be skipped. */
-        if (!caller.may_follow_call || (callee.kind == RULE_UNDESCRIBED && caller.callee_is_described))
+        if (!caller.may_follow_call ||
+            (callee.kind == RULE_UNDESCRIBED && caller.follows_direct_call && callee_is_described(walk, pc)))
             return TRUNCATION_NO_RULES;
     }
     return UNLIKELY(caller.kind == RULE_UNMAPPED) ? TRUNCATION_BAD_FRAME : TRUNCATION_NONE;
@@ -140,7 +120,7 @@ static inline enum truncation doubt_caller(struct rule callee, struct rule calle
 static inline enum truncation add_caller(struct walk *walk, struct rule callee, struct rule caller, uint64_t pc,
                                          bool is_interrupted)
 {
-    enum truncation doubt = doubt_caller(callee, caller);
+    enum truncation doubt = doubt_caller(walk, callee, caller, pc);
     if (UNLIKELY(doubt))
         return doubt;
     if (UNLIKELY(walk->depth == walk->capacity))
@@ -283,17 +263,29 @@ static struct rule recognise_trampoline(const struct walk *walk, struct rule rul
                          .frame_pointer_offset = is_record ? -2 * WORD_SIZE : 0};
 }
 
+static inline void note_place(const struct walk *walk, uint64_t stack_pointer)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    unwinder->trail[(walk->depth - 1) % TRAIL_LENGTH] = stack_pointer;
+    if (UNLIKELY(unwinder->places)) {
+        unwinder->places->stack_pointers[walk->depth - 1] = stack_pointer;
+        unwinder->places->count = walk->depth;
+    }
+    uint64_t ahead = stack_pointer - walk->stack.address + PREFETCHED_TOP;
+    if (ahead < walk->stack.size && ahead >= CACHE_LINE) {
+        prefetch(walk->stack.bytes + ahead - CACHE_LINE);
+        prefetch(walk->stack.bytes + ahead);
+    }
+}
+
 static enum truncation walk_to_root(struct walk *walk, struct registers registers)
 {
     const struct architecture *architecture = walk->architecture;
     walk->addresses[0] = registers.pc;
     walk->depth = 1;
     struct rule rule = find_rule(walk, registers.pc, true);
-    for (struct frame_places *places = walk->unwinder->places;;) {
-        if (UNLIKELY(places)) {
-            places->stack_pointers[walk->depth - 1] = registers.values[architecture->stack_pointer];
-            places->count = walk->depth;
-        }
+    for (;;) {
+        note_place(walk, registers.values[architecture->stack_pointer]);
         enum outcome outcome;
         if (LIKELY((rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && !walk->tracks_all_registers))
             outcome = step_by_offsets(architecture, rule, &walk->stack, &registers);
@@ -328,17 +320,23 @@ static void load_registers(const struct architecture *architecture, const struct
                            struct registers *out)
 {
     const packed_u64 *value = sampled->values;
+    const uint8_t *numbers = architecture->sample_registers;
+    uint64_t wanted = architecture->sample_mask;
+    uint32_t known = 0;
     for (uint64_t left = sampled->mask; left; left &= left - 1, value++) {
         int bit = __builtin_ctzll(left);
-        if (!(architecture->sample_mask >> bit & 1))
+        if (!(wanted >> bit & 1))
             continue;
-        if (architecture->sample_registers[bit] == REGISTER_PC) {
+        uint8_t number = numbers[bit];
+        if (number == REGISTER_PC) {
             out->pc = *value;
             out->is_interrupted = true;
         } else {
-            register_set(out, architecture->sample_registers[bit], *value);
+            out->values[number] = *value;
+            known |= register_bit(number);
         }
     }
+    out->known = known;
 }
 
 uint64_t unwind_stack_pointer(enum arch arch, const struct sample_fields *sample)
@@ -383,6 +381,7 @@ struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input
         walk.tracks_all_registers = true;
         truncation = walk_to_root(&walk, registers);
     }
+    unwinder->trail_length = min_u64(walk.depth, TRAIL_LENGTH);
     if (input->keeps_to_chain && truncation == TRUNCATION_STACK_COPY)
         truncation = TRUNCATION_CHAIN;
     return (struct unwind_result){walk.depth, truncation};
@@ -402,8 +401,9 @@ struct unwind_result unwind_check_chain(struct unwinder *unwinder, const struct 
                 return passed;
             return (struct unwind_result){depth, rule.kind == RULE_ROOT ? TRUNCATION_NONE : TRUNCATION_CHAIN};
         }
-        struct rule caller = find_rule(&walk, chain[depth] & walk.architecture->address_mask, false);
-        if (UNLIKELY(doubt_caller(rule, caller)))
+        uint64_t pc = chain[depth] & walk.architecture->address_mask;
+        struct rule caller = find_rule(&walk, pc, false);
+        if (UNLIKELY(doubt_caller(&walk, rule, caller, pc)))
             return (struct unwind_result){depth, TRUNCATION_CHAIN};
         rule = caller;
     }

@@ -61,6 +61,9 @@ struct frame_places {
 /* Every later walk that gets past its leaf fills them. NULL ends that. */
 void unwinder_keep_places(struct unwinder *unwinder, struct frame_places *places);
 
+/* A hint that a copy of the stack from that address on will be unwound soon. It reads nothing. */
+void unwinder_expect(const struct unwinder *unwinder, const uint8_t *copy, size_t size, uint64_t address);
+
 /* Writes the user stack, leaf first. Each address lies in the instruction that its frame was running: the exact
  * address for the leaf and for a frame that a signal interrupted, and one before the return address for a caller.
  * A sample with no user registers, as of a kernel thread, has depth 0 and is not truncated. */
