@@ -59,6 +59,17 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return copy;
 }
 
+void arena_absorb(struct arena *arena, struct arena *other)
+{
+    struct arena_block **end = &other->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = arena->blocks;
+    arena->blocks = other->blocks;
+    arena->allocated += other->allocated;
+    *other = (struct arena){0};
+}
+
 void arena_free(struct arena *arena)
 {
     while (arena->blocks) {

@@ -19,5 +19,8 @@ NEVER_NULL void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 NEVER_NULL char *arena_strdup(struct arena *arena, const char *text);
 NEVER_NULL char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Takes over all that the other arena has given out, and leaves that empty. */
+void arena_absorb(struct arena *arena, struct arena *other);
+
 /* Leaves the arena empty and usable. */
 void arena_free(struct arena *arena);

@@ -6,11 +6,16 @@
 
 #include "base/text.h"
 
+enum {
+    RANGE_SIZE = 4096
+};
+
 struct crew {
     parallel_job *job;
     bool (*deliver)(void *context, unsigned worker, size_t index);
     void *context;
     size_t count;
+    unsigned size;
     atomic_size_t next_job;
     atomic_bool stopped;
     pthread_mutex_t lock;
@@ -21,7 +26,6 @@ struct crew {
 struct member {
     struct crew *crew;
     unsigned worker;
-    pthread_t thread;
 };
 
 unsigned parallel_workers(void)
@@ -47,18 +51,35 @@ static void deliver_in_turn(struct crew *crew, unsigned worker, size_t index)
     pthread_cond_broadcast(&crew->turn_passed);
 }
 
-static void *work(void *argument)
+static void take_jobs(struct crew *crew, unsigned worker)
 {
-    const struct member *member = argument;
-    struct crew *crew = member->crew;
     while (!crew->stopped) {
         size_t index = atomic_fetch_add(&crew->next_job, 1);
         if (index >= crew->count)
             break;
-        crew->job(crew->context, member->worker, index);
+        crew->job(crew->context, worker, index);
         if (crew->deliver)
-            deliver_in_turn(crew, member->worker, index);
+            deliver_in_turn(crew, worker, index);
     }
+}
+
+/* Each member starts two more, so that no thread has to start them all.
+ * A thread that cannot be had only makes the work slower. */
+static void *work(void *argument)
+{
+    const struct member *member = argument;
+    struct member recruits[2];
+    pthread_t threads[ARRAY_SIZE(recruits)];
+    unsigned started = 0;
+    for (; started < ARRAY_SIZE(recruits); started++) {
+        recruits[started] = (struct member){member->crew, 2 * member->worker + 1 + started};
+        if (recruits[started].worker >= member->crew->size ||
+            pthread_create(&threads[started], NULL, work, &recruits[started]) != 0)
+            break;
+    }
+    take_jobs(member->crew, member->worker);
+    while (started)
+        pthread_join(threads[--started], NULL);
     return NULL;
 }
 
@@ -70,26 +91,33 @@ void parallel_in_order(unsigned workers, size_t count, parallel_job *job,
         .deliver = deliver,
         .context = context,
         .count = count,
+        .size = (unsigned)min_u64(min_u64(workers, count), MAX_WORKERS),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .turn_passed = PTHREAD_COND_INITIALIZER,
     };
-    struct member members[MAX_WORKERS];
-    members[0] = (struct member){.crew = &crew};
-    unsigned started = 1;
-    /* A thread that cannot be had only makes the work slower. */
-    for (; started < min_u64(min_u64(workers, count), MAX_WORKERS); started++) {
-        members[started] = (struct member){.crew = &crew, .worker = started};
-        if (pthread_create(&members[started].thread, NULL, work, &members[started]) != 0)
-            break;
-    }
-    work(&members[0]);
-    while (--started)
-        pthread_join(members[started].thread, NULL);
+    work(&(struct member){&crew, 0});
 }
 
 void parallel_for(unsigned workers, size_t count, parallel_job *job, void *context)
 {
     parallel_in_order(workers, count, job, NULL, context);
+}
+
+struct ranges {
+    parallel_range_job *job;
+    void *context;
+    size_t count;
+};
+
+static void do_range(void *context, unsigned worker, size_t index)
+{
+    const struct ranges *ranges = context;
+    ranges->job(ranges->context, worker, index * RANGE_SIZE, min_u64((index + 1) * RANGE_SIZE, ranges->count));
+}
+
+void parallel_ranges(unsigned workers, size_t count, parallel_range_job *job, void *context)
+{
+    parallel_for(workers, (count + RANGE_SIZE - 1) / RANGE_SIZE, do_range, &(struct ranges){job, context, count});
 }
 
 void mutex_init_for_brief_use(pthread_mutex_t *mutex)

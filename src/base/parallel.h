@@ -21,6 +21,23 @@ void parallel_for(unsigned workers, size_t count, parallel_job *job, void *conte
 void parallel_in_order(unsigned workers, size_t count, parallel_job *job,
                        bool (*deliver)(void *context, unsigned worker, size_t index), void *context);
 
+/* Into how many parts to cut that many items, so that each worker has one if it is worth a thread. At least 1. */
+static inline size_t parallel_parts(unsigned workers, size_t count, size_t fewest_in_part)
+{
+    return max_u64(min_u64(workers, count / fewest_in_part), 1);
+}
+
+/* Where a part begins, which is where the one before it ends. */
+static inline size_t parallel_part_start(size_t count, size_t parts, size_t part)
+{
+    return count * part / parts;
+}
+
+typedef void parallel_range_job(void *context, unsigned worker, size_t first, size_t end);
+
+/* As parallel_for, for items that take too little time to be a job each. */
+void parallel_ranges(unsigned workers, size_t count, parallel_range_job *job, void *context);
+
 /* A mutex that is held for less time than going to sleep takes, so a waiter spins first. */
 void mutex_init_for_brief_use(pthread_mutex_t *mutex);
 

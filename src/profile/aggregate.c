@@ -1,9 +1,15 @@
 #include "profile/aggregate.h"
 
 #include "base/parallel.h"
-#include "base/sort.h"
+#include "base/parallel_sort.h"
+#include "base/twins.h"
 #include "profile/internal.h"
 #include "profile/resolver.h"
+
+enum {
+    FEWEST_SUMS_FOR_THREAD = 4096,
+    LOOK_AHEAD = 8
+};
 
 /* One worker's rows. A row's identity is the view's key, then the stack's frame ids, then unwound_from. */
 struct tally {
@@ -52,47 +58,61 @@ static struct error *sum_samples(struct profile *profile, const struct aggregati
         profile, &(struct visitor){selection, classify, tallies, aggregation->is_by_code && !selection->accept});
 }
 
-struct merging {
-    struct tally *tallies;
-    size_t distance;
+/* The sums of all workers, on their way to being rows. */
+struct harvest {
+    struct table *table;
+    size_t key_size;
+    size_t starts[MAX_WORKERS]; /* by worker */
+    VEC(struct sort_item) sums;
 };
 
-static void merge_pair(void *context, UNUSED unsigned worker, size_t pair)
+static struct sum *sum_at(const struct harvest *harvest, size_t index)
 {
-    const struct merging *merging = context;
-    struct tally *first = merging->tallies + pair * 2 * merging->distance;
-    sum_table_absorb(&first->sums, &first[merging->distance].sums);
+    return (struct sum *)harvest->sums.items[index].value;
 }
 
-/* Pairwise, so that many cores can share the work. The first tally gets it all. */
-static void merge_tallies(struct tally *tallies, unsigned count)
+static void list_sums(void *context, UNUSED unsigned worker, size_t owner)
 {
-    for (size_t distance = 1; distance < count; distance *= 2)
-        parallel_for(count, (count + distance - 1) / (2 * distance), merge_pair, &(struct merging){tallies, distance});
-    sum_table_settle(&tallies->sums);
+    const struct harvest *harvest = context;
+    struct sort_item *next = harvest->sums.items + harvest->starts[owner];
+    sum_table_foreach (sum, &harvest->table->sums.items[owner])
+        *next++ = (struct sort_item){sum->first.time, sum};
 }
 
-static int compare_first_calls(const void *left, const void *right)
+static uint64_t hash_sum(void *harvest, size_t index)
 {
-    const struct sum *a = ((const struct sort_item *)left)->value, *b = ((const struct sort_item *)right)->value;
+    return hash_u64(sum_hash_identity(sum_at(harvest, index)));
+}
+
+static bool are_twins(void *harvest, size_t first, size_t later)
+{
+    return sums_have_same_identity(sum_at(harvest, first), sum_at(harvest, later));
+}
+
+static void merge_twins(void *context, size_t first, size_t later)
+{
+    const struct harvest *harvest = context;
+    sum_merge(sum_at(harvest, first), sum_at(harvest, later));
+    harvest->sums.items[first].key = sum_at(harvest, first)->first.time;
+}
+
+static void merge_sums(struct harvest *harvest, unsigned workers)
+{
+    AUTO_FREE uint32_t *firsts =
+        twins_find(workers, &(struct twin_search){harvest->sums.count, hash_sum, are_twins, merge_twins, harvest});
+    size_t kept = 0;
+    for (size_t i = 0; i < harvest->sums.count; i++) {
+        harvest->sums.items[kept] = harvest->sums.items[i];
+        kept += firsts[i] == i;
+    }
+    harvest->sums.count = kept;
+}
+
+static int compare_first_calls(UNUSED const void *context, const void *left, const void *right)
+{
+    const struct sum *a = left, *b = right;
     int order = compare_u64(a->first.position, b->first.position);
     return order ? order : compare_u64(a->first_call, b->first_call);
-}
-
-static struct sort_item *sums_in_order(const struct sum_table *sums)
-{
-    struct sort_item *order = xreallocarray(NULL, sums->count, sizeof *order);
-    struct sort_item *next = order;
-    sum_table_foreach (sum, sums)
-        *next++ = (struct sort_item){sum->first.time, sum};
-    sort_by_key(order, sums->count);
-    for (size_t start = 0, end = 0; start < sums->count; start = end) {
-        while (end < sums->count && order[end].key == order[start].key)
-            end++;
-        if (end - start > 1)
-            qsort(order + start, end - start, sizeof *order, compare_first_calls);
-    }
-    return order;
 }
 
 static struct row row_of(const struct sum *sum, size_t key_size)
@@ -111,17 +131,43 @@ static struct row row_of(const struct sum *sum, size_t key_size)
     };
 }
 
+static void make_rows(void *context, UNUSED unsigned worker, size_t first, size_t end)
+{
+    const struct harvest *harvest = context;
+    for (size_t i = first; i < end; i++) {
+        prefetch(sum_at(harvest, min_u64(i + LOOK_AHEAD, end - 1)));
+        harvest->table->rows.items[i] = row_of(sum_at(harvest, i), harvest->key_size);
+    }
+}
+
+static void fill_table(struct table *table, struct tally *tallies, unsigned workers)
+{
+    struct harvest harvest = {table, tallies->aggregation->key_size};
+    size_t count = 0;
+    for (unsigned i = 0; i < workers; i++) {
+        sum_table_close(&tallies[i].sums);
+        vec_push(&table->sums, tallies[i].sums);
+        harvest.starts[i] = count;
+        count += tallies[i].sums.count;
+    }
+    vec_reserve(&harvest.sums, count);
+    harvest.sums.count = count;
+    parallel_for(parallel_parts(workers, count, FEWEST_SUMS_FOR_THREAD), workers, list_sums, &harvest);
+    if (count > tallies->sums.count)
+        merge_sums(&harvest, workers);
+    parallel_sort(workers, harvest.sums.items, harvest.sums.count, compare_first_calls, NULL);
+    vec_reserve(&table->rows, harvest.sums.count);
+    table->rows.count = harvest.sums.count;
+    parallel_ranges(workers, table->rows.count, make_rows, &harvest);
+    vec_free(&harvest.sums);
+}
+
 struct error *profile_aggregate(struct profile *profile, const struct aggregation *aggregation, struct table *table)
 {
     AUTO_FREE struct tally *tallies = xcalloc(profile->workers, sizeof *tallies);
     struct error *error = sum_samples(profile, aggregation, tallies);
-    merge_tallies(tallies, profile->workers);
-
-    *table = (struct table){.sums = xmemdup(&tallies->sums, sizeof tallies->sums)};
-    AUTO_FREE struct sort_item *order = sums_in_order(table->sums);
-    vec_reserve(&table->rows, table->sums->count);
-    for (size_t i = 0; i < table->sums->count; i++)
-        vec_push(&table->rows, row_of(order[i].value, aggregation->key_size));
+    *table = (struct table){0};
+    fill_table(table, tallies, profile->workers);
     for (uint32_t id = 0; id < profile->frames.frame_count; id++)
         vec_push(&table->frames, frame_table_frame(&profile->frames, id));
     return error;
@@ -131,7 +177,7 @@ void table_free(struct table *table)
 {
     vec_free(&table->rows);
     vec_free(&table->frames);
-    if (table->sums)
-        sum_table_free(table->sums);
-    free(TAKE(table->sums));
+    vec_foreach (sums, &table->sums)
+        sum_table_free(sums);
+    vec_free(&table->sums);
 }

@@ -38,7 +38,7 @@ struct row {
 struct table {
     VEC(struct row) rows;             /* in the order of their earliest samples */
     VEC(const struct frame *) frames; /* by id */
-    struct sum_table *sums;           /* private */
+    VEC(struct sum_table) sums;       /* private */
 };
 
 /* The table must be freed even after a failure, and is of no use once the profile is closed. */

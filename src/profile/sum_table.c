@@ -43,7 +43,7 @@ void sum_table_grow(struct sum_table *table)
         grow_slots(table);
 }
 
-static bool has_same_identity(const struct sum *a, const struct sum *b)
+bool sums_have_same_identity(const struct sum *a, const struct sum *b)
 {
     if (a->size != b->size)
         return false;
@@ -53,19 +53,24 @@ static bool has_same_identity(const struct sum *a, const struct sum *b)
     return !difference;
 }
 
+void sum_merge(struct sum *sum, const struct sum *added)
+{
+    sum->weight += added->weight;
+    sum->samples += added->samples;
+    if (UNLIKELY(instant_before(added->first, sum->first))) {
+        sum->first = added->first;
+        sum->first_call = added->first_call;
+    }
+}
+
 static void settle_one(struct sum_table *table, const struct sum *added, uint32_t hash)
 {
     size_t mask = table->slot_count - 1, place = hash & mask;
     for (; table->slots[place].place; place = (place + 1) & mask) {
         struct sum *sum = sum_in(table, table->slots[place]);
-        if (table->slots[place].hash != hash || !has_same_identity(sum, added))
+        if (table->slots[place].hash != hash || !sums_have_same_identity(sum, added))
             continue;
-        sum->weight += added->weight;
-        sum->samples += added->samples;
-        if (UNLIKELY(instant_before(added->first, sum->first))) {
-            sum->first = added->first;
-            sum->first_call = added->first_call;
-        }
+        sum_merge(sum, added);
         return;
     }
     size_t size = sum_size(added->size);
@@ -100,20 +105,23 @@ void sum_table_settle(struct sum_table *table)
 }
 
 /* Word by word, as the identity was just written: a wider load would have to wait for those stores. */
-void sum_table_add(struct sum_table *table, const struct sum *prepared)
+uint64_t sum_hash_identity(const struct sum *sum)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i * WORD < prepared->size; i++)
-        hash = sum_hash(hash, prepared->identity[i]);
-    sum_table_add_hashed(table, prepared, hash);
+    for (size_t i = 0; i * WORD < sum->size; i++)
+        hash = sum_hash(hash, sum->identity[i]);
+    return hash;
 }
 
-void sum_table_absorb(struct sum_table *table, struct sum_table *other)
+void sum_table_add(struct sum_table *table, const struct sum *prepared)
 {
-    sum_table_settle(other);
-    sum_table_foreach (sum, other)
-        sum_table_add(table, memcpy(sum_table_prepare(table, sum->size), sum, sum_size(sum->size)));
-    sum_table_free(other);
+    sum_table_add_hashed(table, prepared, sum_hash_identity(prepared));
+}
+
+void sum_table_close(struct sum_table *table)
+{
+    sum_table_settle(table);
+    pages_free(TAKE(table->slots), table->slot_count * sizeof *table->slots);
 }
 
 void sum_table_free(struct sum_table *table)

@@ -81,7 +81,11 @@ static inline void sum_table_add_hashed(struct sum_table *table, const struct su
 
 void sum_table_add(struct sum_table *table, const struct sum *prepared);
 
-/* Adds all of the other table, and frees that. */
-void sum_table_absorb(struct sum_table *table, struct sum_table *other);
+/* Settles the table and frees what finds its sums. They stay, and no more may be added. */
+void sum_table_close(struct sum_table *table);
+
+uint64_t sum_hash_identity(const struct sum *sum);
+bool sums_have_same_identity(const struct sum *a, const struct sum *b);
+void sum_merge(struct sum *sum, const struct sum *added);
 
 void sum_table_free(struct sum_table *table);

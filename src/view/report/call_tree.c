@@ -158,11 +158,13 @@ const struct call_node *call_tree_build(struct call_tree_builder *builder, const
     vec_reserve(&builder->spare_strands, entry->chains.count);
     builder->strands.count = 0;
     struct call_node *root = arena_new(&builder->nodes, struct call_node);
-    vec_foreach (chain, &entry->chains) {
-        const struct path *path = &paths->paths.items[chain->path];
-        vec_push(&builder->strands,
-                 (struct strand){path->sites + chain->start, path->depth - chain->start, .amount = path->amount});
-        amount_add(&root->total, path->amount);
+    for (const struct chain_block *block = entry->chains.first; block; block = block->next) {
+        for (const struct chain *chain = block->items; chain < block->items + block->count; chain++) {
+            const struct path *path = &paths->paths.items[chain->path];
+            vec_push(&builder->strands,
+                     (struct strand){path->sites + chain->start, path->depth - chain->start, .amount = path->amount});
+            amount_add(&root->total, path->amount);
+        }
     }
     grow(&growth, root, builder->strands.items, builder->strands.count);
     return root;

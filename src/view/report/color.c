@@ -1,5 +1,7 @@
 #include "view/report/color.h"
 
+#include "base/decimal.h"
+
 #define RED "\033[31m"
 #define GREEN "\033[32m"
 #define PLAIN "\033[m"
@@ -24,7 +26,9 @@ size_t color_print_percent(double percent, const char *prefix, int width, bool i
     is_colored = is_colored && color_begin(percent, out);
     size_t start = out->size;
     int digits = width - (int)strlen(prefix) - 1;
-    output_printf(out, "%s%*.2f%%", prefix, digits > 0 ? digits : 0, percent);
+    output_text(out, prefix);
+    decimal_write(out, percent, digits > 0 ? digits : 0, 2);
+    output_char(out, '%');
     size_t length = out->size - start;
     if (is_colored)
         color_end(out);

@@ -154,6 +154,7 @@ struct path_set live_paths_copy(const struct live_paths *live, struct hidden_mod
     CLEANUP(live_paths_free) struct live_paths copy = scaled_copy(live, 1, hidden);
     struct path_set set = copy.set;
     copy.set = (struct path_set){0};
+    site_table_label(&set.sites);
     struct fading_amount of_paths = {0}, of_frames = {0};
     for (size_t i = 0; i < set.paths.count; i++)
         set.paths.items[i].amount = to_whole(copy.of_paths.items[i], &of_paths);

@@ -1,18 +1,10 @@
 #include "view/report/paths.h"
 
 #include "base/parallel.h"
-#include "view/report/trim.h"
+#include "view/report/path_source.h"
 
 enum {
-    BRANCH_WORDS = 3,
-    PATH_HEAD_WORDS = 2 /* a path is told apart by its context, its leaf and then its chain */
-};
-
-/* All of an observation but its frames. It seldom changes from one sample to the next, so it gets a number,
- * and the key that is hashed for every sample is one word: that number above the id of the leaf. */
-struct situation {
-    const struct space *space; /* of a sample with a stack */
-    struct context context;
+    BRANCH_WORDS = 3
 };
 
 /* All that the captures of steady keys depend on. */
@@ -30,13 +22,6 @@ struct situation_cache {
     struct intern_table seen;
     VEC(uint32_t) numbers; /* by the order of `seen` */
     struct situation last; /* its unused end keeps the next worker off these cache lines */
-};
-
-/* The sums that paths are made from. */
-struct path_source {
-    struct table table;
-    struct intern_table situations;
-    size_t context_size;
 };
 
 static void path_source_free(struct path_source *source)
@@ -172,80 +157,6 @@ static void count_branches(void *context, unsigned worker, const struct sample *
     }
 }
 
-static bool needs_debug_information(const struct report_plan *plan, const struct table *table)
-{
-    if (plan->order.traits & KEY_NEEDS_LINES)
-        return true;
-    vec_foreach (row, &table->rows)
-        if (row->depth && (plan->graph.grain != GRAIN_FUNCTION || first_inlined_frame(plan, row) < row->depth))
-            return true;
-    return false;
-}
-
-static void reverse(uint32_t *ids, size_t count)
-{
-    for (size_t i = 0; i < count / 2; i++) {
-        uint32_t id = ids[i];
-        ids[i] = ids[count - 1 - i];
-        ids[count - 1 - i] = id;
-    }
-}
-
-static void add_frames(struct path_set *set, const struct row *row, struct sampled_frame sampled)
-{
-    vec_push(&set->sampled_frames, sampled);
-    AUTO_VEC python_caller_list callers = {0};
-    python_callers_of_row(set->sites.profile, &set->source->table, row, &callers);
-    vec_foreach (caller, &callers) {
-        sampled.frame = caller->frame;
-        sampled.role = caller->role;
-        vec_push(&set->sampled_frames, sampled);
-    }
-}
-
-static void add_row(struct path_set *set, const struct row *row, struct trimmer *trimmer, struct site_list *words)
-{
-    const struct table *table = &set->source->table;
-    uint64_t key = *(const uint64_t *)row->key;
-    const struct situation *situation = set->source->situations.values.items[key >> 32].bytes;
-    const struct frame *leaf = table->frames.items[(uint32_t)key];
-    struct amount amount = {row->weight, row->samples};
-    struct path path = {
-        .leaf = site_of_leaf(&set->sites, leaf),
-        .context = intern(&set->contexts, &situation->context, set->source->context_size),
-    };
-    words->ids.count = 0;
-    vec_push(&words->ids, path.context);
-    vec_push(&words->ids, path.leaf);
-    if (!situation->context.is_hidden)
-        trimmer_add_sites(trimmer, table, row, situation->space, &path.leaf, words);
-    words->ids.items[PATH_HEAD_WORDS - 1] = path.leaf;
-    path.depth = (uint32_t)words->ids.count - PATH_HEAD_WORDS;
-    if (trimmer->plan->graph.order == ORDER_CALLER)
-        reverse(words->ids.items + PATH_HEAD_WORDS, path.depth);
-
-    uint32_t id = intern(&set->distinct_paths, words->ids.items, words->ids.count * sizeof(uint32_t));
-    if (id == set->paths.count) {
-        path.sites = (const uint32_t *)set->distinct_paths.values.items[id].bytes + PATH_HEAD_WORDS;
-        vec_push(&set->paths, path);
-    }
-    amount_add(&set->paths.items[id].amount, amount);
-    if (trimmer->plan->retention != RETAIN_NOTHING)
-        add_frames(set, row, (struct sampled_frame){leaf, path.context, id + 1, amount});
-}
-
-static void make_paths(struct path_set *set, struct profile *profile, const struct report_plan *plan)
-{
-    set->sites = (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES};
-    profile_name_frames(profile, needs_debug_information(plan, &set->source->table));
-    CLEANUP(trimmer_free) struct trimmer trimmer = {plan, &set->sites};
-    struct site_list words = {0};
-    vec_foreach (row, &set->source->table.rows)
-        add_row(set, row, &trimmer, &words);
-    set->cut_samples = trimmer.cut_samples;
-    vec_free(&words.ids);
-}
-
 static bool is_by_code(const struct collector *collector)
 {
     for (size_t i = 0; i < collector->capture_count; i++)
@@ -281,7 +192,7 @@ struct error *path_set_collect(struct path_set *set, struct profile *profile, co
         .is_by_code = is_by_code(&collector),
     };
     TRY(profile_aggregate(profile, &aggregation, &set->source->table));
-    make_paths(set, profile, plan);
+    path_source_make_paths(set, profile, plan);
     if (plan->retention != RETAIN_ROWS)
         path_source_free(TAKE(set->source));
     return NULL;
@@ -294,7 +205,7 @@ void path_set_refine(struct path_set *set, struct report_plan *plan, unsigned tr
     path_set_free(set);
     *set = (struct path_set){.source = source};
     plan->order.traits |= traits & (KEY_NEEDS_FRAMES | KEY_NEEDS_LINES);
-    make_paths(set, profile, plan);
+    path_source_make_paths(set, profile, plan);
 }
 
 void path_set_free(struct path_set *set)

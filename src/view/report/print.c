@@ -150,7 +150,7 @@ static bool deliver_job(void *context, unsigned worker, UNUSED size_t job)
 static void print_entries(const struct columns *columns, double percent_limit, struct output *out)
 {
     struct printing printing = {columns, percent_limit, .out = out};
-    unsigned workers = profile_workers(columns->report->paths->sites.profile);
+    unsigned workers = report_workers(columns->report);
     add_lines(&printing, columns->section->entries.items, columns->section->entries.count, 0);
     plan_jobs(&printing);
     parallel_in_order(workers, printing.job_ends.count, render_job, deliver_job, &printing);

@@ -1,5 +1,8 @@
 #include "view/report/rank.h"
 
+#include "base/parallel.h"
+#include "base/parallel_sort.h"
+
 struct ranking ranking_of(const struct report_plan *plan, const struct report_section *section, uint32_t level)
 {
     size_t members = section->members.count;
@@ -41,17 +44,40 @@ int rank_compare(const struct ranking *ranking, const struct entry *a, const str
     return order ? order : compare_u64(a->ordinal, b->ordinal);
 }
 
-static int compare_entries(const void *first, const void *second, void *ranking)
+static int compare_entries(const void *ranking, const void *first, const void *second)
 {
-    return rank_compare(ranking, *(struct entry *const *)first, *(struct entry *const *)second);
+    return rank_compare(ranking, first, second);
 }
 
-void rank_entries(const struct report_plan *plan, const struct report_section *section, uint32_t level,
+struct listing {
+    const struct ranking *ranking;
+    struct entry *const *entries;
+    struct sort_item *items;
+};
+
+static void list_entries(void *context, UNUSED unsigned worker, size_t first, size_t end)
+{
+    const struct listing *listing = context;
+    for (size_t i = first; i < end; i++)
+        listing->items[i] =
+            (struct sort_item){rank_roughly(listing->ranking, listing->entries[i]), listing->entries[i]};
+}
+
+static void sort_entries(unsigned workers, const struct ranking *ranking, struct entry **entries, size_t count)
+{
+    AUTO_FREE struct sort_item *items = xreallocarray(NULL, count, sizeof *items);
+    parallel_ranges(workers, count, list_entries, &(struct listing){ranking, entries, items});
+    parallel_sort(workers, items, count, compare_entries, ranking);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (struct entry *)items[i].value;
+}
+
+void rank_entries(const struct report *report, const struct report_section *section, uint32_t level,
                   struct entry **entries, size_t count)
 {
-    struct ranking ranking = ranking_of(plan, section, level);
+    struct ranking ranking = ranking_of(report->plan, section, level);
     if (count > 1)
-        qsort_r((void *)entries, count, sizeof(struct entry *), compare_entries, &ranking);
+        sort_entries(report_workers(report), &ranking, entries, count);
     for (size_t i = 0; level + 1 < section->arrangement.level_count && i < count; i++)
-        rank_entries(plan, section, level + 1, entries[i]->children.items, entries[i]->children.count);
+        rank_entries(report, section, level + 1, entries[i]->children.items, entries[i]->children.count);
 }

@@ -20,5 +20,5 @@ int rank_compare(const struct ranking *ranking, const struct entry *a, const str
 uint64_t rank_roughly(const struct ranking *ranking, const struct entry *entry);
 
 /* Sorts the entries of a level, and all below them. */
-void rank_entries(const struct report_plan *plan, const struct report_section *section, uint32_t level,
+void rank_entries(const struct report *report, const struct report_section *section, uint32_t level,
                   struct entry **entries, size_t count);

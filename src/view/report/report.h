@@ -8,17 +8,28 @@ struct chain {
     uint32_t path, start;
 };
 
+/* Most entries have one chain and a few have very many, so they lie in blocks that grow along the list. */
+struct chain_block {
+    struct chain_block *next;
+    uint32_t count, capacity;
+    struct chain items[];
+};
+
+struct chain_list {
+    struct chain_block *first, *last;
+    size_t count;
+};
+
 struct entry {
     struct cell *cells;           /* by sort key */
     struct charge *charges;       /* by member of its section */
     uint32_t site;                /* one of those that it stands for */
     uint32_t longest_chain;       /* in sites */
-    VEC(struct chain) chains;     /* of the first member; none unless the plan has call trees */
+    struct chain_list chains;     /* of the first member; none unless the plan has call trees */
     VEC(struct entry *) children; /* in a hierarchy, the next level, ranked. Only leaves have chains */
 
     /* Private. */
     uint32_t ordinal, last_path_plus_one;
-    struct chain sole_chain; /* most entries have one, which then needs no memory of its own */
 };
 
 struct member {
@@ -42,7 +53,7 @@ struct report {
 
     /* Private. */
     struct arena arena;
-    VEC(struct entry *) owners; /* whose chains or children must be freed */
+    VEC(struct entry *) owners; /* whose children must be freed */
 };
 
 /* The plan and the paths must outlive the report. Once it is built, any number of threads may read it. */
@@ -59,6 +70,11 @@ void section_keep_first(const struct report *report, struct report_section *sect
 
 /* Whether the field has a column in the section: the fields of a tracepoint belong to that event alone. */
 bool section_has_field(const struct report *report, const struct report_section *section, struct field field);
+
+static inline unsigned report_workers(const struct report *report)
+{
+    return profile_workers(report->paths->sites.profile);
+}
 
 /* The weight by which the report ranks a charge. */
 static inline uint64_t report_weight(const struct report *report, const struct charge *charge)

@@ -1,53 +1,59 @@
 #include "view/report/site.h"
 
-/* A run of site_table.expansions. */
+#include "base/twins.h"
+
+/* The sites of one frame in a call chain. */
 struct expansion {
-    uint32_t first, count;     /* no count: not made yet */
-    const struct space *space; /* in which the address of an unknown function holds */
-    bool depends_on_space;
+    uint32_t count;            /* 0 if it is not made yet */
+    uint32_t first;            /* in site_table.expansions; the site itself if it is alone */
+    const struct space *space; /* in which the address of an unknown function holds; NULL if any will do */
 };
 
-struct frame_sites {
-    uint32_t leaf_plus_one;
-    struct expansion plain, inlined;
+struct label {
+    const void *owner, *file;
+    uint64_t position;
 };
 
-static uint32_t label_of(struct site_table *table, const struct site *site)
+static struct label label_of(const struct site_table *table, size_t id)
 {
-    struct {
-        const void *owner, *file;
-        uint64_t position;
-    } label = {site->module, NULL, site->address};
-
-    if (site->function) {
-        bool goes_by_name = site->function->is_inlined && table->grain != GRAIN_ADDRESS;
-        label.owner = goes_by_name ? (const void *)intern_string(&table->names, site->function->name) : site->function;
-        label.file = site->file;
-        label.position += table->grain != GRAIN_ADDRESS ? site->line : 0;
-    }
-    return intern(&table->distinct_labels, &label, sizeof label);
+    const struct site *site = site_by_id(table, (uint32_t)id);
+    if (!site->function)
+        return (struct label){site->module, NULL, site->address};
+    if (table->grain == GRAIN_ADDRESS)
+        return (struct label){site->function, site->file, site->address};
+    const void *owner = site->function->is_inlined ? (const void *)site->function->name : site->function;
+    return (struct label){owner, site->file, site->address + site->line};
 }
 
-static uint32_t add_site(struct site_table *table, const struct site *site)
+static uint64_t hash_label(void *table, size_t id)
 {
-    uint32_t id = intern(&table->sites, site, sizeof *site);
-    if (id == table->labels.count)
-        vec_push(&table->labels, label_of(table, site));
-    return id;
+    struct label label = label_of(table, id);
+    return hash_pair(hash_pair(label.position, (uintptr_t)label.owner), (uintptr_t)label.file);
+}
+
+static bool have_same_label(void *table, size_t first, size_t later)
+{
+    struct label a = label_of(table, first), b = label_of(table, later);
+    return a.owner == b.owner && a.file == b.file && a.position == b.position;
+}
+
+void site_table_label(struct site_table *table)
+{
+    size_t count = table->sites.values.count;
+    vec_free(&table->labels);
+    if (!count)
+        return;
+    table->labels.items = twins_find(profile_workers(table->profile),
+                                     &(struct twin_search){count, hash_label, have_same_label, .context = table});
+    table->labels.count = table->labels.capacity = count;
 }
 
 uint32_t site_table_adopt(struct site_table *table, const struct site *site)
 {
-    struct site own = *site;
-    own.file = site->file ? intern_string(&table->names, site->file) : NULL;
-    return add_site(table, &own);
-}
-
-static struct frame_sites *sites_of_frame(struct site_table *table, const struct frame *frame)
-{
-    if (UNLIKELY(frame->id >= table->by_frame.count))
-        vec_resize(&table->by_frame, profile_frame_count(table->profile));
-    return &table->by_frame.items[frame->id];
+    uint32_t id = intern(&table->sites, site, sizeof *site);
+    if (id == table->labels.count)
+        vec_push(&table->labels, id);
+    return id;
 }
 
 /* A frame in the kernel holds an address, even in a loaded module. */
@@ -69,13 +75,15 @@ struct site site_at(struct profile *profile, const struct frame *frame)
 
 uint32_t site_of_leaf(struct site_table *table, const struct frame *frame)
 {
-    struct frame_sites *known = sites_of_frame(table, frame);
-    if (!known->leaf_plus_one) {
+    if (UNLIKELY(frame->id >= table->leaves.count))
+        vec_resize(&table->leaves, profile_frame_count(table->profile));
+    uint32_t *known = &table->leaves.items[frame->id];
+    if (!*known) {
         struct site site = site_at(table->profile, frame);
         site.frame = table->keeps_frames ? frame : NULL;
-        known->leaf_plus_one = add_site(table, &site) + 1;
+        *known = site_table_adopt(table, &site) + 1;
     }
-    return known->leaf_plus_one - 1;
+    return *known - 1;
 }
 
 static bool is_placed_by_offset(const struct frame *frame)
@@ -96,7 +104,7 @@ static uint64_t address_in_process(struct site_table *table, const struct frame 
 }
 
 static void expand_scope(struct site_table *table, const struct frame *frame, const struct scope *scope,
-                         struct expansion *expansion)
+                         const struct space *space, struct expansion *expansion)
 {
     struct site site = {frame->module, scope->function, .cpumode = frame->cpumode};
     if (table->keeps_frames) {
@@ -104,18 +112,18 @@ static void expand_scope(struct site_table *table, const struct frame *frame, co
         site.scope_index = expansion->count;
     }
     if (!scope->function) {
-        expansion->depends_on_space = is_placed_by_offset(frame);
-        site.address = is_placed_by_offset(frame) ? address_in_process(table, frame, expansion->space) : frame->offset;
+        expansion->space = is_placed_by_offset(frame) ? space : NULL;
+        site.address = is_placed_by_offset(frame) ? address_in_process(table, frame, space) : frame->offset;
     } else if (frame_is_python(frame)) {
         site.line = scope->line;
         site.address = table->grain == GRAIN_ADDRESS ? scope->line : 0;
     } else if (table->grain != GRAIN_FUNCTION) {
-        site.file = scope->file ? intern_string(&table->names, scope->file) : NULL;
+        site.file = scope->file;
         site.line = scope->line;
         if (table->grain == GRAIN_ADDRESS)
             site.address = frame_address(table->profile, frame) - scope->function->start;
     }
-    uint32_t id = add_site(table, &site);
+    uint32_t id = site_table_adopt(table, &site);
     vec_push(&table->expansions, id);
     expansion->count++;
 }
@@ -123,18 +131,20 @@ static void expand_scope(struct site_table *table, const struct frame *frame, co
 static struct expansion expand_frame(struct site_table *table, const struct frame *frame, bool with_inlined,
                                      const struct space *space)
 {
-    struct expansion expansion = {.first = (uint32_t)table->expansions.count, .space = space};
+    struct expansion expansion = {.first = (uint32_t)table->expansions.count};
     if (with_inlined) {
         const struct frame_scopes *scopes = frame_scopes(table->profile, frame);
         for (size_t i = 0; i < scopes->count; i++)
-            expand_scope(table, frame, &scopes->items[i], &expansion);
-        return expansion;
+            expand_scope(table, frame, &scopes->items[i], space, &expansion);
+    } else {
+        struct scope scope = {0};
+        if (table->grain != GRAIN_FUNCTION || frame_is_python(frame))
+            scope = frame_scopes(table->profile, frame)->items[0];
+        scope.function = frame_function(table->profile, frame);
+        expand_scope(table, frame, &scope, space, &expansion);
     }
-    struct scope scope = {0};
-    if (table->grain != GRAIN_FUNCTION || frame_is_python(frame))
-        scope = frame_scopes(table->profile, frame)->items[0];
-    scope.function = frame_function(table->profile, frame);
-    expand_scope(table, frame, &scope, &expansion);
+    if (expansion.count == 1)
+        expansion.first = table->expansions.items[--table->expansions.count];
     return expansion;
 }
 
@@ -142,13 +152,16 @@ void sites_of_stack(struct site_table *table, const struct frame *const *frames_
                     uint32_t depth, uint32_t inlined_from, const struct space *space, struct site_list *out)
 {
     for (uint32_t i = 0; i < depth; i++) {
-        const struct frame *frame = frames_by_id[stack[i]];
-        struct frame_sites *known = sites_of_frame(table, frame);
-        struct expansion *expansion = i >= inlined_from ? &known->inlined : &known->plain;
-        if (!expansion->count || (expansion->depends_on_space && expansion->space != space))
-            *expansion = expand_frame(table, frame, i >= inlined_from, space);
+        __auto_type known = i >= inlined_from ? &table->inlined : &table->plain;
+        if (UNLIKELY(stack[i] >= known->count))
+            vec_resize(known, profile_frame_count(table->profile));
+        struct expansion *expansion = &known->items[stack[i]];
+        if (UNLIKELY(!expansion->count || (expansion->space && expansion->space != space)))
+            *expansion = expand_frame(table, frames_by_id[stack[i]], i >= inlined_from, space);
+        const uint32_t *sites = expansion->count == 1 ? &expansion->first : table->expansions.items + expansion->first;
+        vec_reserve(&out->ids, out->ids.count + expansion->count);
         for (uint32_t j = 0; j < expansion->count; j++)
-            vec_push(&out->ids, table->expansions.items[expansion->first + j]);
+            out->ids.items[out->ids.count++] = sites[j];
     }
 }
 
@@ -156,9 +169,9 @@ void site_table_free(struct site_table *table)
 {
     vec_free(&table->labels);
     intern_free(&table->sites);
-    intern_free(&table->distinct_labels);
-    intern_free(&table->names);
-    vec_free(&table->by_frame);
+    vec_free(&table->leaves);
+    vec_free(&table->plain);
+    vec_free(&table->inlined);
     vec_free(&table->expansions);
     map_free(&table->last_mappings);
 }

@@ -21,18 +21,21 @@ struct site_list {
     VEC(uint32_t) ids;
 };
 
-/* Set the first four fields and zero the rest. */
+/* Set the first three fields and zero the rest. */
 struct site_table {
     struct profile *profile;
     enum graph_grain grain;
     bool keeps_frames; /* each instruction is a site of its own */
 
-    /* By site. Sites with one label are one node of a call tree, as the copies of an inlined function are. */
+    /* By site. Sites with one label are one node of a call tree, as the copies of an inlined function are.
+     * A label is the number of a site, and holds once site_table_label has run. */
     VEC(uint32_t) labels;
 
+    struct intern_table sites;
+
     /* Private. */
-    struct intern_table sites, distinct_labels, names;
-    VEC(struct frame_sites) by_frame;
+    VEC(uint32_t) leaves;                 /* by frame: the site plus one */
+    VEC(struct expansion) plain, inlined; /* by frame */
     VEC(uint32_t) expansions;
     struct map last_mappings;
 };
@@ -50,6 +53,8 @@ void sites_of_stack(struct site_table *table, const struct frame *const *frames_
 
 /* The number in this table of a site from another table of the same profile. */
 uint32_t site_table_adopt(struct site_table *table, const struct site *site);
+
+void site_table_label(struct site_table *table);
 
 static inline const struct site *site_by_id(const struct site_table *table, uint32_t id)
 {

@@ -76,6 +76,7 @@ enum key_trait {
     KEY_NEEDS_LINES = 1 << 4,
     KEY_SUMS = 1 << 5,
     KEY_IS_STEADY = 1 << 6, /* it captures no more than the command, process, thread, processor and cgroup */
+    KEY_IS_PURE = 1 << 7,   /* `identify` changes nothing, so several threads may run it at once */
 };
 
 struct sort_key {

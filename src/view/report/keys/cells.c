@@ -40,7 +40,7 @@ int compare_numbers_downward(const struct cell *a, const struct cell *b)
 
 static int compare_names(const char *a, const char *b)
 {
-    return a && b ? strcmp(a, b) : !a - !b;
+    return a && b && a != b ? strcmp(a, b) : !a - !b;
 }
 
 int compare_texts(const struct cell *a, const struct cell *b)

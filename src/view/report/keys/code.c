@@ -160,8 +160,8 @@ static const struct cell_format parent_format = {compare_texts, text_width, prin
 static const struct cell_format ipc_format = {compare_numbers, NULL, print_absent_ipc};
 
 const struct sort_key code_keys[] = {
-    {"dso", "Shared Object", NULL, identify_module, &module_format},
-    {"symbol", "Symbol", NULL, identify_symbol, &symbol_format},
+    {"dso", "Shared Object", NULL, identify_module, &module_format, KEY_IS_PURE},
+    {"symbol", "Symbol", NULL, identify_symbol, &symbol_format, KEY_IS_PURE},
     {"parent", "Parent symbol", capture_parent, identify_parent, &parent_format, KEY_NEEDS_STACKS},
     {"srcline", "Source:Line", NULL, identify_line, &unpadded_format, KEY_NEEDS_FRAMES | KEY_NEEDS_LINES},
     {"srcfile", "Source File", NULL, identify_file, &unpadded_format, KEY_NEEDS_FRAMES | KEY_NEEDS_LINES},

@@ -118,11 +118,11 @@ static const struct cell_format cgroup_format = {compare_numbers, text_width, pr
 static const struct cell_format namespace_format = {compare_numbers_downward, text_width, print_unpadded};
 
 const struct sort_key thread_keys[] = {
-    {"pid", "    Pid:Command", capture_tid, identify_with_comm, &thread_format, KEY_IS_STEADY},
-    {"comm", "Command", capture_comm, identify_with_comm, &comm_format, KEY_IS_STEADY},
-    {"tid", "    Tid:Command", capture_tid, identify_with_comm, &thread_format, KEY_IS_STEADY},
-    {"tgid", "   Tgid:Command", capture_pid, identify_process, &thread_format, KEY_IS_STEADY},
-    {"cpu", "CPU", capture_cpu, identify_captured, &cpu_format, KEY_IS_STEADY},
+    {"pid", "    Pid:Command", capture_tid, identify_with_comm, &thread_format, KEY_IS_STEADY | KEY_IS_PURE},
+    {"comm", "Command", capture_comm, identify_with_comm, &comm_format, KEY_IS_STEADY | KEY_IS_PURE},
+    {"tid", "    Tid:Command", capture_tid, identify_with_comm, &thread_format, KEY_IS_STEADY | KEY_IS_PURE},
+    {"tgid", "   Tgid:Command", capture_pid, identify_process, &thread_format, KEY_IS_STEADY | KEY_IS_PURE},
+    {"cpu", "CPU", capture_cpu, identify_captured, &cpu_format, KEY_IS_STEADY | KEY_IS_PURE},
     {"socket", "Socket", capture_cpu, identify_socket, &socket_format, KEY_IS_STEADY},
     {"cgroup", "Cgroup", capture_cgroup, identify_cgroup, &cgroup_format, KEY_IS_STEADY},
     {"cgroup_id", "cgroup id (dev/inode)", capture_namespace, identify_namespace, &namespace_format},
