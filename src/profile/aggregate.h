@@ -45,5 +45,17 @@ struct table {
 MUST_USE struct error *profile_aggregate(struct profile *profile, const struct aggregation *aggregation,
                                          struct table *table);
 
+/* For a loop over the rows, whose keys and stacks lie scattered. */
+static inline void table_prefetch_ahead(const struct table *table, const struct row *row)
+{
+    const size_t distance = 8;
+    if ((size_t)(row - table->rows.items) + distance >= table->rows.count)
+        return;
+    row += distance;
+    prefetch(row->key);
+    prefetch(row->stack + row->depth / 2);
+    prefetch(row->stack + row->depth);
+}
+
 /* Fit for CLEANUP(table_free) on a zeroed table. */
 void table_free(struct table *table);

@@ -132,9 +132,11 @@ void quality_of_table(struct quality *quality, struct profile *profile, const st
 {
     AUTO_FREE uint64_t *uses = xcalloc(table->frames.count, sizeof *uses);
     struct assessment assessment = {quality, profile, table, uses};
-    vec_foreach (row, &table->rows)
+    vec_foreach (row, &table->rows) {
+        table_prefetch_ahead(table, row);
         if (!event || ((const struct quality_key *)row->key)->event == event)
             judge_row(&assessment, row);
+    }
     vec_foreach (frame, &table->frames)
         judge_frame(&assessment, *frame);
     map_free(&assessment.places);
@@ -151,7 +153,7 @@ static void classify(UNUSED void *context, UNUSED unsigned worker, const struct 
 struct error *quality_of_profile(struct quality *quality, struct profile *profile)
 {
     const struct aggregation aggregation = {
-        {.with_stacks = true, .marks_every_stack = true}, sizeof(struct quality_key), classify};
+        {.with_stacks = true, .marks_every_stack = true}, sizeof(struct quality_key), classify, .is_by_code = true};
     CLEANUP(table_free) struct table table = {0};
     TRY(profile_aggregate(profile, &aggregation, &table));
     profile_name_frames(profile, false);

@@ -1,5 +1,6 @@
 #include "view/flame/from_profile.h"
 
+#include "base/parallel.h"
 #include "perfdata/marks.h"
 #include "profile/aggregate.h"
 #include "view/diff/slice.h"
@@ -23,6 +24,10 @@ struct builder {
     struct span *span_by_frame;
     struct flame_labeller labeller;
     VEC(struct flame_label) labels;
+
+    /* A stack mostly starts as the last one did. */
+    const struct row *last_row;
+    VEC(uint32_t) last_nodes; /* of its thread, and then of each frame from the root */
 };
 
 struct sieve {
@@ -66,15 +71,37 @@ static uint32_t descend(struct builder *builder, uint32_t node, uint32_t frame_i
     return node;
 }
 
+/* How many of the last row's nodes the row shares. */
+static uint32_t count_shared_nodes(const struct row *last, const struct row *row)
+{
+    if (!last || ((const struct key *)last->key)->comm != ((const struct key *)row->key)->comm)
+        return 0;
+    uint32_t shared = 0, limit = (uint32_t)min_u64(last->depth, row->depth);
+    while (shared < limit && last->stack[last->depth - 1 - shared] == row->stack[row->depth - 1 - shared])
+        shared++;
+    return shared + 1;
+}
+
+static uint32_t node_of_row(struct builder *builder, const struct row *row)
+{
+    const struct key *key = row->key;
+    vec_reserve(&builder->last_nodes, (size_t)row->depth + 1);
+    uint32_t *nodes = builder->last_nodes.items;
+    uint32_t known = count_shared_nodes(builder->last_row, row);
+    builder->last_row = row;
+    if (!known) {
+        struct flame_label thread = flame_label_thread(&builder->labeller, key->comm);
+        nodes[known++] = flame_tree_child(builder->tree, FLAME_ROOT, thread.name, thread.kind);
+    }
+    for (; known <= row->depth; known++)
+        nodes[known] = descend(builder, nodes[known - 1], row->stack[row->depth - known]);
+    return key->sampled.leaf ? descend(builder, nodes[0], key->sampled.leaf->id) : nodes[row->depth];
+}
+
 static void add_row(struct builder *builder, const struct row *row)
 {
     const struct key *key = row->key;
-    struct flame_label thread = flame_label_thread(&builder->labeller, key->comm);
-    uint32_t node = flame_tree_child(builder->tree, FLAME_ROOT, thread.name, thread.kind);
-    if (key->sampled.leaf)
-        node = descend(builder, node, key->sampled.leaf->id);
-    for (uint32_t i = row->depth; i-- > 0;)
-        node = descend(builder, node, row->stack[i]);
+    uint32_t node = node_of_row(builder, row);
     if (flame_event_is(key->sampled.event->name, WAITING_EVENT_NAME)) {
         const struct frame *leaf = key->sampled.leaf ? key->sampled.leaf : builder->table->frames.items[row->stack[0]];
         node = flame_label_wait(&builder->labeller, node, leaf->module);
@@ -91,9 +118,12 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
     AUTO_FREE struct span *spans = xcalloc(table->frames.count, sizeof *spans);
     struct builder builder = {tree, profile, table, spans, {tree}};
     vec_reserve(&builder.labels, table->frames.count + 1);
-    vec_foreach (row, &table->rows)
+    vec_foreach (row, &table->rows) {
+        table_prefetch_ahead(table, row);
         if (flame_choice_has(choice, ((const struct key *)row->key)->sampled.event->index))
             add_row(&builder, row);
+    }
+    vec_free(&builder.last_nodes);
     vec_free(&builder.labels);
     flame_labeller_free(&builder.labeller);
 }
@@ -102,8 +132,10 @@ static struct error *choose_event(const struct recording *recording, const struc
                                   const struct flame_source *source, struct flame_choice *choice)
 {
     AUTO_FREE const char **names = xcalloc(recording->events.count, sizeof *names);
-    vec_foreach (row, &table->rows) {
-        const struct event *event = ((const struct key *)row->key)->sampled.event;
+    size_t named = 0;
+    for (size_t i = 0; i < table->rows.count && named < recording->events.count; i++) {
+        const struct event *event = ((const struct key *)table->rows.items[i].key)->sampled.event;
+        named += !names[event->index];
         names[event->index] = event->name;
     }
     return flame_choose_event(source, names, recording->events.count, choice);
@@ -140,6 +172,24 @@ struct error *flame_sum_stacks(struct profile *profile, const struct filter *fil
     return is_all_refused ? error_new("no sample matches the filters") : NULL;
 }
 
+struct chores {
+    struct flame_tree *tree;
+    struct quality *quality;
+    struct profile *profile;
+    const struct table *table;
+    struct flame_choice choice;
+    const struct event *judged;
+};
+
+static void do_chore(void *context, UNUSED unsigned worker, size_t chore)
+{
+    const struct chores *chores = context;
+    if (chore)
+        quality_of_table(chores->quality, chores->profile, chores->table, chores->judged);
+    else
+        add_rows(chores->tree, chores->profile, chores->table, chores->choice);
+}
+
 struct error *flame_from_profile(struct flame_tree *tree, struct profile *profile, const struct flame_source *source,
                                  struct quality *quality)
 {
@@ -161,7 +211,7 @@ struct error *flame_from_profile(struct flame_tree *tree, struct profile *profil
     tree->measure.event = is_wall_clock ? WALL_CLOCK_NAME : intern_string(&tree->names, event->name);
     tree->measure.is_time = flame_event_counts_time(event);
     profile_name_frames(profile, true);
-    add_rows(tree, profile, &table, choice);
-    quality_of_table(quality, profile, &table, is_wall_clock ? NULL : event);
+    struct chores chores = {tree, quality, profile, &table, choice, is_wall_clock ? NULL : event};
+    parallel_for(profile_workers(profile), 2, do_chore, &chores);
     return NULL;
 }

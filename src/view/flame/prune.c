@@ -1,60 +1,92 @@
+/* A parent is at least as heavy as its child and less deep, so the nodes that stay are the first few in one order of
+ * them all. Finding how many those are needs no sorting. */
 #include "view/flame/prune.h"
 
-/* The children of the nodes that are kept so far, as a binary heap. */
-struct frontier {
-    const struct flame_node *nodes;
-    VEC(uint32_t) heap;
+struct candidate {
+    uint64_t total;
+    uint32_t depth, node;
+    size_t cost;
 };
 
-static bool comes_before(const struct frontier *frontier, uint32_t left, uint32_t right)
+typedef VEC(struct candidate) candidate_list;
+
+static inline bool comes_before(const struct candidate *a, const struct candidate *b)
 {
-    const struct flame_node *a = &frontier->nodes[left], *b = &frontier->nodes[right];
-    if (a->total != b->total)
-        return a->total > b->total;
-    return a->depth != b->depth ? a->depth < b->depth : left < right;
+    uint64_t first = (uint64_t)a->depth << 32 | a->node, second = (uint64_t)b->depth << 32 | b->node;
+    return (a->total > b->total) | ((a->total == b->total) & (first < second));
 }
 
-static void push(struct frontier *frontier, uint32_t node)
+/* The first node of each name pays for it. */
+static void list_candidates(const struct flame_tree *tree, struct flame_budget budget, candidate_list *list)
 {
-    size_t slot = frontier->heap.count;
-    vec_push(&frontier->heap, node);
-    uint32_t *heap = frontier->heap.items;
-    for (; slot && comes_before(frontier, node, heap[(slot - 1) / 2]); slot = (slot - 1) / 2)
-        heap[slot] = heap[(slot - 1) / 2];
-    heap[slot] = node;
-}
-
-static uint32_t pop(struct frontier *frontier)
-{
-    uint32_t *heap = frontier->heap.items;
-    size_t count = --frontier->heap.count, slot = 0;
-    uint32_t first = heap[0], moved = heap[count];
-    for (size_t child = 1; child < count; slot = child, child = 2 * child + 1) {
-        child += child + 1 < count && comes_before(frontier, heap[child + 1], heap[child]);
-        if (!comes_before(frontier, heap[child], moved))
-            break;
-        heap[slot] = heap[child];
+    AUTO_FREE uint32_t *payers_plus_one = xcalloc(tree->names.values.count, sizeof *payers_plus_one);
+    vec_reserve(list, tree->nodes.count);
+    for (uint32_t index = 0; index < tree->nodes.count; index++) {
+        const struct flame_node *node = &tree->nodes.items[index];
+        if (node->total < budget.least_total && index != FLAME_ROOT)
+            continue;
+        list->items[list->count++] = (struct candidate){node->total, node->depth, index, budget.bytes_per_node};
+        uint32_t *payer = &payers_plus_one[node->name];
+        if (!*payer || comes_before(vec_last(list), &list->items[*payer - 1]))
+            *payer = (uint32_t)list->count;
     }
-    heap[slot] = moved;
-    return first;
+    for (size_t name = 0; name < tree->names.values.count; name++)
+        if (payers_plus_one[name])
+            list->items[payers_plus_one[name] - 1].cost += tree->names.values.items[name].size;
+}
+
+static inline void swap(struct candidate *a, struct candidate *b)
+{
+    struct candidate first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Moves those that come before the pivot to the front, and the pivot after them. Returns where that is. */
+static size_t partition(struct candidate *items, size_t count, size_t pivot, size_t *cost_before)
+{
+    swap(&items[pivot], &items[count - 1]);
+    const struct candidate last = items[count - 1];
+    size_t before = 0, cost = 0;
+    for (size_t i = 0; i + 1 < count; i++) {
+        bool is_before = comes_before(&items[i], &last);
+        cost += is_before * items[i].cost;
+        swap(&items[i], &items[before]);
+        before += is_before;
+    }
+    swap(&items[before], &items[count - 1]);
+    *cost_before = cost;
+    return before;
+}
+
+/* Moves to the front each one that finds the budget not yet overspent in its turn, and returns how many those are. */
+static size_t choose(candidate_list *list, size_t bytes)
+{
+    size_t chosen = 0, end = list->count, spent = 0, whole_cost = 0;
+    vec_foreach (candidate, list)
+        whole_cost += candidate->cost;
+    if (whole_cost <= bytes)
+        return list->count;
+    /* An input cannot know where the list lies, and so cannot make every pivot a bad one. */
+    for (uint64_t random = (uintptr_t)list->items; chosen < end && spent <= bytes;) {
+        random = hash_u64(random);
+        size_t cost, pivot = chosen + partition(list->items + chosen, end - chosen, random % (end - chosen), &cost);
+        if (spent + cost > bytes) {
+            end = pivot;
+        } else {
+            spent += cost + list->items[pivot].cost;
+            chosen = pivot + 1;
+        }
+    }
+    return chosen;
 }
 
 bool *flame_prune(const struct flame_tree *tree, struct flame_budget budget)
 {
+    AUTO_VEC candidate_list list = {0};
+    list_candidates(tree, budget, &list);
     bool *is_kept = xcalloc(tree->nodes.count, sizeof *is_kept);
-    AUTO_FREE bool *is_paid_for = xcalloc(tree->names.values.count, sizeof *is_paid_for);
-    struct frontier frontier = {tree->nodes.items};
-    push(&frontier, FLAME_ROOT);
-    for (size_t spent = 0; frontier.heap.count && spent <= budget.bytes;) {
-        uint32_t index = pop(&frontier);
-        const struct flame_node *node = &frontier.nodes[index];
-        is_kept[index] = true;
-        spent += budget.bytes_per_node + (is_paid_for[node->name] ? 0 : flame_node_name(tree, node).size);
-        is_paid_for[node->name] = true;
-        for (uint32_t child = node->first_child; child; child = frontier.nodes[child].next_sibling)
-            if (frontier.nodes[child].total >= budget.least_total)
-                push(&frontier, child);
-    }
-    vec_free(&frontier.heap);
+    for (size_t i = choose(&list, budget.bytes); i-- > 0;)
+        is_kept[list.items[i].node] = true;
     return is_kept;
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/decimal.h"
+#include "base/parallel.h"
 #include "view/flame/prune.h"
 #include "view/flame/short_name.h"
 #include "view/flame/xml.h"
@@ -84,10 +86,10 @@ static void write_weight(struct output *out, const struct flame_measure *measure
     if (!measure->is_time) {
         write_count(out, weight / flame_scale(measure));
         flame_write_fraction(measure, weight, out);
-    } else if (weight >= 1000000000) {
-        output_printf(out, "%.2f s", (double)weight / 1e9);
     } else {
-        output_printf(out, "%.2f ms", (double)weight / 1e6);
+        bool is_long = weight >= 1000000000;
+        decimal_write(out, (double)weight / (is_long ? 1e9 : 1e6), 0, 2);
+        output_text(out, is_long ? " s" : " ms");
     }
 }
 
@@ -303,11 +305,9 @@ static void write_embedded(struct output *out, const char *element, const void *
     output_printf(out, "]]></%s>\n", element);
 }
 
-void flame_write_svg(const struct flame_tree *tree, const struct flame_diff *diff, const char *title,
-                     struct output *out)
+static void write_picture(struct output *out, const struct picture *picture, const char *title)
 {
-    struct picture picture = diff ? (struct picture){tree, diff, tint_names, tint_legends, TINT_COUNT}
-                                  : (struct picture){tree, NULL, flame_kind_names, flame_kind_names, FLAME_KIND_COUNT};
+    const struct flame_tree *tree = picture->tree;
     uint64_t half_a_pixel = tree->nodes.items[FLAME_ROOT].total / GRAPH_WIDTH / 2;
     AUTO_FREE bool *is_drawn =
         flame_prune(tree, (struct flame_budget){PICTURE_BYTES, BYTES_PER_DRAWN_FRAME, half_a_pixel + 1});
@@ -325,9 +325,36 @@ void flame_write_svg(const struct flame_tree *tree, const struct flame_diff *dif
     output_text(out, "</title>\n");
     write_embedded(out, "style", style_sheet, sizeof style_sheet);
     output_text(out, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
-    draw_frames(out, &picture, is_drawn, rows);
-    write_header(out, &picture, title);
-    write_data(out, &picture);
+    draw_frames(out, picture, is_drawn, rows);
+    write_header(out, picture, title);
+}
+
+/* The two halves of the file, which are made at the same time. */
+struct halves {
+    struct picture picture;
+    const char *title;
+    struct output *out;
+    struct output data;
+};
+
+static void write_half(void *context, UNUSED unsigned worker, size_t half)
+{
+    struct halves *halves = context;
+    if (half)
+        write_picture(halves->out, &halves->picture, halves->title);
+    else
+        write_data(&halves->data, &halves->picture);
+}
+
+void flame_write_svg(const struct flame_tree *tree, const struct flame_diff *diff, const char *title,
+                     struct output *out)
+{
+    struct picture picture = diff ? (struct picture){tree, diff, tint_names, tint_legends, TINT_COUNT}
+                                  : (struct picture){tree, NULL, flame_kind_names, flame_kind_names, FLAME_KIND_COUNT};
+    struct halves halves = {picture, title, out};
+    parallel_for(parallel_workers(), 2, write_half, &halves);
+    output_bytes(out, halves.data.data, halves.data.size);
+    output_free(&halves.data);
     write_embedded(out, "script", script, sizeof script);
     output_text(out, "</svg>\n");
 }

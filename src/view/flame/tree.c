@@ -159,10 +159,20 @@ static uint32_t *choose_names(const struct flame_tree *tree)
     return shown;
 }
 
-/* The tree is grown again, since a sibling may have had the shorter name all along. */
-static void drop_needless_parameters(struct flame_tree *tree)
+/* Whether any node would get the name of a sibling. */
+static bool would_clash(const struct flame_tree *tree, const uint32_t *shown)
 {
-    AUTO_FREE uint32_t *shown = choose_names(tree);
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const struct flame_node *node = &tree->nodes.items[i];
+        uint32_t name = shown[node->name];
+        if (name != node->name && (shown[name] || !name) && find_child(tree, node->parent, name))
+            return true;
+    }
+    return false;
+}
+
+static void grow_again(struct flame_tree *tree, const uint32_t *shown)
+{
     size_t count = tree->nodes.count;
     AUTO_FREE uint32_t *moved_to = xcalloc(count, sizeof *moved_to);
     map_free(&tree->node_by_parent_and_name);
@@ -176,6 +186,17 @@ static void drop_needless_parameters(struct flame_tree *tree)
     }
     vec_foreach (portion, &tree->portions)
         portion->row = moved_to[portion->row];
+}
+
+static void drop_needless_parameters(struct flame_tree *tree)
+{
+    AUTO_FREE uint32_t *shown = choose_names(tree);
+    if (would_clash(tree, shown)) {
+        grow_again(tree, shown);
+        return;
+    }
+    for (size_t i = 1; i < tree->nodes.count; i++)
+        tree->nodes.items[i].name = shown[tree->nodes.items[i].name];
 }
 
 void flame_tree_finish(struct flame_tree *tree)

@@ -89,13 +89,9 @@ static void add_row(const struct making *making, struct path_set *set, const str
 /* A row tells where its key is, and that where its leaf is. */
 static inline void prefetch_ahead(const struct table *table, size_t index)
 {
-    if (index + 2 * (size_t)LOOK_AHEAD >= table->rows.count)
-        return;
-    const struct row *near = &table->rows.items[index + LOOK_AHEAD], *far = near + LOOK_AHEAD;
-    prefetch(far->key);
-    prefetch(far->stack + far->depth / 2);
-    prefetch(far->stack + far->depth);
-    prefetch(table->frames.items[(uint32_t)(*(const uint64_t *)near->key)]);
+    table_prefetch_ahead(table, &table->rows.items[index]);
+    const uint64_t *key = table->rows.items[min_u64(index + LOOK_AHEAD, table->rows.count - 1)].key;
+    prefetch(table->frames.items[(uint32_t)*key]);
 }
 
 static void make_part(void *context, UNUSED unsigned worker, size_t part)
