@@ -1,7 +1,10 @@
 /* Targets for what describes code: ELF files with their DWARF, unwind data and Go tables, BTF, and kallsyms. */
 #include <elf.h>
+#include <zlib.h>
 
 #include "binary/binary_image.h"
+#include "binary/deflate_run.h"
+#include "binary/inflate_parallel.h"
 #include "binary/kallsyms.h"
 #include "binary/sdt.h"
 #include "events/probe/btf_variables.h"
@@ -15,7 +18,8 @@ enum {
     MOST_FRAMES = 16,
     STACK_WORDS = 64,
     STACK_ADDRESS = 0x7ff000,
-    MOST_TYPES = 4096
+    MOST_TYPES = 4096,
+    MOST_INFLATED = 1 << 16
 };
 
 static void look_up(struct binary *binary, uint64_t address)
@@ -106,6 +110,21 @@ void fuzz_elf(const uint8_t *bytes, size_t size)
             explore(binary, segment);
     struct python_binary python;
     python_binary_recognise(fuzz_file(bytes, size), &python);
+}
+
+/* An input is shorter than a piece, so the search for a block in the middle is tried apart. */
+void fuzz_zlib(const uint8_t *bytes, size_t size)
+{
+    AUTO_FREE uint8_t *expected = xmalloc(MOST_INFLATED);
+    uLongf count = MOST_INFLATED;
+    bool is_sound = uncompress(expected, &count, bytes, size) == Z_OK;
+    AUTO_FREE uint8_t *found = xmalloc(count);
+    if (inflate_in_parallel(bytes, size, found, count) && is_sound)
+        fuzz_require(memcmp(found, expected, count) == 0, "a stream gives what zlib makes of it");
+
+    AUTO_FREE struct deflate_run *run = deflate_run_new(bytes, size, MOST_INFLATED);
+    if (deflate_run_decode(run, deflate_run_guess(run, size, 8 * size), 8 * size))
+        fuzz_require(run->count <= MOST_INFLATED, "cells fit their room");
 }
 
 static void use_type(const struct btf *btf, uint32_t id)

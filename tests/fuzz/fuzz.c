@@ -23,6 +23,7 @@ static const struct {
     {"pprof", fuzz_stacks},
     {"elf", fuzz_elf},
     {"go", fuzz_elf},
+    {"zlib", fuzz_zlib},
     {"btf", fuzz_btf},
     {"kallsyms", fuzz_kallsyms},
     {"jitdump", fuzz_jitdump},

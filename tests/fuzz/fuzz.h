@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 typedef void fuzz_target(const uint8_t *bytes, size_t size);
 
 fuzz_target fuzz_recording_file, fuzz_recording_pipe, fuzz_tools, fuzz_trace, fuzz_stacks;
-fuzz_target fuzz_elf, fuzz_btf, fuzz_kallsyms;
+fuzz_target fuzz_elf, fuzz_zlib, fuzz_btf, fuzz_kallsyms;
 fuzz_target fuzz_jitdump, fuzz_perf_map, fuzz_python;
 fuzz_target fuzz_events, fuzz_probe, fuzz_config;
 

@@ -5,6 +5,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import intel_pt
@@ -64,6 +65,13 @@ def btf(root):
     compiled(root, "gcc -O2 -gbtf")
     subprocess.run(["objcopy", "--dump-section", ".BTF=types", "built"], cwd=root, check=True)
     return (root / "types").read_bytes()
+
+
+def zlib_stream(strategy):
+    """Each flush ends a block, and adds a stored one."""
+    packer = zlib.compressobj(strategy=strategy)
+    parts = ["".join(texts).encode() * 3 + bytes(300) for texts in TEXTS.values()]
+    return b"".join(packer.compress(part) + packer.flush(zlib.Z_SYNC_FLUSH) for part in parts) + packer.flush()
 
 
 def go_program(root, has_start_lines):
@@ -153,6 +161,7 @@ def make_seeds(sear, folder):
         "pt": [recording.file_bytes() for recording in pt_recordings(root)],
         "elf": programs,
         "go": [go_program(root, has_start_lines) for has_start_lines in (False, True)],
+        "zlib": [zlib_stream(strategy) for strategy in (zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_RLE)],
         "btf": [btf(root)],
         "jitdump": [jitdump("<", 0), jitdump(">", 1)],
         "script": converted(sear, root, "script --header -F +pid,+srcline"),
