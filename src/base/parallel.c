@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/turn.h"
 
 enum {
     RANGE_SIZE = 4096
@@ -18,9 +19,7 @@ struct crew {
     unsigned size;
     atomic_size_t next_job;
     atomic_bool stopped;
-    pthread_mutex_t lock;
-    pthread_cond_t turn_passed;
-    size_t turn;
+    struct turn turn;
 };
 
 struct member {
@@ -42,13 +41,10 @@ unsigned parallel_workers(void)
 
 static void deliver_in_turn(struct crew *crew, unsigned worker, size_t index)
 {
-    SCOPED_LOCK(&crew->lock);
-    while (crew->turn != index)
-        pthread_cond_wait(&crew->turn_passed, &crew->lock);
+    turn_await(&crew->turn, index);
     if (!crew->stopped && !crew->deliver(crew->context, worker, index))
         crew->stopped = true;
-    crew->turn++;
-    pthread_cond_broadcast(&crew->turn_passed);
+    turn_pass(&crew->turn);
 }
 
 static void take_jobs(struct crew *crew, unsigned worker)
@@ -92,8 +88,7 @@ void parallel_in_order(unsigned workers, size_t count, parallel_job *job,
         .context = context,
         .count = count,
         .size = (unsigned)min_u64(min_u64(workers, count), MAX_WORKERS),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .turn_passed = PTHREAD_COND_INITIALIZER,
+        .turn = TURN_INITIALIZER,
     };
     work(&(struct member){&crew, 0});
 }

@@ -7,7 +7,6 @@
 #include "cli/input.h"
 #include "cli/input_spool.h"
 #include "cli/losses.h"
-#include "trace/contents.h"
 #include "view/dump.h"
 #include "view/header.h"
 #include "view/script/script.h"
@@ -196,7 +195,7 @@ static void fit_to_trace(struct script_settings *settings, const struct profile 
     const struct trace_options *trace = &settings->input.profile.trace;
     struct script_options *script = &settings->script;
     script->fields.traced = profile_has_trace(profile) ? profile_recording(profile) : NULL;
-    script->shown.trace_errors = trace->decodes && may_hold_trace(profile_recording(profile));
+    script->shown.trace_errors = trace->decodes;
     if (!script->max_depth && max_u64(trace->callchain_size, trace->added_callchain_size) > USUAL_STACK_DEPTH)
         script->max_depth = MAX_STACK_DEPTH;
 }

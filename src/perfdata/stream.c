@@ -11,6 +11,7 @@
 
 enum {
     FIRST_CAPACITY = 256 << 10,
+    PIPE_SIZE = 1 << 20, /* the most that an ordinary user may ask for */
     /* No recorder compresses a payload, so more than this is an attempt to exhaust memory. */
     LARGEST_UNPACKED_RECORD = 64 << 20
 };
@@ -23,7 +24,7 @@ struct stream stream_over(const uint8_t *bytes, size_t size, uint64_t offset)
 struct stream stream_from_pipe(int fd)
 {
     /* A wider pipe wakes both ends less often. It works without. */
-    fcntl(fd, F_SETPIPE_SZ, FIRST_CAPACITY);
+    fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
     return (struct stream){.kind = STREAM_PIPE, .fd = fd};
 }
 
@@ -98,6 +99,19 @@ struct error *stream_fill(struct stream *stream, uint64_t size)
         if (!added)
             break;
         stream->end += added;
+    }
+    return NULL;
+}
+
+struct error *stream_read(struct stream *stream, void *room, size_t size, size_t *added)
+{
+    *added = min_u64(size, stream_size(stream));
+    if (*added) {
+        memcpy(room, stream->at, *added);
+        stream_consume(stream, *added);
+    } else if (stream->kind == STREAM_PIPE) {
+        TRY(read_pipe(stream->fd, room, size, added));
+        stream->offset += *added;
     }
     return NULL;
 }

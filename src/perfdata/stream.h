@@ -32,6 +32,10 @@ void stream_add_compressed(struct stream *stream, const uint8_t *bytes, size_t s
 /* Widens the window to at least that size, or as far as the input goes. It may move. */
 MUST_USE struct error *stream_fill(struct stream *stream, uint64_t size);
 
+/* Consumes up to that many bytes into the caller's buffer: the window's, or else straight from the pipe.
+ * It adds none at the end. */
+MUST_USE struct error *stream_read(struct stream *stream, void *room, size_t size, size_t *added);
+
 /* Leaves the stream empty. */
 void stream_free(struct stream *stream);
 

@@ -38,7 +38,7 @@ static inline uint32_t begin_brief(struct resolver *resolver, const struct timed
     struct instant instant = {timed->time, block->position + (size_t)(record.bytes - block->bytes)};
     const struct cached_thread *thread = resolver_find_thread(resolver, instant, brief->pid, brief->tid);
     brief->comm = thread->state.comm;
-    uint32_t role = (cpumode == PERF_RECORD_MISC_USER ? &thread->user : &thread->kernel)->number;
+    uint32_t role = (cpumode == PERF_RECORD_MISC_USER ? &thread->user : &thread->kernel)->code_number;
     prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, brief->ip, role)]);
     return role;
 }

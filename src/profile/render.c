@@ -131,13 +131,17 @@ static inline bool is_in_window(const struct renderer *renderer, const struct wi
            !is_rendered(renderer, chunk, instant);
 }
 
+static inline bool wants_other(const struct rendering *rendering, uint32_t type)
+{
+    return rendering->other && (!rendering->only_other_type || rendering->only_other_type == type);
+}
+
 static void gather_span(const struct renderer *renderer, const struct window *window,
                         const struct span_reference *reference, entry_list *entries)
 {
     const struct index *index = &renderer->profile->index;
     const struct chunk *chunk = index->chunks.items[reference->chunk];
     const struct span *span = &chunk->spans.items[reference->span];
-    const bool wants_others = renderer->rendering->other;
     const bool is_inside =
         is_in_window(renderer, window, chunk, span->first) && !instant_before(window->end, span->last);
     vec_reserve(entries, entries->count + span->count);
@@ -146,7 +150,7 @@ static void gather_span(const struct renderer *renderer, const struct window *wi
     for (size_t offset = span->offset, end = offset + span->size; offset < end; offset += record.size) {
         record = record_at(chunk->block.bytes + offset);
         prefetch(record.bytes + GATHER_PREFETCH_DISTANCE);
-        if (record.type != PERF_RECORD_SAMPLE && !wants_others)
+        if (record.type != PERF_RECORD_SAMPLE && !wants_other(renderer->rendering, record.type))
             continue;
         uint64_t time = index_order_time(index, chunk, index_time_stamp(index, &record));
         if (is_inside || is_in_window(renderer, window, chunk, (struct instant){time, chunk->block.position + offset}))

@@ -22,6 +22,8 @@ struct rendering {
     void (*sample)(void *context, unsigned worker, const struct sample *sample, struct output *text);
     void (*other)(void *context, unsigned worker, const struct other_record *other, struct output *text); /* or NULL */
 
+    uint32_t only_other_type; /* or 0 for all */
+
     /* Where it takes them for every event that may have them, some samples come here in place of `sample`: a few of
      * one event at a time. */
     bool (*takes_briefs)(void *context, const struct event *event);

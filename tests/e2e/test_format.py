@@ -165,6 +165,8 @@ def test_updates_and_trace_errors_are_read_and_copied_in_either_order(sear, orde
         dump = sear("script", "-D", "-i", path)
         for words in "scale: 0.25", "1,5", "has no time", "0.000000009 machine_pid 11 vcpu 3", "of a guest":
             assert words in dump
+        assert "of a guest" in sear("script", "-i", path)
+        assert "of a guest" not in sear("script", "--no-itrace", "-i", path)
 
 
 def test_a_directory_of_the_first_version_has_all_records_in_one_file(sear):

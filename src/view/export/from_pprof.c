@@ -222,7 +222,7 @@ static struct error *add_sample(struct importer *importer, struct cursor in)
     TRY(read_sample(importer, in));
     TRY(gather_frames(importer));
     importer->frames_in_samples += importer->frames.count;
-    TRY(decoder_check_frames(importer->input, importer->frames_in_samples));
+    TRY(decoder_check_frames(decoder_stored_size(importer->input), importer->frames_in_samples));
     importer->frames_in_all += importer->frames.count;
     if (importer->frames_in_all > MOST_FRAMES_IN_ALL)
         return error_new("its stacks have more frames than sear can hold");

@@ -229,9 +229,9 @@ static struct error *check(struct script *script)
 static struct rendering plan(struct script *script)
 {
     const struct script_options *options = script->options;
-    const struct shown_records none = {0};
+    const struct shown_records only_errors = {.trace_errors = options->shown.trace_errors};
     field_set fields = script->all_fields;
-    bool shows_others = memcmp(&options->shown, &none, sizeof none) != 0;
+    bool shows_others = memcmp(&options->shown, &only_errors, sizeof only_errors) != 0;
     return (struct rendering){
         .selection = {.with_stacks = !options->hide_call_graph && fields & FIELD(IP),
                       .max_depth = options->max_depth,
@@ -239,7 +239,8 @@ static struct rendering plan(struct script *script)
                       .accept = filter_is_empty(options->filter) ? NULL : accepts,
                       .accept_context = script},
         .sample = write_sample,
-        .other = shows_others ? write_other : NULL,
+        .other = shows_others || options->shown.trace_errors ? write_other : NULL,
+        .only_other_type = shows_others ? 0 : RECORD_AUXTRACE_ERROR,
         .briefs = write_briefs,
         .takes_briefs = takes_briefs,
         .context = script,

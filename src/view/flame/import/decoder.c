@@ -6,6 +6,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/file.h"
 #include "base/growth.h"
 
 enum {
@@ -121,11 +122,37 @@ struct error *decoder_fill(struct decoder *decoder, size_t size)
     return NULL;
 }
 
-struct error *decoder_check_frames(const struct decoder *decoder, uint64_t frames)
+struct error *decoder_read(struct decoder *decoder, char *buffer, size_t wanted, size_t *size)
+{
+    struct stream *window = &decoder->window;
+    *size = 0;
+    for (size_t added = 1; added && *size < wanted; *size += added) {
+        if (decoder->source)
+            TRY(decoder_fill(decoder, 1));
+        TRY(stream_read(window, buffer + *size, wanted - *size, &added));
+    }
+    return NULL;
+}
+
+uint64_t decoder_stored_size(const struct decoder *decoder)
 {
     while (decoder->source)
         decoder = decoder->source;
-    return growth_check_held(frames * BYTES_PER_FRAME, decoder->window.offset + stream_size(&decoder->window));
+    return decoder->window.offset + stream_size(&decoder->window);
+}
+
+struct error *decoder_check_frames(uint64_t stored_size, uint64_t frames)
+{
+    return growth_check_held(frames * BYTES_PER_FRAME, stored_size);
+}
+
+off_t decoder_file_offset(const struct decoder *decoder)
+{
+    struct stat status;
+    if (decoder->source || fstat(decoder->window.fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    off_t end = lseek(decoder->window.fd, 0, SEEK_CUR);
+    return end < 0 || end > status.st_size ? -1 : end - (off_t)stream_size(&decoder->window);
 }
 
 void decoder_free(struct decoder *decoder)

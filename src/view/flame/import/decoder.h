@@ -1,6 +1,8 @@
 /* Bytes from a descriptor, as they are or through any number of decodings. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "perfdata/stream.h"
 
 struct decoder {
@@ -22,8 +24,17 @@ MUST_USE struct error *decoder_add_utf16(struct decoder **decoder);
 /* Widens the window to at least that size, or as far as the input goes. It may move. */
 MUST_USE struct error *decoder_fill(struct decoder *decoder, size_t size);
 
-/* Fails if so many frames are too many to keep for the bytes that were read from the descriptor. */
-MUST_USE struct error *decoder_check_frames(const struct decoder *decoder, uint64_t frames);
+/* Consumes that many bytes into the caller's buffer, or fewer at the end. */
+MUST_USE struct error *decoder_read(struct decoder *decoder, char *buffer, size_t wanted, size_t *size);
+
+/* The bytes that were read from the descriptor. */
+uint64_t decoder_stored_size(const struct decoder *decoder);
+
+/* Fails if so many frames are too many to keep for such a size. */
+MUST_USE struct error *decoder_check_frames(uint64_t stored_size, uint64_t frames);
+
+/* Where the window starts, if it shows a regular file as that is. Otherwise -1. */
+off_t decoder_file_offset(const struct decoder *decoder);
 
 /* Accepts NULL. */
 void decoder_free(struct decoder *decoder);

@@ -7,7 +7,13 @@
 
 enum {
     MOST_DECIMALS = 9,
-    LONGEST_WEIGHT = 63
+    LONGEST_WEIGHT = 63,
+    LONGEST_PLAIN_WEIGHT = 19
+};
+
+struct step {
+    size_t end; /* in the text, after the semicolon */
+    uint32_t node;
 };
 
 struct importer {
@@ -15,11 +21,22 @@ struct importer {
     struct lines *lines;
     long double total; /* of the weights as they are written */
     uint64_t stacks, stacks_with_two_weights;
+
+    /* Lines are mostly sorted, and so share their start with the one before. */
+    struct output last_stack;
+    VEC(struct step) path; /* of its frames that end in a semicolon */
 };
 
 /* A long double holds every 64-bit number exactly. */
 static bool parse_weight(struct piece word, long double *weight)
 {
+    uint64_t plain = 0;
+    const char *at = word.start;
+    for (; at < word.end && at - word.start < LONGEST_PLAIN_WEIGHT && is_digit(*at); at++)
+        plain = plain * 10 + (uint64_t)(*at - '0');
+    *weight = plain;
+    if (at == word.end)
+        return at > word.start;
     if (piece_size(word) > LONGEST_WEIGHT || !piece_consists_of(word, "0123456789.eE+-"))
         return false;
     char text[LONGEST_WEIGHT + 1] = {0}, *end;
@@ -86,15 +103,41 @@ static uint32_t descend(struct flame_tree *tree, uint32_t node, struct piece nam
     return flame_tree_child(tree, node, flame_tree_name(tree, name.start, piece_size(name)), kind_of(name));
 }
 
-static void add_stack(struct flame_tree *tree, struct piece stack, uint64_t weight)
+static size_t common_start(const char *a, const char *b, size_t size)
 {
-    uint32_t node = FLAME_ROOT;
-    do {
-        const char *end = memchr(stack.start, ';', piece_size(stack));
-        node = descend(tree, node, (struct piece){stack.start, end ? end : stack.end});
-        stack.start = end ? end + 1 : stack.end;
-    } while (stack.start < stack.end);
-    flame_tree_add(tree, node, weight);
+    const size_t stride = 32;
+    size_t same = 0;
+    while (same + stride <= size && memcmp(a + same, b + same, stride) == 0)
+        same += stride;
+    while (same < size && a[same] == b[same])
+        same++;
+    return same;
+}
+
+/* Keeps the part of the path that the stack shares, and gives its end. */
+static struct step resume_path(struct importer *importer, struct piece stack)
+{
+    struct output *last = &importer->last_stack;
+    size_t same = common_start(last->data, stack.start, min_u64(last->size, piece_size(stack)));
+    last->size = same;
+    output_bytes(last, stack.start + same, piece_size(stack) - same);
+    while (importer->path.count && vec_last(&importer->path)->end > same)
+        importer->path.count--;
+    return importer->path.count ? *vec_last(&importer->path) : (struct step){0, FLAME_ROOT};
+}
+
+static void add_stack(struct importer *importer, struct piece stack, uint64_t weight)
+{
+    struct step step = resume_path(importer, stack);
+    while (step.end < piece_size(stack) || step.node == FLAME_ROOT) {
+        const char *start = stack.start + step.end, *end = memchr(start, ';', piece_size(stack) - step.end);
+        step.node = descend(importer->tree, step.node, (struct piece){start, end ? end : stack.end});
+        if (!end)
+            break;
+        step.end = (size_t)(end + 1 - stack.start);
+        vec_push(&importer->path, step);
+    }
+    flame_tree_add(importer->tree, step.node, weight);
 }
 
 /* A thread's name may begin with '#' too. */
@@ -137,11 +180,17 @@ static const char *read_line(struct importer *importer, struct piece line)
         return "its weight is too small to count";
     size_t known_nodes = importer->tree->nodes.count;
     if (units)
-        add_stack(importer->tree, stack, units);
+        add_stack(importer, stack, units);
     importer->lines->kept_frames += importer->tree->nodes.count - known_nodes;
     if (importer->stacks_with_two_weights == importer->stacks++)
         importer->stacks_with_two_weights += folded_text_is_stack(stack);
     return NULL;
+}
+
+static void importer_free(struct importer *importer)
+{
+    output_free(&importer->last_stack);
+    vec_free(&importer->path);
 }
 
 struct error *folded_text_read(struct flame_tree *tree, struct lines *lines, const struct text_source *source)
@@ -150,7 +199,7 @@ struct error *folded_text_read(struct flame_tree *tree, struct lines *lines, con
     if (option)
         return error_new("cannot apply %s: %s holds folded stacks, which are only names and weights", option,
                          source->name);
-    struct importer importer = {tree, lines};
+    CLEANUP(importer_free) struct importer importer = {tree, lines};
     for (struct piece line; lines_next(lines, &line);) {
         const char *cause = piece_size(line) && !is_comment(line) ? read_line(&importer, line) : NULL;
         if (cause)

@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
+#define WHAT_IS_READ "Give a recording, the output of 'perf script', or folded stacks such as 'main;work 25'."
+
 enum {
     BLOCK_SIZE = 128 << 10,
-    LONGEST_LINE = 64 << 20
+    LONGEST_LINE = 64 << 20,
+    SIZE_OF_PATIENCE = 64 << 20 /* an input may have no end */
 };
 
 /* The size of the whole lines in the window. */
@@ -18,14 +21,29 @@ static size_t measure_block(struct lines *lines, const struct stream *window)
     return last ? (size_t)(last + 1 - window->at) : 0;
 }
 
+struct error *lines_check_progress(const struct lines *lines, uint64_t stored_size)
+{
+    if (stored_size > SIZE_OF_PATIENCE && lines->skipped > lines->number - lines->number / 10)
+        return error_hint(
+            error_new("after %d MiB, over nine in ten of its lines are not stacks", SIZE_OF_PATIENCE >> 20),
+            WHAT_IS_READ);
+    return decoder_check_frames(stored_size, lines->kept_frames);
+}
+
+struct error *lines_check_length(const struct lines *lines, size_t length)
+{
+    if (length > LONGEST_LINE)
+        return error_new("line %" PRIu64 " is longer than %d MiB", lines->number + 1, LONGEST_LINE >> 20);
+    return NULL;
+}
+
 static struct error *read_block(struct lines *lines)
 {
     struct stream *window = &lines->decoder->window;
-    TRY(decoder_check_frames(lines->decoder, lines->kept_frames));
+    TRY(lines_check_progress(lines, decoder_stored_size(lines->decoder)));
     size_t size = 0;
     for (size_t wanted = BLOCK_SIZE; !size; wanted *= 2) {
-        if (wanted > LONGEST_LINE)
-            return error_new("line %" PRIu64 " is longer than %d MiB", lines->number + 1, LONGEST_LINE >> 20);
+        TRY(lines_check_length(lines, wanted));
         TRY(decoder_fill(lines->decoder, wanted));
         if (!stream_size(window))
             return NULL;
@@ -62,7 +80,7 @@ struct error *lines_conclude(struct lines *lines, const char *name, bool has_fou
     const struct skipped_line *skipped = lines->first_skipped;
     if (lines->skipped && !has_found_any)
         return error_hint(error_new("%s has no stacks: line %" PRIu64 ": %s", name, skipped->number, skipped->cause),
-                          "Give a recording, the output of 'perf script', or folded stacks such as 'main;work 25'.");
+                          WHAT_IS_READ);
     for (uint64_t i = 0; i < min_u64(lines->skipped, LINES_EXPLAINED); i++)
         notify_warning(notifier, "%s: skipped line %" PRIu64 ": %s", name, skipped[i].number, skipped[i].cause);
     if (lines->skipped > 1)

@@ -52,6 +52,12 @@ static inline bool lines_next(struct lines *lines, struct piece *line)
     return true;
 }
 
+/* Fails if that much input has given too many frames to keep, or hardly anything but lines that were skipped. */
+MUST_USE struct error *lines_check_progress(const struct lines *lines, uint64_t stored_size);
+
+/* Fails if the next line may not be that long. */
+MUST_USE struct error *lines_check_length(const struct lines *lines, size_t length);
+
 /* Notes that a line was not used. The cause must outlive the lines. */
 void lines_skip(struct lines *lines, uint64_t number, const char *cause);
 

@@ -90,10 +90,8 @@ static uint32_t name_of(struct flame_tree *tree, const char *symbol, const char 
     return flame_tree_name(tree, name, strlen(name));
 }
 
-static struct script_place describe(const struct script_places *places, struct piece whole)
+static struct script_place describe(const struct script_places *places, const char *text, const char *path)
 {
-    AUTO_FREE char *text = xstrndup(whole.start, piece_size(whole));
-    const char *path = split(text);
     AUTO_FREE char *demangled = places->source->keep_mangled ? NULL : demangle(text);
     const char *symbol = demangled ? demangled : *text && !text_equals(text, "[unknown]") ? text : NULL;
     AUTO_FREE char *module = module_name(path);
@@ -103,6 +101,7 @@ static struct script_place describe(const struct script_places *places, struct p
         .name = name_of(places->tree, symbol, module, kind),
         .kind = kind,
         .facts = (*text ? FACT_SYMBOL : 0) | (*path ? FACT_MODULE : 0),
+        .is_described = true,
         .is_accepted =
             filter_accepts_place(places->source->choice.filter, &(struct module){.path = path, .name = module},
                                  symbol ? &(struct function){.name = symbol} : NULL),
@@ -110,20 +109,25 @@ static struct script_place describe(const struct script_places *places, struct p
     };
 }
 
-struct script_place script_places_find(struct script_places *places, struct piece address, struct piece text)
+struct script_place script_places_describe(struct script_places *places, struct piece text)
 {
-    uint32_t number = intern(&places->texts, text.start, piece_size(text));
-    if (UNLIKELY(number == places->by_text.count))
-        vec_push(&places->by_text, describe(places, text));
-    struct script_place place = places->by_text.items[number];
-    if (piece_size(address) == 2 * sizeof(uint64_t) && piece_starts_with(address, "ffff") &&
-        place.kind != FLAME_TRUNCATED && place.kind != FLAME_JIT)
-        place.kind = FLAME_KERNEL;
-    return place;
+    struct output *key = &places->key;
+    places->text.size = key->size = 0;
+    output_bytes(&places->text, text.start, piece_size(text));
+    output_char(&places->text, 0);
+    const char *symbol = places->text.data, *path = split(places->text.data);
+    output_bytes(key, symbol, strlen(symbol) + 1);
+    output_text(key, path);
+    uint32_t number = imprints_number(&places->functions, imprint_of((struct piece){key->data, key->data + key->size}));
+    if (number == places->by_function.count)
+        vec_push(&places->by_function, describe(places, symbol, path));
+    return places->by_function.items[number];
 }
 
 void script_places_free(struct script_places *places)
 {
-    intern_free(&places->texts);
-    vec_free(&places->by_text);
+    imprints_free(&places->functions);
+    vec_free(&places->by_function);
+    output_free(&places->text);
+    output_free(&places->key);
 }

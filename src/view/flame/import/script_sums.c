@@ -1,8 +1,8 @@
 #include "view/flame/import/script_sums.h"
 
-uint32_t script_sums_event(struct script_sums *sums, struct piece name)
+uint32_t script_sums_event(struct script_sums *sums, struct piece name, uint32_t guess)
 {
-    uint32_t number = intern(&sums->event_names, name.start, piece_size(name));
+    uint32_t number = intern_likely(&sums->event_names, name, guess);
     vec_resize(&sums->events, sums->event_names.values.count);
     return number;
 }

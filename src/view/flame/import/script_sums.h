@@ -23,8 +23,17 @@ struct script_sums {
     VEC(struct script_label) key;
 };
 
+/* As intern, and quicker if the guess is right. Most samples have the names of the one before. */
+static inline uint32_t intern_likely(struct intern_table *table, struct piece text, uint32_t guess)
+{
+    const struct interned *value = guess < table->values.count ? &table->values.items[guess] : NULL;
+    if (LIKELY(value && value->size == piece_size(text) && memcmp(value->bytes, text.start, value->size) == 0))
+        return guess;
+    return intern(table, text.start, piece_size(text));
+}
+
 /* The number of an event. The name is empty where the text gives none. */
-uint32_t script_sums_event(struct script_sums *sums, struct piece name);
+uint32_t script_sums_event(struct script_sums *sums, struct piece name, uint32_t guess);
 
 /* A stack is given from the leaf to the thread, and script_sums_add then counts it. */
 static inline void script_sums_push(struct script_sums *sums, struct script_label label)

@@ -1,8 +1,7 @@
 #include "view/flame/import/script_text.h"
 
-#include "base/output.h"
-#include "view/flame/import/script_line.h"
-#include "view/flame/import/script_place.h"
+#include "view/flame/import/line_blocks.h"
+#include "view/flame/import/script_scan.h"
 #include "view/flame/import/script_sums.h"
 
 #define EVENT_COMMENT "# event : name = "
@@ -10,14 +9,13 @@
 #define NOT_SCRIPT "it is neither a sample nor a frame"
 
 enum {
-    SHAPE_BYTES = 4 << 20,
     SECOND = 1000 * 1000 * 1000
 };
 
 /* The sample whose lines are being read. Its frames are in the key of the sums. */
 struct open_sample {
-    uint64_t line_number; /* 0 if there is none */
-    struct script_line line;
+    uint64_t line_number;                             /* 0 if there is none */
+    bool has_head, is_certain, has_period, has_place; /* as its first line says */
     uint64_t weight;
     uint32_t event, comm;
     bool is_accepted;
@@ -38,41 +36,9 @@ struct importer {
     uint64_t last_sample_line;
     unsigned facts;
 
-    /* Lines with every digit as 0, and how each is laid out. */
-    struct intern_table shapes;
-    VEC(struct script_line) by_shape;
-    struct output scratch;
+    struct script_scanner scanners[MOST_TEXT_WORKERS + 1];
+    struct script_scanner *scanner; /* whose lines are being read */
 };
-
-static void blank_out_digits(char *restrict shape, struct piece text)
-{
-    typedef unsigned char lanes __attribute__((vector_size(16)));
-    size_t size = piece_size(text);
-    memcpy(shape, text.start, size);
-    memset(shape + size, 0, sizeof(lanes));
-    for (size_t i = 0; i < size; i += sizeof(lanes)) {
-        lanes characters;
-        memcpy(&characters, shape + i, sizeof characters);
-        lanes digits = characters - '0';
-        characters -= digits & (lanes)(digits < 10);
-        memcpy(shape + i, &characters, sizeof characters);
-    }
-}
-
-static const struct script_line *parse_line(struct importer *importer, struct piece text)
-{
-    /* The payloads of tracepoints have no end of shapes. */
-    if (UNLIKELY(importer->shapes.arena.allocated > SHAPE_BYTES)) {
-        intern_free(&importer->shapes);
-        importer->by_shape.count = 0;
-    }
-    char *shape = output_reserve(&importer->scratch, piece_size(text) + 16);
-    blank_out_digits(shape, text);
-    uint32_t number = intern(&importer->shapes, shape, piece_size(text));
-    if (UNLIKELY(number == importer->by_shape.count))
-        vec_push(&importer->by_shape, script_line_parse(text));
-    return &importer->by_shape.items[number];
-}
 
 /* UINT64_MAX for what is negative or too large. */
 static uint64_t number_of(struct piece digits)
@@ -117,9 +83,9 @@ static bool accepts(struct importer *importer, struct piece text, const struct s
 /* NULL, or why the sample cannot be used. */
 static const char *fault_of(struct importer *importer, const struct open_sample *sample)
 {
-    if (sample->line.kind == LINE_FRAME && importer->has_heads)
+    if (!sample->has_head && importer->has_heads)
         return NO_SAMPLE;
-    if (!sample->line.is_certain && !importer->sums.key.count)
+    if (!sample->is_certain && !importer->sums.key.count)
         return NOT_SCRIPT;
     if (importer->sums.key.count > DEEPEST_TEXT_STACK)
         return STACK_TOO_DEEP;
@@ -127,8 +93,8 @@ static const char *fault_of(struct importer *importer, const struct open_sample 
         return "its period is too large";
     struct script_event *event = &importer->sums.events.items[sample->event];
     if (!event->samples)
-        event->has_periods = sample->line.period.size;
-    if (event->has_periods != (sample->line.period.size > 0))
+        event->has_periods = sample->has_period;
+    if (event->has_periods != sample->has_period)
         return "of the samples of its event, some have a period and some have none";
     return NULL;
 }
@@ -139,7 +105,7 @@ static void count_sample(struct importer *importer, const struct open_sample *sa
     struct script_sums *sums = &importer->sums;
     importer->samples++;
     importer->last_sample_line = sample->line_number;
-    importer->has_heads |= sample->line.kind == LINE_SAMPLE;
+    importer->has_heads |= sample->has_head;
     if (!sample->is_accepted ||
         !(sums->key.count ? sample->is_leaf_accepted : filter_accepts_place(filter, NULL, NULL)))
         return;
@@ -166,48 +132,56 @@ static void close_sample(struct importer *importer)
     importer->sums.key.count = 0;
 }
 
-static void add_place(struct importer *importer, struct piece address, struct piece text)
+static inline void add_place(struct importer *importer, const struct scanned_line *line)
 {
     struct open_sample *sample = &importer->sample;
     if (UNLIKELY(importer->sums.key.count > DEEPEST_TEXT_STACK))
         return;
-    struct script_place place = script_places_find(&importer->places, address, text);
+    struct script_place *known = &importer->scanner->places.items[line->place_number];
+    if (UNLIKELY(!known->is_described))
+        *known = script_places_describe(&importer->places, extent_in(line->text, line->place));
+    const struct script_place place = *known;
     importer->facts |= place.facts;
     if (!importer->sums.key.count || importer->sums.key.count == sample->inlined_at_leaf) {
         sample->is_leaf_accepted = place.is_accepted;
         sample->inlined_at_leaf += place.is_inlined;
     }
-    script_sums_push(&importer->sums, (struct script_label){place.name, place.kind});
+    script_sums_push(&importer->sums,
+                     (struct script_label){place.name, script_place_kind(place, line->is_kernel_address)});
 }
 
-static void open_sample(struct importer *importer, struct piece text, const struct script_line *line)
+static void open_sample(struct importer *importer, const struct scanned_line *scanned, const struct script_line *line)
 {
+    struct piece text = scanned->text;
     static const char unknown[] = "[unknown]";
     struct piece comm =
         line->comm.size ? extent_in(text, line->comm) : (struct piece){unknown, unknown + strlen(unknown)};
     importer->sample = (struct open_sample){
         .line_number = importer->lines->number,
-        .line = *line,
+        .has_head = line->kind == LINE_SAMPLE,
+        .is_certain = line->is_certain,
+        .has_period = line->period.size,
+        .has_place = line->place.size,
         .weight = line->period.size ? number_of(extent_in(text, line->period)) : 1,
-        .event = script_sums_event(&importer->sums, extent_in(text, line->event)),
-        .comm = flame_tree_name(importer->places.tree, comm.start, piece_size(comm)),
+        .event = script_sums_event(&importer->sums, extent_in(text, line->event), importer->sample.event),
+        .comm = intern_likely(&importer->places.tree->names, comm, importer->sample.comm),
     };
     importer->sample.is_accepted = accepts(importer, text, line);
     if (line->has_address)
-        add_place(importer, extent_in(text, line->address), extent_in(text, line->place));
+        add_place(importer, scanned);
 }
 
-static void read_frame(struct importer *importer, struct piece address, struct piece place)
+static inline void read_frame(struct importer *importer, const struct scanned_line *line)
 {
     struct open_sample *sample = &importer->sample;
     if (UNLIKELY(!sample->line_number))
-        open_sample(importer, place, &(struct script_line){LINE_FRAME});
+        open_sample(importer, line, &(struct script_line){LINE_FRAME});
     if (!sample->has_chain) {
         /* With a call chain, an address on the sample's own line is that of its data. */
         importer->sums.key.count = 0;
         sample->has_chain = true;
     }
-    add_place(importer, address, place);
+    add_place(importer, line);
 }
 
 /* A text that was cut at its start has frames before its first sample. */
@@ -229,7 +203,7 @@ static void read_stray(struct importer *importer)
     lines_skip(importer->lines, importer->lines->number, NOT_SCRIPT);
 }
 
-static void read_head(struct importer *importer, struct piece text, const struct script_line *line)
+static void read_head(struct importer *importer, const struct scanned_line *scanned, const struct script_line *line)
 {
     if (!line->is_certain && !line->has_address && importer->has_certain_heads) {
         read_stray(importer);
@@ -239,7 +213,7 @@ static void read_head(struct importer *importer, struct piece text, const struct
     if (line->is_certain)
         drop_headless_start(importer);
     importer->has_certain_heads |= line->is_certain;
-    open_sample(importer, text, line);
+    open_sample(importer, scanned, line);
 }
 
 /* With source lines, the mark of an inlined function comes after them. */
@@ -262,7 +236,7 @@ static void read_comment(struct importer *importer, struct piece text)
         return;
     text.start += strlen(EVENT_COMMENT);
     const char *end = piece_find(text, ", ");
-    uint32_t event = script_sums_event(&importer->sums, (struct piece){text.start, end ? end : text.end});
+    uint32_t event = script_sums_event(&importer->sums, (struct piece){text.start, end ? end : text.end}, 0);
     importer->sums.events.items[event].is_declared = !piece_starts_with(text, "dummy");
 }
 
@@ -274,18 +248,18 @@ static bool is_frame(const struct importer *importer, const struct script_line *
     return importer->has_certain_heads && !line->is_certain && !line->comm.size && line->has_address;
 }
 
-static void read_other(struct importer *importer, struct piece text)
+static void read_other(struct importer *importer, struct scanned_line *scanned)
 {
-    const struct script_line *line = parse_line(importer, text);
+    struct piece text = scanned->text;
+    const struct script_line *line = &importer->scanner->by_shape.items[scanned->shape];
     if (importer->is_in_sideband && is_blank(*text.start) && !line->is_certain && !line->has_address &&
         !line->is_aligned && !line->tid.size && !line->period.size)
         return;
     importer->is_in_sideband = line->kind == LINE_SIDEBAND;
-    struct piece address, place;
-    if (is_frame(importer, line) && script_line_split_frame(text, &address, &place))
-        read_frame(importer, address, place);
+    if (is_frame(importer, line) && script_scan_as_frame(importer->scanner, scanned))
+        read_frame(importer, scanned);
     else if (line->kind == LINE_SAMPLE)
-        read_head(importer, text, line);
+        read_head(importer, scanned, line);
     else if (line->kind == LINE_SOURCE)
         read_source(importer, text);
     else if (line->kind == LINE_COMMENT)
@@ -300,21 +274,30 @@ static void read_blank(struct importer *importer)
 {
     const struct open_sample *sample = &importer->sample;
     /* This ends an empty call chain, so a bare address on the sample's line was that of its data. */
-    if (!sample->has_chain && sample->line.is_certain && !sample->line.place.size)
+    if (!sample->has_chain && sample->is_certain && !sample->has_place)
         importer->sums.key.count = 0;
-    if (sample->has_chain || !sample->line.is_certain)
+    if (sample->has_chain || !sample->is_certain)
         close_sample(importer);
 }
 
-static void read_line(struct importer *importer, struct piece text)
+static void scan_block(void *context, unsigned desk, struct piece block)
 {
-    struct piece address, place;
-    if (!piece_size(text)) {
-        read_blank(importer);
-    } else if (*text.start == '\t' && script_line_split_frame(text, &address, &place)) {
-        read_frame(importer, address, place);
-    } else {
-        read_other(importer, text);
+    struct importer *importer = context;
+    script_scan(&importer->scanners[desk], block, importer->lines->separator);
+}
+
+static void read_block(void *context, unsigned desk)
+{
+    struct importer *importer = context;
+    importer->scanner = &importer->scanners[desk];
+    vec_foreach (line, &importer->scanner->lines) {
+        importer->lines->number++;
+        if (!piece_size(line->text))
+            read_blank(importer);
+        else if (line->shape == FRAME_SHAPE)
+            read_frame(importer, line);
+        else
+            read_other(importer, line);
     }
 }
 
@@ -322,9 +305,8 @@ static void importer_free(struct importer *importer)
 {
     script_places_free(&importer->places);
     script_sums_free(&importer->sums);
-    intern_free(&importer->shapes);
-    vec_free(&importer->by_shape);
-    output_free(&importer->scratch);
+    for (size_t i = 0; i < ARRAY_SIZE(importer->scanners); i++)
+        script_scanner_free(&importer->scanners[i]);
 }
 
 struct error *script_text_read(struct flame_tree *tree, struct lines *lines, const struct text_source *source)
@@ -334,8 +316,7 @@ struct error *script_text_read(struct flame_tree *tree, struct lines *lines, con
                           "Give --time in seconds.");
     CLEANUP(importer_free)
     struct importer importer = {lines, source, !filter_is_empty(source->choice.filter), .places = {tree, source}};
-    for (struct piece text; lines_next(lines, &text);)
-        read_line(&importer, text);
+    line_blocks_read(lines, &(struct block_handler){scan_block, read_block, &importer});
     close_sample(&importer);
     TRY(lines_conclude(lines, source->name, importer.samples, source->choice.notifier));
     if (!importer.samples)
