@@ -1,9 +1,14 @@
 #include "binary/dwarf_reader.h"
 
+#include "base/parallel.h"
 #include "binary/dwarf_ranges.h"
 #include "binary/dwarf_scopes.h"
 #include "binary/dwarf_split.h"
 #include "binary/dwarf_supplement.h"
+
+enum {
+    UNITS_PER_JOB = 64
+};
 
 struct dwarf_reader {
     struct dwarf_file file, supplement;
@@ -49,25 +54,55 @@ static uint64_t offset_of_unit(const struct dwarf_file *file, uint32_t number)
     return number && number <= count ? file->unit_offsets.items[count - number] : UINT64_MAX;
 }
 
+/* What one worker has found. */
+struct index_part {
+    struct dwarf_ranges ranges;
+    bool has_damage;
+};
+
+struct indexing {
+    const struct dwarf_file *file;
+    struct index_part *parts;
+};
+
+static void index_units(void *context, unsigned worker, size_t job)
+{
+    const struct indexing *indexing = context;
+    const struct dwarf_file *file = indexing->file;
+    struct index_part *part = &indexing->parts[worker];
+    size_t last = min_u64((job + 1) * UNITS_PER_JOB, file->unit_offsets.count);
+    for (size_t number = job * UNITS_PER_JOB + 1; number <= last; number++) {
+        CLEANUP(dwarf_unit_close) struct dwarf_unit unit;
+        if (dwarf_unit_open(&unit, file, offset_of_unit(file, (uint32_t)number)))
+            part->has_damage |= !dwarf_ranges_add(&part->ranges, &unit, &unit.root, (uint32_t)number);
+        else
+            part->has_damage |= !unit.describes_type;
+        dwarf_file_pass_unit(file, number);
+    }
+}
+
 bool dwarf_reader_index(const struct dwarf_reader *reader, struct output *block)
 {
     const struct dwarf_file *file = &reader->file;
-    struct dwarf_ranges ranges = dwarf_ranges_for(file);
-    bool is_sound = true;
-    for (uint32_t number = (uint32_t)file->unit_offsets.count; number; number--) {
-        CLEANUP(dwarf_unit_close) struct dwarf_unit unit;
-        if (dwarf_unit_open(&unit, file, offset_of_unit(file, number)))
-            is_sound &= dwarf_ranges_add(&ranges, &unit, &unit.root, number);
-        else
-            is_sound &= unit.describes_type;
-        dwarf_file_pass_unit(file, number);
-    }
+    size_t jobs = (file->unit_offsets.count + UNITS_PER_JOB - 1) / UNITS_PER_JOB;
+    unsigned workers = (unsigned)min_u64(parallel_workers(), jobs);
+    AUTO_FREE struct index_part *parts = xcalloc(workers, sizeof *parts);
+    for (unsigned i = 0; i < workers; i++)
+        parts[i].ranges = dwarf_ranges_for(file);
+    parallel_for(workers, jobs, index_units, &(struct indexing){file, parts});
 
+    AUTO_VEC address_spans spans = {0};
+    bool has_damage = false;
+    for (struct index_part *part = parts; part < parts + workers; part++) {
+        vec_foreach (span, &part->ranges.spans)
+            vec_push(&spans, *span);
+        vec_free(&part->ranges.spans);
+        has_damage |= part->has_damage;
+    }
     AUTO_VEC address_steps steps = {0};
-    address_steps_from_spans(&steps, &ranges.spans);
-    vec_free(&ranges.spans);
+    address_steps_from_spans(&steps, &spans);
     output_bytes(block, steps.items, steps.count * sizeof *steps.items);
-    return is_sound && steps.count;
+    return !has_damage && steps.count;
 }
 
 static bool digest_unit(const struct dwarf_reader *reader, struct dwarf_unit *unit, struct output *block)
