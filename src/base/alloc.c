@@ -3,12 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-void out_of_memory(void)
-{
-    fputs("sear: out of memory\n", stderr);
-    abort();
-}
-
 static void *checked(void *memory)
 {
     if (!memory)

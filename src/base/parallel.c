@@ -1,10 +1,7 @@
 #include "base/parallel.h"
 
-#include <sched.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
-#include "base/text.h"
 #include "base/turn.h"
 
 enum {
@@ -26,18 +23,6 @@ struct member {
     struct crew *crew;
     unsigned worker;
 };
-
-unsigned parallel_workers(void)
-{
-    const char *setting = getenv("SEAR_THREADS");
-    uint64_t count;
-    if (!setting || !text_to_u64(setting, &count) || !count) {
-        cpu_set_t cpus;
-        /* The call fails only where there are more CPUs than the set can hold. */
-        count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : MAX_WORKERS;
-    }
-    return (unsigned)min_u64(count, MAX_WORKERS);
-}
 
 static void deliver_in_turn(struct crew *crew, unsigned worker, size_t index)
 {

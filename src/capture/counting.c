@@ -27,6 +27,12 @@ static const struct event_spec *event_of(const struct counting *counting, const 
     return &counting->events->events.items[meter->event];
 }
 
+uint64_t meter_wanted_ns(const struct meter *meter, const struct event_spec *event)
+{
+    uint64_t wanted_ns = meter->has_residence ? meter->residence_ns : event->is_hybrid ? 0 : meter->enabled_ns;
+    return max_u64(wanted_ns, meter->running_ns);
+}
+
 void counting_close(struct counting *counting)
 {
     probe_tally_close(counting->probes);

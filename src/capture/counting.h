@@ -15,6 +15,7 @@ struct counting_options {
     const struct target *target;
     bool no_inherit, all_user, all_kernel;
     bool per_thread; /* with a target of whole CPUs, that means every thread of the machine */
+    bool keeps_file_limit;
 };
 
 /* A counter and its latest reading, which is a total since it opened. */
@@ -30,6 +31,9 @@ struct meter {
     bool has_residence;
     uint64_t residence_ns; /* how long the thread ran on the event's kind of core */
 };
+
+/* The time to which its value is scaled, which is at least the time that it ran. */
+uint64_t meter_wanted_ns(const struct meter *meter, const struct event_spec *event);
 
 /* A zeroed one has no counters. */
 struct counting {

@@ -270,7 +270,8 @@ struct error *counting_open(struct counting *counting, const struct counting_opt
     CLEANUP(opening_free) struct opening opening = {.counting = counting, .options = options};
     size_t event_count = options->events->events.count;
     counting->events = options->events;
-    counting->file_limit = file_limit_raise();
+    if (!options->keeps_file_limit)
+        counting->file_limit = file_limit_raise();
     list_places(&opening, command_pid);
     for (size_t event = 0; event < event_count; event++)
         TRY(plan_event(&opening, event, starts_on_exec));

@@ -9,6 +9,7 @@
 #include "cli/input_spool.h"
 #include "cli/options.h"
 #include "cli/truncation_guard.h"
+#include "perfdata/source.h"
 #include "view/inject/inject.h"
 
 struct inject_settings {
@@ -88,7 +89,7 @@ static void keep_age(const char *path, uint64_t last_write)
     const uint64_t second = 1000000000;
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
                                      {(time_t)(last_write / second), (long)(last_write % second)}};
-    if (last_write && input_last_write(path))
+    if (last_write && source_last_write(path))
         utimensat(AT_FDCWD, path, times, 0);
 }
 
@@ -142,7 +143,7 @@ static struct error *run_inject(int argc, char **argv, UNUSED int *status)
     TRY(choose_trace(&settings));
     options->profile.input.on_mapped = guard_recording;
     TRY(input_check_search(&options->profile.search));
-    options->profile.search.recorded_by = input_last_write(options->profile.input.path);
+    options->profile.search.recorded_by = source_last_write(options->profile.input.path);
     TRY(protect_input(options));
     if (inject_reads_twice(options))
         TRY(make_rereadable(&options->profile.input));

@@ -60,8 +60,7 @@ static void note_counter(struct session *session, const struct counting *countin
         is_absent = false;
         if (!meter->running_ns)
             continue;
-        uint64_t wanted_ns = meter->has_residence ? meter->residence_ns : event->is_hybrid ? 0 : meter->enabled_ns;
-        sum += (double)meter->value * (double)max_u64(wanted_ns, meter->running_ns) / (double)meter->running_ns;
+        sum += (double)meter->value * (double)meter_wanted_ns(meter, event) / (double)meter->running_ns;
         has_counted = true;
     }
     if (!events[first].is_hybrid) /* It may have fallen back to user space, and says so by its name. */

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/truncation_guard.h"
+#include "perfdata/source.h"
 #include "view/flame/import/input.h"
 
 struct error *input_add_path(struct input_settings *settings, const char *path)
@@ -88,16 +88,9 @@ struct error *input_check_search(const struct search_options *search)
     return NULL;
 }
 
-uint64_t input_last_write(const char *path)
-{
-    struct stat status;
-    bool is_file = !text_equals(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    return is_file ? timespec_ns(status.st_mtim) : 0;
-}
-
 static bool is_pprof_file(const char *path)
 {
-    if (!input_last_write(path))
+    if (!source_last_write(path))
         return false;
     CLEANUP(flame_input_close) struct flame_input input = {0};
     error_free(flame_input_open(&input, path));
@@ -116,7 +109,7 @@ struct error *input_open(struct input_settings *settings, bool quiet, struct pro
                        options->input.path);
     options->search.keep_mangled = settings->demangle == CHOICE_NO;
     options->python = input_python_view(settings);
-    options->search.recorded_by = input_last_write(options->input.path);
+    options->search.recorded_by = source_last_write(options->input.path);
     TRY(input_check_search(&options->search));
     TRY(trace_choice_settle(&settings->trace, &options->trace));
     options->search.debuginfod = &settings->servers;

@@ -47,8 +47,5 @@ struct input_paths input_paths(struct input_settings *settings);
 /* Refuses a --vmlinux or --kallsyms that cannot be read, and warns of such a --symfs. */
 MUST_USE struct error *input_check_search(const struct search_options *search);
 
-/* For search_options.recorded_by. 0 for a stream. */
-uint64_t input_last_write(const char *path);
-
 /* The settings must outlive the profile. */
 MUST_USE struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/growth.h"
 #include "base/path.h"
@@ -167,4 +168,11 @@ void source_close(struct source *source)
         close(source->pipe_fd);
     free(source->directory);
     free(source->name);
+}
+
+uint64_t source_last_write(const char *path)
+{
+    struct stat status;
+    bool is_file = !text_equals(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return is_file ? timespec_ns(status.st_mtim) : 0;
 }

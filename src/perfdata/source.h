@@ -33,3 +33,6 @@ MUST_USE struct error *source_add_thread_files(struct source *source);
 MUST_USE struct error *source_spool(struct source *source, struct stream *pipe);
 
 void source_close(struct source *source);
+
+/* The time of day in ns at which the recording at that path was last written. 0 for a stream. */
+uint64_t source_last_write(const char *path);

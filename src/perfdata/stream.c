@@ -31,7 +31,7 @@ struct stream stream_from_pipe(int fd)
 void stream_add_compressed(struct stream *stream, const uint8_t *bytes, size_t size)
 {
     if (!stream->zstd && !(stream->zstd = ZSTD_createDCtx()))
-        abort();
+        out_of_memory();
     stream->kind = STREAM_ZSTD;
     stream->packed = bytes;
     stream->packed_size = size;

@@ -106,7 +106,7 @@ static void judge_frame(struct assessment *assessment, const struct frame *frame
 }
 
 /* Recorders tell of one loss twice: as it happens, and in each counter's total at the end. */
-static void count_losses(struct quality *quality, const struct profile *profile)
+void quality_count_losses(struct quality *quality, const struct profile *profile)
 {
     vec_foreach (event, &profile_recording(profile)->events) {
         struct event_totals totals = profile_event_totals(profile, *event);
@@ -140,7 +140,7 @@ void quality_of_table(struct quality *quality, struct profile *profile, const st
     vec_foreach (frame, &table->frames)
         judge_frame(&assessment, *frame);
     map_free(&assessment.places);
-    count_losses(quality, profile);
+    quality_count_losses(quality, profile);
     vec_sort(&quality->findings, compare_findings);
 }
 

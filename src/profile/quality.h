@@ -64,6 +64,9 @@ static inline struct quality_key quality_key_of(const struct sample *sample)
 void quality_of_table(struct quality *quality, struct profile *profile, const struct table *table,
                       const struct event *event);
 
+/* Fills in only the figures of the whole recording, which has been read. */
+void quality_count_losses(struct quality *quality, const struct profile *profile);
+
 /* Reads the profile, and judges all of it. */
 MUST_USE struct error *quality_of_profile(struct quality *quality, struct profile *profile);
 

@@ -80,6 +80,6 @@ def build_sear_for_arm64(sear):
     alone = ["flock", f"{folder}.lock"]
     subprocess.run([*alone, "cmake", "-S", ROOT, "-B", folder, "--toolchain", ROOT / "cmake/arm64.cmake",
                     "-DCMAKE_BUILD_TYPE=None"], check=True, env=environment)
-    subprocess.run([*alone, "cmake", "--build", folder, "--target", "sear", "--parallel", str(os.cpu_count())],
-                   check=True, env=environment)
+    subprocess.run([*alone, "cmake", "--build", folder, "--target", "sear", "libsear",
+                    "--parallel", str(os.cpu_count())], check=True, env=environment)
     return folder / "sear", Tool(ROOT / "tools/guest")("--sysroot", env=environment).strip()

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support import PROGRAMS, build, build_sear_for_arm64, need, need_guest, run_in_guest
+from support import PROGRAMS, ROOT, build, build_sear_for_arm64, need, need_guest, run_in_guest
+from test_library import EXACT, SCALED, counts
 from test_stat import rows_of
 
 PAGES = 2000
@@ -60,6 +61,8 @@ count long -e instructions:u ./subject loop 3000000
 count multiplexed -e {TWELVE} ./subject loop {ROUNDS}
 count weak -e '{{{TWELVE}}}:W' ./subject loop {ROUNDS}
 ./sear stat -e '{{{TWELVE}}}' ./subject loop 1000 2>"$out/strong"
+export LD_LIBRARY_PATH=$out
+{{ "$out/user" loop instructions:u 1000000 && "$out/user" loop {TWELVE} {ROUNDS}; }} >"$out/library"
 """
 
 
@@ -84,8 +87,11 @@ def x86(sear, tmp_path_factory):
 @pytest.fixture(scope="module")
 def arm64(sear, tmp_path_factory):
     program, sysroot = build_sear_for_arm64(sear)
-    return boot(tmp_path_factory.mktemp("arm64"), program, ["arm64", "--icount", "--cpus", "1"], ON_ARM64,
-                f"--sysroot={sysroot}", compiler="aarch64-linux-gnu-gcc")
+    folder, compiler = tmp_path_factory.mktemp("arm64"), "aarch64-linux-gnu-gcc"
+    build(folder / "user", "-O1", f"--sysroot={sysroot}", f"-I{ROOT}/include", PROGRAMS / "library_user.c",
+          shutil.copy(program.with_name("libsear.so.0"), folder), "-Wl,--allow-shlib-undefined", compiler=compiler)
+    return boot(folder, program, ["arm64", "--icount", "--cpus", "1"], ON_ARM64, f"--sysroot={sysroot}",
+                compiler=compiler)
 
 
 def saw_the_work(count):
@@ -155,6 +161,15 @@ def test_more_events_than_counters_are_scaled_to_within_five_percent(arm64, name
     assert len(found) == 12
     for count, _, _, _, coverage, *_ in found:
         assert int(count) == pytest.approx(2 * ROUNDS, rel=0.05) and 30 < float(coverage) < 70
+
+
+def test_the_library_counts_a_region_s_instructions_and_scales_those_that_take_turns(arm64):
+    alone, *crowded = counts(arm64("library"), "loop")
+    assert alone.state == EXACT and 2_000_000 <= alone.value < 2_001_000
+    assert len(crowded) == 12
+    for count in crowded:
+        assert count.state == SCALED and 0.3 < count.coverage < 0.7
+        assert count.value == pytest.approx(2 * ROUNDS, rel=0.05)
 
 
 def test_a_group_that_does_not_fit_says_how_to_split_it(arm64):
