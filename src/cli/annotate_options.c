@@ -24,7 +24,7 @@ static struct error *parse_percent_type(void *field, const struct option_use *us
 
 const struct option_spec annotate_options[] = {
     {'M', "disassembler-style", OPTION_STRING, FIELD(options.disassembly.style), "STYLE",
-     "the syntax of assembly, as for objdump: intel, for one"},
+     "the syntax of assembly, as for objdump: intel, for one", .choices = "att intel"},
     {0, "objdump", OPTION_STRING, FIELD(options.disassembly.objdump), "PATH", "disassemble with this objdump"},
     {0, "asm-raw", OPTION_FLAG, FIELD(style.shows_encoding), NULL, "show the bytes of each instruction"},
     {0, "source", OPTION_CUSTOM, FIELD(style.hides_source), NULL, "show source between instructions (default: yes)",
@@ -34,6 +34,6 @@ const struct option_spec annotate_options[] = {
      "with --prefix, drop the first N folders of each source path"},
     {0, "percent-type", OPTION_CUSTOM, FIELD(style.percent_type), "TYPE",
      "an instruction's share: local-period (default), local-hits, global-period or global-hits",
-     .parse = parse_percent_type},
+     .parse = parse_percent_type, .choices = "local-period local-hits global-period global-hits"},
     {0},
 };

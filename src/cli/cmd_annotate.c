@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/losses.h"
+#include "cli/pager.h"
 #include "tui/annotate.h"
 #include "view/flame/plain_name.h"
 
@@ -49,7 +50,7 @@ static struct error *parse_percent(void *field, const struct option_use *use)
 #define STYLE(member) OPTION_FLAG, FIELD(annotate.style.member), NULL
 
 static const struct option_spec own_options[] = {
-    {'s', "symbol", OPTION_STRING, FIELD(symbol), "NAME", "annotate only this function"},
+    {'s', "symbol", OPTION_STRING, FIELD(symbol), "FUNCTION", "annotate only this function"},
     {'d', "dsos", OPTION_CUSTOM, FIELD(filter.modules), "NAMES", "only functions in these programs and libraries",
      .parse = parse_modules},
     {'C', "cpu", OPTION_CUSTOM, FIELD(filter.cpus), "CPUS", "only samples taken on these CPUs, as in 0,4-7",
@@ -60,7 +61,7 @@ static const struct option_spec own_options[] = {
     {0, "stdio2", OPTION_FLAG, FIELD(stdio2), NULL, "print text, with the offsets and arrows of the screen"},
     {0, "tui", OPTION_FLAG, FIELD(tui), NULL, "browse on the screen (default on a terminal)"},
     {0, "stdio-color", OPTION_CUSTOM, FIELD(color), "WHEN", "colour hot instructions: always, never or auto (default)",
-     OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE, color_option_parse},
+     OPTION_VALUE_OPTIONAL | OPTION_NEGATABLE, color_option_parse, .choices = COLOR_CHOICES},
     {'n', "show-nr-samples", STYLE(shows_samples), "show numbers of samples, not percentages"},
     {0, "show-total-period", STYLE(shows_period), "show sums of periods, not percentages"},
     {'l', "print-line", STYLE(shows_locations), "rank the lines of source, and name them beside hot instructions"},
@@ -191,6 +192,7 @@ static struct error *print_text(const struct settings *settings, struct profile 
     struct annotation_options options = settings->annotate.options;
     options.without_source = style->hides_source && !style->shows_locations;
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    pager_start(&out);
     return annotate_text_print(&(struct annotate_text_request){
         .profile = profile,
         .functions = list->functions.items,
@@ -265,11 +267,12 @@ static struct error *run_annotate(int argc, char **argv, UNUSED int *status)
 
 const struct command annotate_command = {
     .name = "annotate",
-    .summary = "show the instructions and source of hot functions, with their shares of the samples",
+    .summary = "Show the instructions and source of hot functions, with their shares of the samples",
     .usage = "[-i FILE] [OPTIONS] [FUNCTION]",
     .description = "Disassembles a function and gives each instruction its share of the function's samples.\n"
                    "Source is shown where the binary has line tables. With no name, it takes every sampled function,\n"
                    "the hottest first.",
     .groups = option_groups,
+    .operand = {.value = "FUNCTION"},
     .run = run_annotate,
 };

@@ -146,5 +146,6 @@ const struct command archive_command = {
     .description = "Writes FILE.tar.bz2 with every binary that has a frame in a stack, its debug file, and the "
                    "kernel's symbols. FILE is perf.data by default.",
     .groups = (const struct option_group[]){{archive_options, 0}, {0}},
+    .operand = {.value = "FILE"},
     .run = run_archive,
 };

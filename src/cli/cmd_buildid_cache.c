@@ -11,6 +11,7 @@
 #include "cli/console.h"
 #include "cli/debuginfod_option.h"
 #include "cli/input.h"
+#include "cli/pager.h"
 #include "profile/needed_modules.h"
 
 struct cache_settings {
@@ -189,6 +190,8 @@ static struct error *print_lists(struct cache_settings *settings, const char *di
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     CLEANUP(buildid_entries_free) struct buildid_entries entries = {0};
     buildid_entries_read(&entries, directory);
+    if (settings->list || settings->missing.profile.input.path)
+        pager_start(&out);
     if (settings->list)
         vec_foreach (entry, &entries.list)
             write_entry(&entry->id, entry->path, &out);

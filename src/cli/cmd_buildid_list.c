@@ -5,6 +5,7 @@
 #include "binary/running_kernel.h"
 #include "cli/console.h"
 #include "cli/input.h"
+#include "cli/pager.h"
 #include "view/buildid_list.h"
 
 struct buildid_list_settings {
@@ -86,6 +87,7 @@ static struct error *run_buildid_list(int argc, char **argv, UNUSED int *status)
         buildid_list_write_kernel_maps(&out);
     else
         TRY(list_input(&settings, &out));
+    pager_start(&out);
     return output_flush(&out);
 }
 

@@ -163,5 +163,6 @@ const struct command compare_command = {
                    "peak memory and counters are given as ratios of B to A, with intervals.\n"
                    "The exit status is 1 if B is above a limit of --fail-above, 2 after an error, and otherwise 0.",
     .groups = (const struct option_group[]){{compare_options, 0}, {0}},
+    .operand = {.value = "COMMAND"},
     .run = run_compare,
 };

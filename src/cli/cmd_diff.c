@@ -4,6 +4,7 @@
 #include "cli/color_option.h"
 #include "cli/console.h"
 #include "cli/filter_options.h"
+#include "cli/pager.h"
 #include "cli/report_plan.h"
 #include "cli/report_warnings.h"
 #include "view/diff/print.h"
@@ -78,7 +79,7 @@ static const struct option_spec diff_options[] = {
     {0, "significance", OPTION_FLAG, AT(options.judges), NULL,
      "give each change a confidence interval, and tell it from noise", OPTION_OWN},
     {'c', "compute", OPTION_CUSTOM, AT(options), "METHOD", "delta-abs (default), delta, ratio or wdiff:W1,W2",
-     .parse = parse_method},
+     .parse = parse_method, .choices = "delta-abs delta ratio"},
     {'o', "order", OPTION_NUMBER, AT(options.order), "N",
      "rank by this recording's column; 0 is the baseline (default: 1)"},
     {'b', "baseline-only", OPTION_FLAG, AT(options.is_baseline_only), NULL,
@@ -91,10 +92,10 @@ static const struct option_spec diff_options[] = {
      .parse = report_parse_separator},
     {0, "percentage", OPTION_CUSTOM, AT(report.is_relative), "BASE",
      "shares of all samples (absolute, the default) or of the filtered ones (relative)",
-     .parse = report_parse_percentage},
+     .parse = report_parse_percentage, .choices = "absolute relative"},
     {'C', "comms", FILTER(comms, names), .value = "NAMES", "only threads with these names"},
     {'d', "dsos", FILTER(modules, names), .value = "NAMES", "only code in these programs and libraries"},
-    {'S', "symbols", FILTER(symbols, names), .value = "NAMES", "only these functions"},
+    {'S', "symbols", FILTER(symbols, names), .value = "FUNCTIONS", "only these functions"},
     {0, "pid", FILTER(pids, numbers), .value = "PIDS", "only these processes"},
     {0, "tid", FILTER(tids, numbers), .value = "TIDS", "only these threads"},
     {0, "cpu", FILTER(cpus, numbers), .value = "CPUS", "only samples taken on these CPUs"},
@@ -184,6 +185,7 @@ static struct error *compare(struct diff_settings *settings, size_t count)
     console_end_progress();
 
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    pager_start(&out);
     settings->style.columns.is_colored = color_is_wanted(settings->report.color, &out);
     const struct report *reports = sources.reports.items;
     for (size_t i = 0; reports && i < reports->sections.count; i++) {
@@ -233,5 +235,6 @@ const struct command diff_command = {
                    "The recordings are perf.data.old and perf.data unless they are named.\n"
                    "'sear flame --diff OLD -i NEW' draws the same.",
     .groups = (const struct option_group[]){{diff_options, 0}, {0}},
+    .operand = {.value = "FILE"},
     .run = run_diff,
 };

@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/input.h"
+#include "cli/pager.h"
 #include "view/evlist.h"
 
 struct evlist_settings {
@@ -50,6 +51,7 @@ static struct error *run_evlist(int argc, char **argv, UNUSED int *status)
     if (reader_recording(reader)->is_pipe_format)
         TRY(read_to_end(reader));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    pager_start(&out);
     evlist_write(reader_recording(reader), &settings.list, &out);
     return output_flush(&out);
 }

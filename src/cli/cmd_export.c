@@ -27,7 +27,7 @@ static void export_settings_free(struct export_settings *settings)
 #define FORMAT_NAMES "pprof, speedscope, firefox or folded"
 
 static const struct option_spec export_options[] = {
-    {0, "to", OPTION_STRING, AT(format), "FORMAT", FORMAT_NAMES},
+    {0, "to", OPTION_STRING, AT(format), "FORMAT", FORMAT_NAMES, .choices = "pprof speedscope firefox folded"},
     {'o', "output", OPTION_STRING, AT(output), "FILE", "where to write; - is standard output"},
     {'e', "event", OPTION_STRING, AT(event), "NAME", "only this event, or this sample type of a pprof file"},
     {'q', "quiet", OPTION_FLAG, AT(quiet), NULL, "print no warnings and no closing line"},
@@ -130,5 +130,6 @@ const struct command export_command = {
                                             {trace_choice_options, AT(input.trace)},
                                             {filter_options, AT(filter)},
                                             {0}},
+    .operand = {.value = "FILE"},
     .run = run_export,
 };

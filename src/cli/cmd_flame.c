@@ -59,7 +59,8 @@ static const struct option_spec flame_options[] = {
     {0, "diff", OPTION_STRING, AT(old_path), "OLD", "colour by the change since this profile", OPTION_OWN},
     {0, "comms", OPTION_CUSTOM, AT(filter.comms), "NAMES", "only threads with these names", .parse = parse_names},
     {0, "dsos", OPTION_CUSTOM, AT(filter.modules), "NAMES", "only samples in these files", .parse = parse_names},
-    {0, "symbols", OPTION_CUSTOM, AT(filter.symbols), "NAMES", "only samples in these functions", .parse = parse_names},
+    {0, "symbols", OPTION_CUSTOM, AT(filter.symbols), "FUNCTIONS", "only samples in these functions",
+     .parse = parse_names},
     {0, "time", OPTION_CUSTOM, AT(filter.times), "SPANS", "only these times", .parse = parse_times},
     {0},
 };

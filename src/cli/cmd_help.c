@@ -1,27 +1,35 @@
-#include <unistd.h>
-
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/manual.h"
+#include "cli/program.h"
+
+static const struct option_spec help_options[] = {
+    {0, "write-manual", OPTION_STRING, 0, "DIR", "write all the manual pages into that folder", OPTION_OWN},
+    {0},
+};
 
 static struct error *run_help(int argc, char **argv, UNUSED int *status)
 {
-    TRY(options_parse(&help_command, NULL, &argc, argv));
+    const char *manual_folder = NULL;
+    TRY(options_parse(&help_command, (void *)&manual_folder, &argc, argv));
+    if (manual_folder)
+        return argc ? error_new("--write-manual takes no command") : manual_write(manual_folder);
     if (argc > 1)
         return error_new("sear help takes one command, and '%s' is a second", argv[1]);
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
-    if (argc) {
-        const struct command *command = NULL;
+    if (!argc)
+        return help_show(NULL);
+    const struct command *command = &program;
+    if (!text_equals(argv[0], "sear"))
         TRY(command_find(argv[0], &command));
-        help_for_command(command, &out);
-    } else {
-        help_overview(&out);
-    }
-    return output_flush(&out);
+    return help_show(command);
 }
 
 const struct command help_command = {
     .name = "help",
     .summary = "List the commands, or explain one",
-    .usage = "[COMMAND]",
+    .usage = "[COMMAND]\n--write-manual DIR",
+    .groups = (const struct option_group[]){{help_options, 0}, {0}},
+    .operand = {.value = "SUBCOMMAND"},
     .run = run_help,
 };

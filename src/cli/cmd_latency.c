@@ -42,5 +42,6 @@ const struct command latency_command = {
     .description = "It needs root, and leaves no probe behind. With -p, -t or -a a command only sets the duration; "
                    "without one, end with Ctrl-C. sear exits with the command's status.",
     .groups = (const struct option_group[]){{own_options}, {0}},
+    .operand = {.value = "FUNCTION"},
     .run = run_latency,
 };

@@ -27,7 +27,8 @@ static const struct option_spec list_options[] = {
     {'v', "long-desc", OPTION_FLAG, AT(style.shows_descriptions), NULL, "describe it at length"},
     {0, "details", OPTION_FLAG, AT(style.shows_encodings), NULL, "add the terms that each name stands for"},
     {0, "deprecated", OPTION_FLAG, AT(query.wants_deprecated), NULL, "add the events that their vendor has retired"},
-    {0, "cputype", OPTION_STRING, AT(cputype), "TYPE", "on a hybrid processor, only the events of core or atom"},
+    {0, "cputype", OPTION_STRING, AT(cputype), "TYPE", "on a hybrid processor, only the events of core or atom",
+     .choices = "core atom"},
     {0, "unit", OPTION_STRING, AT(query.unit), "PMU", "only the events of that PMU"},
     {'j', "json", OPTION_FLAG, AT(as_json), NULL, "print a JSON array"},
     {0, "raw-dump", OPTION_FLAG, AT(as_names), NULL, "print only the names, on one line"},
@@ -108,12 +109,10 @@ static struct error *show(struct list_settings *settings, const struct list_entr
     struct winsize window;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
         settings->style.width = window.ws_col;
-    struct pager pager = {0};
-    int fd = settings->as_names ? STDOUT_FILENO : pager_start(&pager);
-    CLEANUP(output_free) struct output out = output_to(fd, "standard output");
-    CLEANUP(error_freep) struct error *error = write_list(settings, list, &out);
-    TRY(pager_finish(&pager));
-    return TAKE(error);
+    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    if (!settings->as_names)
+        pager_start(&out);
+    return write_list(settings, list, &out);
 }
 
 static bool wants_descriptions(const struct list_settings *settings)
@@ -155,5 +154,6 @@ const struct command list_command = {
     .description = "A pattern is a glob that may match any part of an event's name or topic, in any letter case. "
                    "With a colon, it is matched against the whole names of tracepoints.",
     .groups = (const struct option_group[]){{list_options, 0}, {0}},
+    .operand = {.choices = "hw sw cache pmu tracepoint sdt"},
     .run = run_list,
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "cli/pager.h"
 #include "events/probe/filter.h"
 #include "view/probe.h"
 
@@ -207,6 +208,7 @@ static struct error *act(struct probe_settings *settings, struct output *out)
         return NULL;
     case ACTION_FUNCTIONS:
         TRY(probe_target_open(&target, &settings->options));
+        pager_start(out);
         probe_write_functions(&target, &settings->listing, out);
         return NULL;
     default:
@@ -272,6 +274,8 @@ static struct error *run_probe(int argc, char **argv, UNUSED int *status)
     TRY(settle(&settings));
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     TRY(act(&settings, &out));
+    if (out.size)
+        pager_start(&out);
     return output_flush(&out);
 }
 
@@ -286,5 +290,6 @@ const struct command probe_command = {
                    "%sdt_PROVIDER:MARKER. An ARGUMENT is a variable with its members and indexes, $params, $vars, "
                    "$retval or a %register.",
     .groups = (const struct option_group[]){{probe_options, 0}, {0}},
+    .operand = {.value = "FUNCTION"},
     .run = run_probe,
 };

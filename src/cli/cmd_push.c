@@ -40,7 +40,8 @@ static struct error *parse_store(void *field, const struct option_use *use)
 #define AT(member) offsetof(struct push_settings, member)
 
 static const struct option_spec push_options[] = {
-    {0, "to", OPTION_CUSTOM, AT(store), "STORE", "clickhouse, pyroscope or parca", .parse = parse_store},
+    {0, "to", OPTION_CUSTOM, AT(store), "STORE", "clickhouse, pyroscope or parca", .parse = parse_store,
+     .choices = "clickhouse pyroscope parca"},
     {0, "delete", OPTION_FLAG, AT(deletes), NULL, "delete each file once the store has accepted it", OPTION_OWN},
     {0, "retime", OPTION_FLAG, AT(push.retime), NULL, "stamp the pieces with the present"},
     {0, "again", OPTION_FLAG, AT(push.again), NULL, "send to Pyroscope or Parca what was sent before", OPTION_OWN},
@@ -145,5 +146,6 @@ const struct command push_command = {
                                             {input_options, AT(input)},
                                             {no_python_options, AT(input)},
                                             {0}},
+    .operand = {.value = "FILE"},
     .run = run_push,
 };

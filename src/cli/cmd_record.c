@@ -24,7 +24,8 @@ struct settings {
 static struct error *parse_compression_level(void *field, const struct option_use *use)
 {
     uint64_t level = 1;
-    if (use->value && (!text_to_u64(use->value, &level) || level > HIGHEST_COMPRESSION_LEVEL))
+    /* cargo-flamegraph writes -z=3. */
+    if (use->value && (!text_to_u64(use->value + (*use->value == '='), &level) || level > HIGHEST_COMPRESSION_LEVEL))
         return error_new("'%s' is not a compression level from 0 to %d", use->value, HIGHEST_COMPRESSION_LEVEL);
     *(int *)field = (int)level;
     return NULL;
@@ -70,7 +71,7 @@ static const struct option_spec own_options[] = {
     {0, "exclude-perf", OPTION_CUSTOM, SETTING(record.recorder), NULL,
      "drop sear's own hits of the last -e's tracepoints", .parse = record_parse_qualifier},
     {0, "cputype", OPTION_STRING, RECORDER(cputype), "core|atom", "on a hybrid processor, sample one kind of core",
-     OPTION_OWN},
+     OPTION_OWN, .choices = "core atom"},
     {'D', "delay", OPTION_CUSTOM, RECORDER(timetable), "MS", "start late, sample spans such as 10-20, or wait: -1",
      .parse = parse_delay},
     {0, "control", OPTION_STRING, RECORDER(control), "fd:CTL[,ACK]|fifo:CTL[,ACK]",

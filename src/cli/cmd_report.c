@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/color_option.h"
 #include "cli/console.h"
+#include "cli/pager.h"
 #include "cli/report_page.h"
 #include "cli/report_plan.h"
 #include "cli/report_screen.h"
@@ -29,6 +30,7 @@ static struct error *print_report(const struct report_settings *settings, struct
     CLEANUP(report_free) struct report report = report_build(&paths, &plan);
 
     console_end_progress();
+    pager_start(out);
     print_opening(settings, profile_recording(profile), out);
     if (report.sections.count)
         report_print(&report, &settings->print, out);
@@ -44,6 +46,7 @@ static struct error *print_profile(struct report_settings *settings, struct outp
     TRY(input_open(&settings->input, settings->print.is_quiet, &profile));
     if (!settings->header_only)
         return print_report(settings, profile, out);
+    pager_start(out);
     header_print(profile_recording(profile), settings->show_info, out);
     return NULL;
 }
@@ -53,6 +56,7 @@ static struct error *print_records(const struct report_settings *settings, struc
     struct reader_options input = input_reader_options(&settings->input, settings->print.is_quiet);
     CLEANUP(reader_closep) struct reader *reader = NULL;
     TRY(reader_open(&input, &reader));
+    pager_start(out);
     console_end_progress();
     print_opening(settings, reader_recording(reader), out);
     if (!settings->dump)
@@ -117,5 +121,6 @@ const struct command report_command = {
                    "Where the recording has call chains, each row has its call tree.\n"
                    "On a terminal the table is a screen to browse; press ? there for its keys.",
     .groups = report_option_groups,
+    .operand = {.value = "FUNCTION"},
     .run = run_report,
 };

@@ -7,6 +7,7 @@
 #include "cli/input.h"
 #include "cli/input_spool.h"
 #include "cli/losses.h"
+#include "cli/pager.h"
 #include "view/dump.h"
 #include "view/header.h"
 #include "view/script/script.h"
@@ -73,7 +74,7 @@ static const struct option_spec script_options[] = {
     {'G', "hide-call-graph", OPTION_FLAG, AT(script.hide_call_graph), NULL, "print only the sampled function"},
     {0, "max-stack", OPTION_NUMBER, AT(max_stack), "N",
      "print at most N frames of each stack (default: 127; 0 prints all)"},
-    {0, "stop-bt", OPTION_CUSTOM, AT(stops.symbols), "NAMES", "end each stack at the first of these functions",
+    {0, "stop-bt", OPTION_CUSTOM, AT(stops.symbols), "FUNCTIONS", "end each stack at the first of these functions",
      .parse = parse_last_functions},
     {0, "inline", OPTION_SWITCH, AT(expand_inlined), NULL, "print inlined functions in every stack"},
     {0, "full-source-path", OPTION_FLAG, AT(script.paths.full_source), NULL, "print whole paths in the field srcline"},
@@ -223,6 +224,7 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     TRY(input_open(&settings.input, false, &profile));
     fit_to_trace(&settings, profile);
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    pager_start(&out);
     if (settings.header || settings.header_only)
         header_print(profile_recording(profile), settings.full_header, &out);
     if (settings.header_only)

@@ -67,7 +67,7 @@ static const struct option_spec counting_options[] = {
     {'d', "detailed", OPTION_COUNT, SETTING(detail), NULL, "add cache events; -dd and -ddd add more"},
     {'n', "null", OPTION_FLAG, SETTING(no_events), NULL, "count no default events, and only take the time"},
     {0, "cputype", OPTION_STRING, SETTING(parsing.cputype), "TYPE",
-     "on a hybrid processor, count on core or on atom only"},
+     "on a hybrid processor, count on core or on atom only", .choices = "core atom"},
     {0, "all-user", OPTION_FLAG, SETTING(counters.all_user), NULL, "count in user space only"},
     {0, "all-kernel", OPTION_FLAG, SETTING(counters.all_kernel), NULL, "count in the kernel only"},
     {'p', "pid", OPTION_STRING, SETTING(target.pids), "PIDS", "count these running processes"},

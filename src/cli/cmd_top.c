@@ -38,7 +38,7 @@ static struct error *run_top(int argc, char **argv, int *status)
 
 const struct command top_command = {
     .name = "top",
-    .summary = "show where running processes or the machine spend their time, live",
+    .summary = "Show where running processes or the machine spend their time, live",
     .usage = "[-p PIDS | -t TIDS | -u USER | -a | -C CPUS] [OPTIONS]",
     .description = "Shows the screen of report, and updates it as samples come; older ones fade. It writes no file.\n"
                    "Keys: q ends it, p pauses, z shows only new samples, K and U hide the kernel and user code.",

@@ -1,11 +1,15 @@
 #include <elfutils/version.h>
+#include <errno.h>
 #include <lzma.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "base/output.h"
+#include "base/text.h"
 #include "cli/commands.h"
+
+#define REFERENCE_PERF_VERSION "6.12"
 
 struct version_settings {
     bool build_options;
@@ -28,7 +32,7 @@ static void print_build_options(struct output *out)
         {"dwarf", elfutils},  {"dwarf-unwind", "built in: x86-64 and arm64"},
         {"libelf", elfutils}, {"demangle", "libiberty: C++, Rust and D"},
         {"lzma", lzma},       {"zlib", zlib},
-        {"zstd", zstd},
+        {"zstd", zstd},       {"libtraceevent", "for the formats of tracepoints"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(features); i++)
         output_printf(out, "%22s: [ on  ]  # %s\n", features[i][0], features[i][1]);
@@ -41,7 +45,11 @@ static struct error *run_version(int argc, char **argv, UNUSED int *status)
     if (argc)
         return error_new("sear version takes no argument, but got '%s'", argv[0]);
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
-    output_text(&out, "sear version " SEAR_VERSION "\n");
+    /* Tools that drive perf choose its flags by this number. */
+    if (text_equals(program_invocation_short_name, "perf"))
+        output_text(&out, "perf version " REFERENCE_PERF_VERSION " (sear " SEAR_VERSION ")\n");
+    else
+        output_text(&out, "sear version " SEAR_VERSION "\n");
     if (settings.build_options)
         print_build_options(&out);
     return output_flush(&out);

@@ -1,6 +1,8 @@
 #include "cli/color_option.h"
 
-#include "base/text.h"
+#include <strings.h>
+
+#include "cli/console.h"
 
 struct error *color_option_parse(void *field, const struct option_use *use)
 {
@@ -24,6 +26,6 @@ bool color_is_wanted(enum choice choice, const struct output *out)
 {
     if (choice != CHOICE_UNSET)
         return choice == CHOICE_YES;
-    const char *terminal = getenv("TERM"), *refusal = getenv("NO_COLOR");
-    return out->terminal && terminal && !text_equals(terminal, "dumb") && !(refusal && *refusal);
+    const char *refusal = getenv("NO_COLOR");
+    return out->terminal && !console_is_dumb() && !(refusal && *refusal);
 }

@@ -153,11 +153,16 @@ int console_conclude(struct error *error, int status)
     return status;
 }
 
+bool console_is_dumb(void)
+{
+    const char *terminal = getenv("TERM");
+    return !terminal || text_equals(terminal, "dumb");
+}
+
 const struct notifier *console_notifier(bool quiet)
 {
     static const struct notifier plain = {.warn = warn}, with_progress = {.warn = warn, .progress = draw_progress};
     if (quiet)
         return NULL;
-    const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(terminal && text_equals(terminal, "dumb")) ? &with_progress : &plain;
+    return isatty(STDERR_FILENO) && !console_is_dumb() ? &with_progress : &plain;
 }

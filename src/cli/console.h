@@ -12,6 +12,9 @@ void console_error(const struct error *error);
 /* Reports and frees the error, if there is one, and gives the exit status. A reader that has gone is no error. */
 int console_conclude(struct error *error, int status);
 
+/* Whether TERM is unset or "dumb": the terminal, if there is one, takes no control sequences. */
+bool console_is_dumb(void);
+
 /* Prints warnings unless quiet. On a terminal it also draws progress, once the work has taken a second. */
 const struct notifier *console_notifier(bool quiet);
 

@@ -20,7 +20,7 @@ static struct error *parse_times(void *field, const struct option_use *use)
 const struct option_spec filter_options[] = {
     {'c', "comms", FIELD(comms), "NAMES", "only threads with these names", .parse = filter_parse_names},
     {'d', "dsos", FIELD(modules), "NAMES", "only code in these programs and libraries", .parse = filter_parse_names},
-    {'S', "symbols", FIELD(symbols), "NAMES", "only these functions", .parse = filter_parse_names},
+    {'S', "symbols", FIELD(symbols), "FUNCTIONS", "only these functions", .parse = filter_parse_names},
     {0, "pid", FIELD(pids), "PIDS", "only these processes", .parse = filter_parse_numbers},
     {0, "tid", FIELD(tids), "TIDS", "only these threads", .parse = filter_parse_numbers},
     {'C', "cpu", FIELD(cpus), "CPUS", "only samples taken on these CPUs, as in 0,4-7", .parse = filter_parse_numbers},

@@ -67,7 +67,8 @@ static struct error *refuse_lacking(const struct parser *parser, const struct ma
     char letter[sizeof " (-x)"] = "";
     if (match->spec->name && match->spec->letter && !match->negated)
         memcpy(letter, (char[]){' ', '(', '-', match->spec->letter, ')', 0}, sizeof letter);
-    struct error *error = error_new("sear %s does not support perf's %s%s", parser->command->name, name, letter);
+    struct error *error = error_new("sear%s%s does not support perf's %s%s", command_gap(parser->command),
+                                    parser->command->name, name, letter);
     return match->spec->help ? error_hint(error, "%s", match->spec->help) : error;
 }
 
@@ -97,7 +98,10 @@ static struct error *unknown_option(const struct command *command, const char *d
         if (spec->name && spec->kind != OPTION_LACKING)
             nearest_consider(&nearest, spec->name);
     }
-    struct error *error = error_new("sear %s has no option %s%s", command->name, dashes, word);
+    if (!*command->name && !nearest.best)
+        return error_hint(error_new("%s%s is not an option of sear itself", dashes, word),
+                          "Put the command first: sear COMMAND [OPTIONS]");
+    struct error *error = error_new("sear%s%s has no option %s%s", command_gap(command), command->name, dashes, word);
     if (nearest.best)
         return error_hint(error, "Did you mean --%s?", nearest.best);
     return error_hint(error, "'sear %s --help' lists its options.", command->name);
@@ -168,6 +172,18 @@ static struct match find_letter(const struct command *command, char letter)
             return (struct match){spec, group->offset, false};
     }
     return (struct match){0};
+}
+
+const struct option_spec *option_of_letter(const struct command *command, char letter)
+{
+    return find_letter(command, letter).spec;
+}
+
+const struct option_spec *option_of_name(const struct command *command, const char *name)
+{
+    struct match match = {0};
+    error_free(find_long(command, name, &match));
+    return match.negated ? NULL : match.spec;
 }
 
 /* "-stdio" would otherwise be read as -s with the value "tdio". */

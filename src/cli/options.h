@@ -1,5 +1,6 @@
-/* A command's options as one table, which drives parsing and --help. The syntax is perf's:
- * -abc, -F99, -F 99, --name=value, --name value, --no-name, and any unambiguous prefix of one of perf's names. */
+/* A command's options as one table, which drives parsing, --help, the manual page and completion.
+ * The syntax is perf's: -abc, -F99, -F 99, --name=value, --name value, --no-name, and any unambiguous prefix of one of
+ * perf's names. */
 #pragma once
 
 #include "base/error.h"
@@ -40,10 +41,12 @@ struct option_spec {
     const char *name; /* or NULL */
     enum option_kind kind;
     size_t offset;     /* of its field in the command's settings */
-    const char *value; /* what --help calls the value, as in "FILE"; NULL if it takes none */
+    const char *value; /* what --help calls the value, as in "FILE"; NULL if it takes none. It decides what
+                        * completes the value: see completion_values.c. */
     const char *help;
     unsigned traits;
     struct error *(*parse)(void *field, const struct option_use *use); /* with offset 0, the field is the settings */
+    const char *choices; /* the usual values, with blanks between them, for completion; or NULL */
 };
 
 /* Options that several commands share: a table, and where its settings lie inside the command's. */
@@ -53,11 +56,12 @@ struct option_group {
 };
 
 struct command {
-    const char *name;
+    const char *name;                  /* "" for the options before a command */
     const char *summary;               /* one line, for the list of commands */
     const char *usage;                 /* what follows "sear NAME"; one line for each form */
     const char *description;           /* paragraphs for --help, or NULL */
     const struct option_group *groups; /* ends with one that has no options */
+    struct option_spec operand;        /* for completion: only its value and choices count */
     bool stops_at_first_operand;       /* what follows is another program's command line */
 
     /* argv[0] is the command's name. Sets *status only where success is not 0. */
@@ -68,6 +72,17 @@ struct command {
 #define foreach_option(group, spec, command)                                                                           \
     for (const struct option_group *group = (command)->groups; (group) && (group)->options; (group)++) /* NOLINT */    \
         for (const struct option_spec *spec = (group)->options; (spec)->kind != OPTION_END; (spec)++)  /* NOLINT */
+
+/* "record" follows "sear" after a blank, and "" does not. */
+static inline const char *command_gap(const struct command *command)
+{
+    return *command->name ? " " : "";
+}
+
+/* The option that -LETTER or --NAME stands for, as options_parse reads them. NULL if there is none, or it is negated.
+ */
+const struct option_spec *option_of_letter(const struct command *command, char letter);
+const struct option_spec *option_of_name(const struct command *command, const char *name);
 
 /* Fills the settings. Moves the operands to the front of argv, ends them with NULL and sets *argc to their number.
  * On -h and --help it prints the help and exits. */

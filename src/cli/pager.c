@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/console.h"
 
 /* Unless the user says otherwise, less leaves at once if the text fits the screen, and leaves the text there. */
 #define DEFAULT_LESS_OPTIONS "FRSX"
@@ -18,13 +19,25 @@ enum {
     SHELL_NOT_FOUND = 127
 };
 
+/* The process has one terminal, and so one pager. */
+static struct {
+    bool is_refused;
+    pid_t pid; /* 0 unless it runs */
+    int fd;
+} pager;
+
+void pager_refuse(void)
+{
+    pager.is_refused = true;
+}
+
 static const char *pager_command(void)
 {
     const char *command = getenv("PERF_PAGER");
     if (!command)
         command = getenv("PAGER");
     if (!command)
-        return DEFAULT_COMMAND;
+        return console_is_dumb() ? NULL : DEFAULT_COMMAND;
     return *command && !text_equals(command, "cat") ? command : NULL;
 }
 
@@ -39,37 +52,40 @@ static bool spawn(const char *command, int input, pid_t *pid)
     return !failure;
 }
 
-int pager_start(struct pager *pager)
+void pager_start(struct output *out)
 {
-    const char *command = isatty(STDOUT_FILENO) ? pager_command() : NULL;
+    const char *command = out->terminal && !pager.is_refused && !pager.pid ? pager_command() : NULL;
     int ends[2];
     if (!command || pipe2(ends, O_CLOEXEC) != 0)
-        return STDOUT_FILENO;
+        return;
     AUTO_CLOSE int reading_end = ends[0];
+    console_end_progress();
     setenv("LESS", DEFAULT_LESS_OPTIONS, false);
-    pid_t pid;
-    if (!spawn(command, reading_end, &pid)) {
+    if (!spawn(command, reading_end, &pager.pid)) {
         close(ends[1]);
-        return STDOUT_FILENO;
+        return;
     }
     /* If sear died first, the shell's prompt and the pager would fight over the terminal. */
     signal(SIGINT, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    *pager = (struct pager){pid, ends[1]};
-    return pager->fd;
+    if (isatty(STDERR_FILENO))
+        console_hold();
+    out->fd = pager.fd = ends[1];
 }
 
-struct error *pager_finish(struct pager *pager)
+struct error *pager_finish(struct error *outcome)
 {
-    if (!pager->pid)
-        return NULL;
-    close(pager->fd);
+    if (!pager.pid)
+        return outcome;
+    close(pager.fd);
     int status = 0;
-    while (waitpid(pager->pid, &status, 0) < 0 && errno == EINTR)
+    while (waitpid(pager.pid, &status, 0) < 0 && errno == EINTR)
         continue;
-    *pager = (struct pager){0};
+    pager.pid = 0;
+    console_divert(NULL);
     if (WEXITSTATUS(status) != SHELL_NOT_FOUND && WEXITSTATUS(status) != SHELL_CANNOT_EXECUTE)
-        return NULL;
+        return outcome;
+    error_free(outcome);
     return error_hint(error_new("cannot run the pager '%s'", pager_command()),
                       "Set PERF_PAGER to another, or use 'sear --no-pager'.");
 }

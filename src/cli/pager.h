@@ -1,19 +1,15 @@
 /* Shows long output a screen at a time. */
 #pragma once
 
-#include <sys/types.h>
+#include "base/output.h"
 
-#include "base/error.h"
+/* From now on pager_start does nothing. */
+void pager_refuse(void);
 
-/* A zeroed one is not running. */
-struct pager {
-    pid_t pid;
-    int fd;
-};
+/* If the output goes to a terminal, sends it through the command in PERF_PAGER, or in PAGER, or less. "cat" and "" mean
+ * none. Call it once the result is ready: from then on Ctrl-C is the pager's, and messages wait until it has ended. */
+void pager_start(struct output *out);
 
-/* The descriptor to write to. That is standard output itself unless it is a terminal and there is a pager:
- * the command in PERF_PAGER, or in PAGER, or less. "cat" and "" mean none. */
-int pager_start(struct pager *pager);
-
-/* Ends the text, and waits until the user has left the pager. A pager that never ran is an error. */
-MUST_USE struct error *pager_finish(struct pager *pager);
+/* Ends the text, and waits until the user has left the pager. Passes the command's outcome through, unless the pager
+ * never ran. */
+MUST_USE struct error *pager_finish(struct error *outcome);

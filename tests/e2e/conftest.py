@@ -21,10 +21,11 @@ os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
-    """Every test runs in an empty folder that is also its home, with no debuginfod server."""
+    """Every test runs in an empty folder that is also its home, with no debuginfod server and no pager."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("DEBUGINFOD_URLS", "")
+    monkeypatch.setenv("PERF_PAGER", "cat")
     monkeypatch.setenv("LC_ALL", "C")
     monkeypatch.setenv("TZ", "UTC")
     for name in ("XDG_CACHE_HOME", "PERF_CONFIG", "PERF_BUILDID_DIR", "SEAR_PMU_EVENTS"):

@@ -166,7 +166,8 @@ def test_binaries_are_cached_where_asked(sear, monkeypatch, variable, environmen
 
 
 def test_buildid_dir_needs_a_directory(sear):
-    assert "--buildid-dir needs a directory" in sear.fails("--buildid-dir")
+    assert "--buildid-dir needs a value" in sear.fails("--buildid-dir")
+    assert "--buildid-dir needs a directory" in sear.fails("--buildid-dir=", "evlist")
 
 
 @pytest.mark.usefixtures("may_record")

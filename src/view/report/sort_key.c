@@ -49,16 +49,23 @@ void sort_order_free(struct sort_order *order)
     free(state);
 }
 
+const struct sort_key *sort_key_at(size_t index)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
+        for (const struct sort_key *key = groups[i]; key->name; key++)
+            if (!index--)
+                return key;
+    return NULL;
+}
+
 static const struct sort_key *find_key(const char *word)
 {
-    const struct sort_key *by_prefix = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
-        for (const struct sort_key *key = groups[i]; key->name; key++) {
-            if (strcasecmp(key->name, word) == 0)
-                return key;
-            if (!by_prefix && strncasecmp(key->name, word, strlen(word)) == 0)
-                by_prefix = key;
-        }
+    const struct sort_key *by_prefix = NULL, *key;
+    for (size_t i = 0; (key = sort_key_at(i)); i++) {
+        if (strcasecmp(key->name, word) == 0)
+            return key;
+        if (!by_prefix && strncasecmp(key->name, word, strlen(word)) == 0)
+            by_prefix = key;
     }
     return by_prefix;
 }
@@ -66,9 +73,8 @@ static const struct sort_key *find_key(const char *word)
 static struct error *refuse_key(const char *word)
 {
     CLEANUP(output_free) struct output names = {0};
-    for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
-        for (const struct sort_key *key = groups[i]; key->name; key++)
-            output_printf(&names, "%s, ", key->name);
+    for (size_t i = 0; sort_key_at(i); i++)
+        output_printf(&names, "%s, ", sort_key_at(i)->name);
     return error_hint(error_new("sear has no sort key '%s'", word), "The keys are %sand the fields of tracepoints.",
                       output_string(&names));
 }

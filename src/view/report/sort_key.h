@@ -114,6 +114,9 @@ MUST_USE struct error *sort_order_add(struct sort_order *order, const char *word
 /* Appends the keys that perf adds unasked. `text` is the argument of --sort, or NULL. */
 MUST_USE struct error *sort_order_complete(struct sort_order *order, const char *text);
 
+/* Each key in turn, but for the fields of tracepoints. NULL after the last. */
+const struct sort_key *sort_key_at(size_t index);
+
 /* The list that suits the options and the recording. */
 const char *sort_default_keys(const struct sort_order *order);
 

@@ -283,3 +283,8 @@ field_set fields_of_event(const struct field_choices *choices, const struct even
     field_set branches = chosen & BRANCH_FIELDS;
     return chosen & ~(branches & (branches - 1));
 }
+
+const char *field_name(enum field field)
+{
+    return fields[field].name;
+}

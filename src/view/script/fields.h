@@ -79,6 +79,9 @@ struct field_choices {
     const struct recording *traced;
 };
 
+/* As -F spells it. NULL for one that only stands in for another. */
+const char *field_name(enum field field);
+
 /* Takes in one use of -F: "comm,tid", "+pid,-period" or "sw:comm". */
 MUST_USE struct error *fields_choose(struct field_choices *choices, const char *text);
 
