@@ -64,7 +64,7 @@ endforeach()
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(api|cli)/[^/]*$")
 add_library(sear_core STATIC ${CORE_SOURCES})
-target_include_directories(sear_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
+target_include_directories(sear_core PUBLIC src ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(sear_core PUBLIC PkgConfig::DEPENDENCIES ${IBERTY} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Each src/cli/cmd_NAME.c defines `const struct command NAME_command`.
@@ -98,6 +98,7 @@ if(SEAR_STATIC_LIBRARIES)
 endif()
 
 include(cmake/library.cmake)
+include(cmake/install.cmake)
 
 if(SEAR_TESTS)
     enable_testing()

@@ -1,18 +1,22 @@
 # A thin front for CMake.
-#   make        an optimised build/sear
-#   make demo   profiles examples/fibonacci and draws flame.svg
-#   make test   all tests
-#   make bench  sear beside perf and samply
-#   make fuzz   every parser under libFuzzer, for FUZZ_SECONDS each
-#   make races  the tests of the parallel paths under ThreadSanitizer
-#   make lint   formatting, static analysis and types
+#   make            an optimised build/sear
+#   make demo       profiles examples/fibonacci and draws flame.svg
+#   make install    the program, the library, the manual and completion, under DESTDIR and PREFIX
+#   make uninstall  removes them
+#   make deb        the same as a Debian package, in build
+#   make test       all tests
+#   make bench      sear beside perf and samply
+#   make fuzz       every parser under libFuzzer, for FUZZ_SECONDS each
+#   make races      the tests of the parallel paths under ThreadSanitizer
+#   make lint       formatting, static analysis and types
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test bench fuzz races lint clean
+.PHONY: all demo install uninstall deb test bench fuzz races lint clean
 
 all:
 	@tools/need build
@@ -23,6 +27,17 @@ demo: all
 	@tools/need demo
 	@$(MAKE) -C examples/fibonacci OUT=$(abspath $(BUILD))/examples
 	$(BUILD)/sear flame --title "Naive Fibonacci" -o flame.svg -- examples/fibonacci/run $(BUILD)/examples
+
+install: all
+	DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
+	@[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+uninstall: all
+	DESTDIR='$(DESTDIR)' packaging/uninstall $(BUILD) '$(PREFIX)'
+
+deb: all
+	@tools/need deb
+	@packaging/deb $(BUILD)
 
 test:
 	@tools/need build test
