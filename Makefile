@@ -16,7 +16,7 @@ CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo install uninstall deb test bench fuzz races lint clean
+.PHONY: all demo installable install uninstall deb test bench fuzz races lint clean
 
 all:
 	@tools/need build
@@ -28,14 +28,17 @@ demo: all
 	@$(MAKE) -C examples/fibonacci OUT=$(abspath $(BUILD))/examples
 	$(BUILD)/sear flame --title "Naive Fibonacci" -o flame.svg -- examples/fibonacci/run $(BUILD)/examples
 
-install: all
+installable: all
+	@cmake --build $(BUILD) --parallel $(JOBS) --target libsear
+
+install: installable
 	DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
 	@[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || ldconfig
 
-uninstall: all
+uninstall: installable
 	DESTDIR='$(DESTDIR)' packaging/uninstall $(BUILD) '$(PREFIX)'
 
-deb: all
+deb: installable
 	@tools/need deb
 	@packaging/deb $(BUILD)
 

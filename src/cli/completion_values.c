@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/input.h"
+#include "perfdata/source.h"
 #include "view/annotate/hot_list.h"
 #include "view/list/gather.h"
 #include "view/report/figure.h"
@@ -77,7 +78,7 @@ static struct error *offer_script_fields(struct completion *completion)
 static struct error *offer_sampled_functions(struct completion *completion)
 {
     const char *path = completion->recording ? completion->recording : "perf.data";
-    if (!input_last_write(path))
+    if (!source_last_write(path))
         return NULL;
     /* A key press should not wait for the network. */
     unsetenv("DEBUGINFOD_URLS");
@@ -100,7 +101,7 @@ static struct error *offer_functions(struct completion *completion)
 }
 
 /* By the names that the option tables give to values. */
-static const struct source {
+static const struct value_source {
     const char *values;
     const char *kind;
     struct error *(*offer)(struct completion *completion);
@@ -118,9 +119,9 @@ static const struct source {
     {"FUNCTIONS", "words", offer_functions, ","},
 };
 
-static const struct source *find_source(const char *value)
+static const struct value_source *find_source(const char *value)
 {
-    for (const struct source *source = sources; source < sources + ARRAY_SIZE(sources); source++) {
+    for (const struct value_source *source = sources; source < sources + ARRAY_SIZE(sources); source++) {
         AUTO_FREE char *values = xstrdup(source->values);
         for (char *rest = values; rest;)
             if (text_equals(strsep(&rest, " "), value))
@@ -148,7 +149,7 @@ void completion_offer_values(struct completion *completion, const struct option_
 {
     if (spec->choices)
         offer_choices(completion, spec->choices);
-    const struct source *source = spec->value ? find_source(spec->value) : NULL;
+    const struct value_source *source = spec->value ? find_source(spec->value) : NULL;
     if (!source)
         return;
     completion->kind = source->kind;

@@ -30,8 +30,9 @@ def public():
 
 
 def make(target, built, stage):
-    """`-o all` takes the build as it is."""
-    Tool(Path("make"))("-C", ROOT, "-o", "all", target, f"BUILD={built}", "PREFIX=/opt/my tools", f"DESTDIR={stage}")
+    """`-o installable` takes the build as it is."""
+    Tool(Path("make"))("-C", ROOT, "-o", "installable", target, f"BUILD={built}",
+                       "PREFIX=/opt/my tools", f"DESTDIR={stage}")
 
 
 def files_under(folder):
@@ -62,7 +63,7 @@ def test_an_installation_works_by_itself_and_uninstalling_removes_only_that(sear
     assert files_under(prefix) >= pages | {
         "share/man/man1/sear.1", "share/doc/sear/README.md", "share/doc/sear/docs/install.md",
         "share/bash-completion/completions/sear", "share/zsh/site-functions/_sear",
-        "share/fish/vendor_completions.d/sear.fish"}
+        "share/fish/vendor_completions.d/sear.fish", "include/sear/sear.h"}
     assert_draws_by_itself(prefix / "bin/sear", public)
     make("uninstall", built, public / "stage")
     assert files_under(public / "stage") == {"opt/my tools/bin/perf"} and not list(prefix.rglob("sear"))
