@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -24,6 +25,8 @@ static struct {
     bool is_refused;
     pid_t pid; /* 0 unless it runs */
     int fd;
+    bool is_watched;
+    pthread_t watcher;
 } pager;
 
 void pager_refuse(void)
@@ -52,6 +55,17 @@ static bool spawn(const char *command, int input, pid_t *pid)
     return !failure;
 }
 
+/* If sear died first, the shell's prompt and the pager would fight over the terminal. But once the pager has gone, sear
+ * may be long in finding that out by a write, and Ctrl-C must end it. */
+static void *restore_interrupts(UNUSED void *argument)
+{
+    siginfo_t ending;
+    while (waitid(P_PID, (id_t)pager.pid, &ending, WEXITED | WNOWAIT) < 0 && errno == EINTR)
+        continue;
+    signal(SIGINT, SIG_DFL);
+    return NULL;
+}
+
 void pager_start(struct output *out)
 {
     const char *command = out->terminal && !pager.is_refused && !pager.pid ? pager_command() : NULL;
@@ -65,8 +79,8 @@ void pager_start(struct output *out)
         close(ends[1]);
         return;
     }
-    /* If sear died first, the shell's prompt and the pager would fight over the terminal. */
-    signal(SIGINT, SIG_IGN);
+    if (signal(SIGINT, SIG_IGN) != SIG_IGN)
+        pager.is_watched = pthread_create(&pager.watcher, NULL, restore_interrupts, NULL) == 0;
     signal(SIGPIPE, SIG_IGN);
     if (isatty(STDERR_FILENO))
         console_hold();
@@ -78,6 +92,8 @@ struct error *pager_finish(struct error *outcome)
     if (!pager.pid)
         return outcome;
     close(pager.fd);
+    if (pager.is_watched)
+        pthread_join(pager.watcher, NULL);
     int status = 0;
     while (waitpid(pager.pid, &status, 0) < 0 && errno == EINTR)
         continue;

@@ -9,6 +9,7 @@
 
 #include "base/disarmed.h"
 #include "base/path.h"
+#include "cli/color_option.h"
 
 #define NAMES_IN_A_REASON 3
 
@@ -81,7 +82,9 @@ struct error *stat_printer_open(struct stat_printer *printer, const struct stat_
     }
     printer->setup = (struct stat_setup){settings->style, printer->events.items, printer->events.count};
     name_subject(printer, counters->target->kind, command);
-    return open_destination(printer);
+    TRY(open_destination(printer));
+    printer->setup.style.is_colored = color_is_wanted(CHOICE_UNSET, &printer->out);
+    return NULL;
 }
 
 void stat_printer_close(struct stat_printer *printer)

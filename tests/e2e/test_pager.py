@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,21 @@ def test_less_outlives_ctrl_c_and_messages_wait_for_its_end(sear, monkeypatch):
         screen.press("q")
         assert screen.wait_exit() == 0
         assert "no sample matches" in screen.text()
+
+
+def test_ctrl_c_ends_sear_once_the_pager_has_gone(sear):
+    stream = sear("record", "-qN", "-e", "cpu-clock:u", "-o", "-", "./program", text=False)
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([sear.path, "script", "-i", "-", "-S", "absent"], stdin=subprocess.PIPE, stdout=terminal,
+                          env={**os.environ, "PERF_PAGER": "sleep 0.1; touch gone"},
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as reader:
+        reader.stdin.write(stream)
+        reader.stdin.flush()
+        deadline = time.monotonic() + 30
+        while reader.poll() is None and time.monotonic() < deadline:
+            if Path("gone").exists():
+                reader.send_signal(signal.SIGINT)
+            time.sleep(0.05)
+    os.close(terminal)
+    os.close(screen)
+    assert reader.returncode == -signal.SIGINT

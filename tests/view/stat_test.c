@@ -168,7 +168,7 @@ TEST(json_has_perfs_members)
                           "{\"metric-value\" : \"0.300000\", \"metric-unit\" : \"stalled cycles per insn\"}\n");
 }
 
-TEST(a_high_miss_ratio_is_coloured_on_a_terminal)
+TEST(a_high_miss_ratio_is_coloured_on_a_terminal_if_that_is_wanted)
 {
     struct bench bench = {0};
     count_hardware(&bench, "branches", PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 1000);
@@ -179,11 +179,16 @@ TEST(a_high_miss_ratio_is_coloured_on_a_terminal)
     assert_int_equal(pipe(ends), 0);
     CLEANUP(output_free) struct output terminal = output_to(ends[1], "the terminal");
     terminal.terminal = true;
-    print_run(&bench, &terminal);
-    assert_succeeds(output_flush(&terminal));
-    char shown[1024] = "";
-    assert_true(read(ends[0], shown, sizeof shown - 1) > 0);
-    assert_non_null(strstr(shown, "# \033[35m  10.10%\033[m of all branches           \n"));
+    const char *const expected[] = {"#   10.10% of all branches           \n",
+                                    "# \033[35m  10.10%\033[m of all branches           \n"};
+    for (int is_colored = 0; is_colored <= 1; is_colored++) {
+        bench.setup.style.is_colored = is_colored;
+        print_run(&bench, &terminal);
+        assert_succeeds(output_flush(&terminal));
+        char shown[1024] = "";
+        assert_true(read(ends[0], shown, sizeof shown - 1) > 0);
+        assert_non_null(strstr(shown, expected[is_colored]));
+    }
     close(ends[0]);
     close(ends[1]);
 }
@@ -449,7 +454,7 @@ int main(void)
         cmocka_unit_test(text_has_scaled_counts_and_derived_figures),
         cmocka_unit_test(csv_has_perfs_fields),
         cmocka_unit_test(json_has_perfs_members),
-        cmocka_unit_test(a_high_miss_ratio_is_coloured_on_a_terminal),
+        cmocka_unit_test(a_high_miss_ratio_is_coloured_on_a_terminal_if_that_is_wanted),
         cmocka_unit_test(companions_have_the_same_modifiers_and_cgroup),
         cmocka_unit_test(each_cpu_is_scaled_before_the_sum),
         cmocka_unit_test(intervals_show_differences_and_the_summary_totals),

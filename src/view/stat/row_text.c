@@ -53,7 +53,7 @@ static void print_count(const struct row_context *context, const struct row *row
     }
 }
 
-static void print_derived(const struct derived *derived, struct output *out)
+static void print_derived(const struct derived *derived, bool is_colored, struct output *out)
 {
     static const char *const suffixes[] = {[DERIVED_RATE] = "", [DERIVED_RATIO] = " ", [DERIVED_PERCENT] = "%"};
     static const char *const colors[DERIVED_CONCERNS] = {"\033[33m", "\033[35m", "\033[31m"};
@@ -65,10 +65,10 @@ static void print_derived(const struct derived *derived, struct output *out)
     AUTO_FREE char *figure =
         xasprintf("%*.*f%s", FIGURE_WIDTH - (int)strlen(suffix), derived_decimals(derived), derived->value, suffix);
     output_text(out, " # ");
-    if (derived->concern)
+    if (is_colored && derived->concern)
         output_terminal_code(out, colors[derived->concern - 1]);
     output_text(out, figure);
-    if (derived->concern)
+    if (is_colored && derived->concern)
         output_terminal_code(out, "\033[m");
     output_char(out, ' ');
     int room = DERIVED_WIDTH - (int)(strlen(" # ") + strlen(figure) + 1);
@@ -77,14 +77,15 @@ static void print_derived(const struct derived *derived, struct output *out)
 
 void stat_row_print_text(const struct row_context *context, const struct row *row, struct output *out)
 {
+    bool is_colored = context->style->is_colored;
     print_lead(context, row, out);
     print_count(context, row, out);
-    print_derived(&row->derived.first, out);
+    print_derived(&row->derived.first, is_colored, out);
     if (row->derived.second.is_known) {
         output_char(out, '\n');
         print_lead(context, row, out);
         output_repeat(out, ' ', SECOND_LINE_INDENT + (row->place->kind == STAT_PER_CPU ? 8 : 0));
-        print_derived(&row->derived.second, out);
+        print_derived(&row->derived.second, is_colored, out);
     }
     if (row->spread_percent)
         output_printf(out, "  ( +-%6.2f%% )", row->spread_percent);

@@ -37,6 +37,7 @@ struct stat_style {
     bool no_summary_column; /* --no-csv-summary */
     bool table;             /* --table */
     bool repeated;          /* -r with more than one run */
+    bool is_colored;        /* ratios that are cause for concern, on a terminal */
 };
 
 /* A row of the output before any merging: an event, in one cgroup. */
