@@ -8,6 +8,7 @@
 #include "cli/input_spool.h"
 #include "cli/losses.h"
 #include "cli/pager.h"
+#include "perfdata/stream.h"
 #include "view/dump.h"
 #include "view/header.h"
 #include "view/script/script.h"
@@ -223,6 +224,7 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     settings.input.profile.trace.follows_calls = fields_asked_for(&settings.script.fields) & FIELD(CALLINDENT);
     TRY(input_open(&settings.input, false, &profile));
     fit_to_trace(&settings, profile);
+    pipe_widen(STDOUT_FILENO);
     CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
     pager_start(&out);
     if (settings.header || settings.header_only)

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "base/growth.h"
+#include "perfdata/stream.h"
 
 static struct error *cannot_keep(int number)
 {
@@ -13,17 +13,10 @@ static struct error *cannot_keep(int number)
 
 static struct error *copy_standard_input(int to)
 {
-    char buffer[1 << 16];
-    for (uint64_t total = 0;;) {
-        ssize_t size = TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer, sizeof buffer));
-        if (size <= 0)
-            return size ? cannot_keep(errno) : NULL;
-        total += (uint64_t)size;
-        TRY(error_wrap(growth_check_held(total, total), "cannot read standard input"));
-        int failure = file_write_all(to, buffer, (size_t)size);
-        if (failure)
-            return cannot_keep(failure);
-    }
+    CLEANUP(stream_free) struct stream input = stream_from_pipe(STDIN_FILENO);
+    int failure;
+    TRY(error_wrap(stream_spool(&input, to, &failure), "cannot read standard input"));
+    return failure ? cannot_keep(failure) : NULL;
 }
 
 struct error *input_spool(void)

@@ -43,6 +43,9 @@ DEFINE_CLEANUP(struct reader *, reader_close)
 /* It may gain build ids and event names during reader_next, in a pipe events too, and changes at no other time. */
 struct recording *reader_recording(struct reader *reader);
 
+/* From now on a thread reads and decompresses ahead, unless the blocks are mapped. It rules out reader_is_ready. */
+void reader_read_ahead(struct reader *reader);
+
 /* A recording that is cut short or was never finished ends after its last whole record, with a warning.
  * From a live pipe, a block comes as soon as it has a whole record. */
 MUST_USE struct error *reader_next(struct reader *reader, struct block *block);

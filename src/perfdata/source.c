@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/growth.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -148,12 +147,8 @@ struct error *source_spool(struct source *source, struct stream *pipe)
 {
     AUTO_CLOSE int fd = memfd_create("recording", MFD_CLOEXEC);
     int failure = fd < 0 ? errno : 0;
-    while (!failure && stream_size(pipe)) {
-        failure = file_write_all(fd, pipe->at, stream_size(pipe));
-        stream_consume(pipe, stream_size(pipe));
-        TRY(growth_check_held(pipe->offset, pipe->offset));
-        TRY(stream_fill(pipe, 1));
-    }
+    if (!failure)
+        TRY(stream_spool(pipe, fd, &failure));
     if (failure)
         return error_system(failure, "it does not fit in memory");
     return map_file(source, fd, pipe->offset);

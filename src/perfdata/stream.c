@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/file.h"
 #include "base/growth.h"
 
 enum {
@@ -21,10 +22,14 @@ struct stream stream_over(const uint8_t *bytes, size_t size, uint64_t offset)
     return (struct stream){.at = bytes, .end = bytes + size, .offset = offset};
 }
 
+void pipe_widen(int fd)
+{
+    fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+}
+
 struct stream stream_from_pipe(int fd)
 {
-    /* A wider pipe wakes both ends less often. It works without. */
-    fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+    pipe_widen(fd);
     return (struct stream){.kind = STREAM_PIPE, .fd = fd};
 }
 
@@ -51,19 +56,28 @@ static void make_room(struct stream *stream)
     stream->end = stream->buffer + size;
 }
 
-static struct error *read_pipe(int fd, void *room, size_t size, size_t *added)
+/* False if the alarm went off. */
+static bool await_pipe(const struct stream *stream)
 {
-    for (;;) {
-        ssize_t got = read(fd, room, size);
+    struct pollfd watched[] = {{stream->fd, POLLIN}, {stream->alarm ? *stream->alarm : -1, POLLIN}};
+    TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1));
+    return !watched[1].revents;
+}
+
+static struct error *read_pipe(const struct stream *stream, void *room, size_t size, size_t *added)
+{
+    *added = 0;
+    for (bool must_wait = stream->alarm; !must_wait || await_pipe(stream);) {
+        ssize_t got = read(stream->fd, room, size);
         if (got >= 0) {
             *added = (size_t)got;
             return NULL;
         }
-        if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
-        else if (errno != EINTR)
+        if (errno != EAGAIN && errno != EINTR)
             return error_system(errno, "reading failed");
+        must_wait = true;
     }
+    return NULL;
 }
 
 static struct error *unpack(struct stream *stream, void *room, size_t size, size_t *added)
@@ -93,7 +107,7 @@ struct error *stream_fill(struct stream *stream, uint64_t size)
         make_room(stream);
         size_t used = stream_size(stream), added = 0;
         if (stream->kind == STREAM_PIPE)
-            TRY(read_pipe(stream->fd, stream->buffer + used, stream->capacity - used, &added));
+            TRY(read_pipe(stream, stream->buffer + used, stream->capacity - used, &added));
         else
             TRY(unpack(stream, stream->buffer + used, stream->capacity - used, &added));
         if (!added)
@@ -110,10 +124,50 @@ struct error *stream_read(struct stream *stream, void *room, size_t size, size_t
         memcpy(room, stream->at, *added);
         stream_consume(stream, *added);
     } else if (stream->kind == STREAM_PIPE) {
-        TRY(read_pipe(stream->fd, room, size, added));
+        TRY(read_pipe(stream, room, size, added));
         stream->offset += *added;
     }
     return NULL;
+}
+
+void *stream_copy(struct stream *stream, size_t size)
+{
+    stream_consume(stream, size);
+    return xmemdup(stream->at - size, size);
+}
+
+void *stream_take(struct stream *stream, size_t size)
+{
+    if (stream->at != stream->buffer || size < stream->capacity / 2)
+        return stream_copy(stream, size);
+    uint8_t *taken = stream->buffer;
+    size_t rest = stream_size(stream) - size;
+    stream->capacity = max_u64(rest, FIRST_CAPACITY);
+    stream->at = stream->buffer = memcpy(xmalloc(stream->capacity), taken + size, rest);
+    stream->end = stream->at + rest;
+    stream->offset += size;
+    return taken;
+}
+
+struct error *stream_spool(struct stream *stream, int file, int *failure)
+{
+    for (;;) {
+        *failure = file_write_all(file, stream->at, stream_size(stream));
+        if (stream_size(stream))
+            stream_consume(stream, stream_size(stream));
+        if (*failure)
+            return NULL;
+        /* That spares a copy. Whatever keeps it from working, the plain way goes on or finds the words. */
+        for (ssize_t moved = 0; moved >= 0; stream->offset += moved > 0 ? (uint64_t)moved : 0) {
+            TRY(growth_check_held(stream->offset, stream->offset));
+            moved = splice(stream->fd, NULL, file, NULL, PIPE_SIZE, 0);
+            if (!moved)
+                return NULL;
+        }
+        TRY(stream_fill(stream, 1));
+        if (!stream_size(stream))
+            return NULL;
+    }
 }
 
 void stream_free(struct stream *stream)

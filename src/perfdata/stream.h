@@ -15,12 +15,17 @@ struct stream {
     uint8_t *buffer;
     size_t capacity;
     int fd;
+    const int
+        *alarm; /* NULL, or a descriptor that ends the wait for the pipe, and the pipe with it, once it is readable */
     struct ZSTD_DCtx_s *zstd;
     const uint8_t *packed;
     size_t packed_size;
 };
 
 struct stream stream_over(const uint8_t *bytes, size_t size, uint64_t offset);
+
+/* A wider pipe wakes both ends less often. Nothing for another kind of file, or if the kernel refuses. */
+void pipe_widen(int fd);
 
 /* The descriptor stays the caller's. */
 struct stream stream_from_pipe(int fd);
@@ -35,6 +40,14 @@ MUST_USE struct error *stream_fill(struct stream *stream, uint64_t size);
 /* Consumes up to that many bytes into the caller's buffer: the window's, or else straight from the pipe.
  * It adds none at the end. */
 MUST_USE struct error *stream_read(struct stream *stream, void *room, size_t size, size_t *added);
+
+/* Both consume that many bytes of the window, and give them for the caller to free. The second may part with the
+ * stream's own buffer to spare a copy, which moves the window. */
+NEVER_NULL void *stream_copy(struct stream *stream, size_t size);
+NEVER_NULL void *stream_take(struct stream *stream, size_t size);
+
+/* Consumes all that is left of a pipe into a file. The failure to write is an errno, or 0. */
+MUST_USE struct error *stream_spool(struct stream *stream, int file, int *failure);
 
 /* Leaves the stream empty. */
 void stream_free(struct stream *stream);

@@ -21,6 +21,8 @@ struct error *profile_open(const struct profile_options *options, struct profile
     profile->options = *options;
     profile->workers = parallel_workers();
     profile->resolvers = xcalloc(profile->workers, sizeof *profile->resolvers);
+    if (profile->workers > 1 && !options->is_live)
+        reader_read_ahead(reader);
     frame_table_init(&profile->frames);
     profile->index = (struct index){
         .reader = reader,
