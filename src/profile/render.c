@@ -9,8 +9,9 @@
 
 enum {
     LOOK_AHEAD = 6,
+    CACHE_LINE = 64,
     EVICTED_TOGETHER = 8,
-    GATHER_PREFETCH_DISTANCE = 1024,
+    GATHER_PREFETCH_DISTANCE = 2048,
     WINDOW_BYTES = 64 << 10,
     /* Records of this size are mostly copies of the stack, and give that many times less text for a byte. */
     LEAST_SIZE_WITH_STACK_COPY = 2048,
@@ -149,7 +150,12 @@ static void gather_span(const struct renderer *renderer, const struct window *wi
     struct record record;
     for (size_t offset = span->offset, end = offset + span->size; offset < end; offset += record.size) {
         record = record_at(chunk->block.bytes + offset);
-        prefetch(record.bytes + GATHER_PREFETCH_DISTANCE);
+        if (record.size < LEAST_SIZE_WITH_STACK_COPY) {
+            prefetch(record.bytes + GATHER_PREFETCH_DISTANCE);
+            prefetch(record.bytes + GATHER_PREFETCH_DISTANCE + CACHE_LINE);
+        } else {
+            prefetch(record.bytes + (size_t)LOOK_AHEAD * record.size);
+        }
         if (record.type != PERF_RECORD_SAMPLE && !wants_other(renderer->rendering, record.type))
             continue;
         uint64_t time = index_order_time(index, chunk, index_time_stamp(index, &record));
@@ -269,6 +275,9 @@ static void render_entries(struct renderer *renderer, struct resolver *resolver,
             render_batch(renderer, resolver, entries + i, min_u64(step, count - i));
             continue;
         }
+        const uint8_t *later = entries[min_u64(i + 2 * (size_t)LOOK_AHEAD, count - 1)].bytes;
+        prefetch(later);
+        prefetch(later + CACHE_LINE);
         struct record coming = record_at(entries[min_u64(i + LOOK_AHEAD, count - 1)].bytes);
         resolver_expect(resolver, &coming);
         render_entry(renderer, resolver, &entries[i]);

@@ -19,11 +19,14 @@ static inline bool span_takes(const struct span *span, uint64_t time)
     return time >= span->last.time || span->count < SHORTEST_SPAN;
 }
 
-static void extend_spans(struct chunk *chunk, struct instant instant, uint32_t offset, uint32_t size)
+/* The open span stays out of the chunk, and so in registers. It is empty at first. */
+static inline void extend_spans(struct chunk *chunk, struct span *span, struct instant instant, uint32_t offset,
+                                uint32_t size)
 {
-    struct span *span = chunk->spans.count ? vec_last(&chunk->spans) : NULL;
-    if (!span || !span_takes(span, instant.time)) {
-        vec_push(&chunk->spans, (struct span){instant, instant, offset, size, 1});
+    if (UNLIKELY(!span->count || !span_takes(span, instant.time))) {
+        if (span->count)
+            vec_push(&chunk->spans, *span);
+        *span = (struct span){instant, instant, offset, size, 1};
         return;
     }
     if (instant.time >= span->last.time)
@@ -51,6 +54,7 @@ static void scan(const struct index *index, struct survey *survey)
     const bool orders_by_time = index_orders_by_time(index), with_spans = index->with_spans;
     uint32_t samples = 0, exact_samples = 0;
     uint64_t before_first = UINT64_MAX, last = 0, latest = 0;
+    struct span span = {0};
     for (size_t offset = 0; offset < block.size;) {
         struct record record = record_at(block.bytes + offset);
         const struct event *event =
@@ -73,9 +77,11 @@ static void scan(const struct index *index, struct survey *survey)
         if (UNLIKELY(needs_notice))
             vec_push(&survey->notices, (struct notice){record.bytes, instant.position, instant.time, latest});
         if (with_spans)
-            extend_spans(survey->chunk, instant, (uint32_t)offset, record.size);
+            extend_spans(survey->chunk, &span, instant, (uint32_t)offset, record.size);
         offset += record.size;
     }
+    if (span.count)
+        vec_push(&survey->chunk->spans, span);
     survey->chunk->last_time = latest;
     survey->records[PERF_RECORD_SAMPLE] = samples;
     survey->exact_samples = exact_samples;

@@ -163,8 +163,8 @@ void frame_texts_prepare(struct frame_texts *texts, uint32_t id, uint64_t addres
 void frame_texts_expect(const struct frame_texts *texts, const struct brief *samples, size_t count)
 {
     size_t known = texts->by_frame.count;
-    for (size_t i = 0; known && i < count; i++)
-        prefetch(&texts->by_frame.items[min_u64(samples[i].leaf_id, known - 1)]);
+    for (size_t i = 0; i < count; i++)
+        frame_texts_expect_id(texts, samples[i].leaf_id);
     for (size_t i = 0; known && i < count; i++) {
         const struct frame_text *text = &texts->by_frame.items[min_u64(samples[i].leaf_id, known - 1)];
         /* The same number for every text, since a loop that ends with the text would be mispredicted. */

@@ -46,6 +46,13 @@ static inline void frame_texts_write(struct frame_texts *texts, uint32_t id, uin
     output_bytes(out, text->bytes, text->size);
 }
 
+/* Starts fetching what tells where the frame's text is. */
+static inline void frame_texts_expect_id(const struct frame_texts *texts, uint32_t id)
+{
+    if (id < texts->by_frame.count)
+        prefetch(&texts->by_frame.items[id]);
+}
+
 /* Starts fetching the texts that their leaves have. */
 void frame_texts_expect(const struct frame_texts *texts, const struct brief *samples, size_t count);
 

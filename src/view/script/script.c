@@ -8,6 +8,10 @@
 #include "view/record_text.h"
 #include "view/script/sideband.h"
 
+enum {
+    EXPECTED_FRAMES = 8 /* from the leaf; those further out are mostly in the cache */
+};
+
 struct worker {
     VEC(struct layout *) layouts; /* by event, made on first use: a pipe may bring events late */
     VEC(struct frame_texts *) styles;
@@ -134,6 +138,8 @@ static void write_sample(void *context, unsigned worker, const struct sample *sa
     struct line line = start_line(script, worker, sample->event, out);
     if (!line.layout->fields)
         return;
+    for (uint32_t i = 0; i < min_u64(sample->depth, EXPECTED_FRAMES); i++)
+        frame_texts_expect_id(line.layout->plain_frames, sample->ids[i]);
     line.record = &sample->record;
     line.fields = &sample->fields;
     line.sample = sample;
