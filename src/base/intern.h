@@ -22,6 +22,13 @@ struct intern_table {
 /* The number is new if it equals values.count as that was before the call. */
 uint32_t intern(struct intern_table *table, const void *bytes, size_t size);
 
+/* For a table that serves as a set: adds the bytes, and tells whether it lacked them. */
+static inline bool intern_is_new(struct intern_table *table, const void *bytes, size_t size)
+{
+    size_t count = table->values.count;
+    return intern(table, bytes, size) == count;
+}
+
 /* The number, or INTERN_ABSENT. */
 uint32_t intern_find(const struct intern_table *table, const void *bytes, size_t size);
 

@@ -14,6 +14,18 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && text_equals(text + length - suffix_length, suffix);
 }
 
+int text_compare_items(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+char *text_lowered(char *copy)
+{
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
 const char *text_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -10,12 +10,24 @@ static inline bool text_equals(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
+/* Either may be NULL, which equals only itself. */
+static inline bool text_equals_or_both_null(const char *a, const char *b)
+{
+    return a && b ? text_equals(a, b) : a == b;
+}
+
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 bool text_ends_with(const char *text, const char *suffix);
+
+/* For qsort, on an array of strings. */
+int text_compare_items(const void *left, const void *right);
+
+/* Puts a fresh copy in lower case, in place, and passes it on. */
+char *text_lowered(char *copy);
 
 /* What follows the last slash. */
 const char *text_base_name(const char *path);

@@ -1,15 +1,10 @@
 #include "base/file.h"
-#include "base/gzip.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/filter_options.h"
 #include "cli/output_file.h"
 #include "cli/stack_input.h"
-#include "view/export/firefox.h"
-#include "view/export/pprof.h"
-#include "view/export/speedscope.h"
-#include "view/export/trees.h"
-#include "view/flame/folded.h"
+#include "view/export/formats.h"
 
 struct export_settings {
     struct input_settings input;
@@ -24,56 +19,30 @@ static void export_settings_free(struct export_settings *settings)
 }
 
 #define AT(member) offsetof(struct export_settings, member)
-#define FORMAT_NAMES "pprof, speedscope, firefox or folded"
 
 static const struct option_spec export_options[] = {
-    {0, "to", OPTION_STRING, AT(format), "FORMAT", FORMAT_NAMES, .choices = "pprof speedscope firefox folded"},
+    {0, "to", OPTION_STRING, AT(format), "FORMAT", EXPORT_FORMAT_NAMES, .choices = EXPORT_FORMAT_WORDS},
     {'o', "output", OPTION_STRING, AT(output), "FILE", "where to write; - is standard output"},
     {'e', "event", OPTION_STRING, AT(event), "NAME", "only this event, or this sample type of a pprof file"},
     {'q', "quiet", OPTION_FLAG, AT(quiet), NULL, "print no warnings and no closing line"},
     {0},
 };
 
-static void write_pprof(const struct stack_set *set, UNUSED const char *title, struct output *out)
+static struct error *find_format(const char *name, const struct export_format **format)
 {
-    CLEANUP(output_free) struct output plain = {0};
-    pprof_write(set, 0, set->stacks.count, &plain);
-    output_gzip(out, plain.data, plain.size);
-}
-
-static void write_folded(const struct stack_set *set, UNUSED const char *title, struct output *out)
-{
-    CLEANUP(flame_tree_freep) struct flame_tree *tree = flame_tree_new();
-    stacks_to_tree(set, tree);
-    flame_tree_finish(tree);
-    flame_write_folded(tree, NULL, out);
-}
-
-static const struct format {
-    const char *name, *default_path;
-    void (*write)(const struct stack_set *set, const char *title, struct output *out);
-    struct stack_detail detail;
-} formats[] = {
-    {"pprof", "profile.pb.gz", write_pprof, {.all_events = true, .thread_ids = true, .offsets = true, .lines = true}},
-    {"speedscope", "profile.speedscope.json", speedscope_write, {.thread_ids = true, .moments = true}},
-    {"firefox", "profile.firefox.json", firefox_write, {.thread_ids = true, .lines = true, .moments = true}},
-    {"folded", "-", write_folded, {0}},
-};
-
-static struct error *find_format(const char *name, const struct format **format)
-{
-    for (*format = formats; name && *format < formats + ARRAY_SIZE(formats); ++*format)
-        if (text_equals((*format)->name, name))
-            return NULL;
+    *format = name ? export_format_find(name) : NULL;
+    if (*format)
+        return NULL;
     return error_hint(name ? error_new("there is no format '%s'", name) : error_new("no format was chosen"),
-                      "--to takes " FORMAT_NAMES ".");
+                      "--to takes " EXPORT_FORMAT_NAMES ".");
 }
 
-static struct error *export_to(struct export_settings *settings, const struct format *format, int fd, const char *name)
+static struct error *export_to(struct export_settings *settings, const struct export_format *format, int fd,
+                               const char *name)
 {
-    bool is_pprof = format->write == write_pprof;
-    if (is_pprof && isatty(fd))
-        return error_hint(error_new("a pprof file is not text, and %s is a terminal", name), "Name a file with -o.");
+    if (format->is_binary && isatty(fd))
+        return error_hint(error_new("a %s file is not text, and %s is a terminal", format->name, name),
+                          "Name a file with -o.");
     struct input_paths paths = input_paths(&settings->input);
     struct stack_request request = {&settings->input, &settings->filter, settings->event, settings->quiet};
     CLEANUP(stack_set_free) struct stack_set set = {0};
@@ -81,15 +50,16 @@ static struct error *export_to(struct export_settings *settings, const struct fo
     console_end_progress();
     if (!set.stacks.count)
         notify_warning(console_notifier(settings->quiet), "there are no samples to export");
-    if (is_pprof && set.measures.count && set.measures.items[0].decimals)
-        return error_hint(error_new("the weights have fractions, and pprof's values are whole numbers"),
+    if (format->lacks_fractions && set.measures.count && set.measures.items[0].decimals)
+        return error_hint(error_new("the weights have fractions, and %s's values are whole numbers", format->name),
                           "Write them in a smaller unit, or choose another format.");
     CLEANUP(output_free) struct output out = output_to(fd, name);
     format->write(&set, text_base_name(paths.items[0]), &out);
     return output_flush(&out);
 }
 
-static struct error *export_to_file(struct export_settings *settings, const struct format *format, const char *path)
+static struct error *export_to_file(struct export_settings *settings, const struct export_format *format,
+                                    const char *path)
 {
     struct input_paths paths = input_paths(&settings->input);
     TRY(output_path_check(path, paths.items, paths.count));
@@ -110,7 +80,7 @@ static struct error *run_export(int argc, char **argv, UNUSED int *status)
     TRY(options_parse(&export_command, &settings, &argc, argv));
     for (int i = 0; i < argc; i++)
         TRY(input_add_path(&settings.input, argv[i]));
-    const struct format *format = NULL;
+    const struct export_format *format = NULL;
     TRY(find_format(settings.format, &format));
     const char *path = settings.output ? settings.output : format->default_path;
     return output_path_is_printed(path) ? export_to(&settings, format, STDOUT_FILENO, "standard output")

@@ -27,21 +27,20 @@ struct tally {
 /* A wrong value is not repeated, since it may be the URL. */
 static struct error *parse_store(void *field, const struct option_use *use)
 {
-    const struct store *const stores[] = {&clickhouse_store, &pyroscope_store, &parca_store};
+    const struct store *const stores[] = {STORES};
     for (size_t i = 0; i < ARRAY_SIZE(stores); i++) {
         if (text_equals(stores[i]->name, use->value)) {
             *(const struct store **)field = stores[i];
             return NULL;
         }
     }
-    return error_new("the store is one of clickhouse, pyroscope and parca, and its URL comes after that");
+    return error_new("the store is one of " STORE_NAMES("and") ", and its URL comes after that");
 }
 
 #define AT(member) offsetof(struct push_settings, member)
 
 static const struct option_spec push_options[] = {
-    {0, "to", OPTION_CUSTOM, AT(store), "STORE", "clickhouse, pyroscope or parca", .parse = parse_store,
-     .choices = "clickhouse pyroscope parca"},
+    {0, "to", OPTION_CUSTOM, AT(store), "STORE", STORE_NAMES("or"), .parse = parse_store, .choices = STORE_WORDS},
     {0, "delete", OPTION_FLAG, AT(deletes), NULL, "delete each file once the store has accepted it", OPTION_OWN},
     {0, "retime", OPTION_FLAG, AT(push.retime), NULL, "stamp the pieces with the present"},
     {0, "again", OPTION_FLAG, AT(push.again), NULL, "send to Pyroscope or Parca what was sent before", OPTION_OWN},

@@ -19,8 +19,7 @@ struct error *definitions_of_vendor(struct event_list *list, const struct pmu *p
         return NULL;
     if (!list->vendor_catalog)
         list->vendor_catalog = vendor_catalog_new(list->options.vendor_folder);
-    unsigned first_cpu = pmu && pmu->cpus ? (unsigned)strtoul(pmu->cpus, NULL, 10) : 0;
-    return vendor_catalog_events(list->vendor_catalog, pmu ? pmu->name : "cpu", first_cpu, events);
+    return vendor_catalog_events(list->vendor_catalog, pmu ? pmu->name : "cpu", pmu ? pmu_first_cpu(pmu) : 0, events);
 }
 
 struct error *definition_find(struct event_list *list, struct pmu *pmu, const char *name, struct pmu_alias *definition)

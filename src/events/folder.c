@@ -1,11 +1,7 @@
 #include "events/folder.h"
+#include "base/text.h"
 
 #include <dirent.h>
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
 
 folder_names folder_list_unsorted(const char *path, struct arena *arena)
 {
@@ -23,6 +19,6 @@ folder_names folder_list_unsorted(const char *path, struct arena *arena)
 folder_names folder_list(const char *path, struct arena *arena)
 {
     folder_names names = folder_list_unsorted(path, arena);
-    vec_sort(&names, compare_names);
+    vec_sort(&names, text_compare_items);
     return names;
 }

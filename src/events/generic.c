@@ -129,6 +129,11 @@ enum tool_event tool_event_find(const char *name)
     return TOOL_EVENT_NONE;
 }
 
+const char *tool_event_name(enum tool_event tool)
+{
+    return tool < ARRAY_SIZE(tool_names) ? tool_names[tool] : NULL;
+}
+
 void generic_event_each_name(void (*visit)(void *context, const char *name), void *context)
 {
     for (size_t i = TOOL_EVENT_DURATION_TIME; i < ARRAY_SIZE(tool_names); i++)

@@ -9,6 +9,9 @@ bool generic_event_find(const char *name, struct perf_event_attr *attr);
 /* TOOL_EVENT_NONE for any other name. */
 enum tool_event tool_event_find(const char *name);
 
+/* NULL for TOOL_EVENT_NONE, and past the last. */
+const char *tool_event_name(enum tool_event tool);
+
 /* Visits their usual names, and those of the tool events. */
 void generic_event_each_name(void (*visit)(void *context, const char *name), void *context);
 

@@ -114,6 +114,11 @@ struct pmu *pmu_find_cputype(struct pmu_set *set, const char *cputype)
     return NULL;
 }
 
+unsigned pmu_first_cpu(const struct pmu *pmu)
+{
+    return pmu->cpus ? (unsigned)strtoul(pmu->cpus, NULL, 10) : 0;
+}
+
 size_t pmu_stem_length(const struct pmu *pmu)
 {
     const char *separator = strrchr(pmu->name, '_');

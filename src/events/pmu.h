@@ -74,6 +74,9 @@ struct pmu *pmu_find_cputype(struct pmu_set *set, const char *cputype);
 /* Whether a user means this PMU by that: its name, a glob, or either without "uncore_" or a final "_N". */
 bool pmu_matches(const struct pmu *pmu, const char *pattern);
 
+/* One of the CPUs that it counts on. */
+unsigned pmu_first_cpu(const struct pmu *pmu);
+
 /* How much of the name comes before the suffix that numbers one of several alike: 10 for "uncore_imc_1". */
 size_t pmu_stem_length(const struct pmu *pmu);
 

@@ -7,6 +7,7 @@
 #include "events/definitions.h"
 #include "events/generic.h"
 #include "events/modifiers.h"
+#include "events/probe/processor.h"
 #include "events/suggest.h"
 #include "events/temporary_probe.h"
 #include "events/terms.h"
@@ -118,8 +119,8 @@ static struct error *add_breakpoint(const struct resolver *resolver, const struc
     event.breakpoint_text = text;
     event.attr.bp_addr = breakpoint->address;
     event.attr.bp_type = breakpoint->access ? breakpoint->access : HW_BREAKPOINT_RW;
-    /* x86 wants the size of a word for an instruction, and arm64 that of an instruction. */
-    bool needs_word = breakpoint->access == HW_BREAKPOINT_X && ARCH_HOST != ARCH_ARM64;
+    /* For an instruction, the kernel wants the size of a word unless all instructions have one size. */
+    bool needs_word = breakpoint->access == HW_BREAKPOINT_X && !probe_processor(ARCH_HOST)->instruction_size;
     event.attr.bp_len = breakpoint->length ? breakpoint->length : needs_word ? sizeof(long) : HW_BREAKPOINT_LEN_4;
     return add_event(resolver, &event, NULL, NULL);
 }

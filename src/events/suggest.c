@@ -1,24 +1,14 @@
 #include "events/suggest.h"
 
-#include <ctype.h>
-
 #include "base/output.h"
 #include "base/text.h"
 #include "events/definitions.h"
 #include "events/generic.h"
 #include "events/tracepoints.h"
 
-static char *lower_case_copy(const char *text)
-{
-    char *copy = xstrdup(text);
-    for (char *character = copy; *character; character++)
-        *character = (char)tolower((unsigned char)*character);
-    return copy;
-}
-
 struct suggestions suggestions_for(const char *word)
 {
-    return (struct suggestions){.word = lower_case_copy(word)};
+    return (struct suggestions){.word = text_lowered(xstrdup(word))};
 }
 
 static void forget_names(struct suggestions *suggestions)
@@ -36,7 +26,7 @@ void suggestions_free(struct suggestions *suggestions)
 /* Suggests the name if the word is near that spelling of it. */
 static void consider_spelling(struct suggestions *suggestions, const char *spelling, const char *name)
 {
-    AUTO_FREE char *lowered = lower_case_copy(spelling);
+    AUTO_FREE char *lowered = text_lowered(xstrdup(spelling));
     struct nearest nearest = {.word = suggestions->word};
     nearest_consider(&nearest, lowered);
     if (!nearest.best || (suggestions->count && nearest.distance > suggestions->distance))

@@ -9,21 +9,17 @@
 #include "events/probe/kernel_image.h"
 #include "events/probe/names.h"
 #include "events/probe/places.h"
+#include "events/probe/processor.h"
 #include "events/program_search.h"
 
 /* The same in every kernel that has these PMUs. */
 #define CONFIG_RETURN 1
 #define CONFIG_SEMAPHORE_SHIFT 32
 
-#define X86_ARGUMENTS 0x3003c /* cx, dx, si, di, r8, r9 */
-#define ARM64_ARGUMENTS 0xff  /* x0 to x7 */
-#define RESULT 1              /* ax, or x0 */
-
 uint64_t temporary_probe_registers(const struct written_probe *probe)
 {
-    if (ARCH_HOST == ARCH_OTHER)
-        return 0;
-    return probe->is_return ? RESULT : ARCH_HOST == ARCH_ARM64 ? ARM64_ARGUMENTS : X86_ARGUMENTS;
+    const struct probe_processor *processor = probe_processor(ARCH_HOST);
+    return probe->is_return ? processor->result_mask : processor->argument_mask;
 }
 
 static struct error *check_return_probe(const struct event_list *list, const char *path)

@@ -1,7 +1,7 @@
 #include "events/tracepoint_format.h"
 
+#include "base/disarmed.h"
 #include "base/parallel.h"
-#include "base/text.h"
 #include "events/tracepoint_vetting.h"
 #include "perfdata/features.h"
 
@@ -61,8 +61,6 @@ static void copy_fields(struct tracepoint_field *out, const struct tep_format_fi
         *out++ = (struct tracepoint_field){.name = field->name,
                                            .offset = (uint32_t)field->offset,
                                            .size = (uint32_t)field->size,
-                                           .is_signed = field->flags & TEP_FIELD_IS_SIGNED,
-                                           .is_array = field->flags & TEP_FIELD_IS_ARRAY,
                                            .is_string = field->flags & TEP_FIELD_IS_STRING,
                                            .is_dynamic = field->flags & TEP_FIELD_IS_DYNAMIC,
                                            .is_relative = field->flags & TEP_FIELD_IS_RELATIVE};
@@ -119,14 +117,6 @@ const struct tracepoint_format *tracepoint_format_of(struct tracepoint_formats *
     return known->vetted.text ? &known->public : NULL;
 }
 
-const struct tracepoint_field *tracepoint_find_field(const struct tracepoint_format *format, const char *name)
-{
-    for (size_t i = 0; i < format->field_count; i++)
-        if (text_equals(format->fields[i].name, name))
-            return &format->fields[i];
-    return NULL;
-}
-
 static const struct known_format *known_format(const struct tracepoint_format *format)
 {
     return (const struct known_format *)format;
@@ -156,33 +146,6 @@ const uint8_t *tracepoint_field_bytes(const struct tracepoint_format *format, co
     }
     const uint8_t *bytes = cursor_bytes(&in, *size);
     return in.failed || !sample->raw ? NULL : bytes;
-}
-
-bool tracepoint_field_number(const struct tracepoint_format *format, const struct tracepoint_field *field,
-                             const struct sample_fields *sample, uint64_t *value)
-{
-    if (field->is_array || field->is_dynamic)
-        return false;
-    struct cursor in = payload_at(format, sample, field->offset);
-    switch (field->size) {
-    case sizeof(uint8_t):
-        *value = cursor_u8(&in);
-        break;
-    case sizeof(uint16_t):
-        *value = cursor_u16(&in);
-        break;
-    case sizeof(uint32_t):
-        *value = cursor_u32(&in);
-        break;
-    case sizeof(uint64_t):
-        *value = cursor_u64(&in);
-        break;
-    default:
-        return false;
-    }
-    uint64_t sign = field->is_signed ? UINT64_C(1) << (8 * field->size - 1) : 0;
-    *value = (*value ^ sign) - sign;
-    return !in.failed;
 }
 
 static bool has_field(const struct tracepoint_format *format, const struct tracepoint_field *field,
@@ -250,9 +213,7 @@ static void print_remains(const struct tracepoint_format *format, unsigned worke
     for (size_t i = 0; i < format->own_field_count; i++) {
         if (!has_field(format, &format->fields[i], sample))
             continue;
-        AUTO_FREE char *label = xasprintf(" %s=", format->fields[i].name);
-        text_disarm(label);
-        output_text(out, label);
+        output_printf_disarmed(out, " %s=", format->fields[i].name);
         tracepoint_print_field(format, worker, &format->fields[i], sample, out);
     }
 }

@@ -9,8 +9,6 @@
 struct tracepoint_field {
     const char *name; /* untrusted */
     uint32_t offset, size;
-    bool is_signed;
-    bool is_array;    /* of fixed or varying length */
     bool is_string;   /* an array of characters */
     bool is_dynamic;  /* __data_loc or __rel_loc: it holds the place and the length of its data */
     bool is_relative; /* __rel_loc */
@@ -43,9 +41,6 @@ DEFINE_CLEANUP(struct tracepoint_formats *, tracepoint_formats_free)
  * It takes a lock, so keep the answer rather than ask for each sample. */
 const struct tracepoint_format *tracepoint_format_of(struct tracepoint_formats *formats, const struct event *event);
 
-/* NULL if it has no field of that name. */
-const struct tracepoint_field *tracepoint_find_field(const struct tracepoint_format *format, const char *name);
-
 /* Appends the payload as the event's print format has it: the `trace` of perf's script and report.
  * Control characters are disarmed. `namer` may be NULL. */
 void tracepoint_print(const struct tracepoint_format *format, unsigned worker, const struct sample_fields *sample,
@@ -63,7 +58,3 @@ void tracepoint_print_field(const struct tracepoint_format *format, unsigned wor
 /* A field's data inside the payload, in the producer's byte order. NULL if the payload lacks it. */
 const uint8_t *tracepoint_field_bytes(const struct tracepoint_format *format, const struct tracepoint_field *field,
                                       const struct sample_fields *sample, size_t *size);
-
-/* A signed one is extended to 64 bits. False if the field is no number, or the payload lacks it. */
-bool tracepoint_field_number(const struct tracepoint_format *format, const struct tracepoint_field *field,
-                             const struct sample_fields *sample, uint64_t *value);

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
-
 #define DEPTH_LIMIT 200
 #define WIDTH_LIMIT 4096
 #define MODIFIERS "#-.*0123456789hlLzZ"

@@ -101,7 +101,7 @@ struct error *tracepoints_find(struct tracepoint_list *list, const char *system_
 {
     AUTO_FREE char *root = NULL;
     TRY(tracefs_find(&root));
-    list->root = arena_printf(&list->arena, "%s", root);
+    list->root = arena_strdup(&list->arena, root);
     AUTO_FREE char *path = xasprintf("%s/events", list->root);
     AUTO_VEC folder_names systems = find_subfolders(list, path, system_glob);
     vec_foreach (system, &systems)

@@ -50,7 +50,7 @@ static struct vendor_events settle(const struct vendor_request *request)
     struct vendor_event *items = arena_alloc(request->arena, (request->events.count + 1) * sizeof *items);
     size_t count = 0;
     vec_foreach (event, &request->events) {
-        if (intern(&names, event->name, strlen(event->name)) < count)
+        if (!intern_is_new(&names, event->name, strlen(event->name)))
             continue;
         vendor_encoding_adapt(&event->encoding, event->name);
         event->terms = vendor_encoding_text(&event->encoding, request->arena);

@@ -6,20 +6,12 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/proc_status.h"
 #include "base/text.h"
 
 enum {
-    LARGEST_STATUS = 1 << 20,
     FIELDS_FROM_NAME_TO_START = 20
 };
-
-/* The last number on a line of /proc/PID/status: of "Uid" the one that owns new files, of "NSpid" the innermost. */
-static long long last_number(const char *status, const char *label, long long fallback)
-{
-    const char *line = status ? strstr(status, label) : NULL;
-    const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-    return tab ? strtoll(tab, NULL, 10) : fallback;
-}
 
 /* The folder that holds the path's last part. The kernel spells no path with "..", which would leave the root. */
 static int open_folder(const char *root, const char *path)
@@ -41,9 +33,10 @@ struct jit_place jit_place_open(const struct jit_writer *writer)
     if (!writer->symfs)
         error_free(file_read(status_path, LARGEST_STATUS, &status, NULL));
     struct jit_place place = {
-        .path = writer->dump_path ? xstrdup(writer->dump_path)
-                                  : xasprintf("/tmp/perf-%lld.map", last_number(status, "\nNSpid:", writer->pid)),
-        .owner = (uid_t)last_number(status, "\nUid:", writer->likely_owner),
+        .path = writer->dump_path
+                    ? xstrdup(writer->dump_path)
+                    : xasprintf("/tmp/perf-%lld.map", proc_status_last_number(status, "\nNSpid:", writer->pid)),
+        .owner = (uid_t)proc_status_last_number(status, "\nUid:", writer->likely_owner),
     };
     place.folder = open_folder(writer->symfs ? writer->symfs : root, place.path);
     if (place.folder >= 0 || writer->symfs)

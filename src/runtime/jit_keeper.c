@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/disarmed.h"
 #include "binary/buildid_cache.h"
 
 enum {
@@ -93,11 +93,9 @@ void jit_keeper_store(const struct jit_keeper *keeper, const char *cache_directo
 {
     vec_foreach (watched, &keeper->files) {
         CLEANUP(error_freep) struct error *error = store(watched, cache_directory, recording);
-        if (error && (error->number != ENOENT || watched->kind == JIT_DUMP)) {
-            text_disarm(error->message);
+        if (error && (error->number != ENOENT || watched->kind == JIT_DUMP))
             notify_warning(notifier, "the names of JIT code in process %d are not kept: %s", watched->pid,
-                           error->message);
-        }
+                           text_disarmed(error->message));
     }
 }
 

@@ -25,8 +25,7 @@ struct error *jitdump_open(struct jitdump *dump, const void *bytes, size_t size)
     cursor_u32(in); /* the version: later ones only add records */
     uint32_t header_size = cursor_u32(in);
     dump->machine = cursor_u32(in);
-    cursor_u32(in);
-    dump->pid = cursor_u32(in);
+    cursor_bytes(in, 2 * sizeof(uint32_t)); /* padding, and the pid */
     dump->time = cursor_u64(in);
     dump->counts_cycles = cursor_u64(in) & FLAG_COUNTS_CYCLES;
     if (header_size < HEADER_SIZE)
@@ -50,12 +49,11 @@ static void read_load(struct cursor *in, struct jit_load *load)
 
 static void read_move(struct cursor *in, struct jit_move *move)
 {
-    move->pid = cursor_u32(in);
-    move->tid = cursor_u32(in);
-    cursor_u64(in); /* the new address again */
-    move->old_address = cursor_u64(in);
+    cursor_bytes(in, 2 * sizeof(uint32_t)); /* the pid and the tid */
+    cursor_u64(in);                         /* the new address again */
+    cursor_u64(in);                         /* the old address */
     move->address = cursor_u64(in);
-    move->size = cursor_u64(in);
+    cursor_u64(in); /* the size */
     move->index = cursor_u64(in);
 }
 
@@ -154,7 +152,7 @@ bool jitdump_next_line(struct jit_debug_info *info, struct jit_line *line)
     info->count--;
     line->address = cursor_u64(&info->entries);
     line->line = cursor_u32(&info->entries);
-    line->discriminator = cursor_u32(&info->entries);
+    cursor_u32(&info->entries); /* the discriminator */
     const char *file = cursor_string(&info->entries);
     if (!text_equals(file, "\xff")) /* which stands for the file before */
         info->last_file = file;

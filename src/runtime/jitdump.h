@@ -7,7 +7,6 @@
 
 struct jitdump {
     uint32_t machine; /* EM_X86_64 and so on */
-    uint32_t pid;     /* as the process saw it */
     uint64_t time;
     bool counts_cycles; /* times are the processor's own counter, such as the TSC, and not CLOCK_MONOTONIC */
     bool is_cut_short;  /* the reading ended inside a record, as it does when the process was killed */
@@ -31,8 +30,7 @@ struct jit_load {
 };
 
 struct jit_move {
-    uint32_t pid, tid;
-    uint64_t old_address, address, size;
+    uint64_t address;
     uint64_t index; /* of the load */
 };
 
@@ -45,7 +43,7 @@ struct jit_debug_info {
 
 struct jit_line {
     uint64_t address;
-    uint32_t line, discriminator;
+    uint32_t line;
     const char *file;
 };
 

@@ -1,4 +1,5 @@
 #include "runtime/python_lines.h"
+#include "base/search.h"
 
 #define NO_LINE 0
 
@@ -88,15 +89,8 @@ void python_lines_decode(struct python_lines *lines, uint32_t minor, struct curs
 
 uint32_t python_lines_find(const struct python_lines *lines, int64_t index)
 {
-    size_t low = 0;
-    for (size_t high = lines->runs.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (lines->runs.items[middle].end <= index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return index >= 0 && low < lines->runs.count ? lines->runs.items[low].line : lines->first_line;
+    size_t run = PARTITION_POINT(i, lines->runs.count, lines->runs.items[i].end <= index);
+    return index >= 0 && run < lines->runs.count ? lines->runs.items[run].line : lines->first_line;
 }
 
 void python_lines_free(struct python_lines *lines)

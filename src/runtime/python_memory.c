@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #include "base/file.h"
+#include "base/proc_status.h"
 
 #define SPANS_PER_CALL 256
 
@@ -88,14 +89,8 @@ void python_memory_close(struct python_memory *memory)
 
 pid_t python_memory_inner_tid(pid_t pid, pid_t tid)
 {
-    static const char label[] = "\nNSpid:";
     AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/status", pid, tid);
     AUTO_FREE char *status = NULL;
-    CLEANUP(error_freep) struct error *error = file_read(path, 1 << 20, &status, NULL);
-    char *at = error ? NULL : strstr(status, label);
-    if (!at)
-        return tid;
-    for (at += strlen(label); *at == '\t';)
-        tid = (pid_t)strtol(at + 1, &at, 10);
-    return tid;
+    error_free(file_read(path, LARGEST_STATUS, &status, NULL));
+    return (pid_t)proc_status_last_number(status, "\nNSpid:", tid);
 }

@@ -286,21 +286,3 @@ bool python_reader_stack_in(struct python_reader *reader, pid_t tid, struct pyth
     reader->snapshot.memory = &reader->memory;
     return verdict == PYTHON_SOUND && reader->walk.frames.count && name_frames(reader, out);
 }
-
-enum python_outcome python_reader_stack_from(struct python_reader *reader, pid_t tid, uint64_t frame,
-                                             struct python_stack *out)
-{
-    struct thread *thread = find_thread(reader, tid);
-    *out = (struct python_stack){0};
-    for (unsigned attempt = 0; attempt < 2; attempt++) {
-        uint64_t word;
-        begin_walk(&reader->walk);
-        if (!python_snapshot_take(&reader->snapshot, &thread->plan, &(struct python_span){frame, &word, 8}, 1))
-            return python_outcome_of_failure(errno);
-        if (python_walk_from(&reader->walk, frame) != PYTHON_SOUND)
-            break;
-        if (!reader->snapshot.is_late || attempt)
-            return name_frames(reader, out) ? PYTHON_READ : PYTHON_TORN;
-    }
-    return PYTHON_TORN;
-}

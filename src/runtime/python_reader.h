@@ -67,12 +67,5 @@ bool python_reader_aim(struct python_reader *reader, pid_t tid, struct python_ex
 bool python_reader_stack_in(struct python_reader *reader, pid_t tid, struct python_exposure *exposure,
                             struct python_stack *out);
 
-/* The stack whose leaf is the frame at that address, such as one that a copy of the thread's native stack names.
- * (In 3.11 and 3.12 the evaluator's _PyCFrame holds that pointer: in 3.11 it is the word at anchor + 8.)
- * Before 3.11 the frame must still be running. From 3.11 on, one that has returned reads as it was left until its
- * place is taken. Anchors are unknown before 3.12. An address that is no frame gives PYTHON_TORN. */
-enum python_outcome python_reader_stack_from(struct python_reader *reader, pid_t tid, uint64_t frame,
-                                             struct python_stack *out);
-
 /* Drops what is remembered about a thread that has ended. */
 void python_reader_forget_thread(struct python_reader *reader, pid_t tid);

@@ -26,11 +26,6 @@ size_t python_state_size(const struct python_layout *layout)
     return max_u64(max_u64(links, frames), max_u64(layout->thread.pthread, layout->thread.tid)) + 8;
 }
 
-enum python_outcome python_outcome_of_failure(int number)
-{
-    return number == ESRCH || number == EPERM ? PYTHON_GONE : PYTHON_TORN;
-}
-
 /* A pthread_t points to the C library's description of the thread, which holds its tid. */
 static bool pthread_has_tid(const struct search *search, uint64_t pthread)
 {
@@ -108,7 +103,7 @@ enum python_outcome python_states_update(struct python_states *states, const str
 {
     uint64_t newest;
     if (!python_memory_read(memory, interpreters, &newest, sizeof newest))
-        return python_outcome_of_failure(errno) == PYTHON_GONE ? PYTHON_GONE : PYTHON_NO_THREAD;
+        return errno == ESRCH || errno == EPERM ? PYTHON_GONE : PYTHON_NO_THREAD;
     uint64_t heads = hash_heads(layout, memory, newest);
     if (states->credit && heads == states->heads) {
         states->credit--;

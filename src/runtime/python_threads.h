@@ -28,6 +28,3 @@ size_t python_state_size(const struct python_layout *layout);
  * own namespace has it. */
 enum python_outcome python_states_update(struct python_states *states, const struct python_layout *layout,
                                          const struct python_memory *memory, uint64_t interpreters, pid_t tid);
-
-/* What the errno of a failed read says about the process. */
-enum python_outcome python_outcome_of_failure(int number);

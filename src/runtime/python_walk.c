@@ -13,7 +13,6 @@ struct chain {
     size_t first;    /* of its frames among the walk's */
     uint64_t state;  /* the thread's */
     uint64_t cframe; /* of the evaluator that runs the next frame, where they are followed */
-    bool is_given;   /* the leaf was named by the caller, not by the thread */
     bool is_odd;
     bool may_end; /* the last frame can be a root */
 };
@@ -76,7 +75,7 @@ static bool visit_object(struct chain *chain, uint64_t address, const uint8_t *b
     /* A leaf that has just returned still names its true caller. One in the free list names no running frame. */
     chain->is_odd |= !is_running && !is_leaf;
     chain->may_end = is_running;
-    return last >= -1 && (is_running || !chain->is_given);
+    return last >= -1;
 }
 
 /* In 3.11, a frame says whether it is an entry. A generator that is being thrown into says so without being one. */
@@ -88,11 +87,6 @@ static bool visit_flagged(struct chain *chain, uint64_t address, const uint8_t *
     struct python_raw_frame *frame = add_frame(chain->walk, address, bytes);
     if (owner >= OWNED_BY_EVALUATOR || is_entry > 1)
         return false;
-    if (chain->is_given) {
-        frame->is_entry = is_entry;
-        chain->may_end = is_entry && !frame->is_generator;
-        return true;
-    }
     if (is_entry) {
         if (!read_word(chain->walk, chain->cframe + layout->cframe.previous, &outer) ||
             !read_word(chain->walk, outer + layout->cframe.frame, &outer_frame))
@@ -188,9 +182,4 @@ enum python_verdict python_walk_thread(struct python_walk *walk, uint64_t addres
     if (verdict != PYTHON_BROKEN && layout->minor == 10)
         pair_anchors(&chain);
     return verdict;
-}
-
-enum python_verdict python_walk_from(struct python_walk *walk, uint64_t frame)
-{
-    return frame ? follow(&(struct chain){.walk = walk, .is_given = true}, frame) : PYTHON_BROKEN;
 }

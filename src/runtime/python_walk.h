@@ -27,5 +27,3 @@ struct python_walk {
 
 /* From the bytes of the thread state at that address. */
 enum python_verdict python_walk_thread(struct python_walk *walk, uint64_t address, const uint8_t *state);
-
-enum python_verdict python_walk_from(struct python_walk *walk, uint64_t frame);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/cursor.h"
-#include "base/text.h"
 #include "store/clickhouse_table.h"
 #include "view/export/stacks.h"
 
@@ -45,7 +44,7 @@ static void put_condition(struct output *sql, const struct fleet_query *query)
     output_printf(sql, "time >= toDateTime(%" PRIu64 ") AND time < toDateTime(%" PRIu64 ")",
                   min_u64(query->since_s, UINT32_MAX), min_u64(query->until_s, UINT32_MAX));
     vec_foreach (label, query->labels) {
-        AUTO_FREE char *pair = xasprintf("%s=%s", label->name, label->value);
+        AUTO_FREE char *pair = clickhouse_label(label);
         output_text(sql, " AND has(labels, ");
         put_literal(sql, pair);
         output_char(sql, ')');

@@ -2,6 +2,7 @@
  * Rows may be stored any number of times: it is the query that takes each once. */
 #include <endian.h>
 
+#include "base/leb128.h"
 #include "base/wall_clock.h"
 #include "store/clickhouse_table.h"
 #include "store/store.h"
@@ -42,28 +43,16 @@ static void put_u64(struct output *out, uint64_t value)
     output_bytes(out, &(uint64_t){htole64(value)}, sizeof value);
 }
 
-static void put_length(struct output *out, uint64_t length)
-{
-    for (; length >= 0x80; length >>= 7)
-        output_char(out, (char)(length | 0x80));
-    output_char(out, (char)length);
-}
-
 static void put_string(struct output *out, const char *text)
 {
-    put_length(out, strlen(text));
+    output_uleb128(out, strlen(text));
     output_text(out, text);
-}
-
-static void put_digest(struct output *out, const struct digest *digest)
-{
-    output_text(out, digest->text);
 }
 
 /* Empties the items. */
 static void put_array(struct output *out, uint64_t count, struct output *items)
 {
-    put_length(out, count);
+    output_uleb128(out, count);
     output_bytes(out, items->data, items->size);
     output_free(items);
 }
@@ -97,8 +86,8 @@ static void add_stack(struct columns *columns, const struct flame_tree *tree, co
     AUTO_FREE const struct flame_node **path = xcalloc(leaf->depth, sizeof(void *));
     for (const struct flame_node *node = leaf; node->depth; node = &tree->nodes.items[node->parent])
         path[node->depth - 1] = node;
-    put_length(&columns->frames, leaf->depth);
-    put_length(&columns->kinds, leaf->depth);
+    output_uleb128(&columns->frames, leaf->depth);
+    output_uleb128(&columns->kinds, leaf->depth);
     for (uint32_t i = 0; i < leaf->depth; i++) {
         put_string(&columns->frames, flame_node_name(tree, path[i]).bytes);
         output_char(&columns->kinds, clickhouse_kind_letter(path[i]->kind));
@@ -113,10 +102,10 @@ static void put_origin(struct output *row, const struct cutter *cutter)
     put_u32(row, (uint32_t)min_u64(cutter->start_ns / 1000000000, INT32_MAX));
     put_u64(row, cutter->start_ns);
     put_u64(row, piece->stacks.duration_ns);
-    put_digest(row, &piece->id);
-    put_length(row, piece->labels.count);
+    output_text(row, piece->id.text);
+    output_uleb128(row, piece->labels.count);
     vec_foreach (label, &piece->labels) {
-        AUTO_FREE char *pair = xasprintf("%s=%s", label->name, label->value);
+        AUTO_FREE char *pair = clickhouse_label(label);
         put_string(row, pair);
     }
 }
@@ -184,7 +173,7 @@ static struct error *push(struct server *server, const struct piece *piece, stru
     struct digest upload = identify_upload(cutter, &parts);
     CLEANUP(output_free) struct output row = {0};
     while (cut_row(&cutter, &row)) {
-        put_digest(&row, &upload);
+        output_text(&row, upload.text);
         put_u32(&row, parts);
         TRY(insert(server, &row));
     }

@@ -1,8 +1,8 @@
 #include "store/credentials.h"
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "store/base64.h"
 
 enum {
     FILE_LIMIT = 64 * 1024

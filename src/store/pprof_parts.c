@@ -6,10 +6,6 @@
 #include "perfdata/marks.h"
 #include "view/export/pprof.h"
 
-enum {
-    MILLISECOND_NS = 1000000
-};
-
 static uint32_t add_named_frame(struct stack_set *set, const char *name, enum flame_kind kind)
 {
     return stack_set_add_frame(set, (struct stack_frame){.name = name, .function = name, .kind = kind});
@@ -41,20 +37,13 @@ static char *plain_event_name(const char *event)
     return name;
 }
 
-static bool is_first_cpu_time(const struct stack_set *set, uint32_t measure)
-{
-    for (uint32_t i = 0; i < measure; i++)
-        if (stack_measure_is_cpu(&set->measures.items[i]))
-            return false;
-    return stack_measure_is_cpu(&set->measures.items[measure]);
-}
-
 /* Returns the name of the kind of profile, for the caller to free. */
 static char *copy_measure(struct stack_set *to, const struct stack_set *from, uint32_t index, uint32_t depth)
 {
     struct stack_measure measure = from->measures.items[index];
-    char *name = is_first_cpu_time(from, index) ? xstrdup("process_cpu") : plain_event_name(measure.event);
-    if (!is_first_cpu_time(from, index))
+    bool is_cpu_time = stack_set_is_first_cpu_time(from, &from->measures.items[index]);
+    char *name = is_cpu_time ? xstrdup("process_cpu") : plain_event_name(measure.event);
+    if (!is_cpu_time)
         measure.event = name;
     stack_set_add_measure(to, measure);
     stack_set_add_thread(to, (struct stack_thread){0});
@@ -62,7 +51,7 @@ static char *copy_measure(struct stack_set *to, const struct stack_set *from, ui
         if (stack->measure == index)
             copy_stack(to, from, *stack, depth);
     /* Parca takes a profile with no duration for a snapshot, which it does not sum. */
-    to->duration_ns = max_u64(from->duration_ns, MILLISECOND_NS);
+    to->duration_ns = max_u64(from->duration_ns, PPROF_PART_DISTANCE_NS);
     return name;
 }
 
@@ -86,7 +75,7 @@ struct error *pprof_parts_cut(const struct stack_set *set, uint64_t start_ns, st
         CLEANUP(stack_set_free) struct stack_set one = {0};
         AUTO_FREE char *name = copy_measure(&one, set, measure, limits.depth);
         for (size_t first = 0, count; first < one.stacks.count; first += count) {
-            one.start_ns = start_ns + parts->count * MILLISECOND_NS;
+            one.start_ns = start_ns + parts->count * PPROF_PART_DISTANCE_NS;
             count = write_fitting(&one, first, limits, &plain);
             if (!count)
                 return error_new("one stack alone is larger than the store's limit of %zu bytes", limits.size);

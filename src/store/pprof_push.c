@@ -3,13 +3,12 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "base/base64.h"
 #include "base/json_text.h"
 #include "base/wall_clock.h"
-#include "store/base64.h"
 #include "store/receipt.h"
 
 #define SECOND_NS UINT64_C(1000000000)
-#define MILLISECOND_NS UINT64_C(1000000)
 
 struct delivery {
     const struct pprof_protocol *protocol;
@@ -123,7 +122,7 @@ static struct error *send_next_part(struct delivery *delivery)
 /* No two parts get the same millisecond. */
 static uint64_t fresh_time(const struct server *server)
 {
-    return max_u64(wall_clock_ns(), server->last_stamp_ns + MILLISECOND_NS);
+    return max_u64(wall_clock_ns(), server->last_stamp_ns + PPROF_PART_DISTANCE_NS);
 }
 
 /* What was begun is continued with the very same parts. */
@@ -141,7 +140,7 @@ static struct error *prepare(struct delivery *delivery, bool retime)
         return is_begun ? error_hint(error, "Some of it may be there. --again --retime sends all of it anew.") : error;
     TRY(pprof_parts_cut(&delivery->piece->stacks, receipt->start_ns, protocol->limits, &delivery->parts));
     if (retime)
-        delivery->server->last_stamp_ns = receipt->start_ns + delivery->parts.count * MILLISECOND_NS;
+        delivery->server->last_stamp_ns = receipt->start_ns + delivery->parts.count * PPROF_PART_DISTANCE_NS;
 
     struct digest content = identify_content(delivery);
     if (is_begun && strcmp(content.text, receipt->content.text) != 0)

@@ -1,7 +1,6 @@
 #include "store/server.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"

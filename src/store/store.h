@@ -23,4 +23,8 @@ struct store {
     bool has_tenants, keeps_receipts;
 };
 
+/* A new engine is named in these lines. */
 extern const struct store clickhouse_store, parca_store, pyroscope_store;
+#define STORES &clickhouse_store, &pyroscope_store, &parca_store
+#define STORE_NAMES(last_joint) "clickhouse, pyroscope " last_joint " parca"
+#define STORE_WORDS "clickhouse pyroscope parca"

@@ -1,7 +1,6 @@
 #include "trace/contents.h"
 
 #include "base/hash.h"
-#include "perfdata/features.h"
 #include "perfdata/run.h"
 
 bool may_hold_trace(const struct recording *recording)
@@ -97,7 +96,7 @@ static bool is_passed_on(uint32_t type)
            !record_type_is_compressed(type);
 }
 
-static uint64_t order_time(const struct recording *recording, const struct record *record)
+uint64_t record_order_time(const struct recording *recording, const struct record *record)
 {
     bool has_time = recording->has_time_order && record->type < RECORD_FIRST_TOOL_TYPE;
     const struct event *event = has_time ? record_event(recording, record) : NULL;
@@ -112,7 +111,7 @@ static void list_records(struct trace_contents *contents, const struct recording
         struct record record;
         for (size_t offset = 0; offset < block->size; offset += record.size) {
             record = record_at(block->bytes + offset);
-            struct timed_record timed = {order_time(recording, &record), contents->records.count, record.bytes};
+            struct timed_record timed = {record_order_time(recording, &record), contents->records.count, record.bytes};
             if (record.type == RECORD_AUXTRACE)
                 add_piece(contents, &places, &record, block);
             else if (is_passed_on(record.type))

@@ -38,5 +38,8 @@ void trace_contents_free(struct trace_contents *contents);
 /* Whether it is an AUX record that says that the trace was cut. If so, gives the offset at which. */
 bool record_tells_of_cut(const struct record *record, uint64_t *offset);
 
+/* The time by which a record is sorted, or 0 for one that keeps its place. */
+uint64_t record_order_time(const struct recording *recording, const struct record *record);
+
 /* The thread, CPU and time of a kernel record, as far as they can be read. */
 struct sample_fields record_origin(const struct recording *recording, const struct record *record);

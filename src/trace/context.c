@@ -1,6 +1,7 @@
 #include "trace/context.h"
 
 #include "base/parallel.h"
+#include "base/search.h"
 #include "perfdata/sideband.h"
 #include "timeline/timeline.h"
 
@@ -84,14 +85,13 @@ static struct error *note_task(struct trace_context *context, const struct recor
     return NULL;
 }
 
-static struct error *note_record(struct trace_context *context, struct trace_setup *setup, size_t place)
+static struct error *note_record(struct trace_context *context, const struct recording *recording, size_t place)
 {
     const struct timed_record *timed = &context->contents->records.items[place];
     struct record record = record_at(timed->bytes);
     bool is_switch = record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
-    setup->has_switches |= is_switch;
     if (is_switch || record.type == PERF_RECORD_ITRACE_START) {
-        note_switch(context, setup->recording, timed);
+        note_switch(context, recording, timed);
     } else if (record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT) {
         TRY(note_task(context, &record, place));
     } else if (record.type == PERF_RECORD_COMM) {
@@ -117,7 +117,7 @@ struct error *trace_context_new(const struct trace_contents *contents, const str
     context->kernel = xcalloc(1, sizeof *context->kernel);
     pthread_mutex_init(&context->kernel->lock, NULL);
     for (size_t place = 0; place < contents->records.count; place++)
-        TRY(note_record(context, setup, place));
+        TRY(note_record(context, setup->recording, place));
     setup->clock = *timeline_cycle_clock(context->timeline);
     return NULL;
 }
@@ -152,20 +152,6 @@ int32_t trace_process_of(const struct trace_buffer *buffer, int32_t tid)
     return (int32_t)(map_get(&buffer->context->processes, (uint32_t)tid).number - 1);
 }
 
-/* How many items are not later than that time. Each starts with its own, and they are in order. */
-static size_t count_until(const void *items, size_t count, size_t item_size, uint64_t time)
-{
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * item_size) <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct trace_thread trace_thread_at(const struct trace_buffer *buffer, uint64_t time)
 {
     struct trace_thread thread = {trace_process_of(buffer, buffer->tid), buffer->tid, 0, UINT64_MAX, 0};
@@ -173,7 +159,7 @@ struct trace_thread trace_thread_at(const struct trace_buffer *buffer, uint64_t 
     if (!place || buffer->setup->is_timeless)
         return thread;
     const turn_list *turns = &buffer->context->turns.items[place - 1];
-    size_t past = count_until(turns->items, turns->count, vec_item_size(turns), time);
+    size_t past = PARTITION_POINT(i, turns->count, turns->items[i].time <= time);
     if (past) {
         const struct turn *turn = &turns->items[past - 1];
         thread = (struct trace_thread){turn->pid, turn->tid, turn->time, UINT64_MAX, turn->moves};
@@ -233,7 +219,7 @@ bool trace_code_at(const struct trace_buffer *buffer, const struct trace_thread 
     size_t count = context->contents->records.count;
     bool is_timeless = buffer->setup->is_timeless;
     uint64_t moment =
-        is_timeless ? trace_context_anchor(context, buffer) : count_until(records, count, sizeof *records, time);
+        is_timeless ? trace_context_anchor(context, buffer) : PARTITION_POINT(i, count, records[i].time <= time);
     struct thread_state state = timeline_thread(context->timeline, thread->pid, thread->tid, moment);
     *out = (struct trace_code){.until = UINT64_MAX};
     if (!is_timeless && state.since && state.since <= count)

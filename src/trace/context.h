@@ -6,7 +6,7 @@
 
 struct trace_context;
 
-/* Also sets the setup's clock and has_switches. The contents and the options must outlive it. */
+/* Also sets the setup's clock. The contents and the options must outlive it. */
 MUST_USE struct error *trace_context_new(const struct trace_contents *contents, const struct search_options *search,
                                          struct trace_setup *setup, struct trace_context **out);
 void trace_context_free(struct trace_context *context);

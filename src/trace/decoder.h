@@ -15,7 +15,6 @@ struct trace_setup {
     size_t info_count;
     const struct event *event; /* the first of that PMU */
     struct cycle_clock clock;  /* from the TIME_CONV record */
-    bool has_switches;         /* there are SWITCH or SWITCH_CPU_WIDE records */
     bool is_timeless;          /* by the option, or as trace_kind.has_time says: all times are ignored */
 };
 
@@ -142,13 +141,11 @@ struct trace_sample {
 
 /* perf's numbers. */
 enum trace_error_code {
-    TRACE_ERROR_INTERNAL = 2,
     TRACE_ERROR_BAD_PACKET = 3,
     TRACE_ERROR_NO_CODE = 5,
     TRACE_ERROR_MISMATCH = 6,
     TRACE_ERROR_OVERFLOW = 7,
     TRACE_ERROR_LOST = 8,
-    TRACE_ERROR_UNKNOWN = 9,
     TRACE_ERROR_ENDLESS_LOOP = 10
 };
 
@@ -200,4 +197,7 @@ struct trace_kind {
 
     /* What -D prints for the payload of one AUXTRACE record, from the line ". ... NAME data: size N bytes" on. */
     void (*dump)(struct output *out, const uint8_t *bytes, size_t size);
+
+    /* The same for the words of the AUXTRACE_INFO record after its type. */
+    void (*dump_info)(struct output *out, struct cursor *in);
 };

@@ -1,5 +1,5 @@
-/* The state of one buffer's decoder. pt_flow.c reads its packets, pt_walk.c follows the code as far as each packet
- * reaches, and pt_samples.c tells what was found. */
+/* The state of one buffer's decoder. pt_input.h reads its packets, pt_flow.c acts on them, pt_walk.c follows the code
+ * as far as each packet reaches, and pt_samples.c tells what was found. */
 #pragma once
 
 #include "trace/pt_clock.h"
@@ -82,9 +82,6 @@ struct pt_decoder {
 /* Takes a packet and those that belong to it. False at the end of the trace. */
 bool pt_flow_step(struct pt_decoder *decoder);
 
-/* The address of a TIP packet that the processor held back until the TNT packet was full. 0 if another comes. */
-uint64_t pt_flow_deferred_address(struct pt_decoder *decoder);
-
 /* ---- pt_walk.c: each tells the branches on its way, or an error, after which the decoder seeks an address. ---- */
 
 void pt_walk_bits(struct pt_decoder *decoder, uint64_t bits, unsigned count);
@@ -109,6 +106,11 @@ static inline void pt_reach_packet(struct pt_decoder *decoder)
         decoder->reached_cycles = decoder->clock.cycles;
         decoder->cycles_reached_at = decoder->instructions;
     }
+}
+
+static inline void pt_stop_tracing(struct pt_decoder *decoder)
+{
+    decoder->is_tracing = decoder->period.is_running = false;
 }
 
 static inline void pt_lose_track(struct pt_decoder *decoder, enum trace_error_code code)

@@ -1,6 +1,8 @@
 /* Packets as text. */
 #include <inttypes.h>
 
+#include "base/disarmed.h"
+#include "trace/labelled_words.h"
 #include "trace/pt_packet.h"
 
 /* Padding shares the line of the packet before it, up to this many bytes. */
@@ -117,4 +119,26 @@ void pt_packets_dump(struct output *out, const uint8_t *bytes, size_t size)
         pt_packet_describe(out, &packet);
         output_char(out, '\n');
     }
+}
+
+void pt_info_dump(struct output *out, struct cursor *in)
+{
+    static const struct labelled_word words[] = {
+        {"  PMU Type            "},       {"  Time Shift          "},       {"  Time Muliplier      "},
+        {"  Time Zero           "},       {"  Cap Time Zero       "},       {"  TSC bit             ", true},
+        {"  NoRETComp bit       ", true}, {"  Have sched_switch   "},       {"  Snapshot mode       "},
+        {"  Per-cpu maps        "},       {"  MTC bit             ", true}, {"  MTC freq bits       ", true},
+        {"  TSC:CTC numerator   "},       {"  TSC:CTC denominator "},       {"  CYC bit             ", true},
+        {"  Max non-turbo ratio "},
+    };
+    labelled_words_write(out, in, words, ARRAY_SIZE(words));
+    if (cursor_left(in) < sizeof(uint64_t))
+        return;
+    uint64_t length = cursor_u64(in);
+    const char *filter = length ? cursor_string(in) : "";
+    output_printf(out, "  Filter string len.  %" PRIu64 "\n  Filter string       ", length);
+    output_disarmed(out, filter);
+    output_char(out, '\n');
+    cursor_bytes(in, cursor_left(in) % sizeof(uint64_t));
+    labelled_words_write(out, in, &(struct labelled_word){"  Cap Event Trace     "}, 1);
 }

@@ -1,77 +1,10 @@
 /* What each packet means for the flow of control. */
-#include <inttypes.h>
-
-#include "trace/pt_decoder.h"
-
-static void log_packet(struct pt_decoder *decoder, const struct pt_packet *packet)
-{
-    CLEANUP(output_free) struct output text = {0};
-    pt_packet_describe(&text, packet);
-    trace_emit_log(decoder->sink, "buffer %u up to %#" PRIx64 ", tick %#" PRIx64 ": %s", decoder->buffer->number,
-                   pt_stream_position(&decoder->stream), decoder->clock.now, output_string(&text));
-}
+#include "trace/pt_input.h"
 
 /* Otherwise only the addresses in the packets are told. */
 static bool follows_code(const struct pt_decoder *decoder)
 {
     return decoder->settings.has_branches && !decoder->options->quickness;
-}
-
-static bool is_timing(enum pt_packet_kind kind)
-{
-    return kind >= PT_TSC && kind <= PT_CBR;
-}
-
-/* The clock has taken it by then. */
-static inline struct pt_packet read_packet(struct pt_decoder *decoder, bool is_in_psb)
-{
-    struct pt_packet packet = pt_stream_read(&decoder->stream);
-    if (is_timing(packet.kind))
-        pt_clock_take(
-            &decoder->clock, &packet,
-            &(struct pt_clock_context){&decoder->stream, decoder->follows_cyc, decoder->is_tracing, is_in_psb});
-    decoder->follows_cyc = packet.kind == PT_CYC;
-    if (UNLIKELY(decoder->options->logs))
-        log_packet(decoder, &packet);
-    return packet;
-}
-
-/* Whether it may stand between packets that belong together. */
-static bool is_incidental(enum pt_packet_kind kind)
-{
-    return kind == PT_MTC || kind == PT_CYC || kind == PT_CBR || kind == PT_PIP || kind == PT_VMCS ||
-           kind == PT_MODE_EXEC || kind == PT_MNT;
-}
-
-static enum pt_packet_kind next_kind(struct pt_stream ahead)
-{
-    return pt_stream_read(&ahead).kind;
-}
-
-/* Takes the incidental packets up to the next other one, and looks at that. */
-static enum pt_packet_kind peek_kind(struct pt_decoder *decoder)
-{
-    while (is_incidental(next_kind(decoder->stream)))
-        read_packet(decoder, false);
-    return next_kind(decoder->stream);
-}
-
-/* 0 if it has none, or a part of one whose rest is not known. */
-static uint64_t take_address(struct pt_decoder *decoder, const struct pt_packet *packet)
-{
-    bool is_whole = packet->detail == PT_SIGN_EXTENDED_48 || packet->detail == PT_WHOLE_ADDRESS;
-    if (packet->detail == PT_NO_ADDRESS || (!is_whole && !decoder->has_last_address))
-        return 0;
-    decoder->has_last_address = true;
-    return decoder->last_address = pt_packet_address(packet, decoder->last_address);
-}
-
-uint64_t pt_flow_deferred_address(struct pt_decoder *decoder)
-{
-    if (peek_kind(decoder) != PT_TIP)
-        return 0;
-    struct pt_packet packet = read_packet(decoder, false);
-    return take_address(decoder, &packet);
 }
 
 static void tell_here(struct pt_decoder *decoder, uint32_t events)
@@ -109,11 +42,6 @@ static void start_tracing(struct pt_decoder *decoder)
     pt_clock_resume_counting(&decoder->clock);
 }
 
-static void stop_tracing(struct pt_decoder *decoder)
-{
-    decoder->is_tracing = decoder->period.is_running = false;
-}
-
 static void take_overflow(struct pt_decoder *decoder)
 {
     decoder->clock.instructions = 0;
@@ -132,7 +60,7 @@ static void take_bad_packet(struct pt_decoder *decoder)
 
 static bool may_stand_in_psb(enum pt_packet_kind kind)
 {
-    return is_incidental(kind) || is_timing(kind) || kind == PT_FUP || kind == PT_MODE_TSX;
+    return pt_is_incidental(kind) || pt_is_timing(kind) || kind == PT_FUP || kind == PT_MODE_TSX;
 }
 
 /* The address in the PSB+ that has begun, or 0. */
@@ -147,13 +75,13 @@ static uint64_t peek_psb_address(struct pt_stream ahead)
 /* Up to PSBEND. False if the trace breaks off there. */
 static bool read_status(struct pt_decoder *decoder, uint64_t *address)
 {
-    struct pt_packet packet = read_packet(decoder, true);
-    for (; may_stand_in_psb(packet.kind); packet = read_packet(decoder, true)) {
+    struct pt_packet packet = pt_read_packet(decoder, true);
+    for (; may_stand_in_psb(packet.kind); packet = pt_read_packet(decoder, true)) {
         if (packet.kind == PT_MODE_TSX)
             decoder->is_in_transaction = packet.payload & PT_TSX_INSIDE;
         if (packet.kind == PT_FUP) {
             decoder->is_tracing = true;
-            *address = take_address(decoder, &packet);
+            *address = pt_take_address(decoder, &packet);
         }
     }
     if (packet.kind == PT_OVF)
@@ -192,14 +120,14 @@ static void take_psb(struct pt_decoder *decoder)
 /* After a FUP packet, whose instruction has not run. */
 static void take_interruption(struct pt_decoder *decoder, struct pt_binding binding)
 {
-    enum pt_packet_kind kind = peek_kind(decoder);
+    enum pt_packet_kind kind = pt_peek_kind(decoder);
     if (kind != PT_TIP && kind != PT_TIP_PGD && kind != PT_TIP_PGE) {
         if (kind != PT_OVF && kind != PT_END)
             pt_lose_track(decoder, TRACE_ERROR_MISMATCH);
         return;
     }
-    struct pt_packet packet = read_packet(decoder, false);
-    uint64_t to = take_address(decoder, &packet);
+    struct pt_packet packet = pt_read_packet(decoder, false);
+    uint64_t to = pt_take_address(decoder, &packet);
     uint32_t flags = binding.aborts ? TRACE_FLAG_TX_ABORT
                      : to           ? TRACE_FLAG_ASYNC | TRACE_FLAG_CALL | TRACE_FLAG_INTERRUPT
                                     : TRACE_FLAG_ASYNC | TRACE_FLAG_END;
@@ -208,7 +136,7 @@ static void take_interruption(struct pt_decoder *decoder, struct pt_binding bind
     if (to)
         sample_if_quick(decoder);
     if (kind == PT_TIP_PGD)
-        stop_tracing(decoder);
+        pt_stop_tracing(decoder);
 }
 
 static void take_fup(struct pt_decoder *decoder, uint64_t address)
@@ -240,7 +168,7 @@ static void bind_next_fup(struct pt_decoder *decoder, uint32_t events)
 
 static void take_transaction(struct pt_decoder *decoder, uint64_t bits)
 {
-    if (!decoder->is_tracing || decoder->sync != PT_IN_STEP || peek_kind(decoder) != PT_FUP) {
+    if (!decoder->is_tracing || decoder->sync != PT_IN_STEP || pt_peek_kind(decoder) != PT_FUP) {
         decoder->is_in_transaction = bits & PT_TSX_INSIDE;
         return;
     }
@@ -264,7 +192,7 @@ static void take_event(struct pt_decoder *decoder, enum trace_event event, const
 static void hop_to(struct pt_decoder *decoder, uint64_t address, bool ends_trace)
 {
     if (ends_trace)
-        stop_tracing(decoder);
+        pt_stop_tracing(decoder);
     if (!address)
         return;
     decoder->ip = address;
@@ -276,7 +204,7 @@ static void hop_to(struct pt_decoder *decoder, uint64_t address, bool ends_trace
 
 static void take_flow_packet(struct pt_decoder *decoder, const struct pt_packet *packet)
 {
-    uint64_t address = take_address(decoder, packet);
+    uint64_t address = pt_take_address(decoder, packet);
     if (packet->kind == PT_FUP) {
         take_fup(decoder, address);
     } else if (packet->kind != PT_TIP_PGE && decoder->options->quickness) {
@@ -295,10 +223,10 @@ static void take_flow_packet(struct pt_decoder *decoder, const struct pt_packet 
 /* Any address will do to go on from. So will the last one known, where tracing stops or starts. */
 static void resume_at(struct pt_decoder *decoder, const struct pt_packet *packet)
 {
-    uint64_t address = take_address(decoder, packet);
+    uint64_t address = pt_take_address(decoder, packet);
     decoder->ip = address ? address : decoder->ip;
     if (packet->kind == PT_TIP_PGD)
-        stop_tracing(decoder);
+        pt_stop_tracing(decoder);
     else if (packet->kind == PT_TIP_PGE)
         start_tracing(decoder);
     else if (packet->kind == PT_TIP)
@@ -338,7 +266,7 @@ static void take_side_packet(struct pt_decoder *decoder, const struct pt_packet 
             tell_here(decoder, 1U << TRACE_PWRE);
         break;
     case PT_MODE_EXEC: /* with a FUP packet, it tells where interrupts were masked or unmasked */
-        if (decoder->is_tracing && next_kind(decoder->stream) == PT_FUP)
+        if (decoder->is_tracing && pt_next_kind(decoder->stream) == PT_FUP)
             bind_next_fup(decoder, 0);
         break;
     default:
@@ -361,11 +289,11 @@ static bool seek_psb(struct pt_decoder *decoder)
 {
     if (!pt_stream_seek_psb(&decoder->stream))
         return cross_gap(decoder);
-    stop_tracing(decoder);
+    pt_stop_tracing(decoder);
     decoder->binding = (struct pt_binding){0};
     decoder->ip = 0;
     decoder->sync = PT_IN_STEP;
-    read_packet(decoder, false);
+    pt_read_packet(decoder, false);
     take_psb(decoder);
     return true;
 }
@@ -375,7 +303,7 @@ bool pt_flow_step(struct pt_decoder *decoder)
     decoder->instructions_before_packet = decoder->instructions;
     if (UNLIKELY(decoder->sync == PT_SEEKS_PSB))
         return seek_psb(decoder);
-    struct pt_packet packet = read_packet(decoder, false);
+    struct pt_packet packet = pt_read_packet(decoder, false);
     bool is_in_step = decoder->sync == PT_IN_STEP;
     switch (packet.kind) {
     case PT_TNT:
@@ -398,7 +326,7 @@ bool pt_flow_step(struct pt_decoder *decoder)
         take_overflow(decoder);
         break;
     case PT_STOP:
-        stop_tracing(decoder);
+        pt_stop_tracing(decoder);
         decoder->is_in_transaction = decoder->clock.crystal.is_known = false;
         break;
     case PT_BAD:

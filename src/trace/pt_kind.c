@@ -71,4 +71,5 @@ const struct trace_kind intel_pt_kind = {
     .step = step,
     .close = close_decoder,
     .dump = pt_packets_dump,
+    .dump_info = pt_info_dump,
 };

@@ -97,3 +97,6 @@ void pt_packet_describe(struct output *out, const struct pt_packet *packet);
 
 /* A line for each packet, as under `perf report -D`. */
 void pt_packets_dump(struct output *out, const uint8_t *bytes, size_t size);
+
+/* The same for the words of the AUXTRACE_INFO record. */
+void pt_info_dump(struct output *out, struct cursor *in);

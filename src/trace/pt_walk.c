@@ -1,7 +1,7 @@
 /* Follows the code from one packet to the next. */
 #include <inttypes.h>
 
-#include "trace/pt_decoder.h"
+#include "trace/pt_input.h"
 
 #define INLINED static inline __attribute__((always_inline))
 #define SAMPLED (1U << TRACE_INSTRUCTIONS | 1U << TRACE_CYCLES)
@@ -209,7 +209,7 @@ void pt_walk_bits(struct pt_decoder *decoder, uint64_t bits, unsigned count)
             to = pop_return(decoder);
             to = bits >> --count & 1 && decoder->settings.compresses_returns ? to : 0;
         } else {
-            to = pt_flow_deferred_address(decoder);
+            to = pt_take_deferred_address(decoder);
         }
         if (UNLIKELY(!to)) {
             mismatch(decoder, block);
@@ -238,7 +238,7 @@ void pt_walk_through_indirect(struct pt_decoder *decoder, uint64_t target, bool 
     take_branch(decoder, arrival, target, ends_trace ? TRACE_FLAG_END : 0);
     decoder->ip = target ? target : from;
     if (ends_trace)
-        decoder->is_tracing = decoder->period.is_running = false;
+        pt_stop_tracing(decoder);
 }
 
 bool pt_walk_up_to(struct pt_decoder *decoder, uint64_t address)

@@ -208,4 +208,5 @@ const struct trace_kind arm_spe_kind = {
     .step = step,
     .close = free,
     .dump = spe_dump,
+    .dump_info = spe_info_dump,
 };

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "trace/labelled_words.h"
 #include "trace/spe_packet.h"
 
 enum {
@@ -160,6 +161,11 @@ static void write_meaning(struct output *out, const struct spe_packet *packet)
         write_events(out, packet->payload);
         break;
     }
+}
+
+void spe_info_dump(struct output *out, struct cursor *in)
+{
+    labelled_words_write(out, in, &(struct labelled_word){"  PMU Type           "}, 1);
 }
 
 void spe_dump(struct output *out, const uint8_t *bytes, size_t size)

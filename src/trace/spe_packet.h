@@ -79,5 +79,6 @@ static inline bool spe_is_non_secure(uint64_t payload)
     return payload >> 63;
 }
 
-/* trace_kind.dump: trace/spe_dump.c. */
+/* For struct trace_kind, in trace/spe_dump.c. */
 void spe_dump(struct output *out, const uint8_t *bytes, size_t size);
+void spe_info_dump(struct output *out, struct cursor *in);

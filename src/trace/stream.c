@@ -12,7 +12,7 @@
 #include "trace/context.h"
 #include "trace/kinds.h"
 #include "trace/lanes.h"
-#include "trace/pt_repeats.h"
+#include "trace/repeats.h"
 
 enum {
     BLOCK_SIZE = 120 << 10,
@@ -76,7 +76,7 @@ static void pass_decoded(struct trace_stream *stream, const struct record *recor
     }
     const char *line = trace_log_line(record);
     stream->errors += !line;
-    if (!line && pt_error_is_repeated(&stream->missing_files, &stream->setup, stream->context, record))
+    if (!line && trace_error_is_repeated(&stream->missing_files, &stream->setup, stream->context, record))
         return;
     if (line && stream->log.name) {
         output_disarmed(&stream->log, line);
@@ -184,9 +184,9 @@ static struct error *open_log(struct trace_stream *stream)
     return NULL;
 }
 
-static struct error *set_up(struct trace_stream *stream, struct recording *recording)
+static struct error *describe_setup(struct trace_stream *stream, const struct recording *recording)
 {
-    struct trace_contents *contents = &stream->contents;
+    const struct trace_contents *contents = &stream->contents;
     struct trace_setup *setup = &stream->setup;
     *setup = (struct trace_setup){&stream->options, recording, contents->info.items, contents->info.count};
     vec_foreach (event, &recording->events)
@@ -196,6 +196,14 @@ static struct error *set_up(struct trace_stream *stream, struct recording *recor
         return error_new("no event is of the trace's PMU");
     TRY(trace_context_new(contents, &stream->search, setup, &stream->context));
     setup->is_timeless = stream->options.is_timeless || !recording->has_time_order || !stream->kind->has_time(setup);
+    return NULL;
+}
+
+static struct error *set_up(struct trace_stream *stream, struct recording *recording)
+{
+    struct trace_contents *contents = &stream->contents;
+    const struct trace_setup *setup = &stream->setup;
+    TRY(describe_setup(stream, recording));
     bool has_cpus = !contents->buffers.count;
     vec_foreach (stored, &contents->buffers) {
         stored->buffer.setup = setup;

@@ -45,10 +45,8 @@ static void draw(void *context)
                   row < chooser->list.count ? chooser->hot->functions.items[row].section->title : "none has samples");
     struct area area = frame_draw(terminal, title);
     if (area.height > 0) {
-        struct pen pen = pen_at(terminal, area, 0);
+        struct pen pen = pen_take_line(terminal, &area);
         pen_printf(&pen, STYLE_HEADING, "Overhead  %-*s  Symbol", MODULE_WIDTH, "Shared Object");
-        area.y++;
-        area.height--;
         list_draw(&chooser->list, terminal, area, draw_function, chooser);
     }
     status_draw(terminal, STYLE_BAR, "Enter annotate, q leave");

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
 #include "tui/dialog.h"
 #include "tui/footnote.h"
 #include "view/annotate/python.h"
@@ -138,8 +137,7 @@ static void draw_instruction(const struct painter *painter, size_t index, enum s
         pen_field(pen, STYLE_DIM, line->instruction->encoding, painter->encoding_width + 1);
     pen_text(pen, text_style, listing_line_text(line, painter->style));
     if (style->shows_locations && line->file)
-        pen_printf(pen, STYLE_DIM, "  // %s:%u", style->shows_full_paths ? line->file : text_base_name(line->file),
-                   line->line_number);
+        pen_printf(pen, STYLE_DIM, "  // %s:%u", annotation_shown_path(style, line->file), line->line_number);
 }
 
 static void draw_row(void *context, size_t row, struct pen *pen)
@@ -190,7 +188,7 @@ static void draw_heading(const struct painter *painter, struct pen pen)
 {
     const struct annotation *annotation = painter->listing->annotation;
     const struct annotation_style *style = &painter->style->shared;
-    const char *unit = style->shows_period ? "Period" : style->shows_samples ? "Samples" : "Percent";
+    const char *unit = annotation_figure_title(style);
     for (size_t column = 0; column < annotation->columns.count; column++)
         pen_printf(&pen, STYLE_HEADING, "%*s ", painter->figure_width,
                    annotation->is_python ? python_column_title(column) : unit);
@@ -224,9 +222,7 @@ void listing_draw(struct listing *listing, struct terminal *terminal, const stru
     struct area area = frame_draw(terminal, output_string(&title));
     if (area.height < 1)
         return;
-    draw_heading(&painter, pen_at(terminal, area, 0));
-    area.y++;
-    area.height--;
+    draw_heading(&painter, pen_take_line(terminal, &area));
     for (size_t note = annotation->notes.count; note-- > 0 && !style->shared.hides_source;)
         footnote_draw(terminal, &area, STYLE_WARNING, annotation->notes.items[note]);
     list_draw(&listing->list, terminal, area, draw_row, &painter);

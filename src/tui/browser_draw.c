@@ -151,21 +151,12 @@ static struct area draw_title(const struct browser *browser)
     return frame_draw(browser->terminal, output_string(&title));
 }
 
-/* Takes the first line of the area. */
-static struct pen take_line(struct terminal *terminal, struct area *area)
-{
-    struct pen pen = pen_at(terminal, *area, 0);
-    area->y++;
-    area->height--;
-    return pen;
-}
-
 static void draw_narrowing(const struct browser *browser, struct area *area)
 {
     bool has_filter = *browser->filter.text && !browser->is_typing;
     if (!browser->zoom_count && !has_filter)
         return;
-    struct pen pen = take_line(browser->terminal, area);
+    struct pen pen = pen_take_line(browser->terminal, area);
     AUTO_FREE char *zoom = browser_describe_zoom(browser);
     if (has_filter)
         pen_printf(&pen, STYLE_ACCENT, "Filter: %s  ", browser->filter.text);
@@ -198,7 +189,7 @@ void browser_draw(struct browser *browser)
     draw_narrowing(browser, &area);
     if (browser->section) {
         struct painter painter = {browser, &browser->outline.columns, area.width};
-        draw_headings(&painter, take_line(browser->terminal, &area));
+        draw_headings(&painter, pen_take_line(browser->terminal, &area));
         list_draw(&browser->list, browser->terminal, area, draw_row, &painter);
         output_free(&painter.text);
     }

@@ -1,5 +1,4 @@
 /* Taking the terminal over and giving it back. */
-#include <errno.h>
 #include <fcntl.h>
 #include <langinfo.h>
 #include <locale.h>

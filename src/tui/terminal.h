@@ -110,6 +110,15 @@ struct pen {
 /* At the start of that line of the area, counted from 0. */
 struct pen pen_at(struct terminal *terminal, struct area area, int line);
 
+/* The same for its first line, which the area loses. */
+static inline struct pen pen_take_line(struct terminal *terminal, struct area *area)
+{
+    struct pen pen = pen_at(terminal, *area, 0);
+    area->y++;
+    area->height--;
+    return pen;
+}
+
 /* The text is any bytes. Control characters and malformed UTF-8 are drawn as '?', and a tab as a blank. */
 void pen_text(struct pen *pen, enum style style, const char *text);
 

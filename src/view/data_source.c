@@ -31,7 +31,7 @@ static bool write_all(struct output *out, uint64_t bits, const char *const *name
     return any;
 }
 
-void data_source_write_operation(struct output *out, uint64_t bits)
+static void write_operation(struct output *out, uint64_t bits)
 {
     uint64_t operations = part(bits, PERF_MEM_OP_SHIFT, 5);
     if (!write_all(out, operations & -operations, NAMES("N/A", "LOAD", "STORE", "PFETCH", "EXEC"), ""))
@@ -106,7 +106,7 @@ void data_source_write_block(struct output *out, uint64_t bits)
 void data_source_write(struct output *out, uint64_t bits)
 {
     output_text(out, "|OP ");
-    data_source_write_operation(out, bits);
+    write_operation(out, bits);
     output_text(out, "|LVL ");
     data_source_write_level(out, bits);
     output_text(out, "|SNP ");

@@ -7,8 +7,7 @@
 /* "|OP LOAD|LVL L1 hit|SNP None|TLB L1 or L2 hit|LCK No|BLK  N/A" */
 void data_source_write(struct output *out, uint64_t bits);
 
-/* Its parts, without their labels. The text of the last one starts with a blank. */
-void data_source_write_operation(struct output *out, uint64_t bits);
+/* Its parts after the first, without their labels. The text of the last one starts with a blank. */
 void data_source_write_level(struct output *out, uint64_t bits);
 void data_source_write_snoop(struct output *out, uint64_t bits);
 void data_source_write_tlb(struct output *out, uint64_t bits);

@@ -5,6 +5,7 @@
 
 #include "base/disarmed.h"
 #include "perfdata/file_header.h"
+#include "perfdata/run.h"
 #include "timeline/timeline.h"
 #include "trace/kinds.h"
 #include "view/dump_order.h"
@@ -38,8 +39,7 @@ struct dump {
 
 static void add_file(struct dump *dump, const char *name, uint64_t start)
 {
-    vec_push(&dump->files, (struct stored_file){xstrdup(name), start});
-    text_disarm(vec_last(&dump->files)->name);
+    vec_push(&dump->files, (struct stored_file){text_disarmed(xstrdup(name)), start});
 }
 
 /* A directory holds data, and then data.0, data.1 and so on. */
@@ -226,7 +226,7 @@ static void write_next(struct dump *dump, struct output *out)
     CLEANUP(error_freep) struct error *damage = NULL;
     if (record->type == PERF_RECORD_SAMPLE)
         damage = write_sample(dump, &dumped, stands_for, out);
-    else if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
+    else if (!record_type_is_compressed(record->type))
         damage = write_other(dump, &dumped, out);
     if (damage)
         output_printf(out, " ... malformed: %s\n", damage->message);

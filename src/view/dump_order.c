@@ -1,6 +1,6 @@
 #include "view/dump_order.h"
 
-#include "perfdata/sample.h"
+#include "trace/contents.h"
 
 struct held_block {
     struct block block;
@@ -63,16 +63,6 @@ static void read_block(struct record_order *order)
         make_due(order, UINT64_MAX);
 }
 
-static uint64_t time_to_wait_for(const struct record_order *order, const struct record *record)
-{
-    const struct recording *recording = reader_recording(order->reader);
-    if (order->in_file_order || !recording->has_time_order || record->type >= RECORD_FIRST_TOOL_TYPE)
-        return 0;
-    const struct event *event = record_event(recording, record);
-    uint64_t time = event ? record_time(event, record) : 0;
-    return time == UINT64_MAX ? 0 : time;
-}
-
 static struct ordered_record read_record(struct record_order *order)
 {
     const struct block *block = &order->reading->block;
@@ -82,7 +72,7 @@ static struct ordered_record read_record(struct record_order *order)
         .file_offset = order->reading->file_offset + (order->reading->is_unpacked ? 0 : order->read_size),
         .holder = order->reading,
     };
-    next.time = time_to_wait_for(order, &next.record);
+    next.time = order->in_file_order ? 0 : record_order_time(reader_recording(order->reader), &next.record);
     order->stored_offset = next.file_offset;
     order->read_size += next.record.size;
     if (order->read_size == block->size) {

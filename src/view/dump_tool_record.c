@@ -3,17 +3,12 @@
 #include <inttypes.h>
 
 #include "base/disarmed.h"
+#include "trace/kinds.h"
+#include "trace/labelled_words.h"
+#include "view/dump_cpu_map.h"
 
 enum {
-    THREAD_NAME_SIZE = 16,
-    TRACE_KIND_INTEL_PT = 1,
-    TRACE_KIND_ARM_SPE = 4
-};
-
-enum cpu_map_kind {
-    CPU_MAP_LIST,
-    CPU_MAP_MASK,
-    CPU_MAP_RANGE
+    THREAD_NAME_SIZE = 16
 };
 
 enum event_update {
@@ -29,19 +24,6 @@ enum stat_setting {
     STAT_SCALE,
     STAT_SETTING_COUNT
 };
-
-/* A number of 64 bits in a record, and what is printed before it. */
-struct labelled_word {
-    const char *label;
-    bool is_hex;
-};
-
-/* Stops at the end of the record, since each version of these has more words. */
-static void write_words(struct output *out, struct cursor *in, const struct labelled_word *words, size_t count)
-{
-    for (size_t i = 0; i < count && cursor_left(in) >= sizeof(uint64_t); i++)
-        output_printf(out, words[i].is_hex ? "%s%#" PRIx64 "\n" : "%s%" PRIu64 "\n", words[i].label, cursor_u64(in));
-}
 
 /* Newer writers add a second array, for guests. */
 static void write_id_index(struct output *out, struct cursor *in)
@@ -63,28 +45,6 @@ static void write_id_index(struct output *out, struct cursor *in)
     }
 }
 
-static void write_intel_pt_info(struct output *out, struct cursor *in)
-{
-    static const struct labelled_word words[] = {
-        {"  PMU Type            "},       {"  Time Shift          "},       {"  Time Muliplier      "},
-        {"  Time Zero           "},       {"  Cap Time Zero       "},       {"  TSC bit             ", true},
-        {"  NoRETComp bit       ", true}, {"  Have sched_switch   "},       {"  Snapshot mode       "},
-        {"  Per-cpu maps        "},       {"  MTC bit             ", true}, {"  MTC freq bits       ", true},
-        {"  TSC:CTC numerator   "},       {"  TSC:CTC denominator "},       {"  CYC bit             ", true},
-        {"  Max non-turbo ratio "},
-    };
-    write_words(out, in, words, ARRAY_SIZE(words));
-    if (cursor_left(in) < sizeof(uint64_t))
-        return;
-    uint64_t length = cursor_u64(in);
-    const char *filter = length ? cursor_string(in) : "";
-    output_printf(out, "  Filter string len.  %" PRIu64 "\n  Filter string       ", length);
-    output_disarmed(out, filter);
-    output_char(out, '\n');
-    cursor_bytes(in, cursor_left(in) % sizeof(uint64_t));
-    write_words(out, in, &(struct labelled_word){"  Cap Event Trace     "}, 1);
-}
-
 static void write_trace_info(struct output *out, struct cursor *in)
 {
     uint32_t kind = cursor_u32(in);
@@ -92,10 +52,8 @@ static void write_trace_info(struct output *out, struct cursor *in)
     if (in->failed)
         return;
     output_printf(out, " type: %u\n", kind);
-    if (kind == TRACE_KIND_INTEL_PT)
-        write_intel_pt_info(out, in);
-    else if (kind == TRACE_KIND_ARM_SPE)
-        write_words(out, in, &(struct labelled_word){"  PMU Type           "}, 1);
+    if (trace_kind_of(kind))
+        trace_kind_of(kind)->dump_info(out, in);
 }
 
 static void write_trace(struct output *out, struct cursor *in)
@@ -124,86 +82,10 @@ static void write_thread_map(struct output *out, struct cursor *in)
     output_char(out, '\n');
 }
 
-/* Prints rising numbers as "0-2,5". */
-struct cpu_list {
-    struct output *out;
-    int32_t first, last;
-    bool has_run;
-};
-
-static void end_run(const struct cpu_list *list)
-{
-    if (list->has_run)
-        output_printf(list->out, list->first == list->last ? "%d" : "%d-%d", list->first, list->last);
-}
-
-static void add_cpus(struct cpu_list *list, int32_t first, int32_t last)
-{
-    if (!list->has_run || first != list->last + 1) {
-        end_run(list);
-        if (list->has_run)
-            output_char(list->out, ',');
-        list->first = first;
-    }
-    list->last = last;
-    list->has_run = true;
-}
-
-static void add_listed_cpus(struct cpu_list *list, struct cursor *in)
-{
-    for (uint16_t left = cursor_u16(in); left; left--) {
-        uint16_t stored = cursor_u16(in);
-        int32_t cpu = stored == UINT16_MAX ? -1 : stored;
-        if (in->failed)
-            return;
-        add_cpus(list, cpu, cpu);
-    }
-}
-
-static void add_masked_cpus(struct cpu_list *list, struct cursor *in)
-{
-    uint16_t count = cursor_u16(in);
-    int32_t width = cursor_u16(in) == sizeof(uint32_t) ? 32 : 64;
-    if (width == 64)
-        cursor_u32(in);
-    for (int32_t base = 0; base < count * width && !in->failed; base += width) {
-        for (uint64_t bits = width == 64 ? cursor_u64(in) : cursor_u32(in); bits; bits &= bits - 1)
-            add_cpus(list, base + __builtin_ctzll(bits), base + __builtin_ctzll(bits));
-    }
-}
-
-static void add_cpu_range(struct cpu_list *list, struct cursor *in)
-{
-    bool has_any = cursor_u8(in);
-    cursor_u8(in);
-    uint16_t first = cursor_u16(in);
-    uint16_t last = cursor_u16(in);
-    if (has_any)
-        add_cpus(list, -1, -1);
-    if (!in->failed && first <= last)
-        add_cpus(list, first, last);
-}
-
-static void write_cpus(struct output *out, struct cursor *in)
-{
-    struct cpu_list list = {out};
-    uint16_t kind = cursor_u16(in);
-    if (kind == CPU_MAP_LIST)
-        add_listed_cpus(&list, in);
-    else if (kind == CPU_MAP_MASK)
-        add_masked_cpus(&list, in);
-    else if (kind == CPU_MAP_RANGE)
-        add_cpu_range(&list, in);
-    else
-        cursor_fail(in);
-    end_run(&list);
-    output_char(out, '\n');
-}
-
 static void write_cpu_map(struct output *out, struct cursor *in)
 {
     output_text(out, ": ");
-    write_cpus(out, in);
+    dump_cpu_map(out, in);
 }
 
 static void write_stat_config(struct output *out, struct cursor *in)
@@ -249,7 +131,7 @@ static void write_event_update(struct output *out, struct cursor *in)
         return;
     output_printf(out, "\n... id:    %" PRIu64 "\n... ", id);
     if (kind == UPDATE_CPUS) {
-        write_cpus(out, in);
+        dump_cpu_map(out, in);
         return;
     }
     if (kind == UPDATE_UNIT || kind == UPDATE_NAME) {
@@ -274,7 +156,7 @@ static void write_time_conversion(struct output *out, struct cursor *in)
         {"... Time Cycles     "}, {"... Time Mask       ", true},
     };
     output_char(out, '\n');
-    write_words(out, in, words, ARRAY_SIZE(words));
+    labelled_words_write(out, in, words, ARRAY_SIZE(words));
     if (cursor_left(in) < sizeof(uint64_t))
         return;
     output_printf(out, "... Cap Time Zero   %u\n", cursor_u8(in));

@@ -17,6 +17,9 @@ struct number_list {
     VEC(struct number_range) ranges;
 };
 
+/* A second has that many nanoseconds, and a recording that many parts. */
+#define TIME_LIST_SCALE UINT64_C(1000000000)
+
 struct time_list {
     const char *text;           /* as the user wrote it */
     struct number_list windows; /* in nanoseconds, or in billionths of the recording */

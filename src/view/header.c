@@ -17,7 +17,7 @@ static void print_command_line(const struct features *features, struct output *o
 {
     output_text(out, "# cmdline : ");
     vec_foreach (word, &features->command_line)
-        header_put(out, "%s ", *word);
+        output_printf_disarmed(out, "%s ", *word);
     output_char(out, '\n');
 }
 
@@ -25,7 +25,7 @@ static void print_events(const struct features *features, struct output *out)
 {
     CLEANUP(attr_printer_free) struct attr_printer printer = {.layout = ATTR_LAYOUT_HEADER};
     vec_foreach (event, &features->event_descriptions) {
-        header_put(out, "# event : name = %s, , ", event->name);
+        output_printf_disarmed(out, "# event : name = %s, , ", event->name);
         for (uint32_t i = 0; i < event->id_count; i++)
             output_printf(out, "%s%" PRIu64, i ? ", " : "id = { ", event->ids[i]);
         if (event->id_count)
@@ -39,7 +39,7 @@ static void print_pmu_mappings(const struct features *features, struct output *o
 {
     output_text(out, features->pmu_mappings.count ? "# pmu mappings: " : "# pmu mappings: not available");
     vec_foreach (pmu, &features->pmu_mappings)
-        header_put(out, "%s%s = %u", pmu == features->pmu_mappings.items ? "" : ", ", pmu->name, pmu->type);
+        output_printf_disarmed(out, "%s%s = %u", pmu == features->pmu_mappings.items ? "" : ", ", pmu->name, pmu->type);
     output_char(out, '\n');
 }
 
@@ -49,9 +49,9 @@ static void print_groups(const struct recording *recording, struct output *out)
         const struct event *leader = *item;
         if (leader->group_size < 2)
             continue;
-        header_put(out, "# group: %s", leader->group_name ? leader->group_name : "");
+        output_printf_disarmed(out, "# group: %s", leader->group_name ? leader->group_name : "");
         for (uint32_t i = 0; i < leader->group_size; i++)
-            header_put(out, "%c%s", i ? ',' : '{', item[i]->name);
+            output_printf_disarmed(out, "%c%s", i ? ',' : '{', item[i]->name);
         output_text(out, "}\n");
     }
 }
@@ -95,8 +95,8 @@ static void print_capabilities(const struct pmu_capability *list, size_t count, 
         if (i && text_equals(list[i].pmu, list[i - 1].pmu))
             output_text(out, ", ");
         else
-            header_put(out, "# %s pmu capabilities: ", list[i].pmu);
-        header_put(out, "%s=%s", list[i].name, list[i].value);
+            output_printf_disarmed(out, "# %s pmu capabilities: ", list[i].pmu);
+        output_printf_disarmed(out, "%s=%s", list[i].name, list[i].value);
         if (i + 1 == count || !text_equals(list[i].pmu, list[i + 1].pmu))
             output_char(out, '\n');
     }
@@ -112,6 +112,13 @@ static bool is_precise_only_through_ibs(const struct recording *recording)
     vec_foreach (capability, &recording->features->cpu_pmu_capabilities)
         is_imprecise |= text_equals(capability->name, "max_precise") && text_equals(capability->value, "0");
     return is_x86 && has_ibs && is_imprecise;
+}
+
+static void print_ibs_advice(const struct recording *recording, struct output *out)
+{
+    if (is_precise_only_through_ibs(recording))
+        header_line(out, "AMD systems uses ibs_op// PMU for some precise events, e.g.: cycles:p, "
+                         "see the 'perf list' man page for further details.");
 }
 
 /* The features that are one line with at most one value. */
@@ -222,9 +229,7 @@ static void print_feature(const struct recording *recording, unsigned feature, s
         break;
     case FEATURE_PMU_CAPABILITIES:
         print_capabilities(features->pmu_capabilities.items, features->pmu_capabilities.count, out);
-        if (is_precise_only_through_ibs(recording))
-            header_line(out, "AMD systems uses ibs_op// PMU for some precise events, e.g.: cycles:p, "
-                             "see the 'perf list' man page for further details.");
+        print_ibs_advice(recording, out);
         break;
     default:
         print_plain_feature(recording, feature, out);

@@ -3,8 +3,5 @@
 
 #include "base/output.h"
 
-/* Part of a line. */
-void header_put(struct output *out, const char *format, ...) PRINTF_LIKE(2, 3);
-
 /* A whole line, with its "# " and its newline. */
 void header_line(struct output *out, const char *format, ...) PRINTF_LIKE(2, 3);

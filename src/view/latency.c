@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/disarmed.h"
 
 enum {
     BAR_WIDTH = 40
@@ -97,9 +97,7 @@ static void write_omissions(bool is_kernel, const struct latency_result *result,
 void latency_write(const struct latency_options *options, const struct latency_result *result, struct output *out)
 {
     const struct call_times *times = &result->times;
-    AUTO_FREE char *title = xasprintf("%s in %s", options->function, options->file ? options->file : "the kernel");
-    text_disarm(title);
-    output_text(out, title);
+    output_printf_disarmed(out, "%s in %s", options->function, options->file ? options->file : "the kernel");
     if (result->function_count > 1)
         output_printf(out, " (%zu functions)", result->function_count);
     output_printf(out, ": %" PRIu64 " call%s, %" PRIu64 " timed\n", times->calls, times->calls == 1 ? "" : "s",

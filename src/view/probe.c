@@ -6,6 +6,7 @@
 #include "base/disarmed.h"
 #include "events/probe/filter.h"
 #include "events/probe/lines.h"
+#include "events/probe/source_text.h"
 #include "events/probe/variables.h"
 
 enum {
@@ -14,14 +15,9 @@ enum {
 
 typedef VEC(const char *) texts;
 
-static int compare_texts(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static void write_sorted(texts *lines, const char *indent, struct output *out)
 {
-    vec_sort(lines, compare_texts);
+    vec_sort(lines, text_compare_items);
     vec_foreach (line, lines)
         if (line == lines->items || !text_equals(line[-1], *line))
             output_printf(out, "%s%s\n", indent, *line);
@@ -29,9 +25,7 @@ static void write_sorted(texts *lines, const char *indent, struct output *out)
 
 static const char *disarmed(struct arena *arena, const char *name)
 {
-    char *copy = arena_strdup(arena, name);
-    text_disarm(copy);
-    return copy;
+    return text_disarmed(arena_strdup(arena, name));
 }
 
 void probe_write_functions(const struct probe_target *target, const struct probe_listing *listing, struct output *out)
@@ -146,8 +140,7 @@ struct error *probe_write_variables(struct probe_target *target, const struct pr
 static void write_event(const struct probe *probe, const char *place, const char *arguments, struct output *out)
 {
     AUTO_FREE char *name = xasprintf("%s:%s", probe->group, probe->event);
-    AUTO_FREE char *line = xasprintf("  %-20s (on %s%s%s)", name, place, *arguments ? " with" : "", arguments);
-    output_disarmed(out, line);
+    output_printf_disarmed(out, "  %-20s (on %s%s%s)", name, place, *arguments ? " with" : "", arguments);
     output_char(out, '\n');
 }
 

@@ -79,13 +79,11 @@ static void read_stacks(struct world *world)
 {
     if (python_reader_stack(world->reader, TID, &world->stack) == PYTHON_READ)
         use_stack(&world->stack);
-    if (python_reader_stack_from(world->reader, TID, world->leaf, &world->stack) == PYTHON_READ)
-        use_stack(&world->stack);
     CLEANUP(python_exposure_free) struct python_exposure exposure = {0};
     if (!python_reader_aim(world->reader, TID, &exposure))
         return;
     python_exposure_take(&exposure, &(struct python_memory){read_world, world});
-    if (python_reader_stack_in(world->reader, TID, &exposure, &world->stack) == PYTHON_READ)
+    if (python_reader_stack_in(world->reader, TID, &exposure, &world->stack))
         use_stack(&world->stack);
 }
 

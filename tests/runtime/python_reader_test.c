@@ -18,7 +18,7 @@ TEST(frames_come_leaf_first_with_the_anchors_of_their_evaluators)
         AUTO_WORLD struct world *world = world_new(minor);
         uint64_t outer = call(world, add_code(world, "main", "a.py"), true);
         call(world, add_code(world, "inline", "a.py"), false);
-        uint64_t middle = world->leaf, inner = call(world, add_code(world, "callback", "b.py"), true);
+        uint64_t inner = call(world, add_code(world, "callback", "b.py"), true);
         assert_int_equal(look(world), PYTHON_READ);
         assert_int_equal(world->stack.count, 3);
         const struct python_frame *frames = world->stack.frames;
@@ -28,10 +28,6 @@ TEST(frames_come_leaf_first_with_the_anchors_of_their_evaluators)
         assert_int_equal(frames[0].anchor, inner);
         assert_int_equal(frames[1].is_entry, minor <= 10);
         assert_int_equal(frames[2].anchor, outer);
-
-        assert_int_equal(python_reader_stack_from(world->reader, TID, middle, &world->stack), PYTHON_READ);
-        assert_int_equal(world->stack.count, 2);
-        assert_string_equal(world->stack.frames[0].function->name, "inline");
     }
 }
 

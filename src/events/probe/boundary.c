@@ -2,20 +2,21 @@
 
 #include <inttypes.h>
 
-#include "unwind/x86_64.h"
-
-enum {
-    ARM64_INSTRUCTION_SIZE = 4
-};
+#include "events/probe/processor.h"
+#include "unwind/architecture.h"
+#include "unwind/infer.h"
 
 /* The offset of the first instruction at or after the wanted one. Past code that cannot be followed, any will do. */
 static uint64_t next_boundary(enum arch arch, struct section code, uint64_t wanted)
 {
-    if (arch != ARCH_X86_64)
-        return arch == ARCH_ARM64 ? align_up(wanted, ARM64_INSTRUCTION_SIZE) : wanted;
+    const struct architecture *architecture = find_architecture(arch);
+    if (!architecture)
+        return wanted;
+    if (probe_processor(arch)->instruction_size)
+        return align_up(wanted, probe_processor(arch)->instruction_size);
     struct cursor in = cursor_over(code.bytes, code.size);
     while (cursor_offset(&in) < wanted)
-        if (x86_64_decode(&in).flow == FLOW_UNKNOWN || in.failed)
+        if (architecture->decode(&in).flow == FLOW_UNKNOWN || in.failed)
             return wanted;
     return cursor_offset(&in);
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "binary/register_numbers.h"
-#include "events/probe/registers.h"
+#include "events/probe/processor.h"
 
 enum {
     LONGEST_CHAIN = 64,
@@ -93,8 +93,7 @@ static struct location pass(struct convention *convention, struct type_facts typ
     const char *first = register_of_argument(convention->arch, convention->next_word);
     const char *second = register_of_argument(convention->arch, convention->next_word + 1);
     bool is_pair = type.size > WORD_SIZE;
-    /* On arm64, a pair may start at an even register, as its alignment has it. */
-    bool may_be_padded = convention->arch == ARCH_ARM64 && convention->next_word % 2;
+    bool may_be_padded = probe_processor(convention->arch)->aligns_register_pairs && convention->next_word % 2;
     convention->is_lost |= !type.size || type.size > LARGEST_IN_REGISTERS || (is_pair && (!second || may_be_padded));
     if (convention->is_lost)
         return location;
@@ -113,12 +112,9 @@ static struct location pass(struct convention *convention, struct type_facts typ
 void btf_parameters(const struct btf *btf, uint32_t function, enum arch arch, struct arena *arena, variables *out)
 {
     uint32_t prototype = btf_entry(btf, function).target;
-    struct convention convention = {arch};
-    if (arch == ARCH_X86_64) {
-        /* The first argument says where a large result goes, and the return address is on the stack. */
+    struct convention convention = {arch, .next_slot = probe_processor(arch)->first_stack_argument};
+    if (probe_processor(arch)->passes_result_address_first)
         convention.next_word = size_of(btf, btf_entry(btf, prototype).target) > LARGEST_IN_REGISTERS;
-        convention.next_slot = WORD_SIZE;
-    }
     struct btf_part part;
     for (uint32_t index = 0; btf_part(btf, prototype, index, &part) && part.type; index++) {
         struct type type = {.id = part.type};

@@ -9,15 +9,11 @@ enum {
     LONGEST_FILE_NAME = 30
 };
 
-static bool same_name(const char *a, const char *b)
-{
-    return a && b ? text_equals(a, b) : a == b;
-}
-
 static void switch_target(struct probe_target *target, struct probe_options *options, const char *program,
                           const char *module)
 {
-    if (target->options && same_name(options->program, program) && same_name(options->module, module))
+    if (target->options && text_equals_or_both_null(options->program, program) &&
+        text_equals_or_both_null(options->module, module))
         return;
     probe_target_close(target);
     options->program = program ? arena_strdup(&target->arena, program) : NULL;

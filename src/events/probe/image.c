@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "base/search.h"
 #include "base/text.h"
 #include "binary/debug_file.h"
 #include "binary/demangle.h"
@@ -131,14 +132,7 @@ bool probe_image_code_at(const struct probe_image *image, uint64_t offset, uint6
 
 const struct probe_symbol *probe_image_function_at(const struct probe_image *image, uint64_t address)
 {
-    size_t end = 0;
-    for (size_t high = image->symbols.count; end < high;) {
-        size_t middle = (end + high) / 2;
-        if (image->symbols.items[middle].address <= address)
-            end = middle + 1;
-        else
-            high = middle;
-    }
+    size_t end = PARTITION_POINT(i, image->symbols.count, image->symbols.items[i].address <= address);
     const struct probe_symbol *found = NULL;
     while (end--) {
         const struct probe_symbol *symbol = &image->symbols.items[end];

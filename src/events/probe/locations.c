@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/output.h"
-#include "events/probe/registers.h"
+#include "events/probe/processor.h"
 
 enum {
     LONGEST_EXPRESSION = 64

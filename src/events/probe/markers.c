@@ -1,7 +1,7 @@
 #include "events/probe/markers.h"
 
 #include "base/text.h"
-#include "events/probe/registers.h"
+#include "events/probe/processor.h"
 
 static bool read_number(const char *text, int64_t *number)
 {
@@ -45,7 +45,8 @@ static struct place operand_place(const struct probe_image *image, char *operand
 {
     enum arch arch = image->file->arch;
     struct place place = {PLACE_VALUE, register_of_operand(arch, operand)};
-    bool may_be_constant = arch == ARCH_ARM64 || *operand == '$';
+    bool is_att = probe_processor(arch)->has_att_operands;
+    bool may_be_constant = *operand == '$' || (!is_att && probe_processor(arch)->register_count);
     if (place.base || (may_be_constant && read_number(operand + strspn(operand, "$#"), &place.offset)))
         return place;
     char *inside = operand;
@@ -53,7 +54,7 @@ static struct place operand_place(const struct probe_image *image, char *operand
     if (!inside)
         return (struct place){PLACE_UNREACHABLE};
     inside[strcspn(inside, ")]")] = 0;
-    if (arch == ARCH_X86_64)
+    if (is_att)
         return text_equals(inside, "%rip") ? symbol_place(image, operand) : memory_place(arch, inside, operand);
     const char *base = strsep(&inside, ",");
     return memory_place(arch, base, inside ? inside + strspn(inside, " #") : NULL);

@@ -38,11 +38,34 @@ static const char *skip_brackets(const char *text)
     return text;
 }
 
+/* Passes over the brackets that open here, and keeps those that belong to the name. NULL at the parameters. */
+static const char *take_brackets(const char *at, bool keeps_templates, struct output *out)
+{
+    const char *end = skip_brackets(at);
+    bool is_go_receiver = *at == '(' && *end == '.', is_const_scope = text_starts_with(end, " const::");
+    if (*at == '(' && !is_go_receiver && !text_starts_with(end, "::") && !is_const_scope && (out->size || !*end))
+        return NULL;
+    if (is_go_receiver || *at == '{' || (*at == '<' && keeps_templates))
+        output_bytes(out, at, (size_t)(end - at));
+    return end + (is_const_scope ? strlen(" const") : 0);
+}
+
+static char *cut_clone_suffix(char *name)
+{
+    static const char *const suffixes[] = {".constprop", ".isra", ".lto_priv", ".llvm.", ".__uniq.", ".cold", ".part."};
+    for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+        char *suffix = strstr(name, suffixes[i]);
+        if (suffix)
+            *suffix = 0;
+    }
+    return name;
+}
+
 /* Without the return type and the parameters. */
 static char *shorten(const char *name, bool keeps_templates)
 {
     CLEANUP(output_free) struct output out = {0};
-    for (const char *at = name; *at && *at != '@';) {
+    for (const char *at = name; at && *at && *at != '@';) {
         size_t length = at == name || !is_word_character(at[-1]) ? operator_length(at) : 0;
         if (length) {
             output_bytes(&out, at, length);
@@ -50,17 +73,7 @@ static char *shorten(const char *name, bool keeps_templates)
         } else if (text_starts_with(at, ANONYMOUS)) {
             at += strlen(ANONYMOUS);
         } else if (strchr("(<[{", *at)) {
-            const char *end = skip_brackets(at);
-            if (*at == '(' && *end == '.') { /* the receiver of a Go method */
-                output_bytes(&out, at, (size_t)(end - at));
-                at = end;
-                continue;
-            }
-            if (*at == '(' && !text_starts_with(end, "::") && !text_starts_with(end, " const::") && (out.size || !*end))
-                break;
-            if (*at == '{' || (*at == '<' && keeps_templates))
-                output_bytes(&out, at, (size_t)(end - at));
-            at = end + (text_starts_with(end, " const::") ? strlen(" const") : 0);
+            at = take_brackets(at, keeps_templates, &out);
         } else if (*at == ' ') {
             out.size = 0;
             at++;
@@ -68,14 +81,7 @@ static char *shorten(const char *name, bool keeps_templates)
             output_char(&out, *at++);
         }
     }
-    char *text = xstrdup(output_string(&out));
-    static const char *const suffixes[] = {".constprop", ".isra", ".lto_priv", ".llvm.", ".__uniq.", ".cold", ".part."};
-    for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-        char *suffix = strstr(text, suffixes[i]);
-        if (suffix)
-            *suffix = 0;
-    }
-    return text;
+    return cut_clone_suffix(xstrdup(output_string(&out)));
 }
 
 static const char *word_for_sign(char sign)

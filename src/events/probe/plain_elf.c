@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "binary/elf_symbols.h"
+#include "events/probe/processor.h"
 
 static bool needs_copy(const struct elf_file *file)
 {
@@ -19,9 +20,10 @@ static bool needs_copy(const struct elf_file *file)
 
 static size_t relocation_width(enum arch arch, uint32_t type)
 {
-    if (type == (arch == ARCH_ARM64 ? R_AARCH64_ABS64 : R_X86_64_64))
+    const struct probe_processor *processor = probe_processor(arch);
+    if (type && type == processor->relocation_of_64_bits)
         return sizeof(uint64_t);
-    return type == (arch == ARCH_ARM64 ? R_AARCH64_ABS32 : R_X86_64_32) ? sizeof(uint32_t) : 0;
+    return type && type == processor->relocation_of_32_bits ? sizeof(uint32_t) : 0;
 }
 
 static void relocate(struct elf_file *file, const struct elf_section *table, char *bytes, size_t size)

@@ -102,8 +102,7 @@ static bool is_in_use(const struct probe_registry *registry, const struct probe 
 static bool claim_name(struct intern_table *claimed, const struct probe *probe)
 {
     AUTO_FREE char *name = xasprintf("%s/%s", probe->group, probe->event);
-    size_t count = claimed->values.count;
-    return intern(claimed, name, strlen(name)) == count;
+    return intern_is_new(claimed, name, strlen(name));
 }
 
 /* Equal for the probes that can be one event, for the caller to free. */

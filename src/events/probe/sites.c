@@ -8,6 +8,7 @@
 #include "events/probe/boundary.h"
 #include "events/probe/entries.h"
 #include "events/probe/lines.h"
+#include "events/probe/source_text.h"
 
 static int compare_sites(const void *left, const void *right)
 {

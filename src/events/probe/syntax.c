@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <limits.h>
 
-#include "base/output.h"
 #include "base/text.h"
 #include "events/probe/names.h"
 

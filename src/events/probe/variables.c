@@ -5,7 +5,7 @@
 #include "events/probe/dwarf_types.h"
 #include "events/probe/lines.h"
 #include "events/probe/locations.h"
-#include "events/probe/registers.h"
+#include "events/probe/processor.h"
 
 enum {
     DEEPEST_NAMESPACE = 16

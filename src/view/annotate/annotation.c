@@ -1,10 +1,9 @@
 #include "view/annotate/annotation.h"
 
-#include <inttypes.h>
-
-#include "base/output.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "view/annotate/bpf.h"
+#include "view/annotate/instruction_text.h"
 #include "view/annotate/python.h"
 #include "view/annotate/source.h"
 
@@ -28,74 +27,9 @@ static struct error *explain_absence(const struct module *module)
 /* The number of the instruction that holds the address, which must not lie before the first. */
 static size_t instruction_holding(const struct annotation *annotation, uint64_t address)
 {
-    size_t low = 0, high = annotation->disassembly.instructions.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (annotation->disassembly.instructions.items[middle].address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static bool holds(const struct annotation *annotation, uint64_t address)
-{
-    return address - annotation->start < annotation->function->size;
-}
-
-/* Puts a variable's name in place of "0x2e55(%rip)". */
-static void write_data_operands(const struct instruction *instruction, struct output *text)
-{
-    const char *operands = instruction->operands, *base = strstr(operands, "(%rip)");
-    if (!base || !instruction->target_name) {
-        output_text(text, operands);
-        if (instruction->target_name)
-            output_printf(text, "  # %s", instruction->target_name);
-        return;
-    }
-    const char *start = base;
-    while (start > operands && !strchr(",*: ", start[-1]))
-        start--;
-    output_printf(text, "%.*s%s%s", (int)(start - operands), operands, instruction->target_name,
-                  base + strlen("(%rip)"));
-}
-
-/* What an arm64 branch tests stays before its target. */
-static void write_target(const struct annotation *annotation, const struct instruction *instruction,
-                         struct output *text)
-{
-    const char *blank = strrchr(instruction->operands, ' ');
-    output_bytes(text, instruction->operands, blank ? (size_t)(blank + 1 - instruction->operands) : 0);
-    if (instruction->flow == FLOW_JUMP && holds(annotation, instruction->target))
-        output_hex(text, instruction->target - annotation->start, 0);
-    else if (instruction->target_name)
-        output_text(text, instruction->target_name);
-    else
-        output_printf(text, "0x%" PRIx64, instruction->target);
-}
-
-static const char *short_text(struct annotation *annotation, const struct instruction *instruction, int width)
-{
-    if (text_starts_with(instruction->mnemonic, "nop") || strstr(instruction->mnemonic, " nop"))
-        return "nop";
-    if (!*instruction->operands)
-        return instruction->mnemonic;
-    CLEANUP(output_free) struct output text = {0};
-    output_printf(&text, "%-*s ", width, instruction->mnemonic);
-    if (instruction->has_target)
-        write_target(annotation, instruction, &text);
-    else
-        write_data_operands(instruction, &text);
-    return arena_copy(&annotation->arena, text.data, text.size);
-}
-
-static int mnemonic_width(const struct annotation *annotation)
-{
-    size_t width = 0;
-    vec_foreach (instruction, &annotation->disassembly.instructions)
-        width = max_u64(width, strcspn(instruction->mnemonic, " "));
-    return (int)width;
+    const struct instruction *instructions = annotation->disassembly.instructions.items;
+    size_t begun = PARTITION_POINT(i, annotation->disassembly.instructions.count, instructions[i].address <= address);
+    return begun ? begun - 1 : 0;
 }
 
 /* A jump into the middle of an instruction, as past a lock prefix, counts as one to that instruction. */
@@ -103,7 +37,7 @@ static void link_jumps(struct annotation *annotation, const size_t *line_of_inst
 {
     vec_foreach (line, &annotation->lines) {
         const struct instruction *jump = line->instruction;
-        if (jump && jump->flow == FLOW_JUMP && jump->has_target && holds(annotation, jump->target)) {
+        if (jump && jump->flow == FLOW_JUMP && jump->has_target && annotation_holds(annotation, jump->target)) {
             line->jump_line = line_of_instruction[instruction_holding(annotation, jump->target)];
             annotation->lines.items[line->jump_line].jump_sources++;
         }
@@ -115,12 +49,12 @@ static void make_lines(struct annotation *annotation, const struct annotation_op
     size_t count = annotation->disassembly.instructions.count;
     AUTO_FREE size_t *line_of_instruction = xcalloc(count, sizeof *line_of_instruction);
     struct source_weaver weaver = {annotation, options};
-    int width = mnemonic_width(annotation);
+    int width = instruction_mnemonic_width(annotation);
     for (size_t i = 0; i < count; i++) {
         const struct instruction *instruction = &annotation->disassembly.instructions.items[i];
         struct annotation_line line = {
             .kind = LINE_INSTRUCTION,
-            .text = short_text(annotation, instruction, width),
+            .text = instruction_short_text(annotation, instruction, width),
             .instruction = instruction,
             .offset = instruction->address - annotation->start,
             .jump_line = NO_LINE,

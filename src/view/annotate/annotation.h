@@ -84,8 +84,7 @@ struct annotation {
     VEC(struct annotation_column) columns;
     VEC(struct hits) sums;   /* of the function, for each column */
     VEC(const char *) notes; /* a line each: why source is absent or not to be trusted, and what to do */
-    bool has_source;
-    bool is_python; /* see view/annotate/python.h */
+    bool is_python;          /* see view/annotate/python.h */
 
     /* Private. */
     struct binary *binary;
@@ -119,3 +118,9 @@ bool annotation_has_samples(const struct annotation *annotation, const struct an
 
 /* As --percent-type spells it. */
 const char *percent_type_name(enum percent_type type);
+
+/* Whether that address of the binary lies in the function. */
+static inline bool annotation_holds(const struct annotation *annotation, uint64_t address)
+{
+    return address - annotation->start < annotation->function->size;
+}

@@ -1,9 +1,9 @@
 #include "view/annotate/hot_list.h"
 
+#include "base/disarmed.h"
 #include "base/output.h"
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "base/text.h"
 #include "profile/aggregate.h"
 #include "view/report/figure.h"
 
@@ -56,9 +56,7 @@ static void entitle(struct hot_list *list, struct hot_section *section)
     vec_foreach (column, &section->columns)
         output_printf(&text, "%s%s", column == section->columns.items ? "" : ", ", column->name);
     output_text(&text, is_group ? " }" : "");
-    char *title = arena_strdup(&list->arena, output_string(&text));
-    text_disarm(title);
-    section->title = title;
+    section->title = text_disarmed(arena_strdup(&list->arena, output_string(&text)));
 }
 
 static void seat_events(const struct collector *collector, struct seat *seats)
@@ -240,6 +238,5 @@ struct annotation_weights hot_section_weights(const struct hot_section *section)
 
 double hot_function_percent(const struct hot_function *hot)
 {
-    uint64_t total = hot->section->columns.items[0].total.period;
-    return total ? 100.0 * (double)hot->period / (double)total : 0;
+    return percent_of(hot->period, hot->section->columns.items[0].total.period);
 }

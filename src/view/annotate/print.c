@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "view/annotate/line_summary.h"
 #include "view/annotate/python.h"
 #include "view/report/color.h"
@@ -33,17 +32,7 @@ static int hex_digits(uint64_t value)
     return digits;
 }
 
-static const char *shown_path(const struct page *page, const char *path)
-{
-    return page->style->shows_full_paths ? path : text_base_name(path);
-}
-
-static const char *figure_title(const struct annotation_style *style)
-{
-    return style->shows_period ? "Period" : style->shows_samples ? "Samples" : "Percent";
-}
-
-static double percent_of(const struct page *page, const struct annotation_line *line, size_t column)
+static double share_of_line(const struct page *page, const struct annotation_line *line, size_t column)
 {
     return annotation_percent(page->annotation, line, column, page->style->percent_type);
 }
@@ -51,14 +40,14 @@ static double percent_of(const struct page *page, const struct annotation_line *
 static bool is_notable(const struct page *page, const struct annotation_line *line)
 {
     for (size_t column = 0; column < page->annotation->columns.count; column++)
-        if (percent_of(page, line, column) > NOTABLE_PERCENT)
+        if (share_of_line(page, line, column) > NOTABLE_PERCENT)
             return true;
     return false;
 }
 
 static void print_figure(struct page *page, const struct annotation_line *line, size_t column, bool as_percent)
 {
-    double percent = percent_of(page, line, column);
+    double percent = share_of_line(page, line, column);
     bool is_colored = page->is_colored && color_begin(percent, &page->text);
     if (as_percent || !(page->style->shows_period || page->style->shows_samples))
         output_printf(&page->text, "%*.2f", FIGURE_WIDTH - 1, percent);
@@ -86,7 +75,8 @@ static void print_summary(struct page *page)
     vec_foreach (line, &summary.lines) {
         if (is_notable(page, line)) {
             print_figures(page, line, true);
-            output_printf(&page->text, " %s:%" PRIu32 "\n", shown_path(page, line->file), line->line_number);
+            output_printf(&page->text, " %s:%" PRIu32 "\n", annotation_shown_path(page->style, line->file),
+                          line->line_number);
         }
     }
 }
@@ -109,7 +99,7 @@ static void print_location(struct page *page, const struct annotation_line *line
     if (!page->style->shows_locations || !line->file || !is_notable(page, line) ||
         (last && last->file == line->file && last->line_number == line->line_number))
         return;
-    output_printf(&page->text, " // %s:%" PRIu32, shown_path(page, line->file), line->line_number);
+    output_printf(&page->text, " // %s:%" PRIu32, annotation_shown_path(page->style, line->file), line->line_number);
     page->located = line;
 }
 
@@ -119,8 +109,8 @@ static void print_full_heading(struct page *page, const struct hot_section *sect
     struct output *text = &page->text;
     size_t start = text->size;
     output_printf(text, " %-*s|\tSource code & Disassembly of %s for %s (%" PRIu64 " samples, ", page->figures_width,
-                  figure_title(page->style), shown_path(page, annotation->path), section->title,
-                  annotation->sums.items[0].samples);
+                  annotation_figure_title(page->style), annotation_shown_path(page->style, annotation->path),
+                  section->title, annotation->sums.items[0].samples);
     print_percent_type(page);
     output_text(text, ")\n");
     output_repeat(text, '-', (long)(text->size - start) + 4);
@@ -170,7 +160,7 @@ static void print_compact_heading(struct page *page, const struct hot_section *s
     output_printf(text, "Event count (approx.): %" PRIu64 ", [", total.period);
     print_percent_type(page);
     output_printf(text, "]\n%s() %s\n%-*s0x%" PRIx64 " <%s>:\n", annotation->function->name, annotation->path,
-                  page->figures_width + label_width(page), figure_title(page->style), annotation->start,
+                  page->figures_width + label_width(page), annotation_figure_title(page->style), annotation->start,
                   annotation->function->name);
 }
 

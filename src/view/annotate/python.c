@@ -8,18 +8,12 @@
 typedef VEC(const char *) text_list;
 typedef VEC(uint64_t) number_list;
 
-static void add_note(struct annotation *annotation, char *text)
-{
-    vec_push(&annotation->notes, source_printable(&annotation->arena, text));
-    free(text);
-}
-
 /* For the caller to free. NULL unless it can be the text that was recorded. */
 static char *read_source(struct annotation *annotation, const struct annotation_options *options)
 {
     const struct module *module = annotation->function->module;
     if (module->path[0] == '<') {
-        add_note(annotation, xasprintf("the code of %s came from no file, so there is no source", module->path));
+        source_add_note(annotation, "the code of %s came from no file, so there is no source", module->path);
         return NULL;
     }
     const char *path = source_relocated(&annotation->arena, options, module->identity.path);
@@ -29,19 +23,18 @@ static char *read_source(struct annotation *annotation, const struct annotation_
     CLEANUP(error_freep)
     struct error *error = problem ? NULL : path_read_untrusted(path, PYTHON_SOURCE_LIMIT, &content, &size);
     if (problem || error) {
-        add_note(annotation,
-                 xasprintf("cannot read the source '%s': %s; if it has moved, use --prefix and --prefix-strip", path,
-                           problem ? problem : error->message));
+        source_add_note(annotation, "cannot read the source '%s': %s; if it has moved, use --prefix and --prefix-strip",
+                        path, problem ? problem : error->message);
         return NULL;
     }
     if (!module->source_digest) {
-        add_note(annotation,
-                 xasprintf("the recorder could not read '%s': if it has changed, its lines do not match", path));
+        source_add_note(annotation, "the recorder could not read '%s': if it has changed, its lines do not match",
+                        path);
     } else if (module->source_digest != python_source_digest(content, size)) {
-        add_note(annotation,
-                 xasprintf("the source '%s' has changed since the recording, so only line numbers are shown; "
-                           "--prefix and --prefix-strip can name the recorded version",
-                           path));
+        source_add_note(annotation,
+                        "the source '%s' has changed since the recording, so only line numbers are shown; "
+                        "--prefix and --prefix-strip can name the recorded version",
+                        path);
         return NULL;
     }
     return TAKE(content);
@@ -115,7 +108,6 @@ void python_annotation_make_lines(struct annotation *annotation, const struct an
     AUTO_VEC number_list numbers = {0};
     split_lines(content, &texts);
     choose_lines(annotation, &texts, weights, &numbers);
-    annotation->has_source = texts.count;
     vec_foreach (number, &numbers) {
         if (number > numbers.items && number[-1] == *number)
             continue;

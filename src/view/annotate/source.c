@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/disarmed.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -31,8 +32,7 @@ const char *source_printable(struct arena *arena, const char *text)
     char *copy = arena_copy(arena, text, strnlen(text, LONGEST_LINE));
     for (char *tab = copy; (tab = strchr(tab, '\t'));)
         *tab = ' ';
-    text_disarm(copy);
-    return copy;
+    return text_disarmed(copy);
 }
 
 const char *source_relocated(struct arena *arena, const struct annotation_options *options, const char *path)
@@ -87,12 +87,6 @@ static void add_line(struct annotation *annotation, enum line_kind kind, const c
 {
     vec_push(&annotation->lines, (struct annotation_line){kind, source_printable(&annotation->arena, text), place.file,
                                                           place.line, .jump_line = NO_LINE});
-    annotation->has_source = true;
-}
-
-static bool is_same_function(const char *a, const char *b)
-{
-    return a && b ? text_equals(a, b) : a == b;
 }
 
 /* Of what comes before a C++ function's parameters. A Go method has brackets too, but a dot follows them. */
@@ -165,7 +159,8 @@ void source_weaver_introduce(struct source_weaver *weaver, struct annotation_lin
     instruction->file = place.file;
     instruction->line_number = place.line;
 
-    bool has_moved = place.file != weaver->shown.file || !is_same_function(place.function, weaver->shown.function);
+    bool has_moved =
+        place.file != weaver->shown.file || !text_equals_or_both_null(place.function, weaver->shown.function);
     if (!has_moved && place.line == weaver->shown.line)
         return;
     weaver->shown = place;
@@ -176,7 +171,7 @@ void source_weaver_introduce(struct source_weaver *weaver, struct annotation_lin
         add_line(annotation, LINE_SOURCE, text + strspn(text, " \t"), place);
 }
 
-static void PRINTF_LIKE(2, 3) add_note(struct annotation *annotation, const char *format, ...)
+void source_add_note(struct annotation *annotation, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -197,17 +192,20 @@ static void note_absences(const struct source_weaver *weaver)
     if (!first)
         return;
     AUTO_FREE char *rest = others ? xasprintf(" and %zu more", others) : xstrdup("");
-    add_note(weaver->annotation, "cannot read the source '%s'%s: %s; if it has moved, use --prefix and --prefix-strip",
-             first->path, rest, first->problem);
+    source_add_note(weaver->annotation,
+                    "cannot read the source '%s'%s: %s; if it has moved, use --prefix and --prefix-strip", first->path,
+                    rest, first->problem);
 }
 
 static void note_change(struct annotation *annotation, const struct source_file *file)
 {
     if (file->is_too_short)
-        add_note(annotation, "the source '%s' has changed: it lacks lines that the binary was built from", file->path);
+        source_add_note(annotation, "the source '%s' has changed: it lacks lines that the binary was built from",
+                        file->path);
     else if (file->is_newer)
-        add_note(annotation, "the source '%s' is newer than the binary: if it has changed, its lines do not match",
-                 file->path);
+        source_add_note(annotation,
+                        "the source '%s' is newer than the binary: if it has changed, its lines do not match",
+                        file->path);
 }
 
 void source_weaver_finish(struct source_weaver *weaver)
@@ -215,12 +213,12 @@ void source_weaver_finish(struct source_weaver *weaver)
     struct annotation *annotation = weaver->annotation;
     bool misses_source = !weaver->shown.file && !weaver->options->without_source;
     if (misses_source && is_kernel_module(annotation))
-        add_note(annotation, "sear cannot show the source of kernel modules");
+        source_add_note(annotation, "sear cannot show the source of kernel modules");
     else if (misses_source && annotation->bpf_program)
-        add_note(annotation, "the program was loaded without BTF: for source, build it with -g");
+        source_add_note(annotation, "the program was loaded without BTF: for source, build it with -g");
     else if (misses_source)
-        add_note(annotation, "no line table in '%s': for source, build with -g or install its debug package",
-                 annotation->path);
+        source_add_note(annotation, "no line table in '%s': for source, build with -g or install its debug package",
+                        annotation->path);
     vec_foreach (file, &weaver->files)
         note_change(annotation, file);
     note_absences(weaver);

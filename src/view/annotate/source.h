@@ -28,6 +28,8 @@ void source_weaver_finish(struct source_weaver *weaver);
 /* A copy that is fit for a line of an annotation. */
 const char *source_printable(struct arena *arena, const char *text);
 
+void source_add_note(struct annotation *annotation, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Where the options say that a recorded path lies. */
 const char *source_relocated(struct arena *arena, const struct annotation_options *options, const char *path);
 

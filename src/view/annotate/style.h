@@ -1,6 +1,7 @@
 /* How an annotation is shown, in text or on a screen. A zeroed one gives the defaults. */
 #pragma once
 
+#include "base/text.h"
 #include "view/annotate/annotation.h"
 
 struct annotation_style {
@@ -11,3 +12,13 @@ struct annotation_style {
     bool shows_locations;             /* FILE:LINE beside the instructions */
     bool shows_full_paths;
 };
+
+static inline const char *annotation_figure_title(const struct annotation_style *style)
+{
+    return style->shows_period ? "Period" : style->shows_samples ? "Samples" : "Percent";
+}
+
+static inline const char *annotation_shown_path(const struct annotation_style *style, const char *path)
+{
+    return style->shows_full_paths ? path : text_base_name(path);
+}

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/sort.h"
 #include "view/diff/slice.h"
 
 enum {
@@ -75,21 +74,21 @@ static void find_runs(struct batching *batching, const portion_list *portions)
     list_processes(portions, &runs);
     if (!keep_runs(&runs))
         return;
-    batching->layout = (struct batch_layout){min_u64(runs.count, BATCH_COUNT), .are_runs = true};
+    batching->count = min_u64(runs.count, BATCH_COUNT);
     for (size_t i = 0; i < runs.count; i++)
-        map_set_number(&batching->batch_by_pid, runs.items[i].pid, i * batching->layout.count / runs.count + 1);
+        map_set_number(&batching->batch_by_pid, runs.items[i].pid, i * batching->count / runs.count + 1);
 }
 
 void batching_init(struct batching *batching, const portion_list *portions)
 {
     double *starts = xcalloc(SLICE_COUNT + 1, sizeof *starts);
-    *batching = (struct batching){{BATCH_COUNT}, starts};
+    *batching = (struct batching){BATCH_COUNT, starts};
     find_runs(batching, portions);
     vec_foreach (portion, portions)
         starts[portion->slice + 1] += (double)portion->samples;
     for (size_t slice = 0; slice < SLICE_COUNT; slice++)
         starts[slice + 1] += starts[slice];
-    double scale = (double)batching->layout.count / (starts[SLICE_COUNT] + 1);
+    double scale = (double)batching->count / (starts[SLICE_COUNT] + 1);
     for (size_t slice = 0; slice <= SLICE_COUNT; slice++)
         starts[slice] *= scale;
 }

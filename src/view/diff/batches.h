@@ -7,7 +7,7 @@
 #include "view/diff/series.h"
 
 struct batching {
-    struct batch_layout layout;
+    size_t count;            /* at most BATCH_COUNT */
     double *slice_starts;    /* where among the batches each slice begins, and then where the last one ends */
     struct map batch_by_pid; /* of the runs; plus one */
 };

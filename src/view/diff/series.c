@@ -61,17 +61,17 @@ static double residual(struct proportion side, size_t batch)
 static double batch_variance(struct proportion side)
 {
     double sum = 0;
-    for (size_t i = 0; i < side.layout.count; i++)
+    for (size_t i = 0; i < side.batch_count; i++)
         sum += square(residual(side, i));
-    return sum * (double)side.layout.count / (double)(side.layout.count - 1);
+    return sum * (double)side.batch_count / (double)(side.batch_count - 1);
 }
 
 /* The variance of what lasts from one batch into the next, as a busy neighbour does. It does not average out, since
  * a whole run may fall into one spell. Twice what sampling alone would put into the estimate is taken off. */
 static double wander(struct proportion side)
 {
-    double sum = 0, count = (double)side.layout.count;
-    for (size_t i = 1; i < side.layout.count; i++)
+    double sum = 0, count = (double)side.batch_count;
+    for (size_t i = 1; i < side.batch_count; i++)
         sum += residual(side, i - 1) * residual(side, i);
     return UNSEEN_WANDER * fmax(count * sum - 2 * sqrt(count) * sampling_variance(side, share_of(side)), 0);
 }
@@ -80,8 +80,8 @@ static double wander(struct proportion side)
 static bool is_phase(struct proportion side)
 {
     size_t absences = 0;
-    for (size_t i = 0; i < side.layout.count; i++)
-        absences += 10 * side.part->batches[i] * (double)side.layout.count < side.part->weight;
+    for (size_t i = 0; i < side.batch_count; i++)
+        absences += 10 * side.part->batches[i] * (double)side.batch_count < side.part->weight;
     return absences >= BATCH_COUNT / 8;
 }
 

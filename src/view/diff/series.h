@@ -8,11 +8,6 @@ enum {
     BATCH_COUNT = 16
 };
 
-struct batch_layout {
-    size_t count;  /* at most BATCH_COUNT */
-    bool are_runs; /* of one command, and not stretches of time */
-};
-
 struct series {
     double weight, samples;
     double squares;             /* of the samples' weights: uneven ones tell less than their number says */
@@ -25,7 +20,7 @@ void series_add(struct series *sum, const struct series *more, int sign);
 /* Some code, and the other code that it is measured against. */
 struct proportion {
     const struct series *part, *rest;
-    struct batch_layout layout;
+    size_t batch_count; /* at most BATCH_COUNT */
 };
 
 /* How the part's share of both moved from one recording to another. */

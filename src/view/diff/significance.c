@@ -51,7 +51,7 @@ struct judge {
     struct trial_row *rows;
     struct trial_row whole;
     VEC(struct sort_item) suspects; /* the heaviest first */
-    struct batch_layout layouts[SIDES];
+    size_t batch_counts[SIDES];
     double drift;
     double sampling_limit, overall_limit; /* in standard deviations */
 };
@@ -68,7 +68,7 @@ static void gather_side(struct judge *judge, const portion_list *portions, size_
 {
     CLEANUP(batching_free) struct batching batching;
     batching_init(&batching, portions);
-    judge->layouts[side] = batching.layout;
+    judge->batch_counts[side] = batching.count;
     vec_foreach (portion, portions)
         batching_add(&batching, portion, &judge->rows[portion->row].all[side]);
     for (size_t i = judge->evidence->row_count; i-- > 0;) {
@@ -98,7 +98,7 @@ static void list_suspects(struct judge *judge)
         simultaneous_probability(SIGNIFICANCE_RISK, judge->suspects.count * judge->evidence->comparisons);
     judge->sampling_limit = normal_quantile(probability);
     judge->overall_limit =
-        student_quantile(probability, (double)(judge->layouts[BEFORE].count + judge->layouts[AFTER].count - SIDES));
+        student_quantile(probability, (double)(judge->batch_counts[BEFORE] + judge->batch_counts[AFTER] - SIDES));
     judge->suspects.count = min_u64(judge->suspects.count, MAX_SUSPECTS);
 }
 
@@ -139,8 +139,8 @@ static struct shift measure(const struct judge *judge, const struct trial_row *r
         series_add(&rest[side], &overlap[side], -1);
     double measured = part[BEFORE].weight + rest[BEFORE].weight;
     struct drift drift = {judge->drift, background * judge->whole.all[BEFORE].weight / fmax(measured, 1)};
-    return shift_between((struct proportion){&part[BEFORE], &rest[BEFORE], judge->layouts[BEFORE]},
-                         (struct proportion){&part[AFTER], &rest[AFTER], judge->layouts[AFTER]}, drift);
+    return shift_between((struct proportion){&part[BEFORE], &rest[BEFORE], judge->batch_counts[BEFORE]},
+                         (struct proportion){&part[AFTER], &rest[AFTER], judge->batch_counts[AFTER]}, drift);
 }
 
 static double margin_of(const struct judge *judge, struct shift shift)

@@ -147,23 +147,25 @@ static bool is_named_on_one_side(const struct diff_row *row, size_t side)
     return row->values[side].is_present != row->values[0].is_present && row->site->function && row->site->module;
 }
 
+static uint64_t hash_of_name(const struct diff_row *row)
+{
+    return hash_bytes(row->site->function->name, strlen(row->site->function->name));
+}
+
 /* A function whose file has another name now is neither gone nor new. */
 static void excuse_renamed(struct diff_table *table, size_t side)
 {
     CLEANUP(map_free) struct map gone_by_name = {0};
-    for (int seeks_new = 0; seeks_new <= 1; seeks_new++) {
-        vec_foreach (row, &table->rows) {
-            if (!is_named_on_one_side(row, side) || row->values[side].is_present != seeks_new)
-                continue;
-            uint64_t name = hash_bytes(row->site->function->name, strlen(row->site->function->name));
-            struct diff_row *gone = map_get(&gone_by_name, name).pointer;
-            if (!seeks_new) {
-                map_set_pointer(&gone_by_name, name, row);
-            } else if (gone && !text_equals(gone->site->module->name, row->site->module->name)) {
-                table->has_renamed_file |= percent_of(row->values[side].weight, table->sides.items[side].total) >= 1;
-                gone->values[side].judgement.verdict = row->values[side].judgement.verdict = VERDICT_UNMATCHED;
-            }
-        }
+    vec_foreach (row, &table->rows)
+        if (is_named_on_one_side(row, side) && !row->values[side].is_present)
+            map_set_pointer(&gone_by_name, hash_of_name(row), row);
+    vec_foreach (row, &table->rows) {
+        bool is_new = is_named_on_one_side(row, side) && row->values[side].is_present;
+        struct diff_row *gone = is_new ? map_get(&gone_by_name, hash_of_name(row)).pointer : NULL;
+        if (!gone || text_equals(gone->site->module->name, row->site->module->name))
+            continue;
+        table->has_renamed_file |= percent_of(row->values[side].weight, table->sides.items[side].total) >= 1;
+        gone->values[side].judgement.verdict = row->values[side].judgement.verdict = VERDICT_UNMATCHED;
     }
 }
 

@@ -50,10 +50,11 @@ struct diff_table {
     VEC(struct diff_row) rows;   /* ranked */
     uint64_t shown_baseline;     /* what the percentages in the baseline's column are of */
 
+    bool has_renamed_file; /* whose functions matter */
+
     /* Private. */
     struct intern_table identities;
     struct arena values;
-    bool has_renamed_file; /* whose functions matter */
 };
 
 /* Makes a finished plan keep slices of time apart. */

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fnmatch.h>
 
+#include "base/disarmed.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -110,8 +111,8 @@ static const char *without_usr(const char *path)
 /* A list is called PACKAGE.list or PACKAGE:ARCHITECTURE.list. */
 static const char *debug_package_of_list(struct arena *arena, const char *list)
 {
-    AUTO_FREE char *package = xstrndup(list, min_u64(strcspn(list, ":"), strlen(list) - strlen(".list")));
-    text_disarm(package);
+    AUTO_FREE char *package =
+        text_disarmed(xstrndup(list, min_u64(strcspn(list, ":"), strlen(list) - strlen(".list"))));
     return debug_package_of(arena, package);
 }
 

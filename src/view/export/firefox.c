@@ -210,18 +210,13 @@ static void write_samples(struct tables *tables, const struct thread_run *run, s
     output_text(out, "]}");
 }
 
-static const char *name_of(const struct stack_thread *thread)
-{
-    return thread->name ? thread->name : "all";
-}
-
 /* After the thread that leads it, if that was sampled. */
 static const char *process_name(const struct thread_runs *threads, const struct stack_thread *thread)
 {
     vec_foreach (run, &threads->runs)
         if (thread->pid && run->thread->tid == thread->pid)
-            return name_of(run->thread);
-    return name_of(thread);
+            return stack_thread_title(run->thread);
+    return stack_thread_title(thread);
 }
 
 static void write_thread(const struct stack_set *set, const struct thread_run *run, const char *process,
@@ -229,7 +224,7 @@ static void write_thread(const struct stack_set *set, const struct thread_run *r
 {
     const struct stack_thread *thread = run->thread;
     output_text(out, "{\"name\":");
-    output_json_string(out, name_of(thread));
+    output_json_string(out, stack_thread_title(thread));
     output_text(out, ",\"processName\":");
     output_json_string(out, process);
     output_printf(out, ",\"pid\":\"%d\",\"tid\":%d,\"isMainThread\":%s", thread->pid, thread->tid,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/disarmed.h"
 #include "base/text.h"
 #include "perfdata/python_mark.h"
 #include "view/export/pprof_file.h"
@@ -61,8 +62,7 @@ static void importer_free(struct importer *importer)
 static void read_strings(struct importer *importer)
 {
     vec_foreach (entry, &importer->file.tables[PPROF_STRING].entries) {
-        AUTO_FREE char *text = xstrndup((const char *)entry->at, cursor_left(entry));
-        text_disarm(text);
+        AUTO_FREE char *text = text_disarmed(xstrndup((const char *)entry->at, cursor_left(entry)));
         vec_push(&importer->strings, *text ? stack_set_string(importer->set, text) : NULL);
     }
 }

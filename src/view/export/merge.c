@@ -1,6 +1,7 @@
 #include "view/export/merge.h"
 
 #include "base/text.h"
+#include "events/modifiers.h"
 
 #define DROPPED UINT32_MAX
 
@@ -61,7 +62,7 @@ struct error *stack_set_choose_measure(struct stack_set *set, const struct flame
 static size_t length_without_modifiers(const char *event)
 {
     const char *colon = strrchr(event, ':');
-    return colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWeb")] ? (size_t)(colon - event) : strlen(event);
+    return colon && !colon[1 + strspn(colon + 1, MODIFIER_LETTERS "b")] ? (size_t)(colon - event) : strlen(event);
 }
 
 static bool measure_the_same(const struct stack_measure *a, const struct stack_measure *b)
@@ -73,27 +74,41 @@ static bool measure_the_same(const struct stack_measure *a, const struct stack_m
            memcmp(a->event, b->event, length) == 0;
 }
 
+static bool have_one_name(const struct stack_measure *a, const struct stack_measure *b)
+{
+    return a->event && b->event && text_equals(a->event, b->event);
+}
+
+/* The first measure of the set that is free and suits, or DROPPED. */
+static uint32_t take_partner(const struct stack_set *set, const struct stack_measure *theirs, bool needs_name,
+                             bool *is_taken)
+{
+    for (uint32_t i = 0; i < set->measures.count; i++) {
+        const struct stack_measure *ours = &set->measures.items[i];
+        if (!is_taken[i] && measure_the_same(ours, theirs) && (!needs_name || have_one_name(ours, theirs))) {
+            is_taken[i] = true;
+            return i;
+        }
+    }
+    return DROPPED;
+}
+
 /* Pairs the measures off, equal names first. False if any is left over. */
 static bool pair_measures(const struct stack_set *set, const struct stack_set *other, uint32_t *measures)
 {
-    size_t count = set->measures.count, paired = 0;
+    size_t count = set->measures.count;
     if (count != other->measures.count)
         return false;
     AUTO_FREE bool *is_taken = xcalloc(count, sizeof *is_taken);
-    memset(measures, 0xff, count * sizeof *measures);
-    for (int is_lenient = 0; is_lenient <= 1; is_lenient++)
-        for (size_t i = 0; i < count; i++)
-            for (uint32_t j = 0; j < count && measures[i] == DROPPED; j++) {
-                const struct stack_measure *ours = &set->measures.items[j], *theirs = &other->measures.items[i];
-                if (is_taken[j] || !measure_the_same(ours, theirs))
-                    continue;
-                if (is_lenient || (ours->event && theirs->event && text_equals(ours->event, theirs->event))) {
-                    measures[i] = j;
-                    is_taken[j] = true;
-                    paired++;
-                }
-            }
-    return paired == count;
+    for (size_t i = 0; i < count; i++)
+        measures[i] = take_partner(set, &other->measures.items[i], true, is_taken);
+    for (size_t i = 0; i < count; i++) {
+        if (measures[i] == DROPPED)
+            measures[i] = take_partner(set, &other->measures.items[i], false, is_taken);
+        if (measures[i] == DROPPED)
+            return false;
+    }
+    return true;
 }
 
 static const char *describe(const struct stack_set *set, struct output *out)

@@ -1,5 +1,6 @@
 #include "view/export/pprof.h"
 
+#include "base/leb128.h"
 #include "base/utf8.h"
 #include "view/export/pprof_fields.h"
 #include "view/export/protobuf.h"
@@ -55,10 +56,7 @@ static void write_string(struct writer *writer, struct interned string)
 
 static const char *type_name(const struct stack_set *set, const struct stack_measure *measure)
 {
-    const struct stack_measure *first_clock = set->measures.items;
-    while (first_clock < measure && !stack_measure_is_cpu(first_clock))
-        first_clock++;
-    if (first_clock == measure && stack_measure_is_cpu(measure))
+    if (stack_set_is_first_cpu_time(set, measure))
         return PPROF_CPU_TYPE;
     return measure->event ? measure->event : PPROF_UNKNOWN_TYPE;
 }
@@ -101,7 +99,7 @@ static void put_locations(struct writer *writer, const struct summed_stack *stac
         if (stack_set_frame(writer->set, stack->frames[last])->is_inlined && last + 1 < stack->depth)
             continue;
         uint32_t number = intern(&writer->locations, stack->frames + first, (last + 1 - first) * sizeof(uint32_t));
-        protobuf_put_varint(&writer->part, (uint64_t)number + 1);
+        output_uleb128(&writer->part, (uint64_t)number + 1);
         first = last + 1;
     }
     protobuf_put_part(&writer->message, PPROF_SAMPLE_LOCATIONS, &writer->part);
@@ -113,9 +111,9 @@ static void write_sample(struct writer *writer, const struct summed_stack *stack
     put_locations(writer, stack);
     uint64_t scale = flame_scale(&(struct flame_measure){.decimals = set->measures.items[stack->measure].decimals});
     if (writer->has_counts)
-        protobuf_put_varint(&writer->part, min_u64(stack->count, INT64_MAX));
+        output_uleb128(&writer->part, min_u64(stack->count, INT64_MAX));
     for (size_t i = 0; i < set->measures.count; i++)
-        protobuf_put_varint(&writer->part, i == stack->measure ? min_u64(stack->weight / scale, INT64_MAX) : 0);
+        output_uleb128(&writer->part, i == stack->measure ? min_u64(stack->weight / scale, INT64_MAX) : 0);
     protobuf_put_part(&writer->message, PPROF_SAMPLE_VALUES, &writer->part);
 
     const struct stack_thread *thread = stack_set_thread(set, stack->thread);

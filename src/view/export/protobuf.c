@@ -1,4 +1,5 @@
 #include "view/export/protobuf.h"
+#include "base/leb128.h"
 
 enum wire_type {
     WIRE_VARINT = 0,
@@ -11,27 +12,19 @@ enum {
     WIRE_TYPE_BITS = 3
 };
 
-void protobuf_put_varint(struct output *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        output_char(out, (char)(value | 0x80));
-    output_char(out, (char)value);
-}
-
 void protobuf_put_number(struct output *out, unsigned field, uint64_t value)
 {
     if (!value)
         return;
-    protobuf_put_varint(out, field << WIRE_TYPE_BITS | WIRE_VARINT);
-    protobuf_put_varint(out, value);
+    output_uleb128(out, field << WIRE_TYPE_BITS | WIRE_VARINT);
+    output_uleb128(out, value);
 }
 
 void protobuf_put_part(struct output *out, unsigned field, struct output *part)
 {
-    protobuf_put_varint(out, field << WIRE_TYPE_BITS | WIRE_BYTES);
-    protobuf_put_varint(out, part->size);
-    if (part->size)
-        output_bytes(out, part->data, part->size);
+    output_uleb128(out, field << WIRE_TYPE_BITS | WIRE_BYTES);
+    output_uleb128(out, part->size);
+    output_bytes(out, part->data, part->size);
     part->size = 0;
 }
 

@@ -4,8 +4,6 @@
 #include "base/cursor.h"
 #include "base/output.h"
 
-void protobuf_put_varint(struct output *out, uint64_t value);
-
 /* Writes nothing for zero, which is every field's default. */
 void protobuf_put_number(struct output *out, unsigned field, uint64_t value);
 

@@ -63,7 +63,7 @@ static void write_profile(const struct stack_set *set, const struct thread_run *
                           struct output *out)
 {
     const struct stack_measure *measure = set->measures.items;
-    const char *name = run->thread->name ? run->thread->name : "all";
+    const char *name = stack_thread_title(run->thread);
     AUTO_FREE char *with_id = run->thread->tid ? xasprintf("%s (%d)", name, run->thread->tid) : xstrdup(name);
     output_text(out, "{\"type\":\"sampled\",\"name\":");
     output_json_string(out, with_id);

@@ -91,3 +91,11 @@ bool stack_measure_is_cpu(const struct stack_measure *measure)
     return measure->event && stack_measure_is_time(measure) &&
            (flame_event_is(measure->event, "cpu-clock") || flame_event_is(measure->event, "task-clock"));
 }
+
+bool stack_set_is_first_cpu_time(const struct stack_set *set, const struct stack_measure *measure)
+{
+    for (const struct stack_measure *earlier = set->measures.items; earlier < measure; earlier++)
+        if (stack_measure_is_cpu(earlier))
+            return false;
+    return stack_measure_is_cpu(measure);
+}

@@ -98,6 +98,9 @@ static inline bool stack_measure_is_time(const struct stack_measure *measure)
 /* Whether it is time on a CPU. */
 bool stack_measure_is_cpu(const struct stack_measure *measure);
 
+/* Of several measures of the set that are, only the first goes by the usual name of CPU time. */
+bool stack_set_is_first_cpu_time(const struct stack_set *set, const struct stack_measure *measure);
+
 /* How much of its input a set keeps apart. The less, the fewer stacks. */
 struct stack_detail {
     bool all_events; /* unless one is named; otherwise the one measure that a flame graph would show */

@@ -20,5 +20,10 @@ struct thread_runs thread_runs_of(const struct stack_set *set);
 /* Fit for CLEANUP(thread_runs_free). */
 void thread_runs_free(struct thread_runs *threads);
 
+static inline const char *stack_thread_title(const struct stack_thread *thread)
+{
+    return thread->name ? thread->name : "all";
+}
+
 /* As a JSON number. */
 void stack_write_weight(const struct stack_measure *measure, uint64_t weight, struct output *out);

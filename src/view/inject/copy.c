@@ -30,8 +30,7 @@ static void add_build_id(struct recording *header, struct intern_table *seen, co
 {
     char text[BUILD_ID_TEXT_SIZE];
     AUTO_FREE char *key = xasprintf("%s %d %s", build_id_format(&entry->id, text), entry->pid, entry->path);
-    size_t count = seen->values.count;
-    if (intern(seen, key, strlen(key)) == count)
+    if (intern_is_new(seen, key, strlen(key)))
         vec_push(&header->build_ids, *entry);
 }
 

@@ -185,8 +185,7 @@ static bool is_new_marker(struct jitted *jitted, const struct mmap_record *mmap)
     if (!jitdump_is_marker(mmap->path, NULL))
         return false;
     AUTO_FREE char *key = xasprintf("%d %s", mmap->pid, mmap->path);
-    size_t count = jitted->dumps_seen.values.count;
-    return intern(&jitted->dumps_seen, key, strlen(key)) == count;
+    return intern_is_new(&jitted->dumps_seen, key, strlen(key));
 }
 
 static struct error *consider_mapping(const struct search *search, const struct record *record)

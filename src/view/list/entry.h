@@ -25,6 +25,13 @@ struct list_entries {
     struct arena arena;
 };
 
+static inline void list_entries_sort_from(struct list_entries *list, size_t first,
+                                          int (*compare)(const void *, const void *))
+{
+    if (list->entries.count > first)
+        qsort(list->entries.items + first, list->entries.count - first, sizeof(struct list_entry), compare);
+}
+
 /* Fit for CLEANUP(list_entries_free). */
 static inline void list_entries_free(struct list_entries *list)
 {

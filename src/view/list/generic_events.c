@@ -42,12 +42,6 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const struct list_entry *)a)->name, ((const struct list_entry *)b)->name);
 }
 
-static void sort_from(struct list_entries *list, size_t first)
-{
-    if (list->entries.count > first)
-        qsort(list->entries.items + first, list->entries.count - first, sizeof(struct list_entry), compare_names);
-}
-
 /* Of two spellings, the longer comes first. */
 static struct list_entry named_entry(const char *name, const char *alias, const char *type)
 {
@@ -65,12 +59,11 @@ void gather_hardware_events(const struct gathering *gathering)
         if (gathering_wants(gathering, &entry) && opens_on_some_core(gathering, config))
             vec_push(&gathering->list->entries, entry);
     }
-    sort_from(gathering->list, first);
+    list_entries_sort_from(gathering->list, first, compare_names);
 }
 
 void gather_software_events(const struct gathering *gathering)
 {
-    static const char *const tool_events[] = {"duration_time", "user_time", "system_time"};
     size_t first = gathering->list->entries.count;
     for (uint64_t config = 0; software_event(config) && gathering_wants_pmu(gathering, "software"); config++) {
         const char *alias = generic_event_alias(PERF_TYPE_SOFTWARE, config);
@@ -78,9 +71,10 @@ void gather_software_events(const struct gathering *gathering)
         if (gathering_wants(gathering, &entry) && opens(PERF_TYPE_SOFTWARE, config))
             vec_push(&gathering->list->entries, entry);
     }
-    sort_from(gathering->list, first);
-    for (size_t i = 0; i < ARRAY_SIZE(tool_events) && gathering_wants_pmu(gathering, "tool"); i++)
-        gathering_offer(gathering, (struct list_entry){tool_events[i], "Tool event", .topic = "tool"});
+    list_entries_sort_from(gathering->list, first, compare_names);
+    for (enum tool_event tool = TOOL_EVENT_NONE + 1; tool_event_name(tool) && gathering_wants_pmu(gathering, "tool");
+         tool++)
+        gathering_offer(gathering, (struct list_entry){tool_event_name(tool), "Tool event", .topic = "tool"});
 }
 
 static void offer_cache_event(const struct gathering *gathering, const struct pmu *core, uint64_t config)

@@ -1,5 +1,5 @@
+#include "base/disarmed.h"
 #include "base/intern.h"
-#include "base/text.h"
 #include "binary/buildid_cache.h"
 #include "binary/buildid_entries.h"
 #include "binary/sdt.h"
@@ -15,15 +15,12 @@ static void gather_of_file(const struct gathering *gathering, const char *direct
     if (!file)
         return;
     struct arena *arena = &gathering->list->arena;
-    char *description = arena_printf(arena, "In %s", entry->path);
-    text_disarm(description);
+    const char *description = text_disarmed(arena_printf(arena, "In %s", entry->path));
     CLEANUP(intern_free) struct intern_table seen = {0};
     AUTO_VEC sdt_markers markers = sdt_read(file);
     vec_foreach (marker, &markers) {
-        char *name = arena_printf(arena, MARKER_PREFIX "%s:%s", marker->provider, marker->name);
-        text_disarm(name);
-        size_t count = seen.values.count;
-        if (intern(&seen, name, strlen(name)) == count)
+        const char *name = text_disarmed(arena_printf(arena, MARKER_PREFIX "%s:%s", marker->provider, marker->name));
+        if (intern_is_new(&seen, name, strlen(name)))
             gathering_offer(gathering, (struct list_entry){name, "SDT event", .description = description});
     }
 }

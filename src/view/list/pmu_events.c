@@ -66,8 +66,7 @@ static struct error *gather_vendor_events(const struct gathering *gathering, con
 {
     const struct list_sources *sources = gathering->sources;
     struct vendor_events events;
-    unsigned first_cpu = core->cpus ? (unsigned)strtoul(core->cpus, NULL, 10) : 0;
-    TRY(vendor_catalog_events(sources->catalog, core->name, first_cpu, &events));
+    TRY(vendor_catalog_events(sources->catalog, core->name, pmu_first_cpu(core), &events));
     for (const struct vendor_event *event = events.items; event < events.items + events.count; event++) {
         struct list_entry entry = {event->name, PMU_EVENT, .pmu = core->name, .topic = event->topic,
                                    .is_deprecated = event->is_deprecated};
@@ -106,9 +105,7 @@ struct error *gather_pmu_events(const struct gathering *gathering)
     vec_foreach (core, pmu_cores(gathering->sources->pmus))
         if (gathering_wants_pmu(gathering, (*core)->name))
             TRY(gather_vendor_events(gathering, *core));
-    if (list->entries.count > first)
-        qsort(list->entries.items + first, list->entries.count - first, sizeof(struct list_entry),
-              compare_vendor_entries);
+    list_entries_sort_from(list, first, compare_vendor_entries);
     return NULL;
 }
 

@@ -12,8 +12,7 @@ enum {
 /* Starts at the indent, and breaks lines at blanks and after commas. */
 static void print_wrapped(const char *text, size_t width, struct output *out)
 {
-    AUTO_FREE char *copy = xstrdup(text);
-    text_disarm(copy);
+    AUTO_FREE char *copy = text_disarmed(xstrdup(text));
     size_t column = INDENT;
     for (const char *word = copy; *word;) {
         size_t gap = strspn(word, " ");
@@ -36,8 +35,8 @@ static void print_wrapped(const char *text, size_t width, struct output *out)
 
 static void print_name(const struct list_entry *entry, struct output *out)
 {
-    AUTO_FREE char *line = xasprintf("  %s%s%s", entry->name, entry->alias ? " OR " : "", entry->alias ?: "");
-    text_disarm(line);
+    AUTO_FREE char *line =
+        text_disarmed(xasprintf("  %s%s%s", entry->name, entry->alias ? " OR " : "", entry->alias ?: ""));
     output_padded(out, line, entry->topic ? 0 : -TYPE_COLUMN);
     if (!entry->topic)
         output_printf(out, "[%s]", entry->type);

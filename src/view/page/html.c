@@ -1,6 +1,7 @@
 /* Nothing from a profile is in the page as markup: it is all in the payload, which is base64. */
 #include <zlib.h>
 
+#include "base/base64.h"
 #include "view/page/model.h"
 
 static const unsigned char body[] = {
@@ -19,28 +20,14 @@ static const unsigned char script_digest[] = {
 #include "joined.js.sha256.inc"
 };
 
-static void write_base64(struct output *out, const unsigned char *bytes, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = min_u64(size - at, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < count; i++)
-            group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i <= count; i++)
-            output_char(out, digits[group >> (18 - 6 * i) & 63]);
-        output_repeat(out, '=', (long)(3 - count));
-    }
-}
-
 static void write_head(struct output *out)
 {
     output_text(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; base-uri 'none'; "
                      "form-action 'none'; require-trusted-types-for 'script'; script-src 'sha256-");
-    write_base64(out, script_digest, sizeof script_digest);
+    output_base64(out, script_digest, sizeof script_digest);
     output_text(out, "'; style-src 'sha256-");
-    write_base64(out, style_sheet_digest, sizeof style_sheet_digest);
+    output_base64(out, style_sheet_digest, sizeof style_sheet_digest);
     output_text(out, "'\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                      "<title>sear</title>\n<style>");
     output_bytes(out, style_sheet, sizeof style_sheet);
@@ -53,7 +40,7 @@ static void write_packed(const struct output *payload, struct output *out)
     AUTO_FREE unsigned char *packed = xmalloc(size);
     if (compress(packed, &size, (const Bytef *)payload->data, payload->size) != Z_OK)
         out_of_memory();
-    write_base64(out, packed, size);
+    output_base64(out, packed, size);
 }
 
 void page_write(struct page *page, const char *title, struct output *out)

@@ -4,15 +4,14 @@
 #include "view/page/page.h"
 
 enum {
-    PAGE_BUCKET_BITS = 9, /* time is cut into at most this many bits' worth of buckets */
-    PAGE_NO_MODULE = 0
+    PAGE_BUCKET_BITS = 9 /* time is cut into at most this many bits' worth of buckets */
 };
 
 /* A function, a mark or a command. Its number is that of a name in the page's tree. */
 struct page_symbol {
     const char *name;  /* as `report` prints it */
     const char *label; /* for where there is little room; NULL if it is the name */
-    uint32_t module;
+    uint32_t module;   /* 0 for none */
     enum flame_kind kind;
     bool is_guest; /* its own samples count for its caller, as those of inlined code do */
 };
@@ -70,11 +69,12 @@ static inline const struct page_track *page_track(const struct page *page, uint3
     return page->tracks.values.items[number].bytes;
 }
 
-/* Adds the source and instructions of the hottest functions. The table's keys begin with a page_row_key. */
 struct page_row_key {
     struct quality_key sampled;
     const struct frame *leaf;
 };
+
+/* Adds the source and instructions of the hottest functions. The table's keys begin with a page_row_key. */
 void page_add_listings(struct page *page, struct profile *profile, const struct table *table,
                        const struct annotation_options *options);
 

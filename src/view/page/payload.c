@@ -3,14 +3,8 @@
 #include <math.h>
 
 #include "base/json_text.h"
+#include "base/leb128.h"
 #include "view/page/model.h"
-
-static void write_number(struct output *out, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        output_char(out, (char)(number | 0x80));
-    output_char(out, (char)number);
-}
 
 static void open_item(struct output *out, size_t index, const char *opening, const char *text)
 {
@@ -113,13 +107,13 @@ static void write_nodes(const struct page *page, struct output *out)
     AUTO_FREE uint32_t *callee_counts = xcalloc(page->symbols.count, sizeof *callee_counts);
     uint32_t depth = 0;
     for (uint32_t node = flame_tree_next(tree, FLAME_ROOT); node; node = flame_tree_next(tree, node)) {
-        write_number(out, depth + 1 - nodes[node].depth);
+        output_uleb128(out, depth + 1 - nodes[node].depth);
         depth = nodes[node].depth;
         uint32_t caller = nodes[nodes[node].parent].name;
         uint64_t call = (uint64_t)caller << 32 | nodes[node].name, place = map_get(&place_by_call, call).number;
-        write_number(out, place);
+        output_uleb128(out, place);
         if (!place) {
-            write_number(out, nodes[node].name);
+            output_uleb128(out, nodes[node].name);
             map_set_number(&place_by_call, call, ++callee_counts[caller]);
         }
     }
@@ -134,12 +128,12 @@ static void write_cells(const struct page *page, struct output *out)
     vec_foreach (cell, &page->cells) {
         bool same_track = cell->track == last.track, same_node = same_track && cell->node == last.node;
         uint64_t period = last.samples ? last.weight / last.samples : 0;
-        write_number(&columns[0], cell->track - last.track);
-        write_number(&columns[1], cell->node - (same_track ? last.node : 0));
-        write_number(&columns[2], cell->bucket - (same_node ? last.bucket : 0));
-        write_number(&columns[3], cell->samples);
-        write_number(&columns[4],
-                     cell->weight == cell->samples * period ? 0 : min_u64(cell->weight, UINT64_MAX - 1) + 1);
+        output_uleb128(&columns[0], cell->track - last.track);
+        output_uleb128(&columns[1], cell->node - (same_track ? last.node : 0));
+        output_uleb128(&columns[2], cell->bucket - (same_node ? last.bucket : 0));
+        output_uleb128(&columns[3], cell->samples);
+        output_uleb128(&columns[4],
+                       cell->weight == cell->samples * period ? 0 : min_u64(cell->weight, UINT64_MAX - 1) + 1);
         last = *cell;
     }
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
@@ -155,10 +149,10 @@ static void write_changes(const struct page *page, struct output *out)
     do {
         const struct node_change *change = &page->changes.items[node];
         double percent = round(100 * change->judgement.ratio);
-        write_number(out, change->old_total);
-        write_number(out, tint_of(change->judgement));
-        write_number(out, change->judgement.verdict);
-        write_number(out, percent >= 0 && percent < 0x1p53 ? (uint64_t)percent : 0);
+        output_uleb128(out, change->old_total);
+        output_uleb128(out, tint_of(change->judgement));
+        output_uleb128(out, change->judgement.verdict);
+        output_uleb128(out, percent >= 0 && percent < 0x1p53 ? (uint64_t)percent : 0);
     } while ((node = flame_tree_next(page->tree, node)) != FLAME_ROOT);
 }
 

@@ -12,8 +12,7 @@ enum {
 
 static void print_name(struct output *out, const char *name, int width)
 {
-    AUTO_FREE char *copy = xstrdup(name);
-    text_disarm(copy);
+    AUTO_FREE char *copy = text_disarmed(xstrdup(name));
     output_padded(out, copy, width);
 }
 

@@ -1,24 +1,12 @@
 #include "view/stat/tally.h"
 
 #include "base/intern.h"
-
-/* Where the place is, or where it belongs. */
-static size_t search_places(const struct stat_tally *tally, const struct place *place)
-{
-    size_t low = 0;
-    for (size_t high = tally->places.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (stat_place_compare(&tally->places.items[middle]->place, place) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
+#include "base/search.h"
 
 static struct place_tally *find_or_add_place(struct stat_tally *tally, const struct place *place)
 {
-    size_t index = search_places(tally, place);
+    size_t index =
+        PARTITION_POINT(i, tally->places.count, stat_place_compare(&tally->places.items[i]->place, place) < 0);
     size_t later = tally->places.count - index;
     if (later && stat_place_compare(&tally->places.items[index]->place, place) == 0)
         return tally->places.items[index];
@@ -81,8 +69,7 @@ static bool repeats_package(const struct stat_setup *setup, struct intern_table 
         return false;
     struct place die = stat_place_of(STAT_PER_DIE, 0, reading->cpu);
     int64_t key[] = {(int64_t)reading->event, die.path[0], die.path[1]};
-    size_t known = seen->values.count;
-    return intern(seen, key, sizeof key) < known;
+    return !intern_is_new(seen, key, sizeof key);
 }
 
 static void add_to_cell(struct cell *cell, const struct estimate *estimate)

@@ -1,4 +1,4 @@
-#include "store/base64.h"
+#include "base/base64.h"
 
 void output_base64(struct output *out, const void *bytes, size_t size)
 {

@@ -1,7 +1,7 @@
-#include "trace/pt_repeats.h"
+#include "trace/repeats.h"
 
-bool pt_error_is_repeated(struct map *counts, const struct trace_setup *setup, const struct trace_context *context,
-                          const struct record *record)
+bool trace_error_is_repeated(struct map *counts, const struct trace_setup *setup, const struct trace_context *context,
+                             const struct record *record)
 {
     struct cursor in = record_body(record);
     cursor_u32(&in); /* the type */

@@ -5,5 +5,5 @@
 #include "trace/decoder.h"
 
 /* Takes the AUXTRACE_ERROR records of all buffers in their final order. `counts` starts empty. */
-bool pt_error_is_repeated(struct map *counts, const struct trace_setup *setup, const struct trace_context *context,
-                          const struct record *record);
+bool trace_error_is_repeated(struct map *counts, const struct trace_setup *setup, const struct trace_context *context,
+                             const struct record *record);
