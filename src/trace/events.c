@@ -150,3 +150,20 @@ struct error *trace_events_add(struct recording *recording, const struct trace_k
         add_hidden_branches(&common, setup->options, out);
     return NULL;
 }
+
+/* The kernel numbers the events of one recording closely, so only a tool gives ids at that distance. */
+static void adopt_events_of(struct recording *recording, const struct event *traced)
+{
+    for (uint64_t i = 0; i < TRACE_EVENT_COUNT; i++) {
+        const struct event *made = recording_event_by_id(recording, traced->ids.items[0] + ID_DISTANCE + i);
+        if (made && made->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+            recording->events.items[made->index]->attr.exclude_callchain_user = true;
+    }
+}
+
+void trace_events_adopt_injected(struct recording *recording)
+{
+    vec_foreach (event, &recording->events)
+        if ((*event)->attr.type >= PERF_TYPE_MAX && (*event)->ids.count)
+            adopt_events_of(recording, *event);
+}

@@ -24,3 +24,6 @@ struct trace_events {
 
 MUST_USE struct error *trace_events_add(struct recording *recording, const struct trace_kind *kind,
                                         const struct trace_setup *setup, bool has_cpus, struct trace_events *out);
+
+/* Finds the events that `perf inject` made of a trace, and says of their call chains what trace_events_add does. */
+void trace_events_adopt_injected(struct recording *recording);

@@ -246,6 +246,8 @@ struct error *trace_decode_in(struct reader *reader, const struct trace_options 
     if (!stream->kind) {
         if (contents->has_trace)
             name_other_kind(contents->kind, notifier);
+        if (!options->is_for_copy)
+            trace_events_adopt_injected(reader_recording(reader));
         reader_put_back(reader, &contents->blocks);
         return NULL;
     }

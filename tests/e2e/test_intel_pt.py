@@ -97,6 +97,15 @@ def test_flame_and_export_draw_whole_chains_and_not_the_traces_own_events(sear, 
     assert "--itrace=i100ig" in sear.fails("flame", "--itrace=i1000msp")
 
 
+@pytest.mark.parametrize("options", [[], ["--strip"]])
+def test_chains_that_perf_injected_stay_whole(sear, perf, run, options):
+    per_cpu(run).finish("perf.data")
+    perf("inject", "--itrace=i20ig64", *options, "-i", "perf.data", "-o", "injected")
+    stacks = sear("export", "--to", "folded", "-e", "instructions", "-i", "injected").splitlines()
+    assert any(line.startswith("subject;[truncated];main;work;fibonacci;fibonacci ") for line in stacks)
+    assert any(line.startswith("worker;clone3;start_thread;") for line in stacks)
+
+
 def test_report_is_perfs(sear, perf, run):
     per_cpu(run, mtc=True).finish("perf.data")
     command = ["report", "--stdio", "--itrace=i10i", "-n", "--sort", "comm,dso"]
