@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/sort.h"
 #include "tui/dialog.h"
 #include "tui/flame_canvas.h"
+#include "tui/flame_search.h"
 #include "tui/footnote.h"
 
 enum {
@@ -35,12 +35,36 @@ struct screen {
     struct terminal *terminal;
     struct flame_graph *graph;
     struct flame_canvas canvas;
-    VEC(uint32_t) earlier_zooms;
-    struct prompt search;
-    VEC(struct sort_item) found; /* the matching nodes that have no matching ancestor, widest first */
-    uint64_t found_total;
+    struct prompt prompt;
+    struct flame_search search;
     bool shows_one_event;
+
+    /* What the user chose. A live graph may lack those frames for a while, and then the canvas has their ancestors. */
+    struct flame_trail zoom, selection;
+    VEC(struct flame_trail) earlier_zooms;
 };
+
+static void forget_zooms(struct screen *screen)
+{
+    vec_foreach (zoom, &screen->earlier_zooms)
+        flame_trail_free(zoom);
+    vec_free(&screen->earlier_zooms);
+    flame_trail_free(&screen->zoom);
+}
+
+static void screen_free(struct screen *screen)
+{
+    forget_zooms(screen);
+    flame_trail_free(&screen->selection);
+    flame_search_free(&screen->search);
+    flame_canvas_free(&screen->canvas);
+}
+
+static void zoom_to(struct screen *screen, uint32_t node)
+{
+    screen->canvas.zoomed = node;
+    flame_trail_record(&screen->zoom, screen->graph, node);
+}
 
 static const struct flame_node *selection(const struct screen *screen)
 {
@@ -61,7 +85,7 @@ static struct area draw_title(const struct screen *screen)
     if (subject->zoom && *subject->zoom)
         output_printf(&title, ", %s", subject->zoom);
     if (screen->canvas.matches)
-        output_printf(&title, ", %.2f%% match /%s/", share_of(screen, screen->found_total), screen->search.text);
+        output_printf(&title, ", %.2f%% match /%s/", share_of(screen, screen->search.total), screen->prompt.text);
     if (subject->note && *subject->note)
         output_printf(&title, ", %s", subject->note);
     return frame_draw(screen->terminal, output_string(&title));
@@ -104,9 +128,7 @@ static void draw(void *context)
         footnote_draw(screen->terminal, &area, STYLE_WARNING, "Some stacks were cut short: raise --max-stack.");
     if (area.height < 2)
         return;
-    struct pen heading = pen_at(screen->terminal, area, 0);
-    area.y++;
-    area.height--;
+    struct pen heading = pen_take_line(screen->terminal, &area);
     flame_canvas_draw(&screen->canvas, screen->terminal, area);
     draw_heading(screen, &heading);
 }
@@ -119,11 +141,13 @@ static void select_node(struct screen *screen, uint32_t node)
                                        flame_graph_node(screen->graph, canvas->zoomed)->depth);
     uint32_t own = flame_graph_ancestor(screen->graph, node, depth);
     uint32_t shown = flame_graph_ancestor(screen->graph, canvas->zoomed, depth);
+    bool is_in_view = own == shown;
     while (own != shown) {
         own = flame_graph_node(screen->graph, own)->parent;
         shown = flame_graph_node(screen->graph, shown)->parent;
-        canvas->zoomed = shown;
     }
+    if (!is_in_view)
+        zoom_to(screen, shown);
     canvas->selected = node;
 }
 
@@ -158,15 +182,19 @@ static void move_to_sibling(struct screen *screen, bool is_backward)
 
 static void zoom_in(struct screen *screen)
 {
-    if (screen->canvas.zoomed != screen->canvas.selected)
-        vec_push(&screen->earlier_zooms, screen->canvas.zoomed);
-    screen->canvas.zoomed = screen->canvas.selected;
+    if (screen->canvas.zoomed == screen->canvas.selected)
+        return;
+    vec_push(&screen->earlier_zooms, screen->zoom);
+    screen->zoom = (struct flame_trail){0};
+    zoom_to(screen, screen->canvas.selected);
 }
 
 static void zoom_back(struct screen *screen)
 {
-    size_t *count = &screen->earlier_zooms.count;
-    screen->canvas.zoomed = *count ? screen->earlier_zooms.items[--*count] : FLAME_ROOT;
+    flame_trail_free(&screen->zoom);
+    if (screen->earlier_zooms.count)
+        screen->zoom = screen->earlier_zooms.items[--screen->earlier_zooms.count];
+    screen->canvas.zoomed = flame_trail_follow(&screen->zoom, screen->graph);
     select_node(screen, screen->canvas.selected);
 }
 
@@ -179,51 +207,22 @@ static void click(struct screen *screen, struct press press)
         screen->canvas.selected = box->node;
 }
 
-/* Text that is no regular expression, such as "operator[", is looked for as it stands. */
-static bool *match_names(const struct flame_tree *tree, const char *text)
-{
-    regex_t pattern;
-    bool is_pattern = regcomp(&pattern, text, REG_EXTENDED | REG_NOSUB | REG_ICASE) == 0;
-    bool *matches = xcalloc(tree->names.values.count, sizeof *matches);
-    for (size_t i = 0; i < tree->names.values.count; i++) {
-        const char *name = tree->names.values.items[i].bytes;
-        matches[i] = is_pattern ? regexec(&pattern, name, 0, NULL, 0) == 0 : strcasestr(name, text) != NULL;
-    }
-    if (is_pattern)
-        regfree(&pattern);
-    return matches;
-}
-
 static void apply_search(struct screen *screen)
 {
-    const struct flame_tree *tree = screen->graph->tree;
-    free(screen->canvas.matches);
-    screen->canvas.matches = screen->search.text[0] ? match_names(tree, screen->search.text) : NULL;
-    screen->found.count = 0;
-    screen->found_total = 0;
-    for (uint32_t index = flame_tree_next(tree, FLAME_ROOT); index && screen->canvas.matches;) {
-        const struct flame_node *node = &tree->nodes.items[index];
-        bool matches = screen->canvas.matches[node->name];
-        if (matches) {
-            vec_push(&screen->found, (struct sort_item){UINT64_MAX - node->total, node});
-            screen->found_total += node->total;
-        }
-        index = matches ? flame_tree_skip(tree, index) : flame_tree_next(tree, index);
-    }
-    if (screen->found.count)
-        sort_by_key(screen->found.items, screen->found.count);
+    flame_search_run(&screen->search, screen->graph->tree, screen->prompt.text);
+    screen->canvas.matches = screen->search.matches;
 }
 
 static void select_found(struct screen *screen, size_t rank)
 {
-    const struct flame_node *node = screen->found.items[rank].value;
+    const struct flame_node *node = screen->search.found.items[rank].value;
     select_node(screen, (uint32_t)(node - screen->graph->tree->nodes.items));
 }
 
 static void move_to_match(struct screen *screen, bool is_backward)
 {
-    size_t count = screen->found.count, rank = 0;
-    while (rank < count && screen->found.items[rank].value != selection(screen))
+    size_t count = screen->search.found.count, rank = 0;
+    while (rank < count && screen->search.found.items[rank].value != selection(screen))
         rank++;
     if (count)
         select_found(screen, rank == count ? 0 : (rank + (is_backward ? count - 1 : 1)) % count);
@@ -234,19 +233,19 @@ static void search(struct screen *screen)
     struct prompt prompt = {"Search: "};
     if (!prompt_run(&prompt, screen->terminal, (struct backdrop){draw, screen}))
         return;
-    screen->search = prompt;
+    screen->prompt = prompt;
     apply_search(screen);
-    if (screen->found.count)
+    if (screen->search.found.count)
         select_found(screen, 0);
 }
 
 /* Whether there was anything to reset. */
 static bool reset(struct screen *screen)
 {
-    bool was_set = screen->canvas.zoomed != FLAME_ROOT || screen->canvas.matches;
+    bool was_set = screen->zoom.names.size || screen->canvas.matches;
     screen->canvas.zoomed = FLAME_ROOT;
-    screen->earlier_zooms.count = 0;
-    screen->search.text[0] = 0;
+    forget_zooms(screen);
+    screen->prompt.text[0] = 0;
     apply_search(screen);
     return was_set;
 }
@@ -290,12 +289,14 @@ static void handle_movement(struct screen *screen, int key)
 
 static void rebuild(struct screen *screen)
 {
-    CLEANUP(flame_graph_free) struct flame_graph former = *screen->graph;
-    *screen->graph = flame_graph_build(former.subject, !screen->shows_one_event);
-    screen->canvas.zoomed = flame_graph_counterpart(screen->graph, &former, screen->canvas.zoomed);
-    screen->canvas.selected = flame_graph_counterpart(screen->graph, &former, screen->canvas.selected);
-    vec_foreach (zoom, &screen->earlier_zooms)
-        *zoom = flame_graph_counterpart(screen->graph, &former, *zoom);
+    struct flame_graph *graph = screen->graph;
+    if (screen->canvas.selected != flame_trail_follow(&screen->selection, graph))
+        flame_trail_record(&screen->selection, graph, screen->canvas.selected);
+    const struct flame_subject *subject = graph->subject;
+    flame_graph_free(graph);
+    *graph = flame_graph_build(subject, !screen->shows_one_event);
+    screen->canvas.zoomed = flame_trail_follow(&screen->zoom, graph);
+    select_node(screen, flame_trail_follow(&screen->selection, graph));
     apply_search(screen);
 }
 
@@ -356,14 +357,11 @@ struct error *flame_screen_run(struct terminal *terminal, const struct flame_sub
     if (flame_tree_is_empty(graph.tree))
         return error_new("there are no samples of %s to draw", subject->event->name);
 
-    struct screen screen = {terminal, &graph, {&graph}};
+    CLEANUP(screen_free) struct screen screen = {terminal, &graph, {&graph}};
     if (subject->selected)
         screen.canvas.selected = flame_graph_find(&graph, subject->selected);
     do
         draw(&screen);
     while (handle(&screen, terminal_read(terminal, subject->refresh ? REFRESH_MS : WAIT_FOREVER)));
-    flame_canvas_free(&screen.canvas);
-    vec_free(&screen.earlier_zooms);
-    vec_free(&screen.found);
     return NULL;
 }

@@ -16,7 +16,6 @@ static const struct {
 
 void flame_canvas_free(struct flame_canvas *canvas)
 {
-    free(canvas->matches);
     vec_free(&canvas->boxes);
 }
 

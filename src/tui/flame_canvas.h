@@ -11,9 +11,9 @@ struct flame_box {
 /* Set the graph and zero the rest. */
 struct flame_canvas {
     const struct flame_graph *graph;
-    uint32_t zoomed;   /* it and its ancestors take the whole width */
-    uint32_t selected; /* one of those or a descendant. It gets a cell however narrow it is */
-    bool *matches;     /* by name; NULL without a search. Owned */
+    uint32_t zoomed;     /* it and its ancestors take the whole width */
+    uint32_t selected;   /* one of those or a descendant. It gets a cell however narrow it is */
+    const bool *matches; /* by name; NULL without a search */
 
     /* Of the last draw. */
     VEC(struct flame_box) boxes; /* of all depths; those of one depth are in order from the left */

@@ -197,13 +197,25 @@ static uint32_t child_named(const struct flame_tree *tree, uint32_t parent, cons
     return child;
 }
 
-uint32_t flame_graph_counterpart(const struct flame_graph *graph, const struct flame_graph *other, uint32_t node)
+void flame_trail_record(struct flame_trail *trail, const struct flame_graph *graph, uint32_t node)
 {
     AUTO_VEC VEC(const char *) names = {0};
-    for (; node != FLAME_ROOT; node = flame_graph_node(other, node)->parent)
-        vec_push(&names, flame_node_name(other->tree, flame_graph_node(other, node)).bytes);
-    for (uint32_t child; names.count && (child = child_named(graph->tree, node, *vec_last(&names))); names.count--)
+    for (; node != FLAME_ROOT; node = flame_graph_node(graph, node)->parent)
+        vec_push(&names, flame_node_name(graph->tree, flame_graph_node(graph, node)).bytes);
+    trail->names.size = 0;
+    for (; names.count; names.count--)
+        output_bytes(&trail->names, *vec_last(&names), strlen(*vec_last(&names)) + 1);
+}
+
+uint32_t flame_trail_follow(const struct flame_trail *trail, const struct flame_graph *graph)
+{
+    uint32_t node = FLAME_ROOT;
+    for (struct cursor in = cursor_over(trail->names.data, trail->names.size); cursor_left(&in);) {
+        uint32_t child = child_named(graph->tree, node, cursor_string(&in));
+        if (!child)
+            break;
         node = child;
+    }
     return node;
 }
 

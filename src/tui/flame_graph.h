@@ -28,9 +28,23 @@ uint32_t flame_graph_find(struct flame_graph *graph, const struct function *func
 /* What the node stands for in the heaviest path through it. NULL for the root and for a thread. */
 const struct site *flame_graph_site(struct flame_graph *graph, uint32_t node);
 
-/* The node with the same names on its way from the root as that one of another graph, or else the last that there is
- * on that way. The other graph's subject need not be valid. */
-uint32_t flame_graph_counterpart(const struct flame_graph *graph, const struct flame_graph *other, uint32_t node);
+/* The names on the way from the root to a node. They outlast the graph, and find the node again in a later one.
+ * A zeroed one leads to the root. */
+struct flame_trail {
+    struct output names; /* each with its zero byte */
+};
+
+/* Replaces the trail. */
+void flame_trail_record(struct flame_trail *trail, const struct flame_graph *graph, uint32_t node);
+
+/* The node that it leads to, or else the last that there is on that way. */
+uint32_t flame_trail_follow(const struct flame_trail *trail, const struct flame_graph *graph);
+
+static inline void flame_trail_free(struct flame_trail *trail)
+{
+    output_free(&trail->names);
+    *trail = (struct flame_trail){0};
+}
 
 /* The node's ancestor at that depth, or the node itself if it lies no deeper. */
 uint32_t flame_graph_ancestor(const struct flame_graph *graph, uint32_t node, uint32_t depth);

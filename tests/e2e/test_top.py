@@ -260,6 +260,10 @@ def test_the_flame_graph_follows_the_samples_and_keeps_its_zoom(sear, subject):
         screen.wait_for("Flame graph: 0 samples")
         screen.press("End", "Tab", "Enter", "Left", "n", "U")
         screen.wait_for("second_phase")
+        screen.wait_for(">work")
+        screen.press("/", "Enter", "Escape", "h")  # with no zoom to reset, Escape would leave
+        screen.wait_for("Flame graph keys")
+        screen.press("x")
         screen.press("q")
         screen.wait_for("Shared Object")
 
