@@ -1,6 +1,9 @@
 # What `cmake --install` copies, apart from the library. The event tables and the viewer are inside the program.
 include(GNUInstallDirs)
 
+# After `sudo make install` this file is root's, and the user's next installation could not write over it.
+install(CODE "file(REMOVE \"${CMAKE_BINARY_DIR}/install_manifest.txt\")")
+
 install(TARGETS sear)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

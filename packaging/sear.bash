@@ -31,8 +31,12 @@ _sear_offer_paths() {
     local path
     compopt -o filenames
     while IFS= read -r path; do
-        # In a list, the files before the last comma stay.
-        [[ $1 == *,"$stem" ]] && path=${1%"$stem"}$path
+        # What bash replaces may hold the earlier files of a list, or only the end of a name with a colon.
+        if [[ $1 == *,"$stem" ]]; then
+            path=${1%"$stem"}$path
+        elif [[ $stem == *[:=]"$1" ]]; then
+            path=${path#"${stem%"$1"}"}
+        fi
         COMPREPLY+=("$path")
     done < <(compgen "$2" -- "$stem")
 }

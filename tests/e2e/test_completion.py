@@ -28,6 +28,8 @@ CASES = [
     ("script -F sw:comm,+peri\t", ["script", "-F", "sw:comm,+period"]),
     ("report -i my\t", ["report", "-i", "my run.data"]),
     ("report --input=my\t", ["report", "--input=my run.data"]),
+    ("report -i at-12:3\t", ["report", "-i", "at-12:30"]),
+    ("report -i odd\t\t", ["report", "-i", "odd$(touch ran)/inner"]),
     ("report --symfs fu\tx", ["report", "--symfs", "functions/x"]),
     ("buildid-cache -a x,prog\t", ["buildid-cache", "-a", "x,program"]),
     ("record -F 99 unheard-\tprog\t", ["record", "-F", "99", "unheard-of", "program"]),
@@ -60,8 +62,10 @@ def write_script(path, text):
 @pytest.mark.parametrize("shell", SHELLS)
 def test_the_shell_completes_each_kind_of_word_and_names_stay_text(sear, recorded, scratch, shell):
     need(shell)
-    for folder in ("bin", "functions"):
+    for folder in ("bin", "functions", "odd$(touch ran)"):
         Path(folder).mkdir()
+    for file in ("at-12:30", "odd$(touch ran)/inner"):
+        Path(file).touch()
     for link, target in [("functions/_sear", SCRIPTS / "sear.zsh"), ("program", recorded / "program"),
                          ("perf.data", recorded / "perf.data"), ("my run.data", recorded / "perf.data")]:
         Path(link).symlink_to(target)
