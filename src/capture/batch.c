@@ -1,8 +1,12 @@
 #include "capture/batch.h"
 
+#include "capture/stack_tops.h"
 #include "perfdata/encode.h"
 
 enum {
+    CACHE_LINE = 64,
+    PREFETCHED_IN_RING = 1024,
+    PREFETCHED_IN_BATCH = 16 << 10,
     MODEST_CAPACITY = 1 << 20,
     LARGEST_KEPT_CAPACITY = 64 << 20,
     SLACK = 8,     /* a use is light if it takes less than one part in this many */
@@ -10,10 +14,11 @@ enum {
 };
 
 /* A copy is stored as its size, its bytes and, unless the size is zero, how many of them are filled. */
-static void add_with_trimmed_stack(struct output *out, const struct record *record, const struct sample_fields *sample)
+static void add_with_trimmed_stack(struct output *out, const struct record *record, const struct sample_fields *sample,
+                                   uint32_t useful)
 {
     uint64_t reserved = *(const packed_u64 *)(record->bytes + sample->user_stack_offset);
-    uint64_t kept = min_u64(reserved, align_up(max_u64(sample->user_stack_size, 1), sizeof(uint64_t)));
+    uint64_t kept = min_u64(reserved, align_up(max_u64(useful, 1), sizeof(uint64_t)));
     const uint8_t *stack = record->bytes + sample->user_stack_offset + sizeof reserved;
     const uint8_t *rest = stack + reserved;
 
@@ -22,11 +27,16 @@ static void add_with_trimmed_stack(struct output *out, const struct record *reco
     output_bytes(out, record->bytes + header_size, sample->user_stack_offset - header_size);
     encode_u64(out, kept);
     output_bytes(out, stack, kept);
+    if (reserved) {
+        encode_u64(out, useful);
+        rest += sizeof(uint64_t);
+    }
     output_bytes(out, rest, (size_t)(record->bytes + record->size - rest));
     encode_end(out, start);
 }
 
-static void add(struct batch *batch, const struct event *event, const struct record *record, uint64_t time)
+static void add(struct batch *batch, const struct ring *ring, const struct event *event, const struct record *record,
+                uint64_t time)
 {
     vec_push(&batch->entries, (struct batch_entry){time, batch->bytes.size, event});
     batch->has_mappings |= record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_BPF_EVENT;
@@ -34,11 +44,19 @@ static void add(struct batch *batch, const struct event *event, const struct rec
         struct sample_fields sample;
         CLEANUP(error_freep) struct error *error = sample_decode(event, record, &sample);
         if (!error) {
-            add_with_trimmed_stack(&batch->bytes, record, &sample);
+            add_with_trimmed_stack(&batch->bytes, record, &sample, stack_tops_useful_size(ring->stack_tops, &sample));
             return;
         }
     }
     output_bytes(&batch->bytes, record->bytes, record->size);
+}
+
+/* Most of a sample's room is often unused, so the processor cannot foresee where reading goes on. */
+static void prefetch_past(const struct ring *ring, const struct record *record)
+{
+    uint64_t end = ring->tail + record->size, limit = min_u64(ring->head, end + PREFETCHED_IN_RING);
+    for (uint64_t at = end - sizeof(uint64_t); record->size > PREFETCHED_IN_RING && at < limit; at += CACHE_LINE)
+        prefetch(ring->data + (at & (ring->size - 1)));
 }
 
 /* Returns the latest time among the records that it took. */
@@ -49,6 +67,7 @@ static uint64_t drain_until(struct batch *batch, ring_set *rings, const struct r
     vec_foreach (ring, rings) {
         ring_refresh(ring);
         for (struct record record; ring_peek(ring, scratch, &record); ring_consume(ring, &record)) {
+            prefetch_past(ring, &record);
             const struct event *event = record_event(events, &record);
             if (!event)
                 continue;
@@ -56,7 +75,7 @@ static uint64_t drain_until(struct batch *batch, ring_set *rings, const struct r
             if (time > limit)
                 break;
             latest = max_u64(latest, time);
-            add(batch, event, &record, time);
+            add(batch, ring, event, &record, time);
         }
     }
     return latest;
@@ -82,6 +101,13 @@ void batch_sort(struct batch *batch, size_t first)
     if (batch->entries.count > first + 1)
         qsort(batch->entries.items + first, batch->entries.count - first, sizeof *batch->entries.items,
               compare_entries);
+}
+
+void batch_prefetch(const struct batch *batch, const struct batch_entry *entry)
+{
+    struct record record = batch_record(batch, entry);
+    for (size_t at = CACHE_LINE; at < min_u64(record.size, PREFETCHED_IN_BATCH); at += CACHE_LINE)
+        prefetch(record.bytes + at);
 }
 
 void batch_clear(struct batch *batch)

@@ -29,7 +29,7 @@ struct batch {
 };
 
 /* Moves in what the rings hold. With each record comes every record of any CPU that led up to it, such as the
- * mapping of a sample's code. A stack copy keeps only the part that the kernel filled. */
+ * mapping of a sample's code. A stack copy keeps only the part that the kernel filled, and that can matter. */
 void batch_drain(struct batch *batch, ring_set *rings, const struct recording *events);
 
 /* By time, from that entry on. */
@@ -39,6 +39,10 @@ static inline struct record batch_record(const struct batch *batch, const struct
 {
     return record_at(batch->bytes.data + entry->offset);
 }
+
+/* Has the processor fetch the start of that record. Unwinding hops through it, and would wait for memory at each frame.
+ */
+void batch_prefetch(const struct batch *batch, const struct batch_entry *entry);
 
 /* Keeps the memory for the next use while that much is being used, except at the end of a piece. */
 void batch_clear(struct batch *batch);

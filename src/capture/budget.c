@@ -9,6 +9,7 @@ enum {
     STACK_COPY_MEAGRE = 8 * 1024,
     SAMPLE_SIZE_WITHOUT_COPY = 512, /* with registers and a call chain of usual depth */
     STACK_COPY_STEP = 1024,
+    MOST_COPIED_PER_SECOND = 600 << 20,
     LEAST_FREQUENCY = 1000,
     LEAST_RING_SIZE = 512 << 10,
     LARGEST_RING_SIZE = 64 << 20,
@@ -25,10 +26,22 @@ static uint64_t roomy_size(const struct flow *flow)
     return samples_within(flow, WANTED_HOLD_MS) * (flow->stack_size + SAMPLE_SIZE_WITHOUT_COPY);
 }
 
+bool budget_is_roomy(const struct flow *flow, uint64_t ring_size)
+{
+    return ring_size >= roomy_size(flow);
+}
+
+uint32_t budget_affordable_copy(const struct flow *flow)
+{
+    uint64_t affordable = MOST_COPIED_PER_SECOND / samples_within(flow, 1000) / STACK_COPY_STEP * STACK_COPY_STEP;
+    return flow->stack_size_is_chosen ? flow->stack_size
+                                      : (uint32_t)min_u64(flow->stack_size, max_u64(affordable, STACK_COPY_ENOUGH));
+}
+
 /* Waking costs CPU time, so it is done early only where room is short. */
 unsigned budget_wake_up_fraction(const struct flow *flow, uint64_t ring_size)
 {
-    return ring_size >= roomy_size(flow) ? 3 : 8;
+    return budget_is_roomy(flow, ring_size) ? 3 : 8;
 }
 
 uint64_t budget_ring_size(const struct flow *flow, size_t cpu_count)

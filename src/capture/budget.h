@@ -22,8 +22,15 @@ struct flow {
 /* The size that each ring should have: a power of two. */
 uint64_t budget_ring_size(const struct flow *flow, size_t cpu_count);
 
+/* Whether such a ring holds 60 ms of the flow. */
+bool budget_is_roomy(const struct flow *flow, uint64_t ring_size);
+
 /* The part of a ring, as one in so many, that may fill before the recorder is woken. */
 unsigned budget_wake_up_fraction(const struct flow *flow, uint64_t ring_size);
+
+/* At a high rate an ample copy makes each interrupt so long that the kernel skips samples. One that the user did not
+ * choose then shrinks, as far as one that is enough. */
+uint32_t budget_affordable_copy(const struct flow *flow);
 
 /* The flow, reduced until rings of that size can take it. First an ample copy shrinks to one that is enough, then
  * a frequency that the user did not choose is lowered, and then the copy shrinks further. */

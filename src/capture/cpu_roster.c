@@ -6,6 +6,7 @@
 #include "base/file.h"
 
 #define CALL_INTERVAL_MS 500
+#define CALLS_PER_CENSUS 8
 
 static struct cpu_witness open_witness(int32_t cpu)
 {
@@ -102,7 +103,7 @@ void cpu_roster_call(struct cpu_roster *roster, bool is_last)
         return;
     roster->called_at_ms = now;
     tell_of_departures(roster);
-    if (roster->wants_newcomers)
+    if (roster->wants_newcomers && (is_last || ++roster->calls % CALLS_PER_CENSUS == 0))
         tell_of_newcomers(roster);
 }
 

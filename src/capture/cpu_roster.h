@@ -18,7 +18,7 @@ struct cpu_roster {
     id_set known;
     bool wants_newcomers, revives;
     VEC(struct cpu_witness) witnesses;
-    uint64_t started_at_ms, called_at_ms;
+    uint64_t started_at_ms, called_at_ms, calls;
 };
 
 /* The counters are open, and were opened for that request. */
@@ -26,7 +26,7 @@ void cpu_roster_open(struct cpu_roster *roster, const struct counters *counters,
                      const struct counters_request *request);
 void cpu_roster_close(struct cpu_roster *roster);
 
-/* Warns of each CPU that has gone, or is new. It looks only twice a second, except on the last call. */
+/* Warns of each CPU that has gone, or is new. It looks only now and then, except on the last call. */
 void cpu_roster_call(struct cpu_roster *roster, bool is_last);
 
 /* Samples again the CPUs that were missed and are back, and says so. False if there are none. */

@@ -43,8 +43,10 @@ struct recorder {
     struct switchboard switchboard;
     struct cpu_watch cpu_watch;
     struct cpu_roster cpu_roster;
+    struct stack_tops stack_tops;
     struct waiting_watch *waiting; /* or NULL */
     struct python_watch *python;
+    bool keeps_pace; /* by the clock alone */
     _Atomic enum interruption interruption;
 };
 
@@ -89,6 +91,8 @@ static struct error *open_rings(struct recorder *recorder)
         .clock = recorder->options->sampling.clock,
     };
     TRY(rings_open(&recorder->rings, &request));
+    vec_foreach (ring, &recorder->rings)
+        ring->stack_tops = &recorder->stack_tops;
     sampling_fit(&recorder->sampling, recorder->rings.items[0].size, recorder->options->notifier);
     if (recorder->options->is_verbose)
         notify_warning(recorder->options->notifier, "%zu buffers of %" PRIu64 " KiB, stack copies of up to %u bytes",
@@ -128,6 +132,16 @@ static bool is_interrupted(void *context)
     return recorder->interruption != INTERRUPTION_NONE || signals_ending_is_pending();
 }
 
+/* A ring wakes its reader after so many bytes, even if they have been taken. Clocks cannot fill one by surprise. */
+static bool can_keep_pace(const struct recorder *recorder)
+{
+    vec_foreach (event, &recorder->counters.recording->events)
+        if (!attr_is_clock(&(*event)->attr) || (*event)->attr.context_switch)
+            return false;
+    return recorder->sampling.flow.stack_size &&
+           budget_is_roomy(&recorder->sampling.flow, recorder->rings.items[0].size);
+}
+
 static struct error *prepare(struct recorder *recorder)
 {
     const struct recorder_options *options = recorder->options;
@@ -160,6 +174,7 @@ static struct error *prepare(struct recorder *recorder)
         .notifier = options->notifier,
     };
     TRY(counters_open(&recorder->counters, &request));
+    recorder->keeps_pace = can_keep_pace(recorder);
     bpf_watch_open(&recorder->bpf_watch, &recorder->counters, &request);
     cpu_roster_open(&recorder->cpu_roster, &recorder->counters, &request);
     if (options->rotation.switches || recorder->sampling.flight_size)
@@ -207,6 +222,10 @@ static void await_work(struct recorder *recorder, struct pollfd *watched, size_t
     if (is_blind) {
         ppoll(watched, python_watch_is_crowded(recorder->python) ? WATCH_TASKS : 0, &patience, NULL);
         poll(watched, WATCH_RINGS, 0);
+    } else if (recorder->keeps_pace) {
+        ppoll(watched, WATCH_TASKS, &patience, NULL);
+        if (watched[WATCH_TASKS].fd >= 0)
+            poll(&watched[WATCH_TASKS], 1, 0);
     } else {
         ppoll(watched, count, &patience, NULL);
     }
@@ -305,6 +324,7 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
         .aux = &recorder->aux,
         .rotation = &recorder->rotation,
         .python = recorder->python,
+        .stack_tops = &recorder->stack_tops,
         .command_pid = recorder->workload.pid,
         .summary = summary,
     };
@@ -331,6 +351,7 @@ static struct error *capture(struct recorder *recorder, struct recorder_summary 
     recorder->aux.is_off = true;
     recorder->aux.wants_snapshot |= recorder->options->aux.snapshots_at_exit;
     TRY(relay_finish(relay, &(struct relay_source){drain_last, recorder}));
+    summary->always_had_room = rings_had_room(&recorder->rings);
     return scribe_finish(scribe);
 }
 

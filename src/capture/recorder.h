@@ -56,6 +56,7 @@ struct recorder_summary {
     bool has_trace;
     uint64_t file_size;
     bool reached_size_limit;
+    bool always_had_room;     /* so a larger ring would have saved no sample */
     bool misses_kernel;       /* this user may not sample it */
     struct cpu_time cpu_time; /* of the command or the tasks, where the kernel is missed */
     int status;               /* the command's as a shell gives it; 0 if there was none, or if the recorder ended it */

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 
 enum {
-    WORTH_WAKING_SIZE = 512 << 10,
+    WORTH_WAKING_SIZE = 2 << 20,
     BACKLOG_LIMIT = 256 << 20,
     LONGEST_WAIT_NS = 250000000,
     NANOSECONDS_PER_SECOND = 1000000000,

@@ -106,6 +106,14 @@ void rings_close(ring_set *rings)
     vec_free(rings);
 }
 
+bool rings_had_room(const ring_set *rings)
+{
+    vec_foreach (ring, rings)
+        if (ring->may_have_overflowed)
+            return false;
+    return true;
+}
+
 void ring_add_alias(struct ring *ring, uint64_t id, uint64_t known_as)
 {
     struct ring_alias *alias = xmemdup(&(struct ring_alias){id, known_as, ring->aliases}, sizeof *alias);

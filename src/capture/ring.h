@@ -15,6 +15,8 @@ struct ring_observer {
     void *context;
 };
 
+struct stack_tops;
+
 struct ring_alias {
     uint64_t id, known_as;
     struct ring_alias *next;
@@ -27,8 +29,9 @@ struct ring {
     const uint8_t *data;
     uint64_t size; /* of the data: a power of two */
     uint64_t head, tail;
-    struct ring_observer observer; /* zeroed for none */
-    struct ring_alias *aliases;    /* atomic */
+    struct ring_observer observer;       /* zeroed for none */
+    struct ring_alias *aliases;          /* atomic */
+    const struct stack_tops *stack_tops; /* by which its stack copies are cut; or NULL */
     bool may_have_overflowed;
 };
 
@@ -52,6 +55,9 @@ struct ring_request {
 
 MUST_USE struct error *rings_open(ring_set *rings, const struct ring_request *request);
 void rings_close(ring_set *rings);
+
+/* Whether none has been nearly full. */
+bool rings_had_room(const ring_set *rings);
 
 /* Maps a ring whose descriptor and size are set. A failure closes the descriptor. */
 MUST_USE struct error *ring_map(struct ring *ring);

@@ -184,7 +184,9 @@ struct error *sampling_settle(struct sampling *sampling, const struct sampling_o
     if (misses_heirs && target->kind != TARGET_CPUS)
         notify_warning(notifier, "events with :S leave out new threads and children, unless -a is given");
     settle_sizes(sampling);
-    return settle_frequency(sampling, notifier);
+    TRY(settle_frequency(sampling, notifier));
+    sampling->flow.stack_size = budget_affordable_copy(&sampling->flow);
+    return NULL;
 }
 
 struct error *sampling_regroup(struct sampling *sampling, const struct event_list *events)

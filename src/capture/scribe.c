@@ -182,6 +182,15 @@ static void note_hits(struct scribe *scribe, const struct thread_state *thread, 
     }
 }
 
+/* Only the C library's threads are sure to stay on the stack that they start on. 0 for any other. */
+static uint64_t root_of_thread(const struct live_stack *stack, const struct thread_state *thread)
+{
+    if (stack->truncation != TRUNCATION_NONE || !stack->user_depth || stack->places.count != stack->user_depth)
+        return 0;
+    const struct mapping *root = space_find(thread->space, stack->chain[stack->size - 1]);
+    return root && text_starts_with(root->module->name, "libc.") ? stack->stack_pointers[stack->user_depth - 1] : 0;
+}
+
 static void make_chain(struct scribe *scribe, const struct history *history, const struct sample_fields *sample,
                        const struct thread_state *thread, size_t capacity)
 {
@@ -189,6 +198,7 @@ static void make_chain(struct scribe *scribe, const struct history *history, con
     stack->keeps_to_chain = history->call_graph == CALL_GRAPH_FRAME_POINTERS;
     stack->most_frames = stack->keeps_to_chain ? history->max_stack : 0;
     live_stack_unwind(stack, scribe->unwinder, sample, thread, capacity);
+    stack_tops_learn(scribe->in.stack_tops, sample, root_of_thread(stack, thread));
     python_scribe_join(scribe->python, stack, sample, capacity);
     note_hits(scribe, thread, stack->chain, stack->size);
 }
@@ -279,6 +289,7 @@ struct error *scribe_add(struct scribe *scribe, const struct batch *batch, struc
             TRY(end_piece(scribe));
         if (reaches_limit(scribe))
             return NULL;
+        batch_prefetch(batch, entry);
         struct record record = batch_record(batch, entry);
         if (bpf_catalog_notice(scribe->bpf, entry->event, &record) &&
             !waiting_ledger_takes(scribe->ledger, entry, &record))

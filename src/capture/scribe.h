@@ -5,6 +5,7 @@
 #include "capture/python_watch.h"
 #include "capture/recorder.h"
 #include "capture/relay.h"
+#include "capture/stack_tops.h"
 
 /* All of it must outlive the scribe. */
 struct scribe_inputs {
@@ -15,6 +16,7 @@ struct scribe_inputs {
     const struct aux_buffers *aux;
     struct rotation *rotation;
     struct python_watch *python; /* may be NULL */
+    struct stack_tops *stack_tops;
     int32_t command_pid;
     struct recorder_summary *summary; /* gets all but the status */
 };

@@ -7,9 +7,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/kernel.h"
 #include "binary/kernel_modules.h"
 #include "capture/cgroup.h"
+#include "capture/kernel_extent.h"
 
 enum {
     SMALL_FILE_LIMIT = 1 << 20,
@@ -70,8 +70,7 @@ static struct error *synthesize_modules(const struct synthesis *synthesis)
 
 struct error *synthesize_kernel(const struct synthesis *synthesis)
 {
-    struct running_kernel kernel;
-    kernel_describe_running(&kernel);
+    const struct running_kernel kernel = kernel_find_extent();
     AUTO_FREE char *name = xasprintf("[kernel.kallsyms]%s", kernel.start_symbol);
     TRY(deliver_kernel_mmap(synthesis, name, kernel.text_start, kernel.text_end - kernel.text_start,
                             kernel.text_start));

@@ -44,7 +44,8 @@ void say_closing_line(const char *opening, const struct quality *quality, const 
         write_waiting("runnable", capture->waiting.runnable, capture->waiting.runnable_without_stack, &line);
     }
     if (capture && quality->lost_samples) {
-        output_text(&line, "; sample less often (-F, -c) or raise -m");
+        output_text(&line, capture->always_had_room ? "; the kernel could not keep up, so sample less often (-F, -c)"
+                                                    : "; sample less often (-F, -c) or raise -m");
     } else if (kept_path && (quality->lost_samples || has_notable_gaps(quality))) {
         output_text(&line, "; see sear doctor -i ");
         output_shell_word(&line, kept_path);

@@ -52,7 +52,18 @@ TEST(one_page_still_holds_a_sample)
     assert_in_range(budget_fit(&usual, 4 * KIB).stack_size, 8, 2 * KIB);
 }
 
-RUN_TESTS(cmocka_unit_test(the_wanted_ring_takes_the_flow_unreduced),
+TEST(only_a_high_rate_shortens_the_copy_and_never_one_that_the_user_chose)
+{
+    struct flow fast = usual;
+    fast.frequency = 20000;
+    assert_int_equal(budget_affordable_copy(&usual), STACK_COPY_AMPLE);
+    assert_int_equal(budget_affordable_copy(&fast), STACK_COPY_ENOUGH);
+    fast.stack_size_is_chosen = true;
+    assert_int_equal(budget_affordable_copy(&fast), STACK_COPY_AMPLE);
+}
+
+RUN_TESTS(cmocka_unit_test(only_a_high_rate_shortens_the_copy_and_never_one_that_the_user_chose),
+          cmocka_unit_test(the_wanted_ring_takes_the_flow_unreduced),
           cmocka_unit_test(samples_without_stack_copies_fit_every_users_allowance),
           cmocka_unit_test(the_rings_of_a_large_machine_stay_within_a_quarter_gigabyte),
           cmocka_unit_test(an_ample_copy_shrinks_before_the_frequency_does),
