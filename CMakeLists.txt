@@ -26,7 +26,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libelf libzstd zlib liblzma libtraceevent jansson ncursesw)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET libzstd zlib liblzma libtraceevent jansson ncursesw)
 find_library(IBERTY iberty REQUIRED)
 
 # Writes the include NAME.inc from bytes in hexadecimal.

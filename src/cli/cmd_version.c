@@ -24,15 +24,15 @@ static const struct option_spec version_options[] = {
 /* Under perf's names for these features, which scripts look for. Every build of sear has them all. */
 static void print_build_options(struct output *out)
 {
-    AUTO_FREE char *elfutils = xasprintf("elfutils 0.%d", _ELFUTILS_VERSION);
+    AUTO_FREE char *elfutils = xasprintf("built in, and elfutils 0.%d for probes", _ELFUTILS_VERSION);
     AUTO_FREE char *zlib = xasprintf("zlib %s", zlibVersion());
     AUTO_FREE char *lzma = xasprintf("liblzma %s", lzma_version_string());
     AUTO_FREE char *zstd = xasprintf("libzstd %s", ZSTD_versionString());
     const char *const features[][2] = {
-        {"dwarf", elfutils},  {"dwarf-unwind", "built in: x86-64 and arm64"},
-        {"libelf", elfutils}, {"demangle", "libiberty: C++, Rust and D"},
-        {"lzma", lzma},       {"zlib", zlib},
-        {"zstd", zstd},       {"libtraceevent", "for the formats of tracepoints"},
+        {"dwarf", elfutils},    {"dwarf-unwind", "built in: x86-64 and arm64"},
+        {"libelf", "built in"}, {"demangle", "libiberty: C++, Rust and D"},
+        {"lzma", lzma},         {"zlib", zlib},
+        {"zstd", zstd},         {"libtraceevent", "for the formats of tracepoints"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(features); i++)
         output_printf(out, "%22s: [ on  ]  # %s\n", features[i][0], features[i][1]);

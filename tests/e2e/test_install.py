@@ -72,7 +72,8 @@ def test_an_installation_works_by_itself_and_uninstalling_removes_only_that(sear
 
 def test_the_package_depends_on_each_library_and_works_by_itself(built, public):
     need("dpkg-shlibdeps", "dpkg-deb")
-    package = Tool(ROOT / "packaging/deb")(built, public, env={**os.environ, "DPKG_DEB_COMPRESSOR_TYPE": "none"}).strip()
+    uncompressed = {**os.environ, "DPKG_DEB_COMPRESSOR_TYPE": "none"}
+    package = Tool(ROOT / "packaging/deb")(built, public, env=uncompressed).strip()
     dpkg_deb = Tool(Path("dpkg-deb"))
     dpkg_deb("--extract", package, public / "root")
     assert set(re.findall(r"^\S+ (\S+)", dpkg_deb("--contents", package), re.MULTILINE)) == {"root/root"}
