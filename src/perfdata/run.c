@@ -81,6 +81,8 @@ static bool looks_like_records(const uint8_t *bytes, size_t available)
             return false;
         if (record.type == RECORD_AUXTRACE && record.size == AUXTRACE_RECORD_SIZE)
             break;
+        if (hops > 1)
+            prefetch_beyond(&record);
         offset += record.size;
     }
     return true;

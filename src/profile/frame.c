@@ -1,58 +1,35 @@
 #include "base/pages.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "perfdata/marks.h"
 #include "profile/internal.h"
 
 #define BLOCK_SIZE (sizeof(struct frame) << FRAME_BLOCK_BITS)
 
 enum {
-    FIRST_SLOT_COUNT = 256
+    LONGEST_NAME = 1 << 18
 };
-
-static void add_to_index(struct frame_index *index, uint64_t entry)
-{
-    size_t slot = entry >> 32 & index->mask;
-    while (atomic_load_explicit(&index->slots[slot], memory_order_relaxed))
-        slot = (slot + 1) & index->mask;
-    atomic_store_explicit(&index->slots[slot], entry, memory_order_release);
-}
-
-static struct frame_index *larger_index(struct frame_index *older)
-{
-    size_t count = older ? 2 * (older->mask + 1) : FIRST_SLOT_COUNT;
-    struct frame_index *index = xcalloc(1, sizeof *index + count * sizeof *index->slots);
-    index->older = older;
-    index->mask = count - 1;
-    for (size_t i = 0; older && i <= older->mask; i++)
-        if (older->slots[i])
-            add_to_index(index, older->slots[i]);
-    return index;
-}
 
 void frame_table_init(struct frame_table *table)
 {
-    for (size_t i = 0; i < FRAME_SHARDS; i++) {
-        mutex_init_for_brief_use(&table->shards[i].lock);
-        table->indexes[i] = larger_index(NULL);
-    }
+    shared_set_init(&table->places);
+    shared_set_init(&table->functions);
+    shared_set_init(&table->texts);
+    for (size_t i = 0; i < NAMING_DESKS; i++)
+        mutex_init_for_brief_use(&table->desks[i].lock);
     pthread_mutex_init(&table->block_lock, NULL);
-    mutex_init_for_brief_use(&table->name_lock);
     pthread_mutex_init(&table->kernel_lock, NULL);
 }
 
 void frame_table_free(struct frame_table *table)
 {
-    for (size_t i = 0; i < FRAME_SHARDS; i++)
-        for (struct frame_index *index = table->indexes[i], *older; index; index = older) {
-            older = index->older;
-            free(index);
-        }
+    shared_set_free(&table->places);
+    shared_set_free(&table->functions);
+    shared_set_free(&table->texts);
+    for (size_t i = 0; i < NAMING_DESKS; i++)
+        arena_free(&table->desks[i].scopes);
     for (size_t i = 0; i < FRAME_BLOCKS && table->blocks[i]; i++)
         pages_free(table->blocks[i], BLOCK_SIZE);
-    intern_free(&table->function_keys);
-    vec_free(&table->functions);
-    intern_free(&table->texts);
-    arena_free(&table->name_memory);
     if (table->kernel)
         kernel_symbols_close(table->kernel);
 }
@@ -70,46 +47,103 @@ static uint32_t new_frame_id(struct frame_table *table)
     return id;
 }
 
-static const struct frame *find_in_index(const struct frame_table *table, const struct frame_index *index,
-                                         uint32_t hash, const struct frame *wanted)
+static bool is_same_place(const void *object, const void *other)
 {
-    for (size_t slot = hash & index->mask;; slot = (slot + 1) & index->mask) {
-        uint64_t entry = atomic_load_explicit(&index->slots[slot], memory_order_acquire);
-        if (!entry)
-            return NULL;
-        if (entry >> 32 != hash)
-            continue;
-        const struct frame *frame = frame_table_frame(table, (uint32_t)entry - 1);
-        if (frame->module == wanted->module && frame->offset == wanted->offset && frame->cpumode == wanted->cpumode &&
-            frame->is_return == wanted->is_return && frame->jit_code == wanted->jit_code)
-            return frame;
-    }
+    const struct frame *a = object, *b = other;
+    return a->module == b->module && a->offset == b->offset && a->cpumode == b->cpumode &&
+           a->is_return == b->is_return && a->jit_code == b->jit_code;
 }
 
-static const struct frame *add_frame(struct frame_table *table, size_t shard, uint32_t hash, const struct frame *wanted)
+static const void *make_frame(void *table, const void *wanted, UNUSED struct arena *arena)
 {
-    SCOPED_LOCK(&table->shards[shard].lock);
-    struct frame_index *index = table->indexes[shard];
-    const struct frame *found = find_in_index(table, index, hash, wanted);
-    if (found)
-        return found;
-    if (++table->shards[shard].count * 2 > index->mask)
-        table->indexes[shard] = index = larger_index(index);
     uint32_t id = new_frame_id(table);
     struct frame *frame = frame_table_frame(table, id);
-    *frame = *wanted;
+    *frame = *(const struct frame *)wanted;
     frame->id = id;
-    add_to_index(index, (uint64_t)hash << 32 | (id + 1));
     return frame;
 }
 
 const struct frame *frame_table_intern(struct frame_table *table, const struct frame *wanted)
 {
     uint64_t role = (uint64_t)wanted->cpumode << 1 | wanted->is_return;
-    uint64_t key = hash_pair(wanted->offset, (uintptr_t)wanted->module + (uintptr_t)wanted->jit_code + role);
-    size_t shard = key % FRAME_SHARDS;
-    const struct frame *found = find_in_index(table, table->indexes[shard], key >> 32, wanted);
-    return found ? found : add_frame(table, shard, key >> 32, wanted);
+    uint64_t hash = hash_pair(wanted->offset, (uintptr_t)wanted->module + (uintptr_t)wanted->jit_code + role);
+    return shared_set_intern(&table->places, &(struct set_query){hash, is_same_place, make_frame, wanted, table});
+}
+
+static bool is_same_text(const void *object, const void *wanted)
+{
+    return strcmp(object, wanted) == 0;
+}
+
+static const void *make_text(UNUSED void *context, const void *wanted, struct arena *arena)
+{
+    return arena_strdup(arena, wanted);
+}
+
+/* Without a branch, so that the compiler takes many bytes at once. */
+static bool is_printable_ascii(const char *text, size_t size)
+{
+    enum {
+        STRIDE = 16
+    };
+    uint8_t highest = 0;
+    size_t done = 0;
+    for (; done + STRIDE <= size; done += STRIDE)
+        for (size_t i = 0; i < STRIDE; i++)
+            highest = (uint8_t)(text[done + i] - ' ') > highest ? (uint8_t)(text[done + i] - ' ') : highest;
+    for (; done < size; done++)
+        highest = (uint8_t)max_u64((uint8_t)(text[done] - ' '), highest);
+    return highest <= '~' - ' ';
+}
+
+const char *frame_table_text(struct frame_table *table, const char *text)
+{
+    size_t size = strnlen(text, LONGEST_NAME);
+    AUTO_FREE char *copy = NULL;
+    if (size == LONGEST_NAME || !is_printable_ascii(text, size)) {
+        text = copy = xstrndup(text, LONGEST_NAME);
+        text_disarm(copy);
+    }
+    return shared_set_intern(&table->texts, &(struct set_query){hash_bytes(text, size), is_same_text, make_text, text});
+}
+
+/* Each symbol of a binary has one copy of its name, but an inlined function may have many, and JIT functions take
+ * turns at one address. */
+static bool goes_by_name(const struct function *function)
+{
+    return function->is_inlined || function->module->kind == MODULE_ANONYMOUS;
+}
+
+/* The name, if it tells the function from others of its start. Python functions may share a line. */
+static const char *own_name(const struct function *function)
+{
+    return goes_by_name(function) || function->module->kind == MODULE_PYTHON ? function->name : NULL;
+}
+
+static bool is_same_function(const void *object, const void *other)
+{
+    const struct function *a = object, *b = other;
+    return a->module == b->module && a->start == b->start && own_name(a) == own_name(b);
+}
+
+static const void *make_function(void *context, const void *wanted, struct arena *arena)
+{
+    struct frame_table *table = context;
+    struct function *function = arena_copy(arena, wanted, sizeof *function);
+    function->id = table->function_count++;
+    if (!own_name(function))
+        function->name = frame_table_text(table, function->name);
+    function->mangled = goes_by_name(function) ? function->name : frame_table_text(table, function->mangled);
+    return function;
+}
+
+const struct function *frame_table_function(struct frame_table *table, struct function wanted)
+{
+    if (own_name(&wanted))
+        wanted.name = frame_table_text(table, wanted.name);
+    uint64_t hash = hash_pair(hash_pair(wanted.start, (uintptr_t)wanted.module), (uintptr_t)own_name(&wanted));
+    return shared_set_intern(&table->functions,
+                             &(struct set_query){hash, is_same_function, make_function, &wanted, table});
 }
 
 const struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t offset, uint8_t cpumode,
@@ -135,6 +169,5 @@ uint32_t profile_frame_count(const struct profile *profile)
 
 uint32_t profile_function_count(const struct profile *profile)
 {
-    SCOPED_LOCK((pthread_mutex_t *)&profile->frames.name_lock);
-    return (uint32_t)profile->frames.functions.count;
+    return profile->frames.function_count;
 }

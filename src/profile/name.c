@@ -8,9 +8,7 @@
 #include "unwind/architecture.h"
 
 enum {
-    MAX_SCOPES = 256,
-    LONGEST_NAME = 1 << 18,
-    FRAMES_PER_JOB = 256
+    MAX_SCOPES = 256
 };
 
 static bool is_in_host_kernel(const struct module *module)
@@ -115,50 +113,34 @@ static bool find_symbol(struct profile *profile, const struct frame *frame, uint
     return kernel && kernel_find_symbol(kernel, frame->offset, symbol);
 }
 
-/* The caller holds the name lock, here and in intern_function. */
-static const char *intern_text(struct frame_table *table, const char *text)
-{
-    AUTO_FREE char *copy = xstrndup(text, LONGEST_NAME);
-    text_disarm(copy);
-    return intern_string(&table->texts, copy);
-}
-
 const char *profile_intern_text(struct profile *profile, const char *text)
 {
-    SCOPED_LOCK(&profile->frames.name_lock);
-    return intern_text(&profile->frames, text);
+    return frame_table_text(&profile->frames, text);
 }
 
-/* The names are the binary's. Each of its symbols has one copy of its name, but an inlined function may have many,
- * JIT functions take turns at one address, and Python functions may share a line. */
-static const struct function *intern_function(struct frame_table *table, struct function wanted)
+static struct naming_desk *desk_of(struct profile *profile, const struct frame *frame)
 {
-    bool goes_by_name = wanted.is_inlined || wanted.module->kind == MODULE_ANONYMOUS;
-    bool is_python = wanted.module && wanted.module->kind == MODULE_PYTHON;
-    const char *own_name = goes_by_name || is_python ? intern_text(table, wanted.name) : NULL;
-    const uint64_t key[] = {(uintptr_t)wanted.module, wanted.start, (uintptr_t)own_name};
-    wanted.id = intern(&table->function_keys, key, sizeof key);
-    if (wanted.id == table->functions.count) {
-        wanted.name = own_name ? own_name : intern_text(table, wanted.name);
-        wanted.mangled = goes_by_name ? own_name : intern_text(table, wanted.mangled);
-        vec_push(&table->functions, arena_copy(&table->name_memory, &wanted, sizeof wanted));
-    }
-    return table->functions.items[wanted.id];
+    return &profile->frames.desks[frame->id / FRAMES_PER_DESK % NAMING_DESKS];
+}
+
+static const struct function *function_of_symbol(struct profile *profile, struct module *module,
+                                                 const struct symbol *symbol, uint64_t shift)
+{
+    return frame_table_function(&profile->frames, (struct function){0, symbol->name, symbol->mangled, module,
+                                                                    symbol->start + shift, symbol->size});
 }
 
 static void name_frame(struct profile *profile, struct frame *frame)
 {
     uint64_t address;
     struct symbol symbol;
-    bool found = find_symbol(profile, frame, &address, &symbol);
-    SCOPED_LOCK(&profile->frames.name_lock);
+    const struct function *function =
+        find_symbol(profile, frame, &address, &symbol) ? function_of_symbol(profile, frame->module, &symbol, 0) : NULL;
+    SCOPED_LOCK(&desk_of(profile, frame)->lock);
     if (frame->is_named)
         return;
     frame->address = address;
-    if (found) {
-        struct function wanted = {0, symbol.name, symbol.mangled, frame->module, symbol.start, symbol.size};
-        frame->function = intern_function(&profile->frames, wanted);
-    }
+    frame->function = function;
     atomic_store_explicit(&frame->is_named, true, memory_order_release);
 }
 
@@ -197,9 +179,7 @@ const struct function *profile_function_at(struct profile *profile, struct modul
     struct binary *binary = profile_module_code(profile, module, &shift);
     if (!binary || !binary_find_symbol(binary, address, &symbol))
         return NULL;
-    SCOPED_LOCK(&profile->frames.name_lock);
-    struct function wanted = {0, symbol.name, symbol.mangled, module, symbol.start + shift, symbol.size};
-    return intern_function(&profile->frames, wanted);
+    return function_of_symbol(profile, module, &symbol, shift);
 }
 
 static size_t find_scopes(struct profile *profile, const struct frame *frame, struct source_scope *scopes)
@@ -243,7 +223,7 @@ static const struct function *inlined_function(struct frame_table *table, const 
     struct function wanted = frame->function ? *frame->function : (struct function){.module = frame->module};
     wanted.name = name;
     wanted.is_inlined = true;
-    return intern_function(table, wanted);
+    return frame_table_function(table, wanted);
 }
 
 static const struct frame_scopes *make_scopes(struct profile *profile, struct frame *frame)
@@ -254,20 +234,22 @@ static const struct frame_scopes *make_scopes(struct profile *profile, struct fr
         found[count++] = (struct source_scope){0};
 
     struct frame_table *table = &profile->frames;
-    SCOPED_LOCK(&table->name_lock);
+    struct scope named[MAX_SCOPES];
+    for (size_t i = 0; i < count; i++) {
+        named[i] = (struct scope){NULL, found[i].file ? frame_table_text(table, found[i].file) : NULL, found[i].line};
+        if (i + 1 == count)
+            named[i].function = frame->function;
+        else if (found[i].function)
+            named[i].function = inlined_function(table, frame, found[i].function);
+    }
+
+    struct naming_desk *desk = desk_of(profile, frame);
+    SCOPED_LOCK(&desk->lock);
     if (frame->scopes)
         return frame->scopes;
-    struct frame_scopes *scopes = arena_alloc(&table->name_memory, sizeof *scopes + count * sizeof(struct scope));
+    struct frame_scopes *scopes = arena_alloc(&desk->scopes, sizeof *scopes + count * sizeof *named);
     scopes->count = count;
-    for (size_t i = 0; i < count; i++) {
-        struct scope *scope = &scopes->items[i];
-        scope->file = found[i].file ? intern_text(table, found[i].file) : NULL;
-        scope->line = found[i].line;
-        if (i + 1 == count)
-            scope->function = frame->function;
-        else if (found[i].function)
-            scope->function = inlined_function(table, frame, found[i].function);
-    }
+    memcpy(scopes->items, named, count * sizeof *named);
     atomic_store_explicit(&frame->scopes, scopes, memory_order_release);
     return scopes;
 }
@@ -304,8 +286,8 @@ static void name_some(void *context, UNUSED unsigned worker, size_t index)
 {
     const struct naming *naming = context;
     const struct frame_table *table = &naming->profile->frames;
-    size_t end = min_u64((index + 1) * FRAMES_PER_JOB, table->frame_count);
-    for (size_t i = index * FRAMES_PER_JOB; i < end; i++)
+    size_t end = min_u64((index + 1) * FRAMES_PER_DESK, table->frame_count);
+    for (size_t i = index * FRAMES_PER_DESK; i < end; i++)
         name_one(naming, frame_table_frame(table, (uint32_t)i));
     notify_progress(naming->profile->index.notifier, "naming functions", end, table->frame_count);
 }
@@ -321,6 +303,6 @@ void profile_name_frames(struct profile *profile, bool with_scopes)
     }
     struct naming naming = {profile, with_scopes, firsts};
     parallel_for(profile->workers, modules, name_first_of_module, &naming);
-    size_t jobs = (profile->frames.frame_count + FRAMES_PER_JOB - 1) / FRAMES_PER_JOB;
+    size_t jobs = (profile->frames.frame_count + FRAMES_PER_DESK - 1) / FRAMES_PER_DESK;
     parallel_for(profile->workers, jobs, name_some, &naming);
 }

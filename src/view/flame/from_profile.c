@@ -63,9 +63,7 @@ static struct span label_frame(struct builder *builder, const struct frame *fram
 /* The node of the frame's innermost function. */
 static uint32_t descend(struct builder *builder, uint32_t node, uint32_t frame_id)
 {
-    struct span *span = &builder->span_by_frame[frame_id];
-    if (!span->count)
-        *span = label_frame(builder, builder->table->frames.items[frame_id]);
+    const struct span *span = &builder->span_by_frame[frame_id];
     for (uint32_t i = span->first; i < span->first + span->count; i++)
         node = flame_tree_child(builder->tree, node, builder->labels.items[i].name, builder->labels.items[i].kind);
     return node;
@@ -118,6 +116,8 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
     AUTO_FREE struct span *spans = xcalloc(table->frames.count, sizeof *spans);
     struct builder builder = {tree, profile, table, spans, {tree}};
     vec_reserve(&builder.labels, table->frames.count + 1);
+    for (size_t id = 0; id < table->frames.count; id++)
+        spans[id] = label_frame(&builder, table->frames.items[id]);
     vec_foreach (row, &table->rows) {
         table_prefetch_ahead(table, row);
         if (flame_choice_has(choice, ((const struct key *)row->key)->sampled.event->index))

@@ -22,11 +22,16 @@ static uint32_t name_of_function(struct flame_labeller *labeller, const struct f
     return name;
 }
 
-static uint32_t name_of_module(struct flame_tree *tree, const struct module *module)
+static uint32_t name_of_module(struct flame_labeller *labeller, const struct module *module)
 {
-    const char *name = module ? module->name : "[unknown]";
-    AUTO_FREE char *bracketed = xasprintf(name[0] == '[' ? "%s" : "[%s]", name);
-    return name_of(tree, bracketed);
+    uint64_t known = map_get(&labeller->name_by_module, (uintptr_t)module).number;
+    if (known)
+        return (uint32_t)(known - 1);
+    const char *plain = module ? module->name : "[unknown]";
+    AUTO_FREE char *bracketed = xasprintf(plain[0] == '[' ? "%s" : "[%s]", plain);
+    uint32_t name = name_of(labeller->tree, bracketed);
+    map_set_number(&labeller->name_by_module, (uintptr_t)module, (uint64_t)name + 1);
+    return name;
 }
 
 struct flame_label flame_label_thread(struct flame_labeller *labeller, const char *comm)
@@ -42,7 +47,7 @@ struct flame_label flame_label_code(struct flame_labeller *labeller, const struc
         AUTO_FREE char *name = python_frame_name(function->mangled, module->path, line);
         return (struct flame_label){name_of(labeller->tree, name), kind};
     }
-    uint32_t name = function ? name_of_function(labeller, function) : name_of_module(labeller->tree, module);
+    uint32_t name = function ? name_of_function(labeller, function) : name_of_module(labeller, module);
     return (struct flame_label){name, kind};
 }
 
@@ -61,4 +66,5 @@ uint32_t flame_label_wait(struct flame_labeller *labeller, uint32_t node, const 
 void flame_labeller_free(struct flame_labeller *labeller)
 {
     map_free(&labeller->name_by_function);
+    map_free(&labeller->name_by_module);
 }

@@ -12,7 +12,7 @@ struct flame_label {
 /* Set the tree and zero the rest. */
 struct flame_labeller {
     struct flame_tree *tree;
-    struct map name_by_function; /* plus one */
+    struct map name_by_function, name_by_module; /* plus one */
 };
 
 struct flame_label flame_label_thread(struct flame_labeller *labeller, const char *comm);

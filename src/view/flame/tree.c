@@ -37,6 +37,7 @@ void flame_tree_free(struct flame_tree *tree)
     intern_free(&tree->names);
     map_free(&tree->node_by_parent_and_name);
     map_free(&tree->plain_by_signature);
+    output_free(&tree->scratch);
     free(tree);
 }
 
@@ -47,16 +48,17 @@ uint32_t flame_tree_name(struct flame_tree *tree, const char *bytes, size_t size
 
 static uint32_t plain_name(struct flame_tree *tree, const char *demangled, bool with_parameters)
 {
-    CLEANUP(output_free) struct output name = {0};
-    plain_name_write(&name, demangled, with_parameters);
-    return name.size ? flame_tree_name(tree, name.data, name.size)
-                     : flame_tree_name(tree, demangled, strlen(demangled));
+    struct output *name = &tree->scratch;
+    name->size = 0;
+    plain_name_write(name, demangled, with_parameters);
+    return name->size ? flame_tree_name(tree, name->data, name->size)
+                      : flame_tree_name(tree, demangled, strlen(demangled));
 }
 
 uint32_t flame_tree_function(struct flame_tree *tree, const char *demangled)
 {
     uint32_t signature = plain_name(tree, demangled, true);
-    uint32_t plain = plain_name(tree, demangled, false);
+    uint32_t plain = strchr(demangled, '(') ? plain_name(tree, demangled, false) : signature;
     if (plain != signature)
         map_set_number(&tree->plain_by_signature, signature, (uint64_t)plain + 1);
     return signature;
@@ -165,7 +167,8 @@ static bool would_clash(const struct flame_tree *tree, const uint32_t *shown)
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const struct flame_node *node = &tree->nodes.items[i];
         uint32_t name = shown[node->name];
-        if (name != node->name && (shown[name] || !name) && find_child(tree, node->parent, name))
+        bool is_in_use = shown[name] || name == tree->nodes.items[FLAME_ROOT].name;
+        if (name != node->name && is_in_use && find_child(tree, node->parent, name))
             return true;
     }
     return false;

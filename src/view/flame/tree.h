@@ -68,6 +68,7 @@ struct flame_tree {
     portion_list portions; /* their rows are nodes */
     struct map node_by_parent_and_name;
     struct map plain_by_signature; /* numbers of names; the values plus one */
+    struct output scratch;
 };
 
 struct flame_tree *flame_tree_new(void);

@@ -21,6 +21,10 @@ static const char *entity_for(char character)
 void xml_write_text(struct output *out, const char *bytes, size_t size, size_t limit)
 {
     for (const char *end = bytes + size; bytes < end && limit; limit--) {
+        if (*bytes >= ' ' && *bytes <= '~' && limit > 1 && !entity_for(*bytes)) {
+            output_char(out, *bytes++);
+            continue;
+        }
         size_t printable = utf8_printable_size(bytes, (size_t)(end - bytes));
         const char *next = bytes + max_u64(printable, 1);
         const char *replacement = limit == 1 && next < end ? "\u2026" : printable ? entity_for(*bytes) : "\ufffd";
