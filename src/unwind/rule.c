@@ -137,25 +137,21 @@ static bool is_start_up_code(const struct rulebook *book, const struct site *sit
            !infer_returns(book->architecture, book->binary, book->cfi, site);
 }
 
-static bool find_row(const struct rulebook *book, const struct site *site, struct cfi_row *row, bool *is_inferred)
-{
-    *is_inferred = !cfi_find_row(book->cfi, site->instruction, row);
-    return !*is_inferred || infer_row(book->architecture, book->binary, book->cfi, site, row);
-}
-
 static struct rule make_rule(const struct rulebook *book, const struct site *site)
 {
+    /* The code arrives from memory while the table is searched. */
+    prefetch(code_at(book->binary, site->instruction).at);
+    struct cfi_row row;
+    bool is_inferred = !cfi_find_row(book->cfi, site->instruction, &row);
     if (book->architecture->is_signal_return(book->binary, site->pc))
         return (struct rule){.kind = RULE_SIGNAL_RETURN, .is_entry = true, .may_follow_call = true};
     struct rule rule = {0};
     if (!site->is_interrupted)
         describe_call(book, site, &rule);
-    struct cfi_row row;
-    bool is_inferred;
     /* An entry is what makecontext leaves at the bottom of a new stack. */
     if (rule.is_entry || is_start_up_code(book, site)) {
         rule.kind = RULE_ROOT;
-    } else if (find_row(book, site, &row, &is_inferred)) {
+    } else if (!is_inferred || infer_row(book->architecture, book->binary, book->cfi, site, &row)) {
         rule.is_inferred = is_inferred;
         rule.is_system_stack = row.is_system_stack;
         rule.kind = reduce_row(book->architecture, &row, &rule);
@@ -201,8 +197,9 @@ const struct cfi_row *rulebook_row(struct rulebook *book, uint64_t file_offset, 
     const struct cfi_row *known = map_get(&book->rows, key).pointer;
     struct site site;
     struct cfi_row row;
-    bool is_inferred;
-    if (!known && find_site(book, file_offset, is_interrupted, &site) && find_row(book, &site, &row, &is_inferred)) {
+    if (!known && find_site(book, file_offset, is_interrupted, &site) &&
+        (cfi_find_row(book->cfi, site.instruction, &row) ||
+         infer_row(book->architecture, book->binary, book->cfi, &site, &row))) {
         known = arena_copy(&book->arena, &row, sizeof row);
         map_set_pointer(&book->rows, key, known);
     }

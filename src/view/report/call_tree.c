@@ -1,5 +1,9 @@
 #include "view/report/call_tree.h"
 
+enum {
+    LOOK_AHEAD = 12
+};
+
 /* What is left of one chain below a node. */
 struct strand {
     const uint32_t *next;
@@ -30,6 +34,8 @@ static void bundle_strands(const struct growth *growth, struct call_node *node, 
     struct call_tree_builder *builder = growth->builder;
     builder->bundles.count = 0;
     for (struct strand *strand = strands; strand < strands + count; strand++) {
+        if (strands + count - strand > LOOK_AHEAD)
+            prefetch(strand[LOOK_AHEAD].next + node->length);
         strand->next += node->length;
         strand->left -= node->length;
         if (!strand->left) {
@@ -82,9 +88,9 @@ static struct bundle *choose_bundles(const struct growth *growth, uint64_t minim
     return chosen;
 }
 
-/* Moves the strands of the chosen bundles to the front, bundle after bundle. */
+/* Copies the strands of the chosen bundles, bundle after bundle. */
 static void arrange_strands(struct call_tree_builder *builder, const struct bundle *chosen, size_t chosen_count,
-                            struct strand *strands, size_t count)
+                            const struct strand *strands, size_t count, struct strand *out)
 {
     vec_foreach (bundle, &builder->bundles)
         bundle->filled = UINT32_MAX;
@@ -95,8 +101,7 @@ static void arrange_strands(struct call_tree_builder *builder, const struct bund
     }
     for (const struct strand *strand = strands; strand < strands + count; strand++)
         if (strand->left && builder->bundles.items[strand->bundle].filled != UINT32_MAX)
-            builder->spare_strands.items[builder->bundles.items[strand->bundle].filled++] = *strand;
-    memcpy(strands, builder->spare_strands.items, kept * sizeof *strands);
+            out[builder->bundles.items[strand->bundle].filled++] = *strand;
 }
 
 /* For how many sites all the strands of a bundle agree. */
@@ -111,8 +116,10 @@ static uint32_t common_length(const uint32_t *labels, const struct strand *stran
     return length;
 }
 
-/* The recursion is no deeper than the longest chain, nor than the number of chains. */
-static void grow(const struct growth *growth, struct call_node *node, struct strand *strands, size_t count)
+/* The recursion is no deeper than the longest chain, nor than the number of chains.
+ * The strands and as many spare ones swap roles at each level. */
+static void grow(const struct growth *growth, struct call_node *node, struct strand *strands, struct strand *spare,
+                 size_t count)
 {
     struct call_tree_builder *builder = growth->builder;
     bundle_strands(growth, node, strands, count);
@@ -121,17 +128,18 @@ static void grow(const struct growth *growth, struct call_node *node, struct str
     uint64_t whole =
         growth->style->shape == GRAPH_FRACTAL ? node->total.weight - node->own.weight : growth->event_total;
     const struct bundle *chosen = choose_bundles(growth, call_tree_minimum(growth->style, whole), &node->child_count);
-    arrange_strands(builder, chosen, node->child_count, strands, count);
+    arrange_strands(builder, chosen, node->child_count, strands, count, spare);
 
     node->children = arena_alloc(&builder->nodes, node->child_count * sizeof *node->children);
     for (size_t i = 0; i < node->child_count; i++) {
         node->children[i] = (struct call_node){
-            .sites = strands->next,
-            .length = common_length(growth->labels, strands, chosen[i].count),
+            .sites = spare->next,
+            .length = common_length(growth->labels, spare, chosen[i].count),
             .parent = node,
             .total = chosen[i].total,
         };
-        grow(growth, &node->children[i], strands, chosen[i].count);
+        grow(growth, &node->children[i], spare, strands, chosen[i].count);
+        spare += chosen[i].count;
         strands += chosen[i].count;
     }
 }
@@ -166,7 +174,7 @@ const struct call_node *call_tree_build(struct call_tree_builder *builder, const
             amount_add(&root->total, path->amount);
         }
     }
-    grow(&growth, root, builder->strands.items, builder->strands.count);
+    grow(&growth, root, builder->strands.items, builder->spare_strands.items, builder->strands.count);
     return root;
 }
 
