@@ -18,7 +18,7 @@ struct aggregation {
     void (*classify)(void *context, unsigned worker, const struct sample *sample, struct tally *tally);
     void *context;
 
-    /* Of a sample, `classify` reads only the event, the cpumode, the thread's names and spaces, the frames and the
+    /* Of a sample, `classify` reads only the event, the cpumode, the thread's names and code, the frames and the
      * period, which is the weight. It may then be called once for many samples, with the sum of their periods. */
     bool is_by_code;
 };

@@ -3,7 +3,7 @@
 enum {
     PREFETCH_DISTANCE = 2048,
     CACHE_LINE = 64,
-    MOST_BYTES = 16 << 20, /* of one worker's sums */
+    MOST_BYTES = 12 << 20, /* of one worker's sums */
     CPUMODE_BITS = 3
 };
 

@@ -239,7 +239,9 @@ static void name_by_tid(struct resolver *resolver, struct cached_thread *slot)
 static void find_kind(struct resolver *resolver, struct cached_thread *slot)
 {
     const struct thread_state *state = &slot->state;
-    const void *const traits[] = {state->comm, state->last_comm, state->space, state->kernel_space, state->guest_space};
+    const struct space *data = space_has_data(state->space) ? state->space : NULL;
+    const void *const traits[] = {state->comm, state->last_comm,    state->code,
+                                  data,        state->kernel_space, state->guest_space};
     slot->kind = intern(&resolver->kind_numbers, traits, sizeof traits);
     if (slot->kind == resolver->thread_kinds.count)
         vec_push(&resolver->thread_kinds, *slot);

@@ -41,6 +41,7 @@ struct timeline {
     struct module_set modules;
     struct map histories; /* by tid */
     VEC(struct process *) processes;
+    struct map first_spaces; /* of the epoch, by the digest of their code */
     struct process kernel, guest_kernel;
     struct kernel_identity kernel_identity;
     struct containers containers;

@@ -3,10 +3,6 @@
 
 #include "base/hash.h"
 
-enum {
-    CODE_SEARCH_DEPTH = 4
-};
-
 struct ranked_mapping {
     struct mapping mapping;
     uint64_t priority; /* taken from where it first lay in memory, which a recording cannot choose */
@@ -15,22 +11,45 @@ struct ranked_mapping {
 struct space {
     const struct mapping *mapping; /* the start of a ranked one */
     const struct space *below, *above;
+
+    /* Of this node and all under it. */
+    uint64_t code_digest : 63;
+    uint64_t has_data : 1;
 };
 
 struct halves {
     const struct space *below, *above;
 };
 
-static uint64_t priority(const struct space *node)
+static uint64_t priority(const struct mapping *mapping)
 {
-    return ((const struct ranked_mapping *)node->mapping)->priority;
+    return ((const struct ranked_mapping *)mapping)->priority;
 }
 
+uint64_t space_code_digest(const struct space *space)
+{
+    return space ? space->code_digest : 0;
+}
+
+bool space_has_data(const struct space *space)
+{
+    return space && space->has_data;
+}
+
+static uint64_t digest_of(const struct mapping *mapping)
+{
+    uint64_t place = hash_pair(hash_u64(mapping->start), mapping->end);
+    return hash_pair(hash_pair(place, (uintptr_t)mapping->module), mapping->file_offset);
+}
+
+/* The digest is a sum, so that it does not depend on the shape of the tree. */
 static const struct space *new_node(struct arena *arena, const struct mapping *mapping, const struct space *below,
                                     const struct space *above)
 {
+    uint64_t own = mapping->is_executable ? digest_of(mapping) : 0;
     struct space *node = arena_new(arena, struct space);
-    *node = (struct space){mapping, below, above};
+    *node = (struct space){mapping, below, above, own + space_code_digest(below) + space_code_digest(above),
+                           !mapping->is_executable || space_has_data(below) || space_has_data(above)};
     return node;
 }
 
@@ -51,20 +70,18 @@ static const struct space *join(struct arena *arena, const struct space *below, 
 {
     if (!below || !above)
         return below ? below : above;
-    if (priority(below) > priority(above))
+    if (priority(below->mapping) > priority(above->mapping))
         return new_node(arena, below->mapping, below->below, join(arena, below->above, above));
     return new_node(arena, above->mapping, join(arena, below, above->below), above->above);
 }
 
-static const struct space *insert_node(struct arena *arena, const struct space *node, struct space *added)
+static const struct space *insert_node(struct arena *arena, const struct space *node, const struct mapping *added)
 {
-    if (!node || priority(added) > priority(node)) {
-        struct halves halves = split(arena, node, added->mapping->start);
-        added->below = halves.below;
-        added->above = halves.above;
-        return added;
+    if (!node || priority(added) > priority(node->mapping)) {
+        struct halves halves = split(arena, node, added->start);
+        return new_node(arena, added, halves.below, halves.above);
     }
-    if (added->mapping->start < node->mapping->start)
+    if (added->start < node->mapping->start)
         return new_node(arena, node->mapping, insert_node(arena, node->below, added), node->above);
     return new_node(arena, node->mapping, node->below, insert_node(arena, node->above, added));
 }
@@ -79,9 +96,7 @@ static const struct space *insert(struct arena *arena, const struct space *space
     part->start = start;
     part->end = end;
     part->file_offset = mapping_offset(whole, start);
-    struct space *node = arena_new(arena, struct space);
-    node->mapping = part;
-    return insert_node(arena, space, node);
+    return insert_node(arena, space, part);
 }
 
 static const struct mapping *find_overlap(const struct space *node, uint64_t first, uint64_t last)
@@ -100,18 +115,6 @@ static const struct mapping *find_overlap(const struct space *node, uint64_t fir
 const struct mapping *space_find(const struct space *space, uint64_t address)
 {
     return find_overlap(space, address, address);
-}
-
-static bool may_have_code(const struct space *space, uint64_t start, uint64_t end, unsigned depth)
-{
-    const struct mapping *met = start < end ? find_overlap(space, start, end - 1) : NULL;
-    return met && (met->is_executable || !depth || may_have_code(space, start, met->start, depth - 1) ||
-                   may_have_code(space, met->end, end, depth - 1));
-}
-
-bool space_may_have_code(const struct space *space, uint64_t start, uint64_t end)
-{
-    return may_have_code(space, start, end, CODE_SEARCH_DEPTH);
 }
 
 const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end)
@@ -151,6 +154,11 @@ const struct space *space_copy(struct arena *arena, const struct space *space, s
     return copy;
 }
 
+static uint64_t rank_of(const struct mapping *mapping)
+{
+    return (uint64_t)mapping->is_executable << 32 | mapping->number;
+}
+
 const struct mapping *space_find_offset(const struct space *space, const struct module *module, uint64_t offset)
 {
     if (!space)
@@ -162,7 +170,7 @@ const struct mapping *space_find_offset(const struct space *space, const struct 
         space_find_offset(space->above, module, offset),
     };
     for (size_t i = 0; i < ARRAY_SIZE(candidates); i++)
-        if (candidates[i] && (!latest || candidates[i]->number > latest->number))
+        if (candidates[i] && (!latest || rank_of(candidates[i]) > rank_of(latest)))
             latest = candidates[i];
     return latest;
 }

@@ -19,14 +19,18 @@ struct space;
 /* The mapping that holds the address, or NULL. */
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
-/* The latest mapping of that offset of the module, or NULL. It walks the whole space. */
+/* The latest mapping of that offset of the module, an executable one before any other, or NULL.
+ * It walks the whole space. */
 const struct mapping *space_find_offset(const struct space *space, const struct module *module, uint64_t offset);
 
 /* The space with that mapping in place of whatever it overlaps. */
 const struct space *space_map(struct arena *arena, const struct space *space, const struct mapping *mapping);
 
-/* False only if no executable mapping overlaps [start, end). It looks at a few mappings at most. */
-bool space_may_have_code(const struct space *space, uint64_t start, uint64_t end);
+/* A hash of the executable mappings: their addresses, modules and offsets. It takes no time. */
+uint64_t space_code_digest(const struct space *space);
+
+/* Whether it has any other mapping. */
+bool space_has_data(const struct space *space);
 
 /* The space with nothing in [start, end). */
 const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end);

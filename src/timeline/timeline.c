@@ -72,17 +72,21 @@ struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid
     return state;
 }
 
-static struct space_version current_spaces(const struct process *process)
+static const struct space *current_space(const struct process *process)
 {
-    return process->versions.count ? *vec_last(&process->versions) : (struct space_version){0};
+    return process->versions.count ? vec_last(&process->versions)->space : NULL;
 }
 
-static void set_spaces(struct timeline *timeline, struct process *process, struct space_version version)
+static void set_space(struct timeline *timeline, struct process *process, const struct space *space)
 {
+    const struct space *code = space ? map_get(&timeline->first_spaces, space_code_digest(space)).pointer : NULL;
+    if (space && !code) {
+        code = space;
+        map_set_pointer(&timeline->first_spaces, space_code_digest(space), space);
+    }
     if (process->versions.count && vec_last(&process->versions)->moment == timeline->now)
         process->versions.count--;
-    version.moment = timeline->now;
-    vec_push(&process->versions, version);
+    vec_push(&process->versions, (struct space_version){timeline->now, space, code});
 }
 
 static const struct thread_version *current_thread(const struct timeline *timeline, int32_t tid)
@@ -142,7 +146,7 @@ static struct error *add_fork(struct timeline *timeline, const struct record *re
     history->starts_with_birth |= history->versions.count == 1;
     bool is_new_process = task.pid == task.tid && task.pid != task.parent_pid;
     if (is_new_process && !task.is_synthesized)
-        set_spaces(timeline, child.thread->process, current_spaces(parent.thread->process));
+        set_space(timeline, child.thread->process, current_space(parent.thread->process));
     return NULL;
 }
 
@@ -179,12 +183,7 @@ static struct error *add_comm(struct timeline *timeline, const struct record *re
 static void add_mapping(struct timeline *timeline, struct process *process, struct mapping *mapping)
 {
     mapping->number = timeline->mapping_count++;
-    struct space_version version = current_spaces(process);
-    bool keeps_code =
-        version.code && !mapping->is_executable && !space_may_have_code(version.space, mapping->start, mapping->end);
-    version.space = space_map(&timeline->arena, version.space, mapping);
-    version.code = keeps_code ? version.code : version.space;
-    set_spaces(timeline, process, version);
+    set_space(timeline, process, space_map(&timeline->arena, current_space(process), mapping));
 }
 
 static uint64_t end_of(uint64_t start, uint64_t size)
@@ -275,15 +274,13 @@ static struct error *add_ksymbol(struct timeline *timeline, const struct record 
 {
     struct ksymbol_record symbol;
     TRY(decode_ksymbol(record, &symbol));
-    const struct space *space = current_spaces(&timeline->kernel).space;
+    const struct space *space = current_space(&timeline->kernel);
     struct python_place place;
     timeline->has_python |= is_python_mark(symbol.address) || is_python_gap(symbol.address);
     if (symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) {
         const struct mapping *old = space_find(space, symbol.address);
-        if (old && old->module->kind == MODULE_KERNEL_SYMBOL) {
-            space = space_unmap(&timeline->arena, space, old->start, old->end);
-            set_spaces(timeline, &timeline->kernel, (struct space_version){.space = space, .code = space});
-        }
+        if (old && old->module->kind == MODULE_KERNEL_SYMBOL)
+            set_space(timeline, &timeline->kernel, space_unmap(&timeline->arena, space, old->start, old->end));
     } else if (symbol.address == MARK_UNWOUND) {
         timeline->is_unwound = true;
     } else if (decode_python_mark(&symbol, &place)) {
@@ -362,6 +359,7 @@ void timeline_free_tasks(struct timeline *timeline)
     vec_foreach (process, &timeline->processes)
         vec_free(&(*process)->versions);
     vec_free(&timeline->processes);
+    map_free(&timeline->first_spaces);
     arena_free(&timeline->arena);
 }
 

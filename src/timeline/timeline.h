@@ -22,7 +22,7 @@ struct thread_state {
     const char *comm;      /* interned and free of control characters; NULL if the recording has none */
     const char *last_comm; /* the last name that is known for the thread */
     const struct space *space;
-    /* An earlier space with the same executable mappings. What is cached by it outlives the mapping of mere data. */
+    /* The first space, of any process, with the same executable mappings. What is cached by it serves them all. */
     const struct space *code;
     const struct space *kernel_space;
     const struct space *guest_space; /* of the guest kernel, for samples in guest mode */
