@@ -7,7 +7,8 @@
 enum {
     FIRST_SLOT_COUNT = 4096,
     FIRST_CAPACITY = 256 << 10,
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    LONGEST_PREFETCH = 4 * CACHE_LINE
 };
 
 static struct sum *sum_in(const struct sum_table *table, struct sum_slot slot)
@@ -87,12 +88,14 @@ void sum_table_settle(struct sum_table *table)
     if ((table->count + table->queued) * 2 >= table->slot_count)
         grow_slots(table);
     size_t mask = table->slot_count - 1;
+    size_t usual_size = (table->queue_end - table->size) / table->queued;
+    size_t reach = min_u64(usual_size + CACHE_LINE - WORD, LONGEST_PREFETCH);
     for (uint32_t i = 0; i < table->queued; i++) {
         size_t place = table->queued_hashes[i] & mask;
         place = (place + (table->slots[place].hash != table->queued_hashes[i])) & mask;
-        const char *likely_sum = (const char *)table->sums + (size_t)table->slots[place].place * WORD;
-        __builtin_prefetch(likely_sum - WORD, 1);
-        __builtin_prefetch(likely_sum - WORD + CACHE_LINE, 1);
+        const uint8_t *likely_sum = table->sums + (table->slots[place].place - !!table->slots[place].place) * WORD;
+        for (size_t done = 0; done < reach; done += CACHE_LINE)
+            prefetch(likely_sum + done);
     }
     size_t offset = table->size;
     for (uint32_t i = 0; i < table->queued; i++) {

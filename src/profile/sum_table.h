@@ -6,7 +6,7 @@
 #include "profile/index.h"
 
 enum {
-    SUM_QUEUE_LENGTH = 32
+    SUM_QUEUE_LENGTH = 64
 };
 
 struct sum {

@@ -52,8 +52,8 @@ static const struct thread_version *thread_at(const struct timeline *timeline, i
 struct thread_state timeline_thread(const struct timeline *timeline, int32_t pid, int32_t tid, uint64_t moment)
 {
     struct thread_state state = {.pid = pid, .epoch = timeline->epoch, .until = UINT64_MAX};
-    state.kernel_space = space_at(&timeline->kernel, moment, &state).space;
-    state.guest_space = space_at(&timeline->guest_kernel, moment, &state).space;
+    state.kernel_space = space_at(&timeline->kernel, moment, &state).code;
+    state.guest_space = space_at(&timeline->guest_kernel, moment, &state).code;
     const struct thread_version *version = thread_at(timeline, tid, moment, &state);
     if (version) {
         state.comm = version->comm || timeline->lacks_hindsight ? version->comm : version->thread->first_comm;
