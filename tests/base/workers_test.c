@@ -138,14 +138,7 @@ static void decimals_are_those_of_printf(UNUSED void **state)
     }
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_twin_is_merged_into_the_first_in_order),
-        cmocka_unit_test(joined_tables_number_values_as_one_table_would),
-        cmocka_unit_test(items_are_sorted_by_key_and_then_by_the_tie_breaker),
-        cmocka_unit_test(a_shared_set_makes_each_object_once),
-        cmocka_unit_test(decimals_are_those_of_printf),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(each_twin_is_merged_into_the_first_in_order),
+          cmocka_unit_test(joined_tables_number_values_as_one_table_would),
+          cmocka_unit_test(items_are_sorted_by_key_and_then_by_the_tie_breaker),
+          cmocka_unit_test(a_shared_set_makes_each_object_once), cmocka_unit_test(decimals_are_those_of_printf))

@@ -1,11 +1,15 @@
 """What holds for every view: the same bytes from any number of threads, and from a file or a pipe."""
 
 import os
+import random
+import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from perfdata import Recording
 from support import ROOT, build
 
 VIEWS = [["script", "--show-mmap-events"], ["report", "--stdio"], ["flame", "--folded"]]
@@ -31,6 +35,53 @@ def test_output_depends_neither_on_threads_nor_on_the_way_in(sear, busy, view):
     many = {**os.environ, "SEAR_THREADS": "7"}
     assert sear(*view, "-i", busy, text=False, env=many) == alone
     assert sear(*view, "-i", "-", text=False, env=many, input=busy.read_bytes()) == alone
+
+
+CONTEXT_USER, READ_ONLY = 2**64 - 512, 1
+
+
+def add_sample(recording, event, pid, time, chain, period=1):
+    recording.sample(event, ip=chain[0], pid=pid, tid=pid, time=time, period=period, callchain=[CONTEXT_USER, *chain])
+
+
+def test_many_distinct_stacks_are_summed_alike_on_any_number_of_threads(sear):
+    """Enough of them for each stage after the reading to be shared out."""
+    recording, draw, own, with_children = Recording(), random.Random(1), Counter(), Counter()
+    event = recording.event("cycles", "ip tid time period callchain")
+    recording.comm(1, "app")
+    stacks = [[0x1000 + draw.randrange(spread) for spread in (12000, 3000, 20, 2)] for _ in range(15000)]
+    for time in range(1, 30000):
+        chain, period = draw.choice(stacks), draw.randrange(1, 4)
+        add_sample(recording, event, 1, time, chain, period)
+        own[chain[0]] += period
+        with_children.update(dict.fromkeys(chain, period))
+    Path("wide.data").write_bytes(recording.pipe_bytes())
+    alone, many = (sear("report", "--stdio", "-i", "wide.data", "--show-total-period",
+                        env={**os.environ, "SEAR_THREADS": threads}) for threads in ("1", "5"))
+    assert many == alone
+    rows = re.findall(r"^ +([\d.]+)% +[\d.]+% +(\d+) +app .* (0x[0-9a-f]+) *$", many, re.MULTILINE)
+    assert {int(address, 16): (share, int(period)) for share, period, address in rows} == {
+        address: (f"{100 * weight / own.total():.2f}", own[address]) for address, weight in with_children.items()}
+
+
+def test_an_address_belongs_to_what_is_mapped_there_in_its_process_at_its_time(sear):
+    """The processes have the same code, and so share caches, but not the same data."""
+    recording = Recording()
+    event = recording.event("cycles", "ip tid time period callchain")
+    for pid in (1, 2):
+        recording.comm(pid, "app", time=1)
+        recording.mmap(pid, 0x1000, 0x1000, "/absent/code", time=2)
+    recording.mmap(1, 0x5000, 0x1000, "/absent/table", prot=READ_ONLY, time=3)
+    for time, pid in ((4, 1), (5, 2)):
+        add_sample(recording, event, pid, time, [0x1100], period=1)
+        add_sample(recording, event, pid, time, [0x5100], period=10 * pid)
+    recording.mmap(1, 0x1000, 0x1000, "/absent/cover", prot=READ_ONLY, time=6)
+    add_sample(recording, event, 1, 7, [0x1100], period=100)
+    add_sample(recording, event, 2, 8, [0x1100], period=1)
+    Path("two.data").write_bytes(recording.pipe_bytes())
+    text = sear("report", "--stdio", "-i", "two.data", "--no-children", "-g", "none", "-F", "period,dso", "-s", "dso")
+    assert dict(re.findall(r"^ +(\d+) +(\S+) *$", text, re.MULTILINE)) == {
+        "3": "code", "10": "table", "20": "[unknown]", "100": "cover"}
 
 
 def test_script_prints_samples_in_time_order(sear, busy):
