@@ -34,7 +34,8 @@ static char *find_early_line(const char *path, const char *ending)
 /* On x86 it reaches from _text to _etext. Without CAP_SYS_ADMIN its bounds read as zero, and so does this. */
 static uint64_t size_of_code(void)
 {
-    AUTO_FREE char *line = ARCH_HOST == ARCH_X86_64 ? find_early_line("/proc/iomem", " : Kernel code\n") : NULL;
+    const enum arch host = ARCH_HOST;
+    AUTO_FREE char *line = host == ARCH_X86_64 ? find_early_line("/proc/iomem", " : Kernel code\n") : NULL;
     if (!line)
         return 0;
     char *rest;

@@ -182,6 +182,8 @@ static const struct stamp *find_stamp(struct stamper *stamper, const struct mmap
         let_go(&fresh);
         return NULL;
     }
+    if (fresh.fd + HELD_STAMPS >= sysconf(_SC_OPEN_MAX)) /* The counters have left few descriptors. */
+        let_go(&fresh);
     fresh.path = xstrdup(file->path);
     return keep(stamper, key, fresh);
 }
