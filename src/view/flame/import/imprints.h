@@ -4,12 +4,19 @@
 
 #include "view/flame/import/piece.h"
 
+#define IMPRINT_ABSENT UINT32_MAX
+
 struct imprint {
     uint64_t low;
     uint32_t high;
 };
 
 struct imprint imprint_of(struct piece text);
+
+static inline struct imprint imprint_of_pair(struct imprint first, struct imprint second)
+{
+    return (struct imprint){3 * first.low + second.low, 3 * first.high + second.high};
+}
 
 struct imprints {
     struct imprint_slot {
@@ -24,17 +31,22 @@ struct imprints {
 /* For a text that the table lacks. */
 uint32_t imprints_add(struct imprints *table, struct imprint print);
 
-/* Counting from zero. The number is new if it equals the count as that was before the call. */
-static inline uint32_t imprints_number(struct imprints *table, struct imprint print)
+/* The number, which counts from zero, or IMPRINT_ABSENT. */
+static inline uint32_t imprints_find(const struct imprints *table, struct imprint print)
 {
     for (size_t i = print.low; table->capacity; i++) {
         const struct imprint_slot *slot = &table->slots[i & (table->capacity - 1)];
-        if (UNLIKELY(!slot->number_plus_one))
-            break;
-        if (LIKELY(slot->low == print.low && slot->high == print.high))
+        if (LIKELY(slot->low == print.low && slot->high == print.high) || !slot->number_plus_one)
             return slot->number_plus_one - 1;
     }
-    return imprints_add(table, print);
+    return IMPRINT_ABSENT;
+}
+
+/* The number is new if it equals the count as that was before the call. */
+static inline uint32_t imprints_number(struct imprints *table, struct imprint print)
+{
+    uint32_t number = imprints_find(table, print);
+    return LIKELY(number != IMPRINT_ABSENT) ? number : imprints_add(table, print);
 }
 
 static inline void imprints_expect(const struct imprints *table, struct imprint print)

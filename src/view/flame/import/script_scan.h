@@ -26,6 +26,12 @@ struct script_scanner {
     VEC(struct script_line) by_shape;
     struct output scratch;
 
+    /* Most samples without a chain end in their place, and have it in one column. Known by the shape of what comes
+     * before that and by the rest as it is, such a line is hashed once and not twice. */
+    uint32_t place_column; /* 0 until one is met */
+    struct imprints short_samples;
+    VEC(struct short_sample) by_short_sample;
+
     struct imprints place_texts;
     VEC(struct script_place) places; /* by number; the caller describes them */
 } __attribute__((aligned(128)));

@@ -7,28 +7,45 @@ uint32_t script_sums_event(struct script_sums *sums, struct piece name, uint32_t
     return number;
 }
 
-/* The last label of a key holds the event. */
 void script_sums_add(struct script_sums *sums, uint32_t event, uint64_t weight)
 {
-    script_sums_push(sums, (struct script_label){event});
-    uint32_t stack = intern(&sums->stacks, sums->key.items, sums->key.count * sizeof *sums->key.items);
-    vec_resize(&sums->weights, sums->stacks.values.count);
-    if (__builtin_add_overflow(sums->weights.items[stack], weight, &sums->weights.items[stack]))
-        sums->weights.items[stack] = UINT64_MAX;
+    const struct script_label *key = sums->key.items;
+    size_t depth = sums->key.count;
+    struct imprint print = imprint_of((struct piece){(const char *)key, (const char *)(key + depth)});
+    uint32_t number = imprints_number(&sums->stack_numbers, imprint_of_pair(print, (struct imprint){event}));
+    if (UNLIKELY(number == sums->stacks.count)) {
+        vec_push(&sums->stacks, (struct script_stack){0, event, (uint32_t)depth});
+        vec_reserve(&sums->labels, sums->labels.count + depth);
+        memcpy(sums->labels.items + sums->labels.count, key, depth * sizeof *key);
+        sums->labels.count += depth;
+    }
+    uint64_t *sum = &sums->stacks.items[number].weight;
+    if (__builtin_add_overflow(*sum, weight, sum))
+        *sum = UINT64_MAX;
     sums->events.items[event].samples++;
+}
+
+void script_sums_clear(struct script_sums *sums)
+{
+    vec_foreach (event, &sums->events)
+        event->samples = 0;
+    imprints_free(&sums->stack_numbers);
+    vec_free(&sums->stacks);
+    vec_free(&sums->labels);
 }
 
 static void add_stacks(const struct script_sums *sums, struct flame_tree *tree, struct flame_choice choice)
 {
-    for (size_t i = 0; i < sums->weights.count; i++) {
-        const struct script_label *labels = sums->stacks.values.items[i].bytes;
-        size_t depth = sums->stacks.values.items[i].size / sizeof *labels - 1;
-        if (!flame_choice_has(choice, labels[depth].name))
+    const struct script_label *end = sums->labels.items;
+    vec_foreach (stack, &sums->stacks) {
+        const struct script_label *leaf = end;
+        end += stack->depth;
+        if (!flame_choice_has(choice, stack->event))
             continue;
         uint32_t node = FLAME_ROOT;
-        while (depth--)
-            node = flame_tree_child(tree, node, labels[depth].name, labels[depth].kind);
-        flame_tree_add(tree, node, sums->weights.items[i]);
+        for (size_t i = stack->depth; i-- > 0;)
+            node = flame_tree_child(tree, node, leaf[i].name, leaf[i].kind);
+        flame_tree_add(tree, node, stack->weight);
     }
 }
 
@@ -72,8 +89,7 @@ struct error *script_sums_draw(const struct script_sums *sums, struct flame_tree
 void script_sums_free(struct script_sums *sums)
 {
     intern_free(&sums->event_names);
-    intern_free(&sums->stacks);
+    script_sums_clear(sums);
     vec_free(&sums->events);
-    vec_free(&sums->weights);
     vec_free(&sums->key);
 }

@@ -1,7 +1,7 @@
 /* The samples of a script text, summed by event and stack until it is known which event is drawn. */
 #pragma once
 
-#include "view/flame/import/piece.h"
+#include "view/flame/import/imprints.h"
 #include "view/flame/import/text.h"
 
 struct script_label {
@@ -15,11 +15,18 @@ struct script_event {
     bool is_declared; /* by the header */
 };
 
+struct script_stack {
+    uint64_t weight;
+    uint32_t event, depth;
+};
+
 /* A zeroed one is empty. */
 struct script_sums {
-    struct intern_table event_names, stacks;
+    struct intern_table event_names;
     VEC(struct script_event) events;
-    VEC(uint64_t) weights; /* by stack */
+    struct imprints stack_numbers;
+    VEC(struct script_stack) stacks;
+    VEC(struct script_label) labels; /* of each stack in turn */
     VEC(struct script_label) key;
 };
 
@@ -42,6 +49,9 @@ static inline void script_sums_push(struct script_sums *sums, struct script_labe
 }
 
 void script_sums_add(struct script_sums *sums, uint32_t event, uint64_t weight);
+
+/* Forgets the samples so far. */
+void script_sums_clear(struct script_sums *sums);
 
 /* Chooses an event, and puts its stacks into the tree. There is at least one sample. */
 MUST_USE struct error *script_sums_draw(const struct script_sums *sums, struct flame_tree *tree,

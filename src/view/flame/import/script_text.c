@@ -44,10 +44,12 @@ struct importer {
 static uint64_t number_of(struct piece digits)
 {
     uint64_t value = 0;
-    for (const char *at = digits.start; at < digits.end; at++)
-        if (!is_digit(*at) || __builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, *at - '0', &value))
+    for (const char *at = digits.start; at < digits.end; at++) {
+        uint64_t digit = (uint64_t)(*at - '0');
+        if (!is_digit(*at) || (UNLIKELY(value >= UINT64_MAX / 10) && value > (UINT64_MAX - digit) / 10))
             return UINT64_MAX;
+        value = value * 10 + digit;
+    }
     return value;
 }
 
@@ -111,10 +113,8 @@ static void count_sample(struct importer *importer, const struct open_sample *sa
         return;
     if (importer->facts & FACT_COMM || !sums->key.count)
         script_sums_push(sums, (struct script_label){sample->comm, FLAME_THREAD});
-    size_t known_stacks = sums->weights.count;
     script_sums_add(sums, sample->event, sample->weight);
-    if (sums->weights.count > known_stacks)
-        importer->lines->kept_frames += sums->key.count;
+    importer->lines->kept_frames = sums->labels.count + sums->stacks.count;
     importer->accepted++;
 }
 
@@ -156,17 +156,17 @@ static void open_sample(struct importer *importer, const struct scanned_line *sc
     static const char unknown[] = "[unknown]";
     struct piece comm =
         line->comm.size ? extent_in(text, line->comm) : (struct piece){unknown, unknown + strlen(unknown)};
-    importer->sample = (struct open_sample){
-        .line_number = importer->lines->number,
-        .has_head = line->kind == LINE_SAMPLE,
-        .is_certain = line->is_certain,
-        .has_period = line->period.size,
-        .has_place = line->place.size,
-        .weight = line->period.size ? number_of(extent_in(text, line->period)) : 1,
-        .event = script_sums_event(&importer->sums, extent_in(text, line->event), importer->sample.event),
-        .comm = intern_likely(&importer->places.tree->names, comm, importer->sample.comm),
-    };
-    importer->sample.is_accepted = accepts(importer, text, line);
+    uint64_t weight = line->period.size ? number_of(extent_in(text, line->period)) : 1;
+    uint32_t event = script_sums_event(&importer->sums, extent_in(text, line->event), importer->sample.event);
+    uint32_t name = intern_likely(&importer->places.tree->names, comm, importer->sample.comm);
+    struct open_sample *sample = &importer->sample;
+    *sample =
+        (struct open_sample){.line_number = importer->lines->number, .weight = weight, .event = event, .comm = name};
+    sample->has_head = line->kind == LINE_SAMPLE;
+    sample->is_certain = line->is_certain;
+    sample->has_period = line->period.size;
+    sample->has_place = line->place.size;
+    sample->is_accepted = accepts(importer, text, line);
     if (line->has_address)
         add_place(importer, scanned);
 }
@@ -190,10 +190,7 @@ static void drop_headless_start(struct importer *importer)
     if (importer->samples != 1 || importer->has_heads)
         return;
     lines_skip(importer->lines, importer->last_sample_line, NO_SAMPLE);
-    vec_foreach (event, &importer->sums.events)
-        event->samples = 0;
-    intern_free(&importer->sums.stacks);
-    importer->sums.weights.count = 0;
+    script_sums_clear(&importer->sums);
     importer->samples = importer->accepted = 0;
 }
 
