@@ -43,6 +43,16 @@ def test_stacks_and_line_numbers_do_not_depend_on_the_blocks(sear, form, threads
     assert f"skipped line {lines.index(STRAY) + 1}:" in result.stderr.decode()
 
 
+def test_samples_without_a_chain_that_differ_only_in_digits_stay_apart(sear):
+    chance, lines, stacks = random.Random(1), [], Counter()
+    for number in range(3000):
+        comm, name, period = f"w{chance.randrange(3)}", f"f{chance.randrange(3)}", chance.randrange(1, 200)
+        lines.append(f"{comm:>16} 7 {number:5}.000000: {period:10} cycles:  {0x1000:16x} {name}+0x1 (/bin/a)\n")
+        stacks[f"{comm};{name}"] += period
+    Path("text").write_text("".join(lines))
+    assert folded(sear("flame", "--folded", "-i", "text")) == stacks
+
+
 def test_folded_lines_that_share_only_part_of_a_name_stay_apart(sear):
     Path("text").write_text("a;b;c 1\na;b;cd 2\na;b 4\na;b; 8\na;bc;d 16\na;;d 32\na;b;c 64\nab 128\n")
     assert folded(sear("flame", "--folded", "-i", "text")) == {
