@@ -56,7 +56,7 @@ def test_many_distinct_stacks_are_summed_alike_on_any_number_of_threads(sear):
         own[chain[0]] += period
         with_children.update(dict.fromkeys(chain, period))
     Path("wide.data").write_bytes(recording.pipe_bytes())
-    alone, many = (sear("report", "--stdio", "-i", "wide.data", "--show-total-period",
+    alone, many = (sear("report", "--stdio", "-i", "wide.data", "--children", "--show-total-period",
                         env={**os.environ, "SEAR_THREADS": threads}) for threads in ("1", "5"))
     assert many == alone
     rows = re.findall(r"^ +([\d.]+)% +[\d.]+% +(\d+) +app .* (0x[0-9a-f]+) *$", many, re.MULTILINE)
