@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/input.h"
+#include "events/probe/target.h"
 #include "perfdata/source.h"
 #include "view/annotate/hot_list.h"
 #include "view/list/gather.h"
@@ -94,10 +95,22 @@ static struct error *offer_sampled_functions(struct completion *completion)
     return NULL;
 }
 
+/* Those of the program that the line has named, or else of the kernel. */
+static struct error *offer_probed_functions(struct completion *completion)
+{
+    const struct probe_options options = {.program = completion->program};
+    CLEANUP(probe_target_close) struct probe_target target = {0};
+    TRY(probe_target_open(&target, &options));
+    vec_foreach (symbol, &target.image.symbols)
+        if (symbol->is_function)
+            completion_offer(completion, symbol->name, NULL);
+    return NULL;
+}
+
 static struct error *offer_functions(struct completion *completion)
 {
     bool probes = option_of_name(completion->command, "exec");
-    return probes ? completion_offer_probed(completion) : offer_sampled_functions(completion);
+    return probes ? offer_probed_functions(completion) : offer_sampled_functions(completion);
 }
 
 /* By the names that the option tables give to values. */

@@ -24,6 +24,3 @@ void completion_offer(struct completion *completion, const char *candidate, cons
 
 /* Offers the values that suit the option, or leaves them to the shell. What cannot be read offers nothing. */
 void completion_offer_values(struct completion *completion, const struct option_spec *spec);
-
-/* Offers the functions of the program that the line has named, or else of the kernel. */
-MUST_USE struct error *completion_offer_probed(struct completion *completion);

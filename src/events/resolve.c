@@ -128,7 +128,7 @@ static struct error *add_breakpoint(const struct resolver *resolver, const struc
 static struct error *add_probes(const struct resolver *resolver, const struct written_probe *probe)
 {
     const char *text = resolver->written->text;
-    AUTO_VEC probe_sites sites = {0};
+    AUTO_VEC temporary_sites sites = {0};
     TRY(error_wrap(temporary_probe_find_sites(resolver->list, probe, &sites), "cannot use '%s'", text));
     vec_foreach (site, &sites) {
         struct event_spec event = new_event(resolver, site->type, site->config, NULL);

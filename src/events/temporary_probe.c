@@ -45,8 +45,8 @@ static struct error *find_places(const struct event_list *list, const char *path
     return NULL;
 }
 
-static struct error *add_user_sites(struct event_list *list, const struct written_probe *probe, struct probe_site site,
-                                    probe_sites *out)
+static struct error *add_user_sites(struct event_list *list, const struct written_probe *probe,
+                                    struct temporary_site site, temporary_sites *out)
 {
     AUTO_FREE char *path = NULL;
     TRY(program_search(probe->file, &path));
@@ -65,8 +65,8 @@ static struct error *add_user_sites(struct event_list *list, const struct writte
     return NULL;
 }
 
-static struct error *add_kernel_matches(struct event_list *list, const char *pattern, struct probe_site site,
-                                        probe_sites *out)
+static struct error *add_kernel_matches(struct event_list *list, const char *pattern, struct temporary_site site,
+                                        temporary_sites *out)
 {
     const struct search_options defaults = {0};
     CLEANUP(probe_image_close) struct probe_image kernel = {0};
@@ -81,7 +81,8 @@ static struct error *add_kernel_matches(struct event_list *list, const char *pat
     return NULL;
 }
 
-struct error *temporary_probe_find_sites(struct event_list *list, const struct written_probe *probe, probe_sites *out)
+struct error *temporary_probe_find_sites(struct event_list *list, const struct written_probe *probe,
+                                         temporary_sites *out)
 {
     if (probe->is_return && (probe->offset || is_marker_name(probe->function)))
         return error_new("a return probe must be on the first instruction of a function");
@@ -90,11 +91,11 @@ struct error *temporary_probe_find_sites(struct event_list *list, const struct w
     if (!pmu)
         return error_hint(error_new("this kernel has no %s PMU", pmu_name),
                           "That takes Linux 4.17, built with CONFIG_%cPROBE_EVENTS.", probe->file ? 'U' : 'K');
-    struct probe_site site = {"", pmu->type, probe->is_return ? CONFIG_RETURN : 0};
+    struct temporary_site site = {"", pmu->type, probe->is_return ? CONFIG_RETURN : 0};
     if (probe->file)
         return add_user_sites(list, probe, site, out);
     if (!text_to_u64(probe->function, &site.config2))
-        site = (struct probe_site){"", site.type, site.config, (uintptr_t)probe->function};
+        site = (struct temporary_site){"", site.type, site.config, (uintptr_t)probe->function};
     site.config2 += probe->offset;
     if (is_glob(probe->function))
         return add_kernel_matches(list, probe->function, site, out);

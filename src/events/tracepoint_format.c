@@ -15,8 +15,8 @@ struct tracepoint_formats {
     const struct recording *recording;
     pthread_mutex_t lock; /* over all but a worker's own printer, and over the printers' serial calls */
     struct tracing_data data;
-    enum verdict *verdicts; /* of each stored format */
-    struct map known;       /* by id */
+    enum format_verdict *verdicts; /* of each stored format */
+    struct map known;              /* by id */
     struct arena arena;
     struct tracepoint_printer *examiner; /* vets formats and lists their fields */
     struct tracepoint_printer *printers[MAX_WORKERS];

@@ -40,10 +40,10 @@ static bool may_be_parsed(const char *text)
            is_given_only_arrays(text, "__le16_to_cpup", "((__le16 *)");
 }
 
-static struct format_source make_source(const struct stored_format *stored, enum verdict verdict)
+static struct format_source make_source(const struct stored_format *stored, enum format_verdict verdict)
 {
-    struct format_source source = {stored->id, stored->system, .has_print_format = verdict == VERDICT_USABLE};
-    if (verdict == VERDICT_UNUSABLE)
+    struct format_source source = {stored->id, stored->system, .has_print_format = verdict == FORMAT_USABLE};
+    if (verdict == FORMAT_UNUSABLE)
         return source;
     AUTO_FREE char *text =
         xstrndup((const char *)stored->text.at, min_u64(cursor_left(&stored->text), FORMAT_SIZE_LIMIT));
@@ -54,7 +54,8 @@ static struct format_source make_source(const struct stored_format *stored, enum
     return source;
 }
 
-static bool deserves(struct tracepoint_printer *printer, const struct stored_format *stored, enum verdict verdict)
+static bool deserves(struct tracepoint_printer *printer, const struct stored_format *stored,
+                     enum format_verdict verdict)
 {
     struct format_source source = make_source(stored, verdict);
     struct tep_event *event =
@@ -68,37 +69,37 @@ struct hearing {
     struct tracepoint_printer *printer;
     const struct stored_format *formats;
     size_t count;
-    enum verdict best; /* the first that is considered */
+    enum format_verdict best; /* the first that is considered */
 };
 
 static void judge(const void *context, void *result)
 {
     const struct hearing *hearing = context;
-    enum verdict *verdicts = result;
+    enum format_verdict *verdicts = result;
     for (size_t i = 0; i < hearing->count; i++) {
         verdicts[i] = hearing->best;
-        while (verdicts[i] > VERDICT_UNUSABLE && !deserves(hearing->printer, &hearing->formats[i], verdicts[i]))
+        while (verdicts[i] > FORMAT_UNUSABLE && !deserves(hearing->printer, &hearing->formats[i], verdicts[i]))
             verdicts[i]--;
     }
     /* Some damage shows only now. */
     printer_free(hearing->printer);
 }
 
-enum verdict *vet_all_formats(struct tracepoint_printer *printer, const struct tracing_data *data)
+enum format_verdict *vet_all_formats(struct tracepoint_printer *printer, const struct tracing_data *data)
 {
-    const struct hearing hearing = {printer, data->formats.items, data->formats.count, VERDICT_USABLE};
-    enum verdict *verdicts = xcalloc(hearing.count + 1, sizeof *verdicts);
+    const struct hearing hearing = {printer, data->formats.items, data->formats.count, FORMAT_USABLE};
+    enum format_verdict *verdicts = xcalloc(hearing.count + 1, sizeof *verdicts);
     if (!trial_run(judge, &hearing, verdicts, hearing.count * sizeof *verdicts))
         memset(verdicts, 0, hearing.count * sizeof *verdicts);
     return verdicts;
 }
 
 struct format_source vet_format(struct tracepoint_printer *printer, const struct stored_format *stored,
-                                enum verdict verdict)
+                                enum format_verdict verdict)
 {
-    struct hearing hearing = {printer, stored, 1, VERDICT_USABLE};
-    for (; verdict == VERDICT_OPEN && hearing.best > VERDICT_UNUSABLE; hearing.best--)
+    struct hearing hearing = {printer, stored, 1, FORMAT_USABLE};
+    for (; verdict == FORMAT_UNJUDGED && hearing.best > FORMAT_UNUSABLE; hearing.best--)
         if (!trial_run(judge, &hearing, &verdict, sizeof verdict))
-            verdict = VERDICT_OPEN;
-    return make_source(stored, verdict == VERDICT_OPEN ? VERDICT_UNUSABLE : verdict);
+            verdict = FORMAT_UNJUDGED;
+    return make_source(stored, verdict == FORMAT_UNJUDGED ? FORMAT_UNUSABLE : verdict);
 }

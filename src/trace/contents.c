@@ -111,7 +111,8 @@ static void list_records(struct trace_contents *contents, const struct recording
         struct record record;
         for (size_t offset = 0; offset < block->size; offset += record.size) {
             record = record_at(block->bytes + offset);
-            struct timed_record timed = {record_order_time(recording, &record), contents->records.count, record.bytes};
+            struct ordinary_record timed = {record_order_time(recording, &record), contents->records.count,
+                                            record.bytes};
             if (record.type == RECORD_AUXTRACE)
                 add_piece(contents, &places, &record, block);
             else if (is_passed_on(record.type))
@@ -157,7 +158,7 @@ static void finish_buffers(struct trace_contents *contents, const struct recordi
 
 static int compare_records(const void *left, const void *right)
 {
-    const struct timed_record *a = left, *b = right;
+    const struct ordinary_record *a = left, *b = right;
     return a->time != b->time ? compare_u64(a->time, b->time) : compare_u64(a->number, b->number);
 }
 

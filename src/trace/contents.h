@@ -4,7 +4,7 @@
 #include "perfdata/reader.h"
 #include "trace/decoder.h"
 
-struct timed_record {
+struct ordinary_record {
     uint64_t time; /* 0 if the recording has no order in time */
     uint64_t number;
     const uint8_t *bytes;
@@ -22,7 +22,7 @@ struct trace_contents {
     uint32_t kind;
     VEC(uint64_t) info;
 
-    VEC(struct timed_record) records;
+    VEC(struct ordinary_record) records;
     VEC(struct stored_buffer) buffers; /* by their numbers */
 };
 

@@ -58,7 +58,7 @@ static void note_turn(struct trace_context *context, int32_t cpu, struct turn tu
 }
 
 static void note_switch(struct trace_context *context, const struct recording *recording,
-                        const struct timed_record *timed)
+                        const struct ordinary_record *timed)
 {
     struct record record = record_at(timed->bytes);
     struct sample_fields origin = record_origin(recording, &record);
@@ -87,7 +87,7 @@ static struct error *note_task(struct trace_context *context, const struct recor
 
 static struct error *note_record(struct trace_context *context, const struct recording *recording, size_t place)
 {
-    const struct timed_record *timed = &context->contents->records.items[place];
+    const struct ordinary_record *timed = &context->contents->records.items[place];
     struct record record = record_at(timed->bytes);
     bool is_switch = record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
     if (is_switch || record.type == PERF_RECORD_ITRACE_START) {
@@ -215,7 +215,7 @@ bool trace_code_at(const struct trace_buffer *buffer, const struct trace_thread 
                    uint64_t address, struct trace_code *out)
 {
     const struct trace_context *context = buffer->context;
-    const struct timed_record *records = context->contents->records.items;
+    const struct ordinary_record *records = context->contents->records.items;
     size_t count = context->contents->records.count;
     bool is_timeless = buffer->setup->is_timeless;
     uint64_t moment =

@@ -30,6 +30,46 @@ static void describe_branches(struct output *out, const struct pt_packet *packet
     output_printf(out, " (%u)", packet->detail);
 }
 
+/* Those that tell of power, and of other things than the flow and its time. */
+static void describe_side_packet(struct output *out, const struct pt_packet *packet)
+{
+    uint64_t payload = packet->payload;
+    unsigned low = (unsigned)payload, detail = packet->detail;
+    switch (packet->kind) {
+    case PT_PTWRITE:
+        output_printf(out, " 0x%" PRIx64 " IP:%d", payload, packet->fup_follows);
+        break;
+    case PT_EXSTOP:
+    case PT_BEP:
+        output_printf(out, " IP:%d", packet->fup_follows);
+        break;
+    case PT_MWAIT:
+        output_printf(out, " 0x%" PRIx64 " Hints 0x%x Extensions 0x%" PRIx64, payload, low & 0xff, payload >> 32 & 3);
+        break;
+    case PT_PWRE:
+        output_printf(out, " 0x%x HW:%u CState:%u Sub-CState:%u", low, low >> 7 & 1, low >> 12, low >> 8 & 15);
+        break;
+    case PT_PWRX:
+        output_printf(out, " 0x%" PRIx64 " Last CState:%u Deepest CState:%u Wake Reason 0x%x", payload, low >> 4 & 15,
+                      low & 15, low >> 8 & 15);
+        break;
+    case PT_BBP:
+        output_printf(out, " SZ %u-byte Type 0x%x", detail, low);
+        break;
+    case PT_BIP:
+        output_printf(out, " ID 0x%02x Value 0x%" PRIx64, detail, payload);
+        break;
+    case PT_CFE:
+        output_printf(out, " IP:%d Type 0x%02x Vector 0x%x", packet->fup_follows, detail, low);
+        break;
+    case PT_EVD:
+        output_printf(out, " Type 0x%02x Payload 0x%" PRIx64, detail, payload);
+        break;
+    default:
+        break;
+    }
+}
+
 void pt_packet_describe(struct output *out, const struct pt_packet *packet)
 {
     uint64_t payload = packet->payload;
@@ -68,37 +108,8 @@ void pt_packet_describe(struct output *out, const struct pt_packet *packet)
     case PT_PIP:
         output_printf(out, " 0x%" PRIx64 " (NR=%u)", payload >> 1, low & 1);
         break;
-    case PT_PTWRITE:
-        output_printf(out, " 0x%" PRIx64 " IP:%d", payload, packet->fup_follows);
-        break;
-    case PT_EXSTOP:
-    case PT_BEP:
-        output_printf(out, " IP:%d", packet->fup_follows);
-        break;
-    case PT_MWAIT:
-        output_printf(out, " 0x%" PRIx64 " Hints 0x%x Extensions 0x%" PRIx64, payload, low & 0xff, payload >> 32 & 3);
-        break;
-    case PT_PWRE:
-        output_printf(out, " 0x%x HW:%u CState:%u Sub-CState:%u", low, low >> 7 & 1, low >> 12, low >> 8 & 15);
-        break;
-    case PT_PWRX:
-        output_printf(out, " 0x%" PRIx64 " Last CState:%u Deepest CState:%u Wake Reason 0x%x", payload, low >> 4 & 15,
-                      low & 15, low >> 8 & 15);
-        break;
-    case PT_BBP:
-        output_printf(out, " SZ %u-byte Type 0x%x", detail, low);
-        break;
-    case PT_BIP:
-        output_printf(out, " ID 0x%02x Value 0x%" PRIx64, detail, payload);
-        break;
-    case PT_CFE:
-        output_printf(out, " IP:%d Type 0x%02x Vector 0x%x", packet->fup_follows, detail, low);
-        break;
-    case PT_EVD:
-        output_printf(out, " Type 0x%02x Payload 0x%" PRIx64, detail, payload);
-        break;
     default:
-        break;
+        describe_side_packet(out, packet);
     }
 }
 

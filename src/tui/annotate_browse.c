@@ -183,15 +183,11 @@ static void switch_style(struct listing_style *style, int key)
         switch_percent_type(&style->shared, key);
 }
 
-static void handle(struct screen *screen, struct press press)
+static void act_on_key(struct screen *screen, int key)
 {
     struct annotate_session *session = screen->session;
     struct listing *listing = vec_last(&screen->listings);
-    if (press.key != PRESS_TIMEOUT && press.key != PRESS_RESIZE)
-        screen->message = NULL;
-    if (list_handle(&listing->list, &press))
-        return;
-    switch (press.key) {
+    switch (key) {
     case PRESS_TIMEOUT:
         annotation_weigh(listing->annotation, &session->source.weights);
         break;
@@ -200,7 +196,7 @@ static void handle(struct screen *screen, struct press press)
         break;
     case PRESS_TAB:
     case PRESS_BACK_TAB:
-        step(screen, press.key == PRESS_TAB ? STEP_TO_COOLER : STEP_TO_HOTTER);
+        step(screen, key == PRESS_TAB ? STEP_TO_COOLER : STEP_TO_HOTTER);
         break;
     case PRESS_ENTER:
     case PRESS_RIGHT:
@@ -213,7 +209,7 @@ static void handle(struct screen *screen, struct press press)
     case '/':
     case 'n':
     case 'N':
-        search(screen, press.key);
+        search(screen, key);
         break;
     case 'h':
     case '?':
@@ -226,9 +222,17 @@ static void handle(struct screen *screen, struct press press)
             leave_function(screen);
         break;
     default:
-        switch_style(&session->style, press.key);
+        switch_style(&session->style, key);
         listing_restyle(listing, &session->style);
     }
+}
+
+static void handle(struct screen *screen, struct press press)
+{
+    if (press.key != PRESS_TIMEOUT && press.key != PRESS_RESIZE)
+        screen->message = NULL;
+    if (!list_handle(&vec_last(&screen->listings)->list, &press))
+        act_on_key(screen, press.key);
 }
 
 struct error *annotate_browse(struct annotate_session *session, const struct function *function)

@@ -103,7 +103,7 @@ static void add_variable_lines(struct arena *arena, const variables *list, const
     }
 }
 
-static struct error *write_site(struct probe_target *target, const struct site *site,
+static struct error *write_site(struct probe_target *target, const struct probe_site *site,
                                 const struct probe_listing *listing, struct output *out)
 {
     CLEANUP(site_variables_free) struct site_variables found = {0};

@@ -135,7 +135,7 @@ static void use_type(const struct btf *btf, uint32_t id)
     for (uint32_t i = 0; btf_part(btf, btf_strip(btf, id), i, &part); i++)
         fuzz_use_text(part.name);
     struct type_system types = btf_type_system(btf);
-    struct member member;
+    struct type_member member;
     if (types.describe(btf, (struct type){.id = id}).kind == TYPE_RECORD)
         types.find_member(btf, (struct type){.id = id}, "next", &member);
     if (entry.kind != BTF_KIND_FUNC)

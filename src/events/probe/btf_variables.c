@@ -37,15 +37,16 @@ static struct type_facts describe(const void *source, struct type type)
     return facts;
 }
 
-static bool find_member(const void *source, struct type record, const char *name, struct member *out)
+static bool find_member(const void *source, struct type record, const char *name, struct type_member *out)
 {
-    AUTO_VEC VEC(struct member) records = {0};
+    AUTO_VEC VEC(struct type_member) records = {0};
     if (describe(source, record).kind == TYPE_RECORD)
-        vec_push(&records, (struct member){record});
+        vec_push(&records, (struct type_member){record});
     for (size_t i = 0; i < records.count; i++) {
         struct btf_part part;
         for (uint32_t index = 0; btf_part(source, btf_strip(source, records.items[i].type.id), index, &part); index++) {
-            *out = (struct member){{.id = part.type}, records.items[i].bit_offset + part.bit_offset, part.bit_size};
+            *out =
+                (struct type_member){{.id = part.type}, records.items[i].bit_offset + part.bit_offset, part.bit_size};
             if (text_equals(part.name, name))
                 return true;
             if (!*part.name && records.count < MOST_RECORDS)
@@ -87,9 +88,9 @@ struct convention {
     bool is_lost;      /* an earlier parameter was passed by rules that need more than BTF tells */
 };
 
-static struct location pass(struct convention *convention, struct type_facts type)
+static struct value_location pass(struct convention *convention, struct type_facts type)
 {
-    struct location location = {.pieces[0].place.kind = PLACE_UNREACHABLE};
+    struct value_location location = {.pieces[0].place.kind = PLACE_UNREACHABLE};
     const char *first = register_of_argument(convention->arch, convention->next_word);
     const char *second = register_of_argument(convention->arch, convention->next_word + 1);
     bool is_pair = type.size > WORD_SIZE;
@@ -99,13 +100,13 @@ static struct location pass(struct convention *convention, struct type_facts typ
         return location;
     convention->next_word += is_pair ? 2 : 1;
     if (!first) {
-        location.pieces[0].place = (struct place){PLACE_MEMORY, "%sp", convention->next_slot};
+        location.pieces[0].place = (struct value_place){PLACE_MEMORY, "%sp", convention->next_slot};
         convention->next_slot += WORD_SIZE;
         return location;
     }
-    location.pieces[0] = (struct piece){WORD_SIZE, {PLACE_VALUE, first}};
+    location.pieces[0] = (struct value_piece){WORD_SIZE, {PLACE_VALUE, first}};
     if (is_pair)
-        location.pieces[1] = (struct piece){WORD_SIZE, {PLACE_VALUE, second}};
+        location.pieces[1] = (struct value_piece){WORD_SIZE, {PLACE_VALUE, second}};
     return location;
 }
 
@@ -118,7 +119,7 @@ void btf_parameters(const struct btf *btf, uint32_t function, enum arch arch, st
     struct btf_part part;
     for (uint32_t index = 0; btf_part(btf, prototype, index, &part) && part.type; index++) {
         struct type type = {.id = part.type};
-        struct location location = pass(&convention, describe(btf, type));
+        struct value_location location = pass(&convention, describe(btf, type));
         if (*part.name)
             vec_push(out, (struct variable){part.name, type_name(btf, part.type, arena), true, type, location});
     }

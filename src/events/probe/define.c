@@ -146,8 +146,8 @@ static struct error *add_arguments(struct argument_list *list, const struct prob
     return NULL;
 }
 
-static struct error *define_at(struct probe_target *target, const struct probe_spec *spec, const struct site *site,
-                               struct shortfall *shortfalls, probes *out)
+static struct error *define_at(struct probe_target *target, const struct probe_spec *spec,
+                               const struct probe_site *site, struct shortfall *shortfalls, probes *out)
 {
     CLEANUP(site_variables_free) struct site_variables found = {.fetch.probe_address = site->address};
     CLEANUP(argument_list_free) struct argument_list list = {0};

@@ -48,7 +48,7 @@ static const char *describe_by_line(struct probe_target *target, uint64_t addres
 {
     struct scope_tree *tree;
     CLEANUP(error_freep) struct error *error = probe_target_scopes(target, &tree);
-    struct scope *function = error ? NULL : scope_function(scope_at(tree, address));
+    struct probe_scope *function = error ? NULL : scope_function(scope_at(tree, address));
     if (!function)
         return NULL;
     /* The start of an inlined copy is told as the line that calls it. */

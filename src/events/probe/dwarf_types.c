@@ -78,7 +78,7 @@ static struct type_facts describe(const void *source, struct type type)
 }
 
 /* False for a static member, and for a virtual base, whose place is computed at run time. */
-static bool read_member(const struct libdw *dw, Dwarf_Die *die, struct member *member)
+static bool read_member(const struct libdw *dw, Dwarf_Die *die, struct type_member *member)
 {
     uint64_t offset = die_number(dw, die, DW_AT_data_member_location, UINT64_MAX);
     if (die_has_own(dw, die, DW_AT_declaration) ||
@@ -95,13 +95,13 @@ static bool read_member(const struct libdw *dw, Dwarf_Die *die, struct member *m
 }
 
 /* Breadth first, so that a class's own member hides that of a base. */
-static bool find_member(const void *source, struct type record, const char *name, struct member *out)
+static bool find_member(const void *source, struct type record, const char *name, struct type_member *out)
 {
     const struct libdw *dw = source;
-    AUTO_VEC VEC(struct member) records = {0};
-    vec_push(&records, (struct member){record});
+    AUTO_VEC VEC(struct type_member) records = {0};
+    vec_push(&records, (struct type_member){record});
     for (size_t i = 0; i < min_u64(records.count, MOST_RECORDS); i++) {
-        struct member outer = records.items[i];
+        struct type_member outer = records.items[i];
         Dwarf_Die child;
         if (!strip(dw, &outer.type))
             continue;

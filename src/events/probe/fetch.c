@@ -6,7 +6,7 @@
 
 /* A part of a variable, or of what it leads to. */
 struct object {
-    struct location location;
+    struct value_location location;
     uint64_t offset;
     struct type type;
     uint64_t bit_offset, bit_size;
@@ -17,7 +17,7 @@ static struct type_facts describe(const struct fetch_context *context, struct ty
     return context->types.describe(context->types.source, type);
 }
 
-const char *place_text(const struct fetch_context *context, struct place place)
+const char *place_text(const struct fetch_context *context, struct value_place place)
 {
     if (place.kind == PLACE_VALUE && !place.base)
         return arena_printf(context->arena, "\\%" PRId64, place.offset);
@@ -32,15 +32,16 @@ const char *place_text(const struct fetch_context *context, struct place place)
                         distance, place.base);
 }
 
-static struct place place_of(const struct object *object, uint64_t size)
+static struct value_place place_of(const struct object *object, uint64_t size)
 {
     uint64_t offset = object->offset;
-    for (const struct piece *piece = object->location.pieces; piece < object->location.pieces + MOST_PIECES; piece++) {
+    for (const struct value_piece *piece = object->location.pieces; piece < object->location.pieces + MOST_PIECES;
+         piece++) {
         if (piece->size && offset >= piece->size) {
             offset -= piece->size;
             continue;
         }
-        struct place place = piece->place;
+        struct value_place place = piece->place;
         if (place.kind == PLACE_MEMORY)
             place.offset = (int64_t)((uint64_t)place.offset + offset);
         if ((place.kind == PLACE_VALUE && offset) ||
@@ -48,10 +49,10 @@ static struct place place_of(const struct object *object, uint64_t size)
             place.kind = PLACE_UNREACHABLE;
         return place;
     }
-    return (struct place){PLACE_GONE};
+    return (struct value_place){PLACE_GONE};
 }
 
-static struct error *absent(struct place place)
+static struct error *absent(struct value_place place)
 {
     if (place.kind == PLACE_GONE)
         return error_hint(error_new("it is optimised out here"), "--vars with --range shows where it has a value.");
@@ -64,10 +65,10 @@ static struct error *absent(struct place place)
 static struct error *follow(const struct fetch_context *context, struct object *object, bool is_user)
 {
     struct type_facts pointer = describe(context, object->type);
-    struct place place = place_of(object, pointer.size);
-    struct place target = {PLACE_MEMORY, place.base, place.offset, is_user};
+    struct value_place place = place_of(object, pointer.size);
+    struct value_place target = {PLACE_MEMORY, place.base, place.offset, is_user};
     if (place.kind != PLACE_VALUE || !place.base) {
-        target = (struct place){PLACE_MEMORY, place_text(context, place), 0, is_user};
+        target = (struct value_place){PLACE_MEMORY, place_text(context, place), 0, is_user};
         if (!target.base || place.kind == PLACE_VALUE)
             return absent(place);
     }
@@ -100,7 +101,7 @@ static struct error *take_member(const struct fetch_context *context, struct obj
         return error_new("'%s' is not reached through a pointer, but with '.'", step->member);
     if (facts.kind == TYPE_POINTER)
         TRY(follow(context, object, is_user));
-    struct member member;
+    struct type_member member;
     if (!context->types.find_member(context->types.source, object->type, step->member, &member))
         return error_new("there is no member '%s'", step->member);
     object->type = member.type;
@@ -146,7 +147,7 @@ static struct error *move_to_string(const struct fetch_context *context, struct 
         return error_new("only an array of characters or a pointer to one is a string");
     if (facts.kind == TYPE_POINTER)
         return follow(context, object, is_user);
-    struct place place = place_of(object, 1);
+    struct value_place place = place_of(object, 1);
     return place.kind == PLACE_MEMORY ? NULL : absent(place);
 }
 
@@ -178,7 +179,7 @@ struct error *fetch_text(const struct fetch_context *context, const struct varia
         const char *sign = facts.is_signed ? "s" : "x";
         type = arena_printf(context->arena, "%s%" PRIu64, type ? type : sign, size * 8);
     }
-    struct place place = place_of(&object, size);
+    struct value_place place = place_of(&object, size);
     const char *text = place_text(context, place);
     if (!text)
         return absent(place);
@@ -189,7 +190,7 @@ struct error *fetch_text(const struct fetch_context *context, const struct varia
 bool variable_is_available(const struct variable *variable)
 {
     for (size_t i = 0; i < MOST_PIECES; i++) {
-        const struct place *place = &variable->location.pieces[i].place;
+        const struct value_place *place = &variable->location.pieces[i].place;
         if (place->kind == PLACE_MEMORY || (place->kind == PLACE_VALUE && !(place->base && place->offset)))
             return true;
     }

@@ -5,7 +5,7 @@
 #include "events/probe/syntax.h"
 
 /* A value is base + offset, or lies in memory there. */
-struct place {
+struct value_place {
     enum {
         PLACE_GONE,        /* optimised out */
         PLACE_UNREACHABLE, /* it exists, but the kernel has no way to say where */
@@ -23,10 +23,10 @@ enum {
 };
 
 /* Where the parts of a variable are. A piece of size 0 is all the rest. */
-struct location {
-    struct piece {
+struct value_location {
+    struct value_piece {
         uint64_t size;
-        struct place place;
+        struct value_place place;
     } pieces[MOST_PIECES];
 };
 
@@ -52,7 +52,7 @@ struct type_facts {
     struct type element; /* what it points at, or is an array of */
 };
 
-struct member {
+struct type_member {
     struct type type;
     uint64_t bit_offset, bit_size; /* the size is 0 unless it is a bit field */
 };
@@ -60,7 +60,7 @@ struct member {
 struct type_system {
     const void *source;
     struct type_facts (*describe)(const void *source, struct type type);
-    bool (*find_member)(const void *source, struct type record, const char *name, struct member *out);
+    bool (*find_member)(const void *source, struct type record, const char *name, struct type_member *out);
 };
 
 struct variable {
@@ -68,7 +68,7 @@ struct variable {
     const char *type_name;
     bool is_parameter;
     struct type type;
-    struct location location;
+    struct value_location location;
     const char *ranges; /* of the code in which it has a place, as offsets in the function; or NULL */
 };
 
@@ -85,7 +85,7 @@ struct fetch_context {
 };
 
 /* NULL where the kernel cannot fetch it. */
-const char *place_text(const struct fetch_context *context, struct place place);
+const char *place_text(const struct fetch_context *context, struct value_place place);
 
 /* The argument gives the steps from the variable, and the cast. */
 MUST_USE struct error *fetch_text(const struct fetch_context *context, const struct variable *variable,

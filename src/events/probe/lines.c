@@ -44,7 +44,7 @@ static statements list_statements(const struct scope_tree *tree, struct scope_un
         is_exact |= !row->is_statement && producer && text_starts_with(producer, "GNU");
     /* The first row of a function is that of its opening brace, for which its own line stands. */
     CLEANUP(map_free) struct map entries = {0};
-    for (const struct scope *function = unit->first; function; function = function->sibling)
+    for (const struct probe_scope *function = unit->first; function; function = function->sibling)
         map_set_number(&entries, function->entry, true);
     statements list = {0};
     vec_foreach (row, &all) {
@@ -54,7 +54,7 @@ static statements list_statements(const struct scope_tree *tree, struct scope_un
         else if (row->is_statement && row->statement.line > 0)
             vec_push(&list, row->statement);
     }
-    for (struct scope *scope = unit->first; scope; scope = scope->next) {
+    for (struct probe_scope *scope = unit->first; scope; scope = scope->next) {
         if (scope->tag == DW_TAG_lexical_block || !scope_is_entered(tree, scope))
             continue;
         struct statement entry = {die_file(dw, &scope->die, DW_AT_decl_file),
@@ -75,12 +75,13 @@ static statements list_statements(const struct scope_tree *tree, struct scope_un
 }
 
 /* An address lies in several functions where some are inlined. The line is in the one declared last before it. */
-static struct scope *scope_of_line(const struct libdw *dw, struct scope *innermost, const struct statement *statement)
+static struct probe_scope *scope_of_line(const struct libdw *dw, struct probe_scope *innermost,
+                                         const struct statement *statement)
 {
-    struct scope *best = NULL;
+    struct probe_scope *best = NULL;
     int best_line = 0;
-    for (struct scope *scope = innermost; scope; scope = scope_function(scope)->parent) {
-        struct scope *function = scope_function(scope);
+    for (struct probe_scope *scope = innermost; scope; scope = scope_function(scope)->parent) {
+        struct probe_scope *function = scope_function(scope);
         int line = scope_declared_line(dw, function);
         if (line > best_line && line <= statement->line &&
             text_equals(die_file(dw, &function->die, DW_AT_decl_file), statement->file)) {
@@ -96,7 +97,7 @@ static bool find_scope(const struct scope_tree *tree, struct statement *statemen
 {
     if (statement->scope)
         return true;
-    struct scope *innermost = scope_in_unit_at(tree, statement->unit, statement->address);
+    struct probe_scope *innermost = scope_in_unit_at(tree, statement->unit, statement->address);
     statement->scope = scope_of_line(&tree->dw, innermost, statement);
     return innermost;
 }
@@ -119,7 +120,7 @@ static void add_of_function(const struct scope_tree *tree, const statements *all
         if (line < spec->first_line || line > spec->last_line || !text_equals(statement->file, declaration->file) ||
             !find_scope(tree, statement))
             continue;
-        struct scope *owner = scope_function(statement->scope);
+        struct probe_scope *owner = scope_function(statement->scope);
         statement->function_line = declaration->line;
         if (owner ? scope_declared_line(&tree->dw, owner) == declaration->line &&
                         scope_matches(tree, owner, spec->function, NULL)
@@ -139,7 +140,7 @@ static void add_of_functions(const struct scope_tree *tree, struct scope_unit *u
                              statements *out)
 {
     AUTO_VEC statements declarations = {0};
-    for (struct scope *scope = unit->first; scope; scope = scope->next)
+    for (struct probe_scope *scope = unit->first; scope; scope = scope->next)
         if (scope_matches(tree, scope, spec->function, spec->file))
             vec_push(&declarations, (struct statement){die_file(&tree->dw, &scope->die, DW_AT_decl_file),
                                                        scope_declared_line(&tree->dw, scope)});
@@ -193,7 +194,7 @@ void statements_keep_first(statements *list)
     *list = kept;
 }
 
-uint64_t prologue_end(const struct scope_tree *tree, struct scope *function)
+uint64_t prologue_end(const struct scope_tree *tree, struct probe_scope *function)
 {
     AUTO_VEC rows all = read_rows(&tree->dw, function->unit);
     uint64_t second_row = function->entry;
@@ -209,7 +210,7 @@ uint64_t prologue_end(const struct scope_tree *tree, struct scope *function)
     return second_row;
 }
 
-int line_at(const struct scope_tree *tree, struct scope *function, uint64_t address)
+int line_at(const struct scope_tree *tree, struct probe_scope *function, uint64_t address)
 {
     const char *file = die_file(&tree->dw, &function->die, DW_AT_decl_file);
     AUTO_VEC rows all = read_rows(&tree->dw, function->unit);

@@ -10,8 +10,8 @@ struct statement {
     int function_line; /* where the function that was asked for is declared, or 0 */
     uint64_t address;
     struct scope_unit *unit;
-    struct scope *scope; /* whose variables it sees; NULL where the debug information does not tell */
-    bool is_exact;       /* the compiler marks each copy of each statement once, as gcc does when it optimises */
+    struct probe_scope *scope; /* whose variables it sees; NULL where the debug information does not tell */
+    bool is_exact;             /* the compiler marks each copy of each statement once, as gcc does when it optimises */
 };
 
 typedef VEC(struct statement) statements;
@@ -23,7 +23,7 @@ statements statements_find(const struct scope_tree *tree, const struct probe_spe
 void statements_keep_first(statements *list);
 
 /* Where a function has set up its frame and stored its parameters. */
-uint64_t prologue_end(const struct scope_tree *tree, struct scope *function);
+uint64_t prologue_end(const struct scope_tree *tree, struct probe_scope *function);
 
 /* The line of that function which the address belongs to, or 0. */
-int line_at(const struct scope_tree *tree, struct scope *function, uint64_t address);
+int line_at(const struct scope_tree *tree, struct probe_scope *function, uint64_t address);

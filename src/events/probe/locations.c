@@ -38,59 +38,62 @@ static bool find_expression(const struct frame_view *view, Dwarf_Die *die, unsig
     return is_found;
 }
 
-static struct place moved(struct place place, uint64_t distance)
+static struct value_place moved(struct value_place place, uint64_t distance)
 {
     place.offset = (int64_t)((uint64_t)place.offset + distance);
     return place;
 }
 
-static struct place in_register(const struct frame_view *view, uint64_t number, unsigned kind)
+static struct value_place in_register(const struct frame_view *view, uint64_t number, unsigned kind)
 {
     const char *name = register_name(view->arch, number);
-    return (struct place){name ? kind : PLACE_UNREACHABLE, name};
+    return (struct value_place){name ? kind : PLACE_UNREACHABLE, name};
 }
 
 /* The place for an operation that names a register, or else an unreachable one. */
-static struct place register_place(const struct frame_view *view, const Dwarf_Op *operation)
+static struct value_place register_place(const struct frame_view *view, const Dwarf_Op *operation)
 {
     unsigned atom = operation->atom;
     if (atom >= DW_OP_reg0 && atom <= DW_OP_reg31)
         return in_register(view, atom - DW_OP_reg0, PLACE_VALUE);
     if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
         return moved(in_register(view, atom - DW_OP_breg0, PLACE_MEMORY), operation->number);
-    return atom == DW_OP_regx ? in_register(view, operation->number, PLACE_VALUE) : (struct place){PLACE_UNREACHABLE};
+    return atom == DW_OP_regx ? in_register(view, operation->number, PLACE_VALUE)
+                              : (struct value_place){PLACE_UNREACHABLE};
 }
 
 /* In the prologue, only what the caller put on the stack is where a lone expression says. */
-static struct place frame_slot(const struct frame_view *view, const struct expression *user, uint64_t offset)
+static struct value_place frame_slot(const struct frame_view *view, const struct expression *user, uint64_t offset)
 {
     struct expression base;
     if (!find_expression(view, &view->function->die, DW_AT_frame_base, &base) || base.count != 1)
-        return (struct place){PLACE_UNREACHABLE};
+        return (struct value_place){PLACE_UNREACHABLE};
     bool is_cfa = base.operations->atom == DW_OP_call_frame_cfa;
     if (view->in_prologue && (!is_cfa || (!user->is_from_list && (int64_t)offset < 0)))
-        return (struct place){PLACE_NOT_READY};
-    struct place place = is_cfa ? view->cfa : register_place(view, base.operations);
+        return (struct value_place){PLACE_NOT_READY};
+    struct value_place place = is_cfa ? view->cfa : register_place(view, base.operations);
     if (place.kind == PLACE_VALUE)
         place.kind = PLACE_MEMORY;
     return moved(place, offset);
 }
 
-static struct place indexed_address(const struct frame_view *view, struct expression *expression, Dwarf_Op *operation)
+static struct value_place indexed_address(const struct frame_view *view, struct expression *expression,
+                                          Dwarf_Op *operation)
 {
     Dwarf_Attribute attribute;
     Dwarf_Addr address;
     if (view->dw->getlocation_attr(&expression->attribute, operation, &attribute) != 0 ||
         view->dw->formaddr(&attribute, &address) != 0)
-        return (struct place){PLACE_UNREACHABLE};
-    return (struct place){PLACE_MEMORY, .offset = (int64_t)address};
+        return (struct value_place){PLACE_UNREACHABLE};
+    return (struct value_place){PLACE_MEMORY, .offset = (int64_t)address};
 }
 
-static struct place first_place(const struct frame_view *view, struct expression *expression, Dwarf_Op *operation)
+static struct value_place first_place(const struct frame_view *view, struct expression *expression, Dwarf_Op *operation)
 {
     switch (operation->atom) {
     case DW_OP_addr:
-        return (struct place){operation->number ? PLACE_MEMORY : PLACE_GONE, .offset = (int64_t)operation->number};
+        return (struct value_place){operation->number ? PLACE_MEMORY : PLACE_GONE,
+                                    .offset = (int64_t)operation->number};
     case DW_OP_addrx:
     case DW_OP_GNU_addr_index:
         return indexed_address(view, expression, operation);
@@ -101,11 +104,11 @@ static struct place first_place(const struct frame_view *view, struct expression
     case DW_OP_GNU_parameter_ref:
     case DW_OP_implicit_pointer:
     case DW_OP_GNU_implicit_pointer:
-        return (struct place){PLACE_GONE};
+        return (struct value_place){PLACE_GONE};
     default:
         break;
     }
-    struct place place = register_place(view, operation);
+    struct value_place place = register_place(view, operation);
     if (place.kind == PLACE_MEMORY && view->in_prologue && !expression->is_from_list)
         place.kind = PLACE_NOT_READY;
     return place;
@@ -120,31 +123,31 @@ static bool is_constant(const Dwarf_Op *operations, size_t count, int64_t *value
            (is_literal || (atom >= DW_OP_const1u && atom <= DW_OP_consts));
 }
 
-static struct place evaluate(const struct frame_view *view, struct expression *expression, Dwarf_Op *operations,
-                             size_t count)
+static struct value_place evaluate(const struct frame_view *view, struct expression *expression, Dwarf_Op *operations,
+                                   size_t count)
 {
     int64_t constant;
     if (!count)
-        return (struct place){PLACE_GONE};
+        return (struct value_place){PLACE_GONE};
     if (is_constant(operations, count, &constant))
-        return (struct place){PLACE_VALUE, .offset = constant};
-    struct place place = first_place(view, expression, operations);
+        return (struct value_place){PLACE_VALUE, .offset = constant};
+    struct value_place place = first_place(view, expression, operations);
     for (size_t i = 1; i < count && place.kind >= PLACE_VALUE; i++) {
         unsigned atom = place.kind == PLACE_MEMORY && i < LONGEST_EXPRESSION ? operations[i].atom : 0;
         const char *content = atom == DW_OP_deref ? place_text(view->fetch, place) : NULL;
         if (atom == DW_OP_plus_uconst)
             place = moved(place, operations[i].number);
         else if (content)
-            place = (struct place){PLACE_MEMORY, content};
+            place = (struct value_place){PLACE_MEMORY, content};
         else
             place.kind = atom == DW_OP_stack_value && place.base ? PLACE_VALUE : PLACE_UNREACHABLE;
     }
     return place;
 }
 
-static struct location constant_location(const struct libdw *dw, Dwarf_Die *variable)
+static struct value_location constant_location(const struct libdw *dw, Dwarf_Die *variable)
 {
-    struct location location = {0};
+    struct value_location location = {0};
     Dwarf_Attribute attribute;
     Dwarf_Sword value;
     if (!dw->attr_integrate(variable, DW_AT_const_value, &attribute))
@@ -153,18 +156,18 @@ static struct location constant_location(const struct libdw *dw, Dwarf_Die *vari
     bool is_read = attribute.form == DW_FORM_sdata ? dw->formsdata(&attribute, &value) == 0
                                                    : dw->formudata(&attribute, (Dwarf_Word *)&value) == 0;
     location.pieces[0].place =
-        is_read ? (struct place){PLACE_VALUE, .offset = value} : (struct place){PLACE_UNREACHABLE};
+        is_read ? (struct value_place){PLACE_VALUE, .offset = value} : (struct value_place){PLACE_UNREACHABLE};
     return location;
 }
 
-struct location location_of(const struct frame_view *view, Dwarf_Die *variable)
+struct value_location location_of(const struct frame_view *view, Dwarf_Die *variable)
 {
     struct expression expression;
     if (!find_expression(view, variable, DW_AT_location, &expression))
         return constant_location(view->dw, variable);
-    struct location location = {0};
+    struct value_location location = {0};
     size_t start = 0;
-    for (struct piece *piece = location.pieces; piece < location.pieces + MOST_PIECES; piece++) {
+    for (struct value_piece *piece = location.pieces; piece < location.pieces + MOST_PIECES; piece++) {
         size_t end = start;
         while (end < expression.count && expression.operations[end].atom != DW_OP_piece)
             end++;
@@ -183,7 +186,7 @@ static void add_range(struct output *out, const struct frame_view *view, uint64_
                   (int64_t)(end - view->function->entry));
 }
 
-const char *location_ranges(const struct frame_view *view, Dwarf_Die *variable, struct scope *scope)
+const char *location_ranges(const struct frame_view *view, Dwarf_Die *variable, struct probe_scope *scope)
 {
     const struct libdw *dw = view->dw;
     CLEANUP(output_free) struct output out = {0};

@@ -11,7 +11,7 @@ static bool read_number(const char *text, int64_t *number)
 }
 
 /* A sum of numbers and one symbol, as in "8+origin". */
-static struct place symbol_place(const struct probe_image *image, char *sum)
+static struct value_place symbol_place(const struct probe_image *image, char *sum)
 {
     uint64_t address = 0;
     unsigned symbols = 0;
@@ -26,25 +26,25 @@ static struct place symbol_place(const struct probe_image *image, char *sum)
             if (symbol && other->address != symbol->address && text_equals(other->mangled, term))
                 symbol = NULL;
         if (!symbol)
-            return (struct place){PLACE_UNREACHABLE};
+            return (struct value_place){PLACE_UNREACHABLE};
         address += symbol->address;
         symbols++;
     }
-    return (struct place){symbols == 1 ? PLACE_MEMORY : PLACE_UNREACHABLE, .offset = (int64_t)address};
+    return (struct value_place){symbols == 1 ? PLACE_MEMORY : PLACE_UNREACHABLE, .offset = (int64_t)address};
 }
 
-static struct place memory_place(enum arch arch, const char *base, const char *offset)
+static struct value_place memory_place(enum arch arch, const char *base, const char *offset)
 {
-    struct place place = {PLACE_MEMORY, register_of_operand(arch, base)};
+    struct value_place place = {PLACE_MEMORY, register_of_operand(arch, base)};
     if (!place.base || (offset && *offset && !read_number(offset, &place.offset)))
         place.kind = PLACE_UNREACHABLE;
     return place;
 }
 
-static struct place operand_place(const struct probe_image *image, char *operand)
+static struct value_place operand_place(const struct probe_image *image, char *operand)
 {
     enum arch arch = image->file->arch;
-    struct place place = {PLACE_VALUE, register_of_operand(arch, operand)};
+    struct value_place place = {PLACE_VALUE, register_of_operand(arch, operand)};
     bool is_att = probe_processor(arch)->has_att_operands;
     bool may_be_constant = *operand == '$' || (!is_att && probe_processor(arch)->register_count);
     if (place.base || (may_be_constant && read_number(operand + strspn(operand, "$#"), &place.offset)))
@@ -52,7 +52,7 @@ static struct place operand_place(const struct probe_image *image, char *operand
     char *inside = operand;
     strsep(&inside, "([");
     if (!inside)
-        return (struct place){PLACE_UNREACHABLE};
+        return (struct value_place){PLACE_UNREACHABLE};
     inside[strcspn(inside, ")]")] = 0;
     if (is_att)
         return text_equals(inside, "%rip") ? symbol_place(image, operand) : memory_place(arch, inside, operand);

@@ -11,7 +11,7 @@ enum {
 struct walk {
     struct scope_tree *tree;
     struct scope_unit *unit;
-    struct scope **last, **last_outermost;
+    struct probe_scope **last, **last_outermost;
 };
 
 static bool find_entry(const struct libdw *dw, Dwarf_Die *die, uint64_t *entry)
@@ -29,13 +29,13 @@ static bool is_code(const struct probe_image *image, uint64_t address)
     return false;
 }
 
-static struct scope *add_scope(struct walk *walk, Dwarf_Die *die, int tag, struct scope *parent)
+static struct probe_scope *add_scope(struct walk *walk, Dwarf_Die *die, int tag, struct probe_scope *parent)
 {
-    struct scope scope = {*die, tag, .unit = walk->unit, .parent = tag == DW_TAG_subprogram ? NULL : parent};
+    struct probe_scope scope = {*die, tag, .unit = walk->unit, .parent = tag == DW_TAG_subprogram ? NULL : parent};
     if ((tag != DW_TAG_subprogram && !parent) || !find_entry(&walk->tree->dw, die, &scope.entry) ||
         !is_code(walk->tree->image, scope.entry))
         return NULL;
-    struct scope *added = arena_copy(&walk->tree->arena, &scope, sizeof scope);
+    struct probe_scope *added = arena_copy(&walk->tree->arena, &scope, sizeof scope);
     *walk->last = added;
     walk->last = &added->next;
     if (added->parent) {
@@ -48,7 +48,7 @@ static struct scope *add_scope(struct walk *walk, Dwarf_Die *die, int tag, struc
     return added;
 }
 
-static void add_children(struct walk *walk, Dwarf_Die *die, struct scope *parent, unsigned depth)
+static void add_children(struct walk *walk, Dwarf_Die *die, struct probe_scope *parent, unsigned depth)
 {
     const struct libdw *dw = &walk->tree->dw;
     Dwarf_Die child;
@@ -57,7 +57,7 @@ static void add_children(struct walk *walk, Dwarf_Die *die, struct scope *parent
     foreach_child (dw, child, die) {
         int tag = dw->tag(&child);
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) {
-            struct scope *added = add_scope(walk, &child, tag, parent);
+            struct probe_scope *added = add_scope(walk, &child, tag, parent);
             add_children(walk, &child, added || tag == DW_TAG_subprogram ? added : parent, depth + 1);
         } else if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
                    tag == DW_TAG_structure_type) {
@@ -91,10 +91,10 @@ void scope_tree_close(struct scope_tree *tree)
     tree->units = NULL;
 }
 
-struct scope *scope_in_unit_at(const struct scope_tree *tree, const struct scope_unit *unit, uint64_t address)
+struct probe_scope *scope_in_unit_at(const struct scope_tree *tree, const struct scope_unit *unit, uint64_t address)
 {
-    struct scope *found = NULL;
-    for (struct scope *scope = unit->first; scope;) {
+    struct probe_scope *found = NULL;
+    for (struct probe_scope *scope = unit->first; scope;) {
         if (tree->dw.haspc(&scope->die, address) > 0) {
             found = scope;
             scope = scope->first_child;
@@ -105,40 +105,40 @@ struct scope *scope_in_unit_at(const struct scope_tree *tree, const struct scope
     return found;
 }
 
-struct scope *scope_at(const struct scope_tree *tree, uint64_t address)
+struct probe_scope *scope_at(const struct scope_tree *tree, uint64_t address)
 {
-    struct scope *found = NULL;
+    struct probe_scope *found = NULL;
     for (const struct scope_unit *unit = tree->units; unit && !found; unit = unit->next)
         found = scope_in_unit_at(tree, unit, address);
     return found;
 }
 
-struct scope *scope_function(struct scope *scope)
+struct probe_scope *scope_function(struct probe_scope *scope)
 {
     while (scope && scope->tag == DW_TAG_lexical_block)
         scope = scope->parent;
     return scope;
 }
 
-struct scope *scope_outermost(struct scope *scope)
+struct probe_scope *scope_outermost(struct probe_scope *scope)
 {
     while (scope->parent)
         scope = scope->parent;
     return scope;
 }
 
-int scope_declared_line(const struct libdw *dw, struct scope *function)
+int scope_declared_line(const struct libdw *dw, struct probe_scope *function)
 {
     return (int)(die_number(dw, &function->die, DW_AT_decl_line, 0) & INT32_MAX);
 }
 
-static const struct probe_symbol *symbol_of(const struct scope_tree *tree, const struct scope *function)
+static const struct probe_symbol *symbol_of(const struct scope_tree *tree, const struct probe_scope *function)
 {
     const struct probe_symbol *symbol = function->parent ? NULL : probe_image_function_at(tree->image, function->entry);
     return symbol && symbol->address == function->entry && !symbol->is_indirect ? symbol : NULL;
 }
 
-const char *scope_name(struct scope_tree *tree, struct scope *function)
+const char *scope_name(struct scope_tree *tree, struct probe_scope *function)
 {
     const char *mangled = die_string(&tree->dw, &function->die, DW_AT_linkage_name);
     AUTO_FREE char *demangled = mangled ? demangle(mangled) : NULL;
@@ -151,7 +151,7 @@ const char *scope_name(struct scope_tree *tree, struct scope *function)
     return name ? name : "";
 }
 
-static bool name_matches(const struct scope_tree *tree, struct scope *function, const char *pattern)
+static bool name_matches(const struct scope_tree *tree, struct probe_scope *function, const char *pattern)
 {
     const char *name = die_string(&tree->dw, &function->die, DW_AT_name);
     if (name && function_name_matches(pattern, name))
@@ -164,13 +164,13 @@ static bool name_matches(const struct scope_tree *tree, struct scope *function, 
     return (mangled && text_equals(pattern, mangled)) || (demangled && function_name_matches(pattern, demangled));
 }
 
-bool scope_matches(const struct scope_tree *tree, struct scope *scope, const char *pattern, const char *file)
+bool scope_matches(const struct scope_tree *tree, struct probe_scope *scope, const char *pattern, const char *file)
 {
     return scope->tag != DW_TAG_lexical_block && name_matches(tree, scope, pattern) &&
            (!file || source_path_matches(die_file(&tree->dw, &scope->die, DW_AT_decl_file), file));
 }
 
-bool scope_is_entered(const struct scope_tree *tree, struct scope *function)
+bool scope_is_entered(const struct scope_tree *tree, struct probe_scope *function)
 {
     const struct libdw *dw = &tree->dw;
     const struct probe_symbol *symbol = symbol_of(tree, function);

@@ -12,7 +12,7 @@
 
 static int compare_sites(const void *left, const void *right)
 {
-    const struct site *a = left, *b = right;
+    const struct probe_site *a = left, *b = right;
     int order = compare_u64(a->address, b->address);
     order = order ? order : b->is_entry - a->is_entry;
     order = order ? order : compare_u64(!a->scope, !b->scope);
@@ -21,9 +21,9 @@ static int compare_sites(const void *left, const void *right)
 }
 
 /* Optimisation can start two inlined copies of a function at one instruction, which then stands for two calls. */
-static bool is_same_site(const struct site *a, const struct site *b)
+static bool is_same_site(const struct probe_site *a, const struct probe_site *b)
 {
-    const struct scope *first = scope_function(a->scope), *second = scope_function(b->scope);
+    const struct probe_scope *first = scope_function(a->scope), *second = scope_function(b->scope);
     bool are_two_copies =
         first && second && first != second && first->parent && second->parent && text_equals(a->function, b->function);
     return a->address == b->address && !are_two_copies;
@@ -77,11 +77,11 @@ static struct error *find_lines(struct probe_target *target, const struct probe_
         TRY(keep_matching(target, tree, spec->lazy_pattern, &found));
     statements_keep_first(&found);
     vec_foreach (statement, &found) {
-        struct scope *function = scope_function(statement->scope);
+        struct probe_scope *function = scope_function(statement->scope);
         const struct probe_symbol *symbol = probe_image_function_at(&target->image, statement->address);
         if (function && function->parent && target->options->no_inlines)
             continue;
-        struct site site = {statement->address, symbol ? symbol->name : "", statement->scope};
+        struct probe_site site = {statement->address, symbol ? symbol->name : "", statement->scope};
         if (function) {
             site.function = scope_name(tree, function);
             site.is_entry = !function->parent && function->entry == site.address;
@@ -98,13 +98,13 @@ static size_t add_described(struct scope_tree *tree, const struct probe_spec *sp
 {
     size_t left_out = 0;
     for (struct scope_unit *unit = tree->units; unit; unit = unit->next) {
-        for (struct scope *scope = unit->first; scope; scope = scope->next) {
+        for (struct probe_scope *scope = unit->first; scope; scope = scope->next) {
             if (!scope_matches(tree, scope, spec->function, spec->file) || !scope_is_entered(tree, scope))
                 continue;
             if (scope->parent && !takes_inlined)
                 left_out++;
             else
-                vec_push(out, (struct site){scope->entry, scope_name(tree, scope), scope, !scope->parent});
+                vec_push(out, (struct probe_site){scope->entry, scope_name(tree, scope), scope, !scope->parent});
         }
     }
     return left_out;
@@ -116,22 +116,22 @@ static struct error *add_symbols(struct probe_target *target, const char *patter
     AUTO_VEC probe_symbols found = {0};
     TRY(probe_image_find(&target->image, pattern, &found));
     vec_foreach (symbol, &found)
-        vec_push(out, (struct site){(*symbol)->address, (*symbol)->name, .is_entry = true});
+        vec_push(out, (struct probe_site){(*symbol)->address, (*symbol)->name, .is_entry = true});
     return NULL;
 }
 
-static struct error *move_by_offset(const struct probe_target *target, uint64_t offset, struct site *site)
+static struct error *move_by_offset(const struct probe_target *target, uint64_t offset, struct probe_site *site)
 {
     TRY(check_function_offset(&target->image, site->address, offset));
-    *site = (struct site){site->address + offset, site->function};
+    *site = (struct probe_site){site->address + offset, site->function};
     return NULL;
 }
 
 /* Where an inlined copy starts at the same address, it is the variables of the outer function that are meant. */
-static struct scope *own_scope_at(const struct scope_tree *tree, uint64_t address)
+static struct probe_scope *own_scope_at(const struct scope_tree *tree, uint64_t address)
 {
-    struct scope *own = scope_at(tree, address);
-    for (struct scope *scope = own; scope; scope = scope->parent)
+    struct probe_scope *own = scope_at(tree, address);
+    for (struct probe_scope *scope = own; scope; scope = scope->parent)
         if (scope->tag == DW_TAG_inlined_subroutine)
             own = scope->parent;
     return own;

@@ -31,18 +31,18 @@ struct variable *variables_find(const variables *list, const char *name)
 }
 
 /* A variable that is only declared here is found by its symbol. */
-static struct location external_location(const struct frame_view *view, Dwarf_Die *die, const char *name)
+static struct value_location external_location(const struct frame_view *view, Dwarf_Die *die, const char *name)
 {
     const struct probe_target *target = view->fetch->target;
     const char *mangled = die_string(view->dw, die, DW_AT_linkage_name);
     const struct probe_symbol *symbol = probe_image_symbol(&target->image, mangled ? mangled : name);
     if (!symbol || !probe_target_is_unique(target, symbol))
-        return (struct location){.pieces[0].place.kind = PLACE_UNREACHABLE};
-    return (struct location){.pieces[0].place = {PLACE_MEMORY, .offset = (int64_t)symbol->address}};
+        return (struct value_location){.pieces[0].place.kind = PLACE_UNREACHABLE};
+    return (struct value_location){.pieces[0].place = {PLACE_MEMORY, .offset = (int64_t)symbol->address}};
 }
 
 /* The scope is NULL for a global. It replaces an earlier one of its name. */
-static void add_variable(const struct frame_view *view, Dwarf_Die *die, struct scope *scope, variables *out)
+static void add_variable(const struct frame_view *view, Dwarf_Die *die, struct probe_scope *scope, variables *out)
 {
     const struct libdw *dw = view->dw;
     int tag = dw->tag(die);
@@ -65,7 +65,7 @@ static void add_variable(const struct frame_view *view, Dwarf_Die *die, struct s
 }
 
 /* A copy of a function may leave out the variables that it has no place for, and its static ones. */
-static void add_locals(const struct frame_view *view, struct scope *scope, variables *out)
+static void add_locals(const struct frame_view *view, struct probe_scope *scope, variables *out)
 {
     Dwarf_Die origin, child;
     if (scope->tag == DW_TAG_lexical_block)
@@ -95,12 +95,12 @@ static void add_globals(const struct frame_view *view, Dwarf_Die *parent, unsign
     }
 }
 
-static struct place find_cfa(struct probe_target *target, uint64_t address)
+static struct value_place find_cfa(struct probe_target *target, uint64_t address)
 {
     struct cfi_row row;
     bool is_known = probe_target_cfi_row(target, address, &row) && row.cfa.kind == CFI_IS_REGISTER;
     const char *base = is_known ? register_name(target->arch, row.cfa.base) : NULL;
-    return base ? (struct place){PLACE_MEMORY, base, row.cfa.offset} : (struct place){PLACE_UNREACHABLE};
+    return base ? (struct value_place){PLACE_MEMORY, base, row.cfa.offset} : (struct value_place){PLACE_UNREACHABLE};
 }
 
 static bool has_unready_parameter(const variables *locals)
@@ -111,13 +111,14 @@ static bool has_unready_parameter(const variables *locals)
     return false;
 }
 
-static struct error *find_in_dwarf(struct probe_target *target, const struct site *site, struct site_variables *out)
+static struct error *find_in_dwarf(struct probe_target *target, const struct probe_site *site,
+                                   struct site_variables *out)
 {
     struct scope_tree *tree;
     TRY(probe_target_scopes(target, &tree));
     if (!site->scope)
         return error_new("the debug information does not describe the variables there");
-    struct scope *function = scope_outermost(site->scope);
+    struct probe_scope *function = scope_outermost(site->scope);
     uint64_t body = prologue_end(tree, function);
     out->fetch.types = dwarf_type_system(&tree->dw);
     struct frame_view view = {&tree->dw,
@@ -138,7 +139,7 @@ static struct error *find_in_dwarf(struct probe_target *target, const struct sit
     return NULL;
 }
 
-static struct error *find_in_btf(struct probe_target *target, const struct site *site, struct site_variables *out)
+static struct error *find_in_btf(struct probe_target *target, const struct probe_site *site, struct site_variables *out)
 {
     const struct probe_symbol *symbol = probe_image_function_at(&target->image, site->address);
     if (!site->is_entry || !symbol)
@@ -155,7 +156,8 @@ static struct error *find_in_btf(struct probe_target *target, const struct site 
     return NULL;
 }
 
-struct error *site_variables_find(struct probe_target *target, const struct site *site, struct site_variables *out)
+struct error *site_variables_find(struct probe_target *target, const struct probe_site *site,
+                                  struct site_variables *out)
 {
     out->fetch = fetch_context_at(target, site->address);
     return (target->image.file ? find_in_dwarf : find_in_btf)(target, site, out);

@@ -14,7 +14,7 @@ struct site_variables {
 struct fetch_context fetch_context_at(struct probe_target *target, uint64_t address);
 
 /* From DWARF, or for the kernel also from BTF. */
-MUST_USE struct error *site_variables_find(struct probe_target *target, const struct site *site,
+MUST_USE struct error *site_variables_find(struct probe_target *target, const struct probe_site *site,
                                            struct site_variables *out);
 
 /* Fit for CLEANUP(site_variables_free). */

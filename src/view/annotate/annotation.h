@@ -54,7 +54,7 @@ enum percent_type {
     PERCENT_GLOBAL_HITS
 };
 
-enum line_kind {
+enum annotation_line_kind {
     LINE_INSTRUCTION,
     LINE_SOURCE,
     LINE_PYTHON, /* source that has hits, as an instruction has */
@@ -63,7 +63,7 @@ enum line_kind {
 
 /* Texts have no control characters, not even tabs, but may be any other bytes. */
 struct annotation_line {
-    enum line_kind kind;
+    enum annotation_line_kind kind;
     const char *text; /* of an instruction, the short form: "jne     2c", "call    malloc@plt" */
     const char *file; /* NULL if unknown */
     uint32_t line_number;

@@ -83,7 +83,8 @@ static const char *line_of(struct source_weaver *weaver, struct source_file *fil
     return text;
 }
 
-static void add_line(struct annotation *annotation, enum line_kind kind, const char *text, struct source_scope place)
+static void add_line(struct annotation *annotation, enum annotation_line_kind kind, const char *text,
+                     struct source_scope place)
 {
     vec_push(&annotation->lines, (struct annotation_line){kind, source_printable(&annotation->arena, text), place.file,
                                                           place.line, .jump_line = NO_LINE});

@@ -28,9 +28,9 @@ static const struct share {
 /* A series in a place. */
 struct subject {
     const struct series_list *list;
-    const struct cell *cells;
-    const struct series *series;
-    const struct cell *cell;
+    const struct stat_cell *cells;
+    const struct stat_series *series;
+    const struct stat_cell *cell;
 };
 
 static uint64_t kind_of(const struct event_spec *spec)
@@ -52,7 +52,7 @@ static bool count_the_same_code(const struct event_spec *a, const struct event_s
            (same_machine || kind_of(b) == CLOCK);
 }
 
-static bool is_companion(const struct series *own, const struct series *other, uint64_t kind)
+static bool is_companion(const struct stat_series *own, const struct stat_series *other, uint64_t kind)
 {
     bool same_pmu = own->spec->pmu == other->spec->pmu && own->is_merged == other->is_merged;
     return kind_of(other->spec) == kind && (same_pmu || kind == CLOCK) && count_the_same_code(own->spec, other->spec) &&
@@ -64,7 +64,7 @@ static double companion_count(const struct subject *subject, uint64_t kind)
 {
     double found = 0;
     for (size_t i = 0; i < subject->list->all.count; i++) {
-        const struct series *other = &subject->list->all.items[i];
+        const struct stat_series *other = &subject->list->all.items[i];
         if (is_companion(subject->series, other, kind) &&
             (!found || other->spec->leader == subject->series->spec->leader))
             found = subject->cells[i].count.mean;
@@ -122,7 +122,7 @@ static struct derived first_figure(const struct subject *subject, double elapsed
     return rate_per_second(count, busy_ns(subject));
 }
 
-struct derived_pair stat_derive(const struct series_list *list, const struct cell *cells, size_t index,
+struct derived_pair stat_derive(const struct series_list *list, const struct stat_cell *cells, size_t index,
                                 double elapsed_ns)
 {
     struct subject subject = {.list = list, .cells = cells, .series = &list->all.items[index], .cell = &cells[index]};

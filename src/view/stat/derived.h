@@ -27,5 +27,5 @@ struct derived_pair {
 };
 
 /* For a series that was counted, from the cells of one place. Companions have its PMU, modifiers and cgroup. */
-struct derived_pair stat_derive(const struct series_list *list, const struct cell *cells, size_t index,
+struct derived_pair stat_derive(const struct series_list *list, const struct stat_cell *cells, size_t index,
                                 double elapsed_ns);

@@ -18,41 +18,41 @@ const struct place_layout *stat_place_layout(enum stat_grouping kind)
     return &layouts[kind];
 }
 
-static struct place place_in_socket(enum stat_grouping kind, unsigned cache_level, int cpu)
+static struct stat_place place_in_socket(enum stat_grouping kind, unsigned cache_level, int cpu)
 {
     struct cpu_position at = topology_position(cpu);
     switch (kind) {
     case STAT_PER_CORE:
-        return (struct place){kind, {at.socket, at.die, at.cluster, at.core}};
+        return (struct stat_place){kind, {at.socket, at.die, at.cluster, at.core}};
     case STAT_PER_CACHE: {
-        struct cpu_cache cache = topology_cache(cpu, cache_level);
-        return (struct place){kind, {at.socket, at.die, cache.level, cache.id}};
+        struct cache_position cache = topology_cache(cpu, cache_level);
+        return (struct stat_place){kind, {at.socket, at.die, cache.level, cache.id}};
     }
     case STAT_PER_CLUSTER:
-        return (struct place){kind, {at.socket, at.die, at.cluster}};
+        return (struct stat_place){kind, {at.socket, at.die, at.cluster}};
     case STAT_PER_DIE:
-        return (struct place){kind, {at.socket, at.die}};
+        return (struct stat_place){kind, {at.socket, at.die}};
     default:
-        return (struct place){kind, {at.socket}};
+        return (struct stat_place){kind, {at.socket}};
     }
 }
 
-struct place stat_place_of(enum stat_grouping kind, unsigned cache_level, int source)
+struct stat_place stat_place_of(enum stat_grouping kind, unsigned cache_level, int source)
 {
     switch (kind) {
     case STAT_WHOLE:
-        return (struct place){.kind = kind};
+        return (struct stat_place){.kind = kind};
     case STAT_PER_THREAD:
     case STAT_PER_CPU:
-        return (struct place){kind, {source}};
+        return (struct stat_place){kind, {source}};
     case STAT_PER_NODE:
-        return (struct place){kind, {topology_node(source)}};
+        return (struct stat_place){kind, {topology_node(source)}};
     default:
         return place_in_socket(kind, cache_level, source);
     }
 }
 
-int stat_place_compare(const struct place *a, const struct place *b)
+int stat_place_compare(const struct stat_place *a, const struct stat_place *b)
 {
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
@@ -62,7 +62,7 @@ int stat_place_compare(const struct place *a, const struct place *b)
     return 0;
 }
 
-char *stat_place_name(const struct place *place, const char *comm)
+char *stat_place_name(const struct stat_place *place, const char *comm)
 {
     const int *path = place->path;
     switch (place->kind) {

@@ -18,11 +18,11 @@ struct row_context {
     int unit_width;
 };
 
-struct row {
-    const struct place *place;
+struct stat_row {
+    const struct stat_place *place;
     const char *place_name;
     unsigned cpu_count;
-    const struct series *series;
+    const struct stat_series *series;
     const char *absence; /* "<not counted>" or "<not supported>"; NULL if there is a value */
     double value;        /* in the event's unit */
     int decimals;
@@ -33,9 +33,9 @@ struct row {
 };
 
 /* Numbers follow the thread's locale. */
-void stat_row_print_text(const struct row_context *context, const struct row *row, struct output *out);
-void stat_row_print_csv(const struct row_context *context, const struct row *row, struct output *out);
-void stat_row_print_json(const struct row_context *context, const struct row *row, struct output *out);
+void stat_row_print_text(const struct row_context *context, const struct stat_row *row, struct output *out);
+void stat_row_print_csv(const struct row_context *context, const struct stat_row *row, struct output *out);
+void stat_row_print_json(const struct row_context *context, const struct stat_row *row, struct output *out);
 
 /* "1.002003004", with the whole seconds padded to a width. */
 static inline void output_seconds(struct output *out, uint64_t ns, int width)

@@ -10,7 +10,7 @@ static void print_foreign_name(struct output *out, const char *name, const char 
     output_disarmed(out, copy);
 }
 
-static void print_lead(const struct row_context *context, const struct row *row, struct output *out)
+static void print_lead(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     const char *separator = context->style->separator;
     if (context->moment == ROW_OF_INTERVAL) {
@@ -39,7 +39,7 @@ static void print_derived(const struct derived *derived, const char *separator, 
         output_printf(out, "%s%s\n", separator, separator);
 }
 
-static void print_second_line(const struct row_context *context, const struct row *row, struct output *out)
+static void print_second_line(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     print_lead(context, row, out);
     int separators = 4 + context->has_cgroups + context->style->repeated;
@@ -48,7 +48,7 @@ static void print_second_line(const struct row_context *context, const struct ro
     print_derived(&row->derived.second, context->style->separator, out);
 }
 
-void stat_row_print_csv(const struct row_context *context, const struct row *row, struct output *out)
+void stat_row_print_csv(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     const char *separator = context->style->separator;
     print_lead(context, row, out);

@@ -8,7 +8,7 @@ static void print_member(struct output *out, const char *key, const char *text)
     output_text(out, ", ");
 }
 
-static void print_lead(const struct row_context *context, const struct row *row, struct output *out)
+static void print_lead(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     output_char(out, '{');
     if (context->moment == ROW_OF_INTERVAL) {
@@ -29,7 +29,7 @@ static void print_derived(const struct derived *derived, struct output *out)
                   derived->unit ? derived->unit : "");
 }
 
-void stat_row_print_json(const struct row_context *context, const struct row *row, struct output *out)
+void stat_row_print_json(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     print_lead(context, row, out);
     if (row->absence)

@@ -16,7 +16,7 @@ static void print_name(struct output *out, const char *name, int width)
     output_padded(out, copy, width);
 }
 
-static void print_lead(const struct row_context *context, const struct row *row, struct output *out)
+static void print_lead(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     if (context->moment == ROW_OF_INTERVAL) {
         output_seconds(out, context->elapsed_ns, 6);
@@ -34,7 +34,7 @@ static void print_lead(const struct row_context *context, const struct row *row,
         output_printf(out, "%4u ", row->cpu_count);
 }
 
-static void print_count(const struct row_context *context, const struct row *row, struct output *out)
+static void print_count(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     if (row->absence)
         output_padded(out, row->absence, COUNT_WIDTH);
@@ -74,7 +74,7 @@ static void print_derived(const struct derived *derived, bool is_colored, struct
     output_padded(out, derived->unit, room > 0 ? -room : 0);
 }
 
-void stat_row_print_text(const struct row_context *context, const struct row *row, struct output *out)
+void stat_row_print_text(const struct row_context *context, const struct stat_row *row, struct output *out)
 {
     bool is_colored = context->style->is_colored;
     print_lead(context, row, out);

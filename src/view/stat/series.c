@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-bool stat_series_share_cgroup(const struct series *a, const struct series *b)
+bool stat_series_share_cgroup(const struct stat_series *a, const struct stat_series *b)
 {
     return text_equals(a->cgroup ? a->cgroup : "", b->cgroup ? b->cgroup : "");
 }
@@ -27,7 +27,7 @@ static const char *name_with_pmu(struct arena *arena, const struct event_spec *s
     return arena_printf(arena, "%s [%s]", spec->name, spec->pmu->name);
 }
 
-static struct series *find_alike(const struct series_list *list, const struct series *wanted)
+static struct stat_series *find_alike(const struct series_list *list, const struct stat_series *wanted)
 {
     vec_foreach (series, &list->all)
         if (series->spec->first_alike == wanted->spec->first_alike && series->spec != wanted->spec &&
@@ -40,9 +40,9 @@ static size_t add_event(struct series_list *list, const struct stat_style *style
 {
     const struct event_spec *spec = event->spec;
     const char *name = keeps_pmus_apart(style) ? name_with_pmu(&list->arena, spec) : spec->name;
-    struct series own = {.spec = spec, .name = name, .cgroup = event->cgroup};
+    struct stat_series own = {.spec = spec, .name = name, .cgroup = event->cgroup};
     bool merges = spec->is_hybrid ? style->hybrid_merge : !keeps_pmus_apart(style);
-    struct series *alike = merges ? find_alike(list, &own) : NULL;
+    struct stat_series *alike = merges ? find_alike(list, &own) : NULL;
     if (!alike) {
         vec_push(&list->all, own);
         return list->all.count - 1;

@@ -3,7 +3,7 @@
 
 #include "view/stat/stat.h"
 
-struct series {
+struct stat_series {
     const struct event_spec *spec; /* of its first event */
     const char *name;
     const char *cgroup;
@@ -11,7 +11,7 @@ struct series {
 };
 
 struct series_list {
-    VEC(struct series) all;
+    VEC(struct stat_series) all;
     size_t *of_event; /* for each event, the index of its series */
     struct arena arena;
 };
@@ -19,4 +19,4 @@ struct series_list {
 struct series_list stat_series_list_make(const struct stat_setup *setup);
 void stat_series_list_free(struct series_list *list);
 
-bool stat_series_share_cgroup(const struct series *a, const struct series *b);
+bool stat_series_share_cgroup(const struct stat_series *a, const struct stat_series *b);

@@ -14,7 +14,7 @@ enum fate {
 struct table {
     const struct stat_tally *tally;
     double duration_ns;
-    VEC(struct row) rows;
+    VEC(struct stat_row) rows;
 };
 
 static enum fate fate_of(const struct stat_tally *tally, size_t index)
@@ -29,13 +29,14 @@ static enum fate fate_of(const struct stat_tally *tally, size_t index)
     return fate;
 }
 
-static struct row make_row(const struct table *table, const struct place_tally *place, size_t index, enum fate fate)
+static struct stat_row make_row(const struct table *table, const struct place_tally *place, size_t index,
+                                enum fate fate)
 {
     const struct series_list *list = table->tally->series;
-    const struct cell *cell = &place->cells[index];
+    const struct stat_cell *cell = &place->cells[index];
     double scale = list->all.items[index].spec->scale;
     bool is_partial = cell->running_ns.mean < cell->wanted_ns.mean;
-    struct row row = {
+    struct stat_row row = {
         .place = &place->place,
         .place_name = place->name,
         .cpu_count = cell->cpu_count,
@@ -63,7 +64,7 @@ static bool hides_idle_threads(const struct stat_setup *setup)
 /* An event that opened elsewhere has no row where it has no counter: an uncore one, say, on most CPUs. */
 static void add_row(struct table *table, const struct place_tally *place, size_t index, enum fate fate)
 {
-    const struct cell *cell = &place->cells[index];
+    const struct stat_cell *cell = &place->cells[index];
     if (fate == FATE_OPENED && !cell->has_counter && !cell->was_refused)
         return;
     if (hides_idle_threads(table->tally->setup) && !cell->count.mean)
@@ -73,8 +74,8 @@ static void add_row(struct table *table, const struct place_tally *place, size_t
 
 static int compare_by_series(const void *left, const void *right)
 {
-    const struct row *a = left;
-    const struct row *b = right;
+    const struct stat_row *a = left;
+    const struct stat_row *b = right;
     if (a->series != b->series)
         return a->series < b->series ? -1 : 1;
     return stat_place_compare(a->place, b->place);
@@ -97,7 +98,7 @@ static void collect_rows(struct table *table)
 void stat_table_print(const struct stat_tally *tally, enum row_moment moment, uint64_t end_ns, double duration_ns,
                       struct output *out)
 {
-    static void (*const printers[])(const struct row_context *, const struct row *, struct output *) = {
+    static void (*const printers[])(const struct row_context *, const struct stat_row *, struct output *) = {
         [STAT_TEXT] = stat_row_print_text,
         [STAT_CSV] = stat_row_print_csv,
         [STAT_JSON] = stat_row_print_json,

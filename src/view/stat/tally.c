@@ -3,7 +3,7 @@
 #include "base/intern.h"
 #include "base/search.h"
 
-static struct place_tally *find_or_add_place(struct stat_tally *tally, const struct place *place)
+static struct place_tally *find_or_add_place(struct stat_tally *tally, const struct stat_place *place)
 {
     size_t index =
         PARTITION_POINT(i, tally->places.count, stat_place_compare(&tally->places.items[i]->place, place) < 0);
@@ -31,7 +31,7 @@ static struct place_tally *place_of_source(struct stat_tally *tally, enum stat_g
     uint64_t key = (uint64_t)kind << 32 | (uint32_t)source;
     struct place_tally *found = map_get(&tally->by_source, key).pointer;
     if (!found) {
-        struct place place = stat_place_of(kind, tally->setup->style.cache_level, source);
+        struct stat_place place = stat_place_of(kind, tally->setup->style.cache_level, source);
         found = find_or_add_place(tally, &place);
         map_set_pointer(&tally->by_source, key, found);
     }
@@ -47,7 +47,7 @@ static int first_source(enum stat_grouping kind, const struct stat_reading *read
     return -1;
 }
 
-static struct cell *cell_of(struct stat_tally *tally, const struct stat_reading *reading, int default_source)
+static struct stat_cell *cell_of(struct stat_tally *tally, const struct stat_reading *reading, int default_source)
 {
     enum stat_grouping kind = tally->setup->style.grouping;
     if (kind == STAT_PER_CPU && tally->setup->events[reading->event].spec->overrides.per_core.value)
@@ -67,12 +67,12 @@ static bool repeats_package(const struct stat_setup *setup, struct intern_table 
 {
     if (!setup->events[reading->event].spec->is_per_package || reading->cpu < 0 || !reading->running)
         return false;
-    struct place die = stat_place_of(STAT_PER_DIE, 0, reading->cpu);
+    struct stat_place die = stat_place_of(STAT_PER_DIE, 0, reading->cpu);
     int64_t key[] = {(int64_t)reading->event, die.path[0], die.path[1]};
     return !intern_is_new(seen, key, sizeof key);
 }
 
-static void add_to_cell(struct cell *cell, const struct estimate *estimate)
+static void add_to_cell(struct stat_cell *cell, const struct estimate *estimate)
 {
     cell->sum.count += estimate->count;
     cell->sum.wanted_ns += estimate->wanted_ns;
@@ -81,7 +81,7 @@ static void add_to_cell(struct cell *cell, const struct estimate *estimate)
     cell->summed++;
 }
 
-static void close_run(struct cell *cell)
+static void close_run(struct stat_cell *cell)
 {
     if (!cell->summed || cell->lacks_copy)
         return;
@@ -106,7 +106,7 @@ void stat_tally_add(struct stat_tally *tally, const struct stat_reading *reading
     if (setup->style.grouping == STAT_WHOLE)
         place_of_source(tally, STAT_WHOLE, default_source);
     for (size_t i = 0; i < count; i++) {
-        struct cell *cell = cell_of(tally, &readings[i], default_source);
+        struct stat_cell *cell = cell_of(tally, &readings[i], default_source);
         cell->lacks_copy |= readings[i].not_supported && setup->events[readings[i].event].spec->is_copy;
         if (readings[i].not_supported)
             cell->was_refused = true;
@@ -121,7 +121,7 @@ void stat_tally_add(struct stat_tally *tally, const struct stat_reading *reading
 void stat_tally_clear(struct stat_tally *tally)
 {
     vec_foreach (place, &tally->places)
-        memset((*place)->cells, 0, tally->series->all.count * sizeof(struct cell));
+        memset((*place)->cells, 0, tally->series->all.count * sizeof(struct stat_cell));
 }
 
 void stat_tally_free(struct stat_tally *tally)

@@ -7,7 +7,7 @@
 #include "view/stat/series.h"
 #include "view/stat/spread.h"
 
-struct cell {
+struct stat_cell {
     bool has_counter;             /* one was opened here */
     bool was_refused;             /* one could not be */
     bool lacks_copy;              /* that was one kind of core's copy of a group's member, so no sum is whole */
@@ -21,9 +21,9 @@ struct cell {
 };
 
 struct place_tally {
-    struct place place;
+    struct stat_place place;
     char *name;
-    struct cell *cells; /* one for each series */
+    struct stat_cell *cells; /* one for each series */
 };
 
 /* Set the first two, and zero the rest. */

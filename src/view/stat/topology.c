@@ -53,16 +53,16 @@ static int read_cache_id(const char *folder)
     return cpus ? (int)strtol(cpus, NULL, 10) : -1;
 }
 
-struct cpu_cache topology_cache(int cpu, unsigned level)
+struct cache_position topology_cache(int cpu, unsigned level)
 {
     AUTO_FREE char *parent = cpu_folder(cpu);
-    struct cpu_cache found = {.level = (int)level, .id = -1};
+    struct cache_position found = {.level = (int)level, .id = -1};
     for (unsigned index = 0;; index++) {
         AUTO_FREE char *folder = xasprintf("%s/cache/index%u", parent, index);
         int its_level = read_number(folder, "level");
         if (its_level < 0)
             return found;
         if (level ? its_level == found.level : its_level > found.level)
-            found = (struct cpu_cache){.level = its_level, .id = read_cache_id(folder)};
+            found = (struct cache_position){.level = its_level, .id = read_cache_id(folder)};
     }
 }

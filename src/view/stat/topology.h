@@ -10,9 +10,9 @@ struct cpu_position topology_position(int cpu);
 
 int topology_node(int cpu);
 
-struct cpu_cache {
+struct cache_position {
     int level, id;
 };
 
 /* The CPU's cache of that level, or its highest for level 0. */
-struct cpu_cache topology_cache(int cpu, unsigned level);
+struct cache_position topology_cache(int cpu, unsigned level);
