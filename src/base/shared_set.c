@@ -1,5 +1,7 @@
 #include "base/shared_set.h"
 
+#include "base/alloc.h"
+
 enum {
     FIRST_SLOT_COUNT = 32
 };
@@ -29,7 +31,6 @@ void shared_set_free(struct shared_set *set)
             older = index->older;
             free(index);
         }
-        arena_free(&set->shards[i].arena);
     }
 }
 
@@ -81,7 +82,7 @@ static const void *add(struct shared_set *set, size_t part, const struct set_que
         return object;
     if (!index || shard->count * 3 > index->mask * 2)
         set->indexes[part] = index = larger_index(index);
-    object = query->make(query->context, query->wanted, &shard->arena);
+    object = query->make(query->context, query->wanted);
     insert(index, query->hash, object);
     shard->count++;
     return object;

@@ -3,7 +3,6 @@
 
 #include <stdatomic.h>
 
-#include "base/arena.h"
 #include "base/parallel.h"
 
 enum {
@@ -14,7 +13,6 @@ enum {
 struct set_shard {
     pthread_mutex_t lock;
     size_t count;
-    struct arena arena;
     char apart_from_the_next[64];
 };
 
@@ -28,8 +26,8 @@ struct set_query {
     uint64_t hash;
     bool (*matches)(const void *object, const void *wanted);
 
-    /* Runs at most once for each object, under a lock. What it takes from the arena lives as long as the set. */
-    const void *(*make)(void *context, const void *wanted, struct arena *arena);
+    /* Runs at most once for each object, under a lock. The object stays the maker's, and must outlive the set. */
+    const void *(*make)(void *context, const void *wanted);
     const void *wanted;
     void *context;
 };

@@ -27,7 +27,7 @@ void frame_table_free(struct frame_table *table)
     shared_set_free(&table->functions);
     shared_set_free(&table->texts);
     for (size_t i = 0; i < NAMING_DESKS; i++)
-        arena_free(&table->desks[i].scopes);
+        arena_free(&table->desks[i].memory);
     for (size_t i = 0; i < FRAME_BLOCKS && table->blocks[i]; i++)
         pages_free(table->blocks[i], BLOCK_SIZE);
     if (table->kernel)
@@ -54,7 +54,7 @@ static bool is_same_place(const void *object, const void *other)
            a->is_return == b->is_return && a->jit_code == b->jit_code;
 }
 
-static const void *make_frame(void *table, const void *wanted, UNUSED struct arena *arena)
+static const void *make_frame(void *table, const void *wanted)
 {
     uint32_t id = new_frame_id(table);
     struct frame *frame = frame_table_frame(table, id);
@@ -75,9 +75,15 @@ static bool is_same_text(const void *object, const void *wanted)
     return strcmp(object, wanted) == 0;
 }
 
-static const void *make_text(UNUSED void *context, const void *wanted, struct arena *arena)
+static void *keep(struct naming_desk *desk, const void *bytes, size_t size)
 {
-    return arena_strdup(arena, wanted);
+    SCOPED_LOCK(&desk->lock);
+    return arena_copy(&desk->memory, bytes, size);
+}
+
+static const void *make_text(void *desk, const void *wanted)
+{
+    return keep(desk, wanted, strlen(wanted));
 }
 
 /* Without a branch, so that the compiler takes many bytes at once. */
@@ -96,7 +102,7 @@ static bool is_printable_ascii(const char *text, size_t size)
     return highest <= '~' - ' ';
 }
 
-const char *frame_table_text(struct frame_table *table, const char *text)
+const char *frame_table_text(struct frame_table *table, struct naming_desk *desk, const char *text)
 {
     size_t size = strnlen(text, LONGEST_NAME);
     AUTO_FREE char *copy = NULL;
@@ -104,7 +110,8 @@ const char *frame_table_text(struct frame_table *table, const char *text)
         text = copy = xstrndup(text, LONGEST_NAME);
         text_disarm(copy);
     }
-    return shared_set_intern(&table->texts, &(struct set_query){hash_bytes(text, size), is_same_text, make_text, text});
+    return shared_set_intern(&table->texts,
+                             &(struct set_query){hash_bytes(text, size), is_same_text, make_text, text, desk});
 }
 
 /* Each symbol of a binary has one copy of its name, but an inlined function may have many, and JIT functions take
@@ -126,24 +133,30 @@ static bool is_same_function(const void *object, const void *other)
     return a->module == b->module && a->start == b->start && own_name(a) == own_name(b);
 }
 
-static const void *make_function(void *context, const void *wanted, struct arena *arena)
+struct workplace {
+    struct frame_table *table;
+    struct naming_desk *desk;
+};
+
+static const void *make_function(void *context, const void *wanted)
 {
-    struct frame_table *table = context;
-    struct function *function = arena_copy(arena, wanted, sizeof *function);
-    function->id = table->function_count++;
+    const struct workplace *at = context;
+    struct function *function = keep(at->desk, wanted, sizeof *function);
+    function->id = at->table->function_count++;
     if (!own_name(function))
-        function->name = frame_table_text(table, function->name);
-    function->mangled = goes_by_name(function) ? function->name : frame_table_text(table, function->mangled);
+        function->name = frame_table_text(at->table, at->desk, function->name);
+    function->mangled =
+        goes_by_name(function) ? function->name : frame_table_text(at->table, at->desk, function->mangled);
     return function;
 }
 
-const struct function *frame_table_function(struct frame_table *table, struct function wanted)
+const struct function *frame_table_function(struct frame_table *table, struct naming_desk *desk, struct function wanted)
 {
     if (own_name(&wanted))
-        wanted.name = frame_table_text(table, wanted.name);
+        wanted.name = frame_table_text(table, desk, wanted.name);
     uint64_t hash = hash_pair(hash_pair(wanted.start, (uintptr_t)wanted.module), (uintptr_t)own_name(&wanted));
-    return shared_set_intern(&table->functions,
-                             &(struct set_query){hash, is_same_function, make_function, &wanted, table});
+    return shared_set_intern(&table->functions, &(struct set_query){hash, is_same_function, make_function, &wanted,
+                                                                    &(struct workplace){table, desk}});
 }
 
 const struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t offset, uint8_t cpumode,

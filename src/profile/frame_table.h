@@ -14,10 +14,11 @@ enum {
     FRAME_BLOCKS = 1 << 13
 };
 
-/* Where names are given to frames. A worker names neighbouring frames, and so mostly has its desk to itself. */
+/* Where names are given to frames. A worker names neighbouring frames, and so mostly has its desk to itself.
+ * What is made there lies in the order of its making, in which the views mostly read it. */
 struct naming_desk {
     pthread_mutex_t lock;
-    struct arena scopes;
+    struct arena memory;
     char apart_from_the_next[64];
 };
 
@@ -42,10 +43,11 @@ void frame_table_free(struct frame_table *table);
 const struct frame *frame_table_intern(struct frame_table *table, const struct frame *wanted);
 
 /* A copy without control characters: equal texts give the same pointer. */
-const char *frame_table_text(struct frame_table *table, const char *text);
+const char *frame_table_text(struct frame_table *table, struct naming_desk *desk, const char *text);
 
 /* The one function of that place. The wanted one has no id, and its names need not last. */
-const struct function *frame_table_function(struct frame_table *table, struct function wanted);
+const struct function *frame_table_function(struct frame_table *table, struct naming_desk *desk,
+                                            struct function wanted);
 
 static inline struct frame *frame_table_frame(const struct frame_table *table, uint32_t id)
 {

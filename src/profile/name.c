@@ -115,7 +115,7 @@ static bool find_symbol(struct profile *profile, const struct frame *frame, uint
 
 const char *profile_intern_text(struct profile *profile, const char *text)
 {
-    return frame_table_text(&profile->frames, text);
+    return frame_table_text(&profile->frames, profile->frames.desks, text);
 }
 
 static struct naming_desk *desk_of(struct profile *profile, const struct frame *frame)
@@ -123,20 +123,23 @@ static struct naming_desk *desk_of(struct profile *profile, const struct frame *
     return &profile->frames.desks[frame->id / FRAMES_PER_DESK % NAMING_DESKS];
 }
 
-static const struct function *function_of_symbol(struct profile *profile, struct module *module,
-                                                 const struct symbol *symbol, uint64_t shift)
+static const struct function *function_of_symbol(struct profile *profile, struct naming_desk *desk,
+                                                 struct module *module, const struct symbol *symbol, uint64_t shift)
 {
-    return frame_table_function(&profile->frames, (struct function){0, symbol->name, symbol->mangled, module,
-                                                                    symbol->start + shift, symbol->size});
+    return frame_table_function(
+        &profile->frames, desk,
+        (struct function){0, symbol->name, symbol->mangled, module, symbol->start + shift, symbol->size});
 }
 
 static void name_frame(struct profile *profile, struct frame *frame)
 {
     uint64_t address;
     struct symbol symbol;
-    const struct function *function =
-        find_symbol(profile, frame, &address, &symbol) ? function_of_symbol(profile, frame->module, &symbol, 0) : NULL;
-    SCOPED_LOCK(&desk_of(profile, frame)->lock);
+    struct naming_desk *desk = desk_of(profile, frame);
+    const struct function *function = find_symbol(profile, frame, &address, &symbol)
+                                          ? function_of_symbol(profile, desk, frame->module, &symbol, 0)
+                                          : NULL;
+    SCOPED_LOCK(&desk->lock);
     if (frame->is_named)
         return;
     frame->address = address;
@@ -179,7 +182,7 @@ const struct function *profile_function_at(struct profile *profile, struct modul
     struct binary *binary = profile_module_code(profile, module, &shift);
     if (!binary || !binary_find_symbol(binary, address, &symbol))
         return NULL;
-    return function_of_symbol(profile, module, &symbol, shift);
+    return function_of_symbol(profile, profile->frames.desks, module, &symbol, shift);
 }
 
 static size_t find_scopes(struct profile *profile, const struct frame *frame, struct source_scope *scopes)
@@ -218,12 +221,13 @@ static size_t fold_python_dispatch(const struct profile *profile, const struct f
     return kept;
 }
 
-static const struct function *inlined_function(struct frame_table *table, const struct frame *frame, const char *name)
+static const struct function *inlined_function(struct frame_table *table, struct naming_desk *desk,
+                                               const struct frame *frame, const char *name)
 {
     struct function wanted = frame->function ? *frame->function : (struct function){.module = frame->module};
     wanted.name = name;
     wanted.is_inlined = true;
-    return frame_table_function(table, wanted);
+    return frame_table_function(table, desk, wanted);
 }
 
 static const struct frame_scopes *make_scopes(struct profile *profile, struct frame *frame)
@@ -234,20 +238,21 @@ static const struct frame_scopes *make_scopes(struct profile *profile, struct fr
         found[count++] = (struct source_scope){0};
 
     struct frame_table *table = &profile->frames;
+    struct naming_desk *desk = desk_of(profile, frame);
     struct scope named[MAX_SCOPES];
     for (size_t i = 0; i < count; i++) {
-        named[i] = (struct scope){NULL, found[i].file ? frame_table_text(table, found[i].file) : NULL, found[i].line};
+        named[i] =
+            (struct scope){NULL, found[i].file ? frame_table_text(table, desk, found[i].file) : NULL, found[i].line};
         if (i + 1 == count)
             named[i].function = frame->function;
         else if (found[i].function)
-            named[i].function = inlined_function(table, frame, found[i].function);
+            named[i].function = inlined_function(table, desk, frame, found[i].function);
     }
 
-    struct naming_desk *desk = desk_of(profile, frame);
     SCOPED_LOCK(&desk->lock);
     if (frame->scopes)
         return frame->scopes;
-    struct frame_scopes *scopes = arena_alloc(&desk->scopes, sizeof *scopes + count * sizeof *named);
+    struct frame_scopes *scopes = arena_alloc(&desk->memory, sizeof *scopes + count * sizeof *named);
     scopes->count = count;
     memcpy(scopes->items, named, count * sizeof *named);
     atomic_store_explicit(&frame->scopes, scopes, memory_order_release);

@@ -87,6 +87,7 @@ static void items_are_sorted_by_key_and_then_by_the_tie_breaker(UNUSED void **st
 struct gathering {
     struct shared_set set;
     atomic_uint made;
+    uint64_t numbers[COUNT];
     const uint64_t *objects[COUNT];
 };
 
@@ -95,10 +96,10 @@ static bool is_same_number(const void *object, const void *wanted)
     return memcmp(object, wanted, sizeof(uint64_t)) == 0;
 }
 
-static const void *make_number(void *context, const void *wanted, struct arena *arena)
+static const void *make_number(void *context, const void *wanted)
 {
-    ((struct gathering *)context)->made++;
-    return arena_copy(arena, wanted, sizeof(uint64_t));
+    struct gathering *gathering = context;
+    return memcpy(&gathering->numbers[gathering->made++], wanted, sizeof(uint64_t));
 }
 
 static void gather(void *context, UNUSED unsigned worker, size_t first, size_t end)
