@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from manual import blocks_to_run, run_blocks
 from perfdata import Recording, U64
 from stores import PASSWORD, ClickHouse, Parca, Pyroscope, Server, free_port
 from support import build
@@ -369,3 +370,9 @@ def test_options_that_cannot_apply_are_refused(sear):
         assert "not a time" in sear.fails("flame", "--from", server.url, "--since", "soon")
         assert "label" in sear.fails("push", "--to", "parca", server.url, "--label", "a-b=c", "perf.data")
     assert not server.requests
+
+
+def test_the_manual_s_page_on_a_fleet_sums_its_pieces(sear, clickhouse):
+    printed = run_blocks(sear, blocks_to_run("docs/tasks/fleet.md"), STORE=clickhouse.url)
+    stacks = parse_folded(b"\n".join(line for line in printed.encode().splitlines() if b";" in line))
+    assert stacks.most_common(1)[0][0].endswith(b";main;is_prime") and not list(Path("slow/pieces").iterdir())

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from manual import blocks_to_run, run_blocks
 from support import PROGRAMS, ROOT, build, run_in_guest
 
 FIBONACCI_CALLS = {10: 177, 15: 1973, 20: 21891}  # 2 F(n + 1) - 1
@@ -68,6 +69,11 @@ cat /sys/kernel/debug/kprobes/list /sys/kernel/tracing/[ku]probe_events >"$out/l
 cp killed.data "$out"
 kill $stranger
 chmod a+r "$out"/*.data
+
+cp "$out/slow/lookups" .
+sudo() { "./$@"; }
+export -f sudo
+keep manual bash -eo pipefail "$out/manual.sh"
 """
 
 
@@ -89,6 +95,9 @@ def guest(sear, tmp_path_factory):
     (folder / "dev/shm").mkdir(parents=True)
     shutil.copy(folder / "subject", folder / "dev/shm")
     shutil.copy(sear.path, folder / "sear")
+    building, *probing = blocks_to_run("docs/tasks/probes.md")
+    run_blocks(sear, [building], folder / "slow")
+    (folder / "manual.sh").write_text("".join(probing))
     run_in_guest("x86_64", ["--cpus", "2"], SCRIPT, folder)
     return folder
 
@@ -289,3 +298,9 @@ def test_cpp_names_keep_their_colons_and_commas(sear, subject, scratch):
     ("uprobe:{}:fibonaci", "no function"), ("uprobe:{}:main/config1=1/", "no config term")])
 def test_bad_probes_are_refused(sear, subject, event, words):
     assert words in sear.fails("stat", "-i", "-e", event.format(subject), "true")
+
+
+def test_the_manual_s_page_on_probes_finds_the_slow_keys(guest):
+    printed = said(guest, "manual")
+    assert "200 calls, 200 timed" in printed and re.findall(r"key=(\d+)", printed) == ["7", "57", "107", "157"]
+    assert re.search(r" 4 +uprobe:./lookups:fetch_from_afar", printed)
