@@ -1,4 +1,6 @@
-/* What the program decides for its whole process. The library decides otherwise, in api/host.c. */
+#include "base/host.h"
+
+#include <malloc.h>
 #include <sched.h>
 #include <stdio.h>
 
@@ -22,4 +24,10 @@ unsigned parallel_workers(void)
         count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : MAX_WORKERS;
     }
     return (unsigned)min_u64(count, MAX_WORKERS);
+}
+
+void host_tune_heap(int largest_block, int spare)
+{
+    mallopt(M_MMAP_THRESHOLD, largest_block);
+    mallopt(M_TRIM_THRESHOLD, spare);
 }

@@ -1,9 +1,9 @@
 #include "perfdata/read_ahead.h"
 
-#include <malloc.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/host.h"
 #include "base/parallel.h"
 
 enum {
@@ -69,8 +69,7 @@ static void *cut_all(void *argument)
 struct read_ahead *read_ahead_start(struct cutter *cutter)
 {
     /* Otherwise each round gives its blocks' pages back to the kernel, and the next one takes a fault for each. */
-    mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK_FROM_HEAP);
-    mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
+    host_tune_heap(LARGEST_BLOCK_FROM_HEAP, SPARE_HEAP);
     struct read_ahead *ahead = xmalloc(sizeof *ahead);
     *ahead = (struct read_ahead){
         .cutter = cutter,

@@ -148,15 +148,16 @@ def test_it_has_no_means_to_print_exit_fork_or_handle_a_signal(installed):
     assert "malloc" in imports and not [name for name in imports if re.fullmatch(forbidden, name)]
 
 
-@pytest.mark.parametrize("part", ["walk", "count"])
+@pytest.mark.parametrize("part", ["file", "pipe", "count"])
 def test_it_leaves_the_process_alone(installed, user, inlining, part):
     need("strace")
     if installed.sanitizers:
         pytest.skip("a sanitizer sets limits and handlers of its own")
-    arguments = ["walk", inlining.path, "0", "0"] if part == "walk" else ["loop", "faults,cycles", "1"]
-    output_of("strace", "-f", "-o", "calls", user.path, *arguments, env={**os.environ, "SEAR_THREADS": "4"})
+    arguments = {"file": ["walk", inlining.path, 0, 0], "pipe": ["walk", "-", 0, 0], "count": ["loop", "cs,cycles", 1]}
+    Tool(Path("strace"))("-f", "-o", "calls", user.path, *arguments[part], env={**os.environ, "SEAR_THREADS": "4"},
+                         input=inlining.made.pipe_bytes(), text=False)
     calls = Path("calls").read_text()
-    assert re.search(r"perf\.data|perf_event_open", calls)
+    assert re.search(r"code\.so|perf_event_open", calls)
     assert not re.findall(r"(?:clone3?|fork|rt_sig\w+|setitimer|sched_set\w+|setrlimit)\(|PR_SET_\w+|RLIMIT_\w+, \{",
                           calls)
 
