@@ -84,7 +84,7 @@ def unprivileged():
 
 @pytest.fixture(scope="module")
 def inlining(tmp_path_factory):
-    """Three samples in `mark`, of two threads, which the file holds out of order. `outer` has a caller that they lack."""
+    """Three samples in `mark`, of two threads, out of order in the file. Their stacks lack the caller of `outer`."""
     folder = tmp_path_factory.mktemp("inlining")
     (folder / "code.c").write_text(INLINING)
     program = build(folder / "code.so", "-g", "-shared", "-fPIC", "-nostdlib", "-Wl,-Bsymbolic", folder / "code.c")
