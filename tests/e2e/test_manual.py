@@ -67,9 +67,10 @@ def test_the_python_page_finds_the_search(sear):
 
 
 def test_the_waiting_page_finds_the_lock(sear):
-    printed = run_page(sear, "tasks/waiting")
-    in_lock = max(map(float, re.findall(r"^ +([\d.]+)% .*mutex_lock", printed, re.M)))
-    assert in_lock > share_of(printed, "send_to_disk") > 0 and "[blocked]" in Path("slow/flame.svg").read_text()
+    """While one sends, three wait, then two, then one: at least three fifths of the workers' time."""
+    waits = re.sub("@.*", "", run_page(sear, "tasks/waiting").split("offcpu-time")[1])
+    assert share_of(waits, "pthread_mutex_lock") > 20 and share_of(waits, "send_to_disk") > 5
+    assert "[blocked]" in Path("slow/flame.svg").read_text()
 
 
 def test_the_counters_page_finds_the_fresh_pages(sear):
@@ -148,6 +149,12 @@ def test_a_wrong_command_would_be_noticed(complaint, line, words):
 def test_every_command_passes_the_option_parser(complaint, page):
     complaints = {" ".join(command): complaint(command) for command in shown_commands(page.read_text())}
     assert not {command: text for command, text in complaints.items() if text}
+
+
+def test_the_list_of_lacking_commands_is_true(sear):
+    listed = re.search(r"sear lacks the commands ([^.]+)", (ROOT / "docs/perf-compatibility.md").read_text())[1]
+    for command in re.findall(r"`(\w+)`", listed):
+        assert f"perf's {command}" in sear.fails(command, "--help").replace("'" + command + "'", command)
 
 
 def links_of(page):
