@@ -22,8 +22,10 @@ add_dependencies(libsear sear_core)
 target_link_libraries(libsear PRIVATE $<TARGET_FILE:sear_core> ${DEPENDENCIES_LINK_LIBRARIES} ${IBERTY}
                                       Threads::Threads ${CMAKE_DL_LIBS} m)
 # With -z now, no symbol is looked up inside a region that is being counted.
-target_link_options(libsear PRIVATE LINKER:--version-script=${version_script},--gc-sections,--as-needed,-z,now
-                                    $<$<NOT:$<BOOL:${SEAR_SANITIZE}>>:LINKER:--no-undefined>)
+target_link_options(libsear PRIVATE LINKER:--version-script=${version_script},--gc-sections,--as-needed,-z,now)
+if(NOT SEAR_SANITIZE) # clang leaves a sanitizer's functions to the program.
+    target_link_options(libsear PRIVATE LINKER:--no-undefined)
+endif()
 
 # Both kinds of package file find the rest from where they lie, so an installed tree can be moved.
 file(RELATIVE_PATH LIBDIR_TO_INCLUDEDIR ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

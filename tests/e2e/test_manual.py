@@ -154,7 +154,7 @@ def test_every_command_passes_the_option_parser(complaint, page):
 def test_the_list_of_lacking_commands_is_true(sear):
     listed = re.search(r"sear lacks the commands ([^.]+)", (ROOT / "docs/perf-compatibility.md").read_text())[1]
     for command in re.findall(r"`(\w+)`", listed):
-        assert f"perf's {command}" in sear.fails(command, "--help").replace("'" + command + "'", command)
+        assert f"does not have perf's '{command}' command" in sear.fails(command, "--help")
 
 
 def links_of(page):
