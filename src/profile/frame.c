@@ -121,10 +121,15 @@ static bool goes_by_name(const struct function *function)
     return function->is_inlined || function->module->kind == MODULE_ANONYMOUS;
 }
 
-/* The name, if it tells the function from others of its start. Python functions may share a line. */
+/* Whether the name tells the function from others of its start. Python functions may share a line. */
+static bool has_own_name(const struct function *function)
+{
+    return goes_by_name(function) || function->module->kind == MODULE_PYTHON;
+}
+
 static const char *own_name(const struct function *function)
 {
-    return goes_by_name(function) || function->module->kind == MODULE_PYTHON ? function->name : NULL;
+    return has_own_name(function) ? function->name : NULL;
 }
 
 static bool is_same_function(const void *object, const void *other)
@@ -143,7 +148,7 @@ static const void *make_function(void *context, const void *wanted)
     const struct workplace *at = context;
     struct function *function = keep(at->desk, wanted, sizeof *function);
     function->id = at->table->function_count++;
-    if (!own_name(function))
+    if (!has_own_name(function))
         function->name = frame_table_text(at->table, at->desk, function->name);
     function->mangled =
         goes_by_name(function) ? function->name : frame_table_text(at->table, at->desk, function->mangled);
@@ -152,7 +157,7 @@ static const void *make_function(void *context, const void *wanted)
 
 const struct function *frame_table_function(struct frame_table *table, struct naming_desk *desk, struct function wanted)
 {
-    if (own_name(&wanted))
+    if (has_own_name(&wanted))
         wanted.name = frame_table_text(table, desk, wanted.name);
     uint64_t hash = hash_pair(hash_pair(wanted.start, (uintptr_t)wanted.module), (uintptr_t)own_name(&wanted));
     return shared_set_intern(&table->functions, &(struct set_query){hash, is_same_function, make_function, &wanted,

@@ -1,5 +1,6 @@
 #include "tui/outline.h"
 
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "view/report/print_tree.h"
 #include "view/report/rank.h"
@@ -83,11 +84,15 @@ static struct ranking ranking_under(const struct outline *outline, const struct 
     return ranking_of(outline->columns.report->plan, outline->columns.section, parent->parent ? parent->depth + 1 : 0);
 }
 
+static struct node child_of(struct node *parent, uint32_t site)
+{
+    return (struct node){.parent = parent, .site = site, .depth = parent->parent ? parent->depth + 1 : 0};
+}
+
 static struct node *add_child(struct node *parent, uint32_t site)
 {
-    struct node *child = &parent->children[parent->child_count++];
-    *child = (struct node){.parent = parent, .site = site, .depth = parent->parent ? parent->depth + 1 : 0};
-    return child;
+    parent->children[parent->child_count] = child_of(parent, site);
+    return &parent->children[parent->child_count++];
 }
 
 /* What a node needs of its entry, which is too large to be fetched a second time in another order. */
@@ -96,33 +101,60 @@ struct candidate {
     uint32_t site;
 };
 
+struct adoption {
+    const struct outline *outline;
+    struct node *parent;
+    struct entry *const *entries;
+    struct candidate *candidates;
+    struct sort_item *items; /* without a value for an entry below the limit */
+};
+
+static void weigh_entries(void *context, UNUSED unsigned worker, size_t first, size_t end)
+{
+    const struct adoption *adoption = context;
+    const struct outline *outline = adoption->outline;
+    struct ranking ranking = ranking_under(outline, adoption->parent);
+    uint64_t total = event_total(outline);
+    for (size_t i = first; i < end; i++) {
+        const struct entry *entry = adoption->entries[i], *coming = adoption->entries[min_u64(i + LOOK_AHEAD, end - 1)];
+        prefetch(coming);
+        prefetch(coming + 1); /* its charges */
+        bool is_shown =
+            percent_of(report_weight(outline->columns.report, entry->charges), total) >= outline->percent_limit;
+        adoption->candidates[i] = (struct candidate){entry, entry->site};
+        adoption->items[i] =
+            (struct sort_item){rank_roughly(&ranking, entry), is_shown ? &adoption->candidates[i] : NULL};
+    }
+}
+
+static void adopt_entries(void *context, UNUSED unsigned worker, size_t first, size_t end)
+{
+    const struct adoption *adoption = context;
+    for (size_t i = first; i < end; i++) {
+        prefetch(adoption->items[min_u64(i + LOOK_AHEAD, end - 1)].value);
+        const struct candidate *candidate = adoption->items[i].value;
+        struct node *child = &adoption->parent->children[i];
+        *child = child_of(adoption->parent, candidate->site);
+        child->entry = candidate->entry;
+        child->is_tied = i && adoption->items[i].key == adoption->items[i - 1].key;
+    }
+}
+
 static void add_entries(struct outline *outline, struct node *parent, struct entry *const *entries, size_t count)
 {
-    struct ranking ranking = ranking_under(outline, parent);
-    AUTO_FREE struct sort_item *items = xreallocarray(NULL, count + 1, sizeof *items);
-    AUTO_FREE struct candidate *candidates = xreallocarray(NULL, count + 1, sizeof *candidates);
+    unsigned workers = report_workers(outline->columns.report);
+    AUTO_FREE struct sort_item *items = xreallocarray(NULL, count, sizeof *items);
+    AUTO_FREE struct candidate *candidates = xreallocarray(NULL, count, sizeof *candidates);
+    struct adoption adoption = {outline, parent, entries, candidates, items};
+    parallel_ranges(workers, count, weigh_entries, &adoption);
     size_t kept = 0;
-    uint64_t total = event_total(outline);
-    for (size_t i = 0; i < count; i++) {
-        const struct entry *entry = entries[i];
-        if (i + LOOK_AHEAD < count) {
-            __builtin_prefetch(entries[i + LOOK_AHEAD]);
-            __builtin_prefetch(entries[i + LOOK_AHEAD] + 1); /* its charges */
-        }
-        if (percent_of(report_weight(outline->columns.report, entry->charges), total) < outline->percent_limit)
-            continue;
-        candidates[kept] = (struct candidate){entry, entry->site};
-        items[kept] = (struct sort_item){rank_roughly(&ranking, entry), &candidates[kept]};
-        kept++;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (items[i].value)
+            items[kept++] = items[i];
     sort_by_key(items, kept);
     parent->children = arena_alloc(&outline->arena, kept * sizeof *parent->children);
-    for (size_t i = 0; i < kept; i++) {
-        const struct candidate *candidate = items[i].value;
-        struct node *child = add_child(parent, candidate->site);
-        child->entry = candidate->entry;
-        child->is_tied = i && items[i].key == items[i - 1].key;
-    }
+    parent->child_count = (uint32_t)kept;
+    parallel_ranges(workers, kept, adopt_entries, &adoption);
 }
 
 /* Under the row of a call's first site come the rest of its run, and then its branches. */

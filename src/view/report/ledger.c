@@ -220,6 +220,7 @@ void ledger_charge_paths(struct ledger *ledger, uint32_t first, uint32_t end)
     const struct path_set *paths = ledger->report->paths;
     ledger->totals = xcalloc(profile_recording(paths->sites.profile)->events.count, sizeof *ledger->totals);
     ledger->memos = xcalloc(paths->sites.labels.count, sizeof *ledger->memos);
+    vec_reserve(&ledger->links, paths->sites.labels.count);
     ledger->is_filtered = !filter_is_empty(ledger->report->plan->filter);
     for (uint32_t i = first; i < end; i++) {
         prefetch_ahead(paths, i);
