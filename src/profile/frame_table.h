@@ -9,7 +9,7 @@
 
 enum {
     NAMING_DESKS = 64,
-    FRAMES_PER_DESK = 256, /* in a row */
+    CODE_BYTES_PER_DESK = 1 << 14, /* in a row */
     FRAME_BLOCK_BITS = 16,
     FRAME_BLOCKS = 1 << 13
 };

@@ -1,6 +1,7 @@
 /* Gives frames their functions, inline chains and lines. Two threads may work out the same answer at once;
  * the first to finish publishes it. */
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "profile/internal.h"
 #include "profile/python_dispatch.h"
@@ -8,6 +9,7 @@
 #include "unwind/architecture.h"
 
 enum {
+    FRAMES_PER_JOB = 256,
     MAX_SCOPES = 256
 };
 
@@ -120,7 +122,7 @@ const char *profile_intern_text(struct profile *profile, const char *text)
 
 static struct naming_desk *desk_of(struct profile *profile, const struct frame *frame)
 {
-    return &profile->frames.desks[frame->id / FRAMES_PER_DESK % NAMING_DESKS];
+    return &profile->frames.desks[frame->offset / CODE_BYTES_PER_DESK % NAMING_DESKS];
 }
 
 static const struct function *function_of_symbol(struct profile *profile, struct naming_desk *desk,
@@ -269,6 +271,8 @@ struct naming {
     struct profile *profile;
     bool with_scopes;
     const struct frame **firsts; /* one frame of each module, or NULL */
+    /* Neighbours in the code share their tables, so each worker loads other ones and finds them in its cache. */
+    struct sort_item *by_place;
 };
 
 static void name_one(const struct naming *naming, const struct frame *frame)
@@ -291,9 +295,9 @@ static void name_some(void *context, UNUSED unsigned worker, size_t index)
 {
     const struct naming *naming = context;
     const struct frame_table *table = &naming->profile->frames;
-    size_t end = min_u64((index + 1) * FRAMES_PER_DESK, table->frame_count);
-    for (size_t i = index * FRAMES_PER_DESK; i < end; i++)
-        name_one(naming, frame_table_frame(table, (uint32_t)i));
+    size_t end = min_u64((index + 1) * FRAMES_PER_JOB, table->frame_count);
+    for (size_t i = index * FRAMES_PER_JOB; i < end; i++)
+        name_one(naming, naming->by_place[i].value);
     notify_progress(naming->profile->index.notifier, "naming functions", end, table->frame_count);
 }
 
@@ -301,13 +305,17 @@ void profile_name_frames(struct profile *profile, bool with_scopes)
 {
     size_t modules = timeline_module_count(profile->index.timeline);
     AUTO_FREE const struct frame **firsts = xcalloc(modules, sizeof *firsts);
+    AUTO_FREE struct sort_item *by_place = xcalloc(profile->frames.frame_count, sizeof *by_place);
     for (uint32_t id = 0; id < profile->frames.frame_count; id++) {
         const struct frame *frame = frame_table_frame(&profile->frames, id);
         if (frame->module)
             firsts[frame->module->index] = frame;
+        uint64_t module = frame->module ? frame->module->index : 0;
+        by_place[id] = (struct sort_item){module << 32 | (uint32_t)frame->offset, frame};
     }
-    struct naming naming = {profile, with_scopes, firsts};
+    sort_by_key(by_place, profile->frames.frame_count);
+    struct naming naming = {profile, with_scopes, firsts, by_place};
     parallel_for(profile->workers, modules, name_first_of_module, &naming);
-    size_t jobs = (profile->frames.frame_count + FRAMES_PER_DESK - 1) / FRAMES_PER_DESK;
+    size_t jobs = (profile->frames.frame_count + FRAMES_PER_JOB - 1) / FRAMES_PER_JOB;
     parallel_for(profile->workers, jobs, name_some, &naming);
 }
