@@ -39,7 +39,7 @@ struct timed_frame {
     uint64_t since, until;
 };
 
-/* Where the last sample had its stack copy and its stack pointer, back from its end. The next has mostly the same. */
+/* Where samples have their stack copy and their stack pointer, back from their end; 0 until one has been met. */
 struct copy_layout {
     uint32_t copy, stack_pointer;
 };

@@ -112,6 +112,7 @@ static struct unwinder *unwinder_of(struct resolver *resolver)
     return resolver->unwinder;
 }
 
+/* Only a hint hangs on it, so one sample will do. */
 static void note_copy_layout(struct resolver *resolver)
 {
     const struct sample *sample = &resolver->sample;

@@ -8,6 +8,7 @@
 enum {
     PATH_HEAD_WORDS = 2, /* a path is told apart by its context, its leaf and then its chain */
     FEWEST_ROWS_IN_PART = 2048,
+    MOST_FRAMES_PER_ROW = 16, /* in a part, which has tables of all frames */
     LOOK_AHEAD = 4
 };
 
@@ -187,7 +188,8 @@ void path_source_make_paths(struct path_set *set, struct profile *profile, const
     }
 
     unsigned workers = profile_workers(profile);
-    size_t part_count = parallel_parts(workers, source->table.rows.count, FEWEST_ROWS_IN_PART);
+    size_t fewest_rows = max_u64(FEWEST_ROWS_IN_PART, source->table.frames.count / MOST_FRAMES_PER_ROW);
+    size_t part_count = parallel_parts(workers, source->table.rows.count, fewest_rows);
     AUTO_FREE struct part *parts = xcalloc(part_count, sizeof *parts);
     for (size_t i = 0; i < part_count; i++)
         parts[i].set.sites = (struct site_table){profile, plan->graph.grain, plan->order.traits & KEY_NEEDS_FRAMES};
