@@ -8,8 +8,8 @@
  * The host. The library never prints or exits. It starts no thread or process, installs no signal handler, and changes
  * no limit or environment variable. When memory runs out, the call fails with ENOMEM, its handle can only be closed,
  * and what that held is never given back.
- * Recordings and binaries are mapped, so cutting one short while it is open raises SIGBUS. What is derived from
- * binaries is cached under $XDG_CACHE_HOME/sear or ~/.cache/sear. */
+ * Recordings and binaries are mapped, so one that is cut short or written over while it is open can raise SIGBUS or
+ * SIGSEGV. What is derived from binaries is cached under $XDG_CACHE_HOME/sear or ~/.cache/sear. */
 #ifndef SEAR_SEAR_H
 #define SEAR_SEAR_H
 

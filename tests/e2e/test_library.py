@@ -268,3 +268,9 @@ def test_what_cannot_be_counted_is_marked_with_the_reason_and_the_rest_goes_on(u
     assert [(count.state, math.isnan(count.value)) for count in lacking] == 3 * [(UNAVAILABLE, True)]
     assert all(words in count.reason for words, count in zip(["refused", "in the kernel", "no counter"], lacking))
     assert (clock.state, clock.unit, clock.reason) == (EXACT, "msec", "-") and 0 < clock.value < 1000
+
+
+def test_a_hybrid_processor_has_a_count_for_each_kind_of_core(user):
+    printed = Tool(ROOT / "tools/pretend-cpu")("alderlake", user.path, "loop", "cycles:u,faults:u", 1)
+    assert [count.event.split("/")[0] for count in counts(printed, "loop")] == ["cpu_atom", "cpu_core", "faults:u"]
+    assert counts(printed, "loop")[-1].state == EXACT
