@@ -3,7 +3,8 @@
 #include "base/hash.h"
 #include "perfdata/run.h"
 
-bool may_hold_trace(const struct recording *recording)
+/* Whether any event is of a PMU with no fixed number, as tracing hardware is. */
+static bool may_hold_trace(const struct recording *recording)
 {
     vec_foreach (event, &recording->events)
         if ((*event)->attr.type >= PERF_TYPE_MAX)

@@ -26,9 +26,6 @@ struct trace_contents {
     VEC(struct stored_buffer) buffers; /* by their numbers */
 };
 
-/* Whether any event is of a PMU with no fixed number, as tracing hardware is. */
-bool may_hold_trace(const struct recording *recording);
-
 /* Reads until it is known whether there is a trace, and of which kind. */
 MUST_USE struct error *trace_contents_peek(struct trace_contents *contents, struct reader *reader);
 

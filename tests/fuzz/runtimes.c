@@ -33,7 +33,6 @@ static void look_up_records(const struct jit_table *table, const uint8_t *bytes,
             look_up(table, record.load.address + record.load.size / 2, record.time);
         } else if (record.type == JIT_MOVE) {
             look_up(table, record.move.address, record.time);
-            look_up(table, record.move.address, record.time);
         } else if (record.type == JIT_UNWINDING) {
             fuzz_use_bytes(record.unwinding.bytes, record.unwinding.size);
         }
