@@ -3,20 +3,19 @@
 #include <inttypes.h>
 
 #include "base/growth.h"
+#include "perfdata/format.h"
 #include "perfdata/run.h"
-
-#define HEADER_SIZE sizeof(struct perf_event_header)
 
 struct error *cutter_peek(struct stream *stream, size_t distance, bool swapped, struct stored_item *item)
 {
-    *item = (struct stored_item){.record.size = HEADER_SIZE};
-    for (uint64_t known = 0, needed = HEADER_SIZE; known < needed;) {
+    *item = (struct stored_item){.record.size = RECORD_HEADER_SIZE};
+    for (uint64_t known = 0, needed = RECORD_HEADER_SIZE; known < needed;) {
         TRY(stream_fill(stream, distance + needed));
         known = stream_size(stream) - distance;
         if (known < needed)
             return NULL;
         item->record = stored_record_at(stream->at + distance, swapped);
-        if (item->record.size < HEADER_SIZE)
+        if (item->record.size < RECORD_HEADER_SIZE)
             return NULL;
         if (item->record.size <= known)
             item->payload_size = stored_payload_size(&item->record, swapped);
@@ -53,7 +52,8 @@ static struct error *take_block(struct cutter *cutter, struct stream *stream, st
     struct stored_item first;
     TRY(cutter_peek(stream, 0, swapped, &first));
     /* What a crash leaves at the end of a file need not be records. */
-    if (first.record.size < HEADER_SIZE && (cutter->completeness != RECORDING_UNFINISHED || stream != &cutter->stored))
+    if (first.record.size < RECORD_HEADER_SIZE &&
+        (cutter->completeness != RECORDING_UNFINISHED || stream != &cutter->stored))
         return malformed_record(cutter, stream);
     if (!first.is_whole)
         return NULL;
@@ -93,11 +93,19 @@ static void end_file(struct cutter *cutter)
         cutter->completeness = RECORDING_CUT_SHORT;
     stream_free(&cutter->unpacked);
     if (cutter->file_index + 1 < cutter->source->files.count) {
-        struct mapped_file next = cutter->source->files.items[++cutter->file_index];
+        struct source_file next = cutter->source->files.items[++cutter->file_index];
         cutter->stored = stream_over(next.bytes, next.size, 0);
         return;
     }
     cutter->has_ended = true;
+}
+
+static uint64_t consumed_input(const struct cutter *cutter)
+{
+    uint64_t consumed = cutter->stored.offset;
+    for (size_t i = 0; i < cutter->file_index; i++)
+        consumed += cutter->source->files.items[i].size;
+    return consumed;
 }
 
 struct error *cutter_next(struct cutter *cutter, struct cut *cut)
@@ -111,16 +119,8 @@ struct error *cutter_next(struct cutter *cutter, struct cut *cut)
         if (!cut->block.size)
             end_file(cutter);
     }
-    cut->consumed = cutter_consumed(cutter);
+    cut->consumed = consumed_input(cutter);
     return NULL;
-}
-
-uint64_t cutter_consumed(const struct cutter *cutter)
-{
-    uint64_t consumed = cutter->stored.offset;
-    for (size_t i = 0; i < cutter->file_index; i++)
-        consumed += cutter->source->files.items[i].size;
-    return consumed;
 }
 
 void cutter_free(struct cutter *cutter)

@@ -37,7 +37,4 @@ struct cut {
 
 MUST_USE struct error *cutter_next(struct cutter *cutter, struct cut *cut);
 
-/* The bytes of the input so far. */
-uint64_t cutter_consumed(const struct cutter *cutter);
-
 void cutter_free(struct cutter *cutter);

@@ -1,11 +1,11 @@
 #include "perfdata/describe.h"
 
 #include "perfdata/features.h"
+#include "perfdata/format.h"
 #include "perfdata/swap.h"
 
 enum {
-    BUILD_ID_FIELD_SIZE = 24,
-    BUILD_ID_HAS_SIZE = 1 << 15
+    BUILD_ID_FIELD_SIZE = 24
 };
 
 void read_attr(struct cursor *in, uint64_t size, union event_attr *out)

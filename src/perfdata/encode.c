@@ -3,14 +3,13 @@
 #include <sys/mman.h>
 
 #include "perfdata/describe.h"
+#include "perfdata/format.h"
 #include "perfdata/marks.h"
 
 enum {
     RECORD_ALIGNMENT = 8,
     NAME_LIMIT = 8192,
     BUILD_ID_NAME_ALIGNMENT = 64,
-    BUILD_ID_HAS_SIZE = 1 << 15,
-    IDS_PER_RECORD = 2000,
 };
 
 size_t encode_begin(struct output *out, uint32_t type, uint16_t misc)
@@ -247,15 +246,4 @@ void encode_finished_round(struct output *out)
 void encode_finished_init(struct output *out)
 {
     encode_end(out, encode_begin(out, RECORD_FINISHED_INIT, 0));
-}
-
-void encode_id_index(struct output *out, const struct id_index_entry *entries, size_t count)
-{
-    for (size_t done = 0; done < count; done += IDS_PER_RECORD) {
-        size_t part = min_u64(count - done, IDS_PER_RECORD);
-        size_t start = encode_begin(out, RECORD_ID_INDEX, 0);
-        encode_u64(out, part);
-        output_bytes(out, entries + done, part * sizeof *entries);
-        encode_end(out, start);
-    }
 }

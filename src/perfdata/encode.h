@@ -45,15 +45,6 @@ void encode_event_name(struct output *out, const struct event *event);
 void encode_finished_round(struct output *out);
 void encode_finished_init(struct output *out);
 
-/* Where the event with that id was opened. */
-struct id_index_entry {
-    uint64_t id;
-    uint64_t ring;    /* counted from zero */
-    int64_t cpu, tid; /* -1 for any */
-};
-
-void encode_id_index(struct output *out, const struct id_index_entry *entries, size_t count);
-
 /* For records of other kinds: begin, append the fields, and end, which pads to eight bytes and fills in the size. */
 size_t encode_begin(struct output *out, uint32_t type, uint16_t misc);
 void encode_end(struct output *out, size_t start);

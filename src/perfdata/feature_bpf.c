@@ -260,7 +260,7 @@ static struct function_key key_of(const struct bpf_function *function, const cha
 static void add_place(struct bpf_index *index, struct bpf_place place, const char *name)
 {
     struct function_key key = key_of(place.function, name);
-    if (place.function->code && intern(&index->keys, &key, sizeof key) == index->places.count)
+    if (place.function->code && intern_is_new(&index->keys, &key, sizeof key))
         vec_push(&index->places, place);
 }
 

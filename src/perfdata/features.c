@@ -2,34 +2,9 @@
 
 #include "base/text.h"
 #include "perfdata/describe.h"
+#include "perfdata/feature_fields.h"
 #include "perfdata/feature_parsers.h"
-
-/* Stops at the first failed read, so the size of the section bounds any count. */
-#define REPEAT(count, in) for (uint64_t left_ = (count); left_ && !(in)->failed; left_--)
-
-static const char *read_string(struct recording *recording, struct cursor *in)
-{
-    struct cursor field = cursor_slice(in, cursor_u32(in));
-    const char *start = (const char *)field.at;
-    return arena_copy(&recording->arena, start, strnlen(start, cursor_left(&field)));
-}
-
-static void read_strings(struct recording *recording, struct cursor *in, string_list *list)
-{
-    REPEAT(cursor_u32(in), in)
-    vec_push(list, read_string(recording, in));
-}
-
-static const uint64_t *read_words(struct recording *recording, struct cursor *in, uint64_t count)
-{
-    struct cursor stored = *in;
-    if (!cursor_array(in, count, sizeof(uint64_t)) || !count)
-        return NULL;
-    uint64_t *words = arena_alloc(&recording->arena, count * sizeof *words);
-    for (uint64_t i = 0; i < count; i++)
-        words[i] = cursor_u64(&stored);
-    return words;
-}
+#include "perfdata/format.h"
 
 static void read_build_ids(struct recording *recording, struct cursor *in)
 {
@@ -44,7 +19,7 @@ static void read_build_ids(struct recording *recording, struct cursor *in)
 
 static void read_arch(struct recording *recording, struct cursor *in)
 {
-    const char *name = read_string(recording, in);
+    const char *name = feature_string(recording, in);
     if (!in->failed)
         recording_set_arch(recording, name);
 }
@@ -55,9 +30,9 @@ static void read_command_line(struct recording *recording, struct cursor *in)
     struct cursor ahead = *in;
     uint32_t count = cursor_u32(&ahead);
     if (count && count == cursor_left(&ahead))
-        vec_push(&recording->features->command_line, read_string(recording, in));
+        vec_push(&recording->features->command_line, feature_string(recording, in));
     else
-        read_strings(recording, in, &recording->features->command_line);
+        feature_strings(recording, in, &recording->features->command_line);
 }
 
 static void read_event_descriptions(struct recording *recording, struct cursor *in)
@@ -70,8 +45,8 @@ static void read_event_descriptions(struct recording *recording, struct cursor *
         struct event_description description;
         read_attr(in, attr_size, &description.attr);
         description.id_count = cursor_u32(in);
-        description.name = read_string(recording, in);
-        description.ids = read_words(recording, in, description.id_count);
+        description.name = feature_string(recording, in);
+        description.ids = feature_words(recording, in, description.id_count);
         if (in->failed)
             return;
         vec_push(&recording->features->event_descriptions, description);
@@ -85,7 +60,7 @@ static void read_groups(struct recording *recording, struct cursor *in)
     uint64_t first_free = 0;
     REPEAT(cursor_u32(in), in)
     {
-        const char *name = read_string(recording, in);
+        const char *name = feature_string(recording, in);
         uint64_t first = cursor_u32(in);
         uint32_t size = cursor_u32(in);
         if (!size || first < first_free || first + size > recording->events.count) {
@@ -94,132 +69,11 @@ static void read_groups(struct recording *recording, struct cursor *in)
         }
         struct event *leader = recording->events.items[first];
         leader->group_size = size;
-        leader->group_name = text_equals(name, "{anon_group}") ? NULL : name;
+        leader->group_name = text_equals(name, ANONYMOUS_GROUP) ? NULL : name;
         first_free = first + size;
         for (uint64_t i = first; i < first_free; i++)
             recording->events.items[i]->leader = leader;
     }
-}
-
-/* The section has grown twice, by the places of the CPUs and then by dies. A pipe may pad it. */
-static void read_cpu_topology(struct recording *recording, struct cursor *in)
-{
-    struct features *features = recording->features;
-    read_strings(recording, in, &features->socket_siblings);
-    read_strings(recording, in, &features->thread_siblings);
-    if (cursor_left(in) < sizeof(uint64_t))
-        return;
-    REPEAT(features->cpus_available, in)
-    {
-        struct cpu_place place = {.core = (int32_t)cursor_u32(in)};
-        place.socket = (int32_t)cursor_u32(in);
-        vec_push(&features->cpu_places, place);
-    }
-    if (cursor_left(in) < sizeof(uint64_t))
-        return;
-    read_strings(recording, in, &features->die_siblings);
-    vec_foreach (place, &features->cpu_places)
-        place->die = (int32_t)cursor_u32(in);
-}
-
-static void read_numa_topology(struct recording *recording, struct cursor *in)
-{
-    REPEAT(cursor_u32(in), in)
-    {
-        struct numa_node node = {.number = cursor_u32(in)};
-        node.total_kb = cursor_u64(in);
-        node.free_kb = cursor_u64(in);
-        node.cpus = read_string(recording, in);
-        vec_push(&recording->features->numa_nodes, node);
-    }
-}
-
-static void require_first_version(struct cursor *in, uint64_t version)
-{
-    if (version != 1)
-        cursor_fail(in);
-}
-
-static void read_caches(struct recording *recording, struct cursor *in)
-{
-    require_first_version(in, cursor_u32(in));
-    REPEAT(cursor_u32(in), in)
-    {
-        struct cpu_cache cache = {.level = cursor_u32(in)};
-        cache.line_size = cursor_u32(in);
-        cache.sets = cursor_u32(in);
-        cache.ways = cursor_u32(in);
-        cache.type = read_string(recording, in);
-        cache.size = read_string(recording, in);
-        cache.cpus = read_string(recording, in);
-        vec_push(&recording->features->caches, cache);
-    }
-}
-
-static void read_memory_topology(struct recording *recording, struct cursor *in)
-{
-    require_first_version(in, cursor_u64(in));
-    recording->features->memory_block_size = cursor_u64(in);
-    REPEAT(cursor_u64(in), in)
-    {
-        struct memory_node node = {.number = cursor_u64(in)};
-        cursor_u64(in); /* the same count */
-        node.block_count = cursor_u64(in);
-        node.blocks = read_words(recording, in, node.block_count / 64 + (node.block_count % 64 != 0));
-        if (!in->failed)
-            vec_push(&recording->features->memory_nodes, node);
-    }
-}
-
-static void read_pmu_mappings(struct recording *recording, struct cursor *in)
-{
-    REPEAT(cursor_u32(in), in)
-    {
-        struct pmu_mapping mapping = {.type = cursor_u32(in)};
-        mapping.name = read_string(recording, in);
-        vec_push(&recording->features->pmu_mappings, mapping);
-    }
-}
-
-static void read_hybrid_topology(struct recording *recording, struct cursor *in)
-{
-    REPEAT(cursor_u32(in), in)
-    {
-        struct hybrid_pmu pmu = {.name = read_string(recording, in)};
-        pmu.cpus = read_string(recording, in);
-        vec_push(&recording->features->hybrid_pmus, pmu);
-    }
-}
-
-static struct pmu_capability read_capability(struct recording *recording, struct cursor *in)
-{
-    struct pmu_capability capability = {.pmu = "cpu", .name = read_string(recording, in)};
-    capability.value = read_string(recording, in);
-    return capability;
-}
-
-static void read_cpu_pmu_capabilities(struct recording *recording, struct cursor *in)
-{
-    REPEAT(cursor_u32(in), in)
-    vec_push(&recording->features->cpu_pmu_capabilities, read_capability(recording, in));
-}
-
-/* The PMU's name follows its capabilities. */
-static void read_capabilities_of_pmu(struct recording *recording, struct cursor *in)
-{
-    struct features *features = recording->features;
-    size_t first = features->pmu_capabilities.count;
-    REPEAT(cursor_u32(in), in)
-    vec_push(&features->pmu_capabilities, read_capability(recording, in));
-    const char *pmu = read_string(recording, in);
-    for (size_t i = first; i < features->pmu_capabilities.count; i++)
-        features->pmu_capabilities.items[i].pmu = pmu;
-}
-
-static void read_pmu_capabilities(struct recording *recording, struct cursor *in)
-{
-    REPEAT(cursor_u32(in), in)
-    read_capabilities_of_pmu(recording, in);
 }
 
 static void read_auxtrace_index(struct recording *recording, struct cursor *in)
@@ -234,55 +88,67 @@ static void read_auxtrace_index(struct recording *recording, struct cursor *in)
     }
 }
 
-/* The features that are a few fields and no more. */
+static void read_cpu_count(struct recording *recording, struct cursor *in)
+{
+    struct features *features = recording->features;
+    features->cpus_available = cursor_u32(in);
+    features->cpus_online = cursor_u32(in);
+}
+
+static void read_sample_times(struct recording *recording, struct cursor *in)
+{
+    struct features *features = recording->features;
+    features->first_sample_time = cursor_u64(in);
+    features->last_sample_time = cursor_u64(in);
+}
+
+static void read_compression(struct recording *recording, struct cursor *in)
+{
+    struct features *features = recording->features;
+    features->compression.version = cursor_u32(in);
+    features->compression.type = cursor_u32(in);
+    features->compression.level = cursor_u32(in);
+    features->compression.ratio = cursor_u32(in);
+    features->compression.ring_size = cursor_u32(in);
+}
+
+static void read_clock(struct recording *recording, struct cursor *in)
+{
+    struct features *features = recording->features;
+    feature_require_first_version(in, cursor_u32(in));
+    features->clock.id = cursor_u32(in);
+    features->clock.wall_ns = cursor_u64(in);
+    features->clock.clock_ns = cursor_u64(in);
+}
+
+/* The features that are one field and no more. */
 static void read_plain_feature(struct recording *recording, unsigned feature, struct cursor *in)
 {
     struct features *features = recording->features;
     switch (feature) {
     case FEATURE_HOSTNAME:
-        recording->hostname = read_string(recording, in);
+        recording->hostname = feature_string(recording, in);
         break;
     case FEATURE_OS_RELEASE:
-        recording->os_release = read_string(recording, in);
+        recording->os_release = feature_string(recording, in);
         break;
     case FEATURE_VERSION:
-        recording->perf_version = read_string(recording, in);
-        break;
-    case FEATURE_CPU_COUNT:
-        features->cpus_available = cursor_u32(in);
-        features->cpus_online = cursor_u32(in);
+        recording->perf_version = feature_string(recording, in);
         break;
     case FEATURE_CPU_DESCRIPTION:
-        features->cpu_description = read_string(recording, in);
+        features->cpu_description = feature_string(recording, in);
         break;
     case FEATURE_CPU_ID:
-        features->cpu_id = read_string(recording, in);
+        features->cpu_id = feature_string(recording, in);
         break;
     case FEATURE_TOTAL_MEMORY:
         features->total_memory_kb = cursor_u64(in);
-        break;
-    case FEATURE_SAMPLE_TIME:
-        features->first_sample_time = cursor_u64(in);
-        features->last_sample_time = cursor_u64(in);
         break;
     case FEATURE_CLOCK_RESOLUTION:
         features->clock_resolution_ns = cursor_u64(in);
         break;
     case FEATURE_DIRECTORY_FORMAT:
         features->directory_version = cursor_u64(in);
-        break;
-    case FEATURE_COMPRESSED:
-        features->compression.version = cursor_u32(in);
-        features->compression.type = cursor_u32(in);
-        features->compression.level = cursor_u32(in);
-        features->compression.ratio = cursor_u32(in);
-        features->compression.ring_size = cursor_u32(in);
-        break;
-    case FEATURE_CLOCK_DATA:
-        require_first_version(in, cursor_u32(in));
-        features->clock.id = cursor_u32(in);
-        features->clock.wall_ns = cursor_u64(in);
-        features->clock.clock_ns = cursor_u64(in);
         break;
     default:
         break;
@@ -299,7 +165,7 @@ static const struct {
     [FEATURE_OS_RELEASE] = {"OSRELEASE"},
     [FEATURE_VERSION] = {"VERSION"},
     [FEATURE_ARCH] = {"ARCH", read_arch},
-    [FEATURE_CPU_COUNT] = {"NRCPUS"},
+    [FEATURE_CPU_COUNT] = {"NRCPUS", read_cpu_count},
     [FEATURE_CPU_DESCRIPTION] = {"CPUDESC"},
     [FEATURE_CPU_ID] = {"CPUID"},
     [FEATURE_TOTAL_MEMORY] = {"TOTAL_MEM"},
@@ -313,15 +179,15 @@ static const struct {
     [FEATURE_AUXTRACE] = {"AUXTRACE", read_auxtrace_index},
     [FEATURE_STAT] = {"STAT"},
     [FEATURE_CACHE] = {"CACHE", read_caches},
-    [FEATURE_SAMPLE_TIME] = {"SAMPLE_TIME"},
+    [FEATURE_SAMPLE_TIME] = {"SAMPLE_TIME", read_sample_times},
     [FEATURE_MEMORY_TOPOLOGY] = {"MEM_TOPOLOGY", read_memory_topology},
     [FEATURE_CLOCK_RESOLUTION] = {"CLOCKID"},
     [FEATURE_DIRECTORY_FORMAT] = {"DIR_FORMAT"},
     [FEATURE_BPF_PROGRAMS] = {"BPF_PROG_INFO", read_bpf_programs},
     [FEATURE_BPF_BTF] = {"BPF_BTF", read_bpf_btf},
-    [FEATURE_COMPRESSED] = {"COMPRESSED"},
+    [FEATURE_COMPRESSED] = {"COMPRESSED", read_compression},
     [FEATURE_CPU_PMU_CAPABILITIES] = {"CPU_PMU_CAPS", read_cpu_pmu_capabilities},
-    [FEATURE_CLOCK_DATA] = {"CLOCK_DATA"},
+    [FEATURE_CLOCK_DATA] = {"CLOCK_DATA", read_clock},
     [FEATURE_HYBRID_TOPOLOGY] = {"HYBRID_TOPOLOGY", read_hybrid_topology},
     [FEATURE_PMU_CAPABILITIES] = {"PMU_CAPS", read_pmu_capabilities},
 };

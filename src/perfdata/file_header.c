@@ -2,24 +2,20 @@
 
 #include "perfdata/describe.h"
 #include "perfdata/features.h"
+#include "perfdata/format.h"
 #include "perfdata/tracing_data.h"
 
-#define MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2", when little-endian */
 #define OLD_MAGIC "PERFFILE"
 
 enum {
     SIZE_WITHOUT_FEATURES = 72,
-    SECTION_SIZE = 16,
+    SECTION_SIZE = sizeof(struct file_section),
     EVENT_TYPE_SIZE = 72
-};
-
-struct section {
-    uint64_t offset, size;
 };
 
 struct file_header {
     uint64_t attr_entry_size;
-    struct section attrs, data, event_types;
+    struct file_section attrs, data, event_types;
     uint64_t feature_bits[FEATURE_BITS / 64];
 };
 
@@ -54,26 +50,26 @@ struct error *read_preamble(struct recording *recording, const uint8_t *bytes, s
     uint64_t magic = cursor_u64(&in);
     uint64_t header_size = cursor_u64(&in);
     bool is_old = magic && memcmp(bytes, OLD_MAGIC, sizeof magic) == 0;
-    if (!is_old && magic != MAGIC && magic != __builtin_bswap64(MAGIC))
+    if (!is_old && magic != FILE_MAGIC && magic != __builtin_bswap64(FILE_MAGIC))
         return foreign_file(bytes, size);
     if (in.failed)
         return header_cut_short("its header");
     /* The old magic is the same in both orders. */
-    recording->is_swapped = is_old ? header_size > UINT32_MAX : magic != MAGIC;
+    recording->is_swapped = is_old ? header_size > UINT32_MAX : magic != FILE_MAGIC;
     recording->is_pipe_format = (recording->is_swapped ? __builtin_bswap64(header_size) : header_size) == PREAMBLE_SIZE;
     recording->features->format_version = is_old ? 0 : 1;
     return NULL;
 }
 
-static struct section read_section(struct cursor *in)
+static struct file_section read_section(struct cursor *in)
 {
-    struct section section = {.offset = cursor_u64(in)};
+    struct file_section section = {.offset = cursor_u64(in)};
     section.size = cursor_u64(in);
     return section;
 }
 
 /* It has failed if the section is not all there. */
-static struct cursor open_section(struct cursor file, struct section section)
+static struct cursor open_section(struct cursor file, struct file_section section)
 {
     cursor_seek(&file, section.offset);
     return cursor_slice(&file, section.size);
@@ -160,7 +156,7 @@ static struct cursor early_formats(struct cursor file, const struct file_header 
 {
     uint64_t start = header->attrs.offset + header->attrs.size;
     struct cursor gap =
-        open_section(file, (struct section){start, header->data.offset - min_u64(header->data.offset, start)});
+        open_section(file, (struct file_section){start, header->data.offset - min_u64(header->data.offset, start)});
     return tracing_data_begins(gap) ? gap : cursor_over(NULL, 0);
 }
 
@@ -182,7 +178,7 @@ static bool is_unfinished(const struct recording *recording, struct cursor file,
         return !any_bit && recording->features->format_version > 0;
     /* Data that is truly empty is followed by the table of features. A record's header is no offset in the file. */
     cursor_seek(&file, header->data.offset);
-    struct section first_feature = read_section(&file);
+    struct file_section first_feature = read_section(&file);
     return !any_bit || file.failed || open_section(file, first_feature).failed;
 }
 

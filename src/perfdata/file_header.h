@@ -4,9 +4,6 @@
 #include "base/cursor.h"
 #include "perfdata/recording.h"
 
-/* The magic and the size of the header, which are all the header that the pipe format has. */
-#define PREAMBLE_SIZE 16
-
 /* Learns the byte order and the format from the first bytes of the input, which may be too few. */
 MUST_USE struct error *read_preamble(struct recording *recording, const uint8_t *bytes, size_t size);
 

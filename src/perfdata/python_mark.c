@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/disarmed.h"
 #include "base/text.h"
 #include "perfdata/marks.h"
 
@@ -43,8 +44,7 @@ void encode_python_mark(struct output *out, uint64_t address, const struct pytho
 {
     AUTO_FREE char *function = cut_to(place->function, SHORT_FUNCTION_LIMIT);
     AUTO_FREE char *file = cut_to(text_base_name(place->path), SHORT_FILE_LIMIT);
-    AUTO_FREE char *name = python_frame_name(function, file, place->line);
-    text_disarm(name);
+    AUTO_FREE char *name = text_disarmed(python_frame_name(function, file, place->line));
     CLEANUP(output_free) struct output tail = {0};
     output_repeat(&tail, 0, BLANK_TRAILER_SIZE);
     output_printf(&tail, TAG "%c%.*s%c%.*s%c%u%c%u%c0x%" PRIx64 "%c", 0, FIELD_LIMIT, place->function, 0, FIELD_LIMIT,

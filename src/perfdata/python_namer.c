@@ -15,7 +15,6 @@ struct python_file {
 static void forget_files(struct python_namer *namer)
 {
     intern_free(&namer->files);
-    namer->files = (struct intern_table){0};
     vec_free(&namer->sources);
     arena_free(&namer->paths);
 }

@@ -6,6 +6,7 @@
 
 #include "perfdata/describe.h"
 #include "perfdata/features.h"
+#include "perfdata/format.h"
 #include "perfdata/read_ahead.h"
 #include "perfdata/run.h"
 
@@ -84,7 +85,7 @@ static struct error *start_file_format(struct reader *reader)
     struct source *source = &reader->source;
     if (!source->files.count)
         TRY(source_spool(source, &reader->cutter.stored));
-    struct mapped_file file = source->files.items[0];
+    struct source_file file = source->files.items[0];
     struct data_section data;
     TRY(read_file_header(reader->recording, file.bytes, file.size, source->name, reader->notifier, &data));
     stream_free(&reader->cutter.stored);

@@ -1,5 +1,6 @@
 #include "perfdata/recording.h"
 
+#include "base/disarmed.h"
 #include "base/text.h"
 #include "perfdata/event_name.h"
 #include "perfdata/features.h"
@@ -101,9 +102,7 @@ void recording_add_event_id(struct recording *recording, struct event *event, ui
 
 void recording_name_event(struct recording *recording, struct event *event, const char *name)
 {
-    char *copy = arena_strdup(&recording->arena, name);
-    text_disarm(copy);
-    event->name = copy;
+    event->name = text_disarmed(arena_strdup(&recording->arena, name));
     event->is_named = true;
 }
 

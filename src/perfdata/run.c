@@ -1,6 +1,6 @@
 #include "perfdata/run.h"
 
-#define HEADER_SIZE sizeof(struct perf_event_header)
+#include "perfdata/format.h"
 
 enum {
     PREFETCH_DISTANCE = 2048,
@@ -57,9 +57,9 @@ struct run run_measure(const uint8_t *bytes, size_t available, uint64_t position
 {
     struct run run = {0};
     size_t size = 0, goal = RUN_SIZE - position % RUN_SIZE;
-    while (size < goal && available - size >= HEADER_SIZE) {
+    while (size < goal && available - size >= RECORD_HEADER_SIZE) {
         struct record record = stored_record_at(bytes + size, swapped);
-        if (UNLIKELY(record.size < HEADER_SIZE || record.size > available - size))
+        if (UNLIKELY(record.size < RECORD_HEADER_SIZE || record.size > available - size))
             break;
         prefetch_beyond(&record);
         if (UNLIKELY(record.type >= RECORD_FIRST_TOOL_TYPE)) {
@@ -75,9 +75,9 @@ struct run run_measure(const uint8_t *bytes, size_t available, uint64_t position
 
 static bool looks_like_records(const uint8_t *bytes, size_t available)
 {
-    for (size_t hops = 0, offset = 0; hops < CONVINCING_HOPS && offset + HEADER_SIZE <= available; hops++) {
+    for (size_t hops = 0, offset = 0; hops < CONVINCING_HOPS && offset + RECORD_HEADER_SIZE <= available; hops++) {
         struct record record = record_at(bytes + offset);
-        if (record.size < HEADER_SIZE || record.size % sizeof(uint64_t) || !record_type_name(record.type))
+        if (record.size < RECORD_HEADER_SIZE || record.size % sizeof(uint64_t) || !record_type_name(record.type))
             return false;
         if (record.type == RECORD_AUXTRACE && record.size == AUXTRACE_RECORD_SIZE)
             break;

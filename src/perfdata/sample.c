@@ -1,6 +1,6 @@
 #include "perfdata/sample.h"
 
-#define WORD sizeof(uint64_t)
+#include "perfdata/format.h"
 
 /* In pieces, which become a few vector stores. One memset of this size becomes a slow string instruction. */
 static inline void clear_fields(struct sample_fields *out)
@@ -41,10 +41,10 @@ static void read_counters(struct cursor *in, uint64_t format, struct sample_fiel
     out->time_enabled = word_if(in, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
     out->time_running = word_if(in, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
     if (format & PERF_FORMAT_GROUP) {
-        out->counters = cursor_array(in, first, words_of_counter(format) * WORD);
+        out->counters = cursor_array(in, first, words_of_counter(format) * WORD_BYTES);
         out->counter_count = (uint32_t)first;
     } else {
-        cursor_array(in, words_of_counter(format) - 1, WORD);
+        cursor_array(in, words_of_counter(format) - 1, WORD_BYTES);
         out->counters = start;
         out->counter_count = 1;
     }
@@ -67,7 +67,7 @@ struct counter_value sample_counter(const struct event *event, const struct samp
 static inline void read_callchain(struct cursor *in, struct sample_fields *out)
 {
     uint64_t count = cursor_u64(in);
-    out->callchain = cursor_array(in, count, WORD);
+    out->callchain = cursor_array(in, count, WORD_BYTES);
     out->callchain_size = (uint32_t)count;
 }
 
@@ -75,10 +75,10 @@ static void read_branches(struct cursor *in, uint64_t branch_type, struct sample
 {
     uint64_t count = cursor_u64(in);
     out->branch_hw_index = word_if(in, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-    out->branches = cursor_array(in, count, 3 * WORD);
+    out->branches = cursor_array(in, count, BRANCH_WORDS * WORD_BYTES);
     out->branch_count = (uint32_t)count;
     if (branch_type & BRANCH_SAMPLE_COUNTERS)
-        out->branch_counters = cursor_array(in, count, WORD);
+        out->branch_counters = cursor_array(in, count, WORD_BYTES);
 }
 
 static void read_registers(struct cursor *in, uint64_t mask, struct sample_registers *out)
@@ -87,7 +87,7 @@ static void read_registers(struct cursor *in, uint64_t mask, struct sample_regis
     if (out->abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
     out->mask = mask;
-    out->values = cursor_array(in, (uint64_t)__builtin_popcountll(mask), WORD);
+    out->values = cursor_array(in, (uint64_t)__builtin_popcountll(mask), WORD_BYTES);
 }
 
 static void read_user_stack(struct cursor *in, struct sample_fields *out)
@@ -205,11 +205,11 @@ size_t sample_copy_without_stack(const struct event *event, const struct record 
     size_t start = record->size, end = record->size, zeros = 0;
     if (sample->user_stack_offset) {
         start = sample->user_stack_offset;
-        end = start + WORD + (sample->user_stack ? word_at(record->bytes, start, 0) + WORD : 0);
-        zeros = WORD;
+        end = start + WORD_BYTES + (sample->user_stack ? word_at(record->bytes, start, 0) + WORD_BYTES : 0);
+        zeros = WORD_BYTES;
         if (event->layout.later_fields & PERF_SAMPLE_REGS_USER) {
-            start -= WORD * (1 + (size_t)__builtin_popcountll(sample->user_registers.mask));
-            zeros += WORD;
+            start -= WORD_BYTES * (1 + (size_t)__builtin_popcountll(sample->user_registers.mask));
+            zeros += WORD_BYTES;
         }
     }
     uint16_t size = (uint16_t)(start + zeros + record->size - end);

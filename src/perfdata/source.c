@@ -45,7 +45,7 @@ static struct error *map_file(struct source *source, int fd, size_t size)
     /* What has to be read from the disk then comes in huge pages, which cost next to nothing to map and to evict. */
     if (size >= LEAST_SIZE_FOR_HUGE_PAGES)
         madvise(bytes, size, MADV_HUGEPAGE);
-    vec_push(&source->files, (struct mapped_file){bytes, size});
+    vec_push(&source->files, (struct source_file){bytes, size});
     if (source->on_mapped)
         source->on_mapped(fd, source->name);
     return NULL;

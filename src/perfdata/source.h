@@ -7,7 +7,7 @@
 #include "perfdata/reader.h"
 #include "perfdata/stream.h"
 
-struct mapped_file {
+struct source_file {
     const uint8_t *bytes;
     size_t size;
 };
@@ -19,7 +19,7 @@ struct source {
     void (*on_mapped)(int fd, const char *name);
     int pipe_fd;                   /* -1 unless the input cannot be mapped */
     time_t modified;               /* of the first file */
-    VEC(struct mapped_file) files; /* the one with the header, then a directory's others that are not empty */
+    VEC(struct source_file) files; /* the one with the header, then a directory's others that are not empty */
 };
 
 /* Opens the file that holds the header, or takes the descriptor of `opened` in its place if that is not NULL.

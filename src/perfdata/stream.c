@@ -149,6 +149,19 @@ void *stream_take(struct stream *stream, size_t size)
     return taken;
 }
 
+/* Moves what it can without a copy. Whatever keeps that from working, a plain read goes on or finds the words. */
+static struct error *splice_rest(struct stream *stream, int file, bool *has_ended)
+{
+    for (;;) {
+        TRY(growth_check_held(stream->offset, stream->offset));
+        ssize_t moved = splice(stream->fd, NULL, file, NULL, PIPE_SIZE, 0);
+        *has_ended = moved == 0;
+        if (moved <= 0)
+            return NULL;
+        stream->offset += (uint64_t)moved;
+    }
+}
+
 struct error *stream_spool(struct stream *stream, int file, int *failure)
 {
     for (;;) {
@@ -157,14 +170,10 @@ struct error *stream_spool(struct stream *stream, int file, int *failure)
             stream_consume(stream, stream_size(stream));
         if (*failure)
             return NULL;
-        /* That spares a copy. Whatever keeps it from working, the plain way goes on or finds the words. */
-        for (ssize_t moved = 0; moved >= 0; stream->offset += moved > 0 ? (uint64_t)moved : 0) {
-            TRY(growth_check_held(stream->offset, stream->offset));
-            moved = splice(stream->fd, NULL, file, NULL, PIPE_SIZE, 0);
-            if (!moved)
-                return NULL;
-        }
-        TRY(stream_fill(stream, 1));
+        bool has_ended;
+        TRY(splice_rest(stream, file, &has_ended));
+        if (!has_ended)
+            TRY(stream_fill(stream, 1));
         if (!stream_size(stream))
             return NULL;
     }

@@ -15,8 +15,8 @@ struct stream {
     uint8_t *buffer;
     size_t capacity;
     int fd;
-    const int
-        *alarm; /* NULL, or a descriptor that ends the wait for the pipe, and the pipe with it, once it is readable */
+    /* NULL, or a descriptor that ends the wait for the pipe, and the pipe with it, once it is readable. */
+    const int *alarm;
     struct ZSTD_DCtx_s *zstd;
     const uint8_t *packed;
     size_t packed_size;

@@ -1,10 +1,8 @@
 #include "perfdata/swap.h"
 
 #include "perfdata/describe.h"
+#include "perfdata/format.h"
 #include "perfdata/sample.h"
-
-#define WORD sizeof(uint64_t)
-#define HEADER_SIZE sizeof(struct perf_event_header)
 
 /* A shape has a digit for the size of each number, and a dot for each byte that stays.
  * A star repeats the last number to the end. */
@@ -50,9 +48,9 @@ static void mirror_bit_fields(uint8_t *bytes, const uint8_t *widths, size_t coun
 static void swap_attr_bytes(uint8_t *bytes, size_t size)
 {
     static const uint8_t up_to_precise_ip[] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2};
-    size_t flags = offsetof(struct perf_event_attr, read_format) + WORD;
+    size_t flags = offsetof(struct perf_event_attr, read_format) + WORD_BYTES;
     swap_shape(bytes, size, ATTR_SHAPE);
-    if (size >= flags + WORD)
+    if (size >= flags + WORD_BYTES)
         mirror_bit_fields(bytes + flags, up_to_precise_ip, ARRAY_SIZE(up_to_precise_ip));
 }
 
@@ -81,20 +79,20 @@ static void swap_attr_record(uint8_t *body, size_t size)
 /* For two halves that were swapped as one word. */
 static void mend_halves(uint8_t *word)
 {
-    reverse_bytes(word, WORD);
-    swap_shape(word, WORD, "44");
+    reverse_bytes(word, WORD_BYTES);
+    swap_shape(word, WORD_BYTES, "44");
 }
 
 /* Everything was swapped as words. The data's first four bytes share a word with its size. */
 static void mend_raw_data(uint8_t *raw, size_t room)
 {
-    if (room < WORD)
+    if (room < WORD_BYTES)
         return;
-    swap_shape(raw, WORD, "8");
-    swap_shape(raw, WORD, "4");
+    swap_shape(raw, WORD_BYTES, "8");
+    swap_shape(raw, WORD_BYTES, "4");
     struct cursor in = cursor_over(raw, room);
-    uint64_t size = align_up(sizeof(uint32_t) + (uint64_t)cursor_u32(&in), WORD);
-    swap_shape(raw + WORD, min_u64(size, room) - WORD, "8*");
+    uint64_t size = align_up(sizeof(uint32_t) + (uint64_t)cursor_u32(&in), WORD_BYTES);
+    swap_shape(raw + WORD_BYTES, min_u64(size, room) - WORD_BYTES, "8*");
 }
 
 /* A stack copy stays swapped as words, which is how an unwinder reads it. */
@@ -117,7 +115,7 @@ static void mend_sample(const struct event *event, uint8_t *bytes)
     if (damage)
         return;
     for (size_t i = 0; i < sample.branch_count; i++)
-        mirror_bit_fields((uint8_t *)&sample.branches[3 * i + 2], branch_flags, ARRAY_SIZE(branch_flags));
+        mirror_bit_fields((uint8_t *)&sample.branches[BRANCH_WORDS * i + 2], branch_flags, ARRAY_SIZE(branch_flags));
     if (sample.aux)
         swap_shape((uint8_t *)sample.aux, sample.aux_size, "8*");
 }
@@ -133,7 +131,7 @@ static size_t swap_trailer(const struct recording *recording, uint8_t *bytes)
     if (id && recording_event_by_id(recording, id))
         event = recording_event_by_id(recording, id);
     size_t size = event->layout.trailer_size;
-    if (!size || size > record.size - HEADER_SIZE)
+    if (!size || size > record.size - RECORD_HEADER_SIZE)
         return 0;
 
     uint8_t *end = bytes + record.size;
@@ -142,7 +140,7 @@ static size_t swap_trailer(const struct recording *recording, uint8_t *bytes)
     if (fields & PERF_SAMPLE_TID)
         mend_halves(end - size);
     if (fields & PERF_SAMPLE_CPU)
-        mend_halves(end - (fields & PERF_SAMPLE_IDENTIFIER ? 2 : 1) * WORD);
+        mend_halves(end - (fields & PERF_SAMPLE_IDENTIFIER ? 2 : 1) * WORD_BYTES);
     return size;
 }
 
@@ -158,13 +156,13 @@ static const char *shape_of_cpu_map(struct cursor in)
     if (kind != MASK)
         return kind == LIST ? "2*" : "2..22";
     cursor_u16(&in); /* count */
-    return cursor_u16(&in) == WORD ? "222....8*" : "2224*";
+    return cursor_u16(&in) == WORD_BYTES ? "222....8*" : "2224*";
 }
 
 /* After the count, each thread has an id and a name of two words. */
 static void swap_thread_map(uint8_t *body, size_t size)
 {
-    for (size_t done = WORD; done < size; done += 3 * WORD)
+    for (size_t done = WORD_BYTES; done < size; done += 3 * WORD_BYTES)
         swap_shape(body + done, size - done, "8");
 }
 
@@ -190,7 +188,7 @@ static void swap_newer_error_fields(uint8_t *body, size_t size)
         return;
     cursor_u64(&in);
     swap_shape(body + cursor_offset(&in), cursor_left(&in), "8");
-    cursor_bytes(&in, WORD + MESSAGE_SIZE);
+    cursor_bytes(&in, WORD_BYTES + MESSAGE_SIZE);
     swap_shape(body + cursor_offset(&in), cursor_left(&in), "44");
 }
 
@@ -243,20 +241,20 @@ static const char *shape_of_body(const struct record *record)
 
 void swap_record(const struct recording *recording, uint8_t *bytes)
 {
-    swap_shape(bytes, HEADER_SIZE, HEADER_SHAPE);
+    swap_shape(bytes, RECORD_HEADER_SIZE, HEADER_SHAPE);
     struct record record = record_at(bytes);
-    size_t size = record.size - HEADER_SIZE;
+    size_t size = record.size - RECORD_HEADER_SIZE;
     if (record.type < RECORD_FIRST_TOOL_TYPE && record.type != PERF_RECORD_SAMPLE)
         size -= swap_trailer(recording, bytes);
-    swap_shape(bytes + HEADER_SIZE, size, shape_of_body(&record));
+    swap_shape(bytes + RECORD_HEADER_SIZE, size, shape_of_body(&record));
     if (record.type == RECORD_ATTR) {
-        swap_attr_record(bytes + HEADER_SIZE, size);
+        swap_attr_record(bytes + RECORD_HEADER_SIZE, size);
     } else if (record.type == RECORD_THREAD_MAP) {
-        swap_thread_map(bytes + HEADER_SIZE, size);
+        swap_thread_map(bytes + RECORD_HEADER_SIZE, size);
     } else if (record.type == RECORD_EVENT_UPDATE) {
-        swap_updated_value(bytes + HEADER_SIZE, size);
+        swap_updated_value(bytes + RECORD_HEADER_SIZE, size);
     } else if (record.type == RECORD_AUXTRACE_ERROR) {
-        swap_newer_error_fields(bytes + HEADER_SIZE, size);
+        swap_newer_error_fields(bytes + RECORD_HEADER_SIZE, size);
     } else if (record.type == PERF_RECORD_SAMPLE) {
         const struct event *event = record_event(recording, &record);
         if (event)

@@ -3,24 +3,18 @@
 #include <errno.h>
 
 #include "perfdata/encode.h"
+#include "perfdata/format.h"
 #include "perfdata/writer_compress.h"
 #include "perfdata/writer_destination.h"
 #include "perfdata/writer_features.h"
 
-#define MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
-
 enum {
     BUFFER_SIZE = 256 * 1024,
-    PIPE_HEADER_SIZE = 16,
-    LARGEST_RECORD = UINT16_MAX - 7,
+
     COMPRESSION_ZSTD = 1,
 
     /* perf takes a whole attribute of its own size from a pipe, and would read the ids as a shorter one's fields. */
     SMALLEST_PIPE_ATTR = 128,
-};
-
-struct file_section {
-    uint64_t offset, size;
 };
 
 struct file_header {
@@ -226,7 +220,7 @@ static void put_feature_record(const struct writer *writer, struct output *out, 
     size_t start = encode_begin(out, RECORD_FEATURE, 0);
     encode_u64(out, feature);
     bool is_end_mark = feature == FEATURE_KNOWN_LIMIT;
-    if (!is_end_mark && (!put_feature(writer, out, feature) || out->size - start > LARGEST_RECORD))
+    if (!is_end_mark && (!put_feature(writer, out, feature) || out->size - start > LARGEST_ALIGNED_RECORD))
         out->size = start;
     else if (feature == FEATURE_CPU_TOPOLOGY)
         encode_set_size(out, start); /* perf would take padding for the start of a newer part */
@@ -254,14 +248,14 @@ static void put_tracing_data(const struct writer *writer, struct output *out)
 
 static struct error *put_pipe_header(const struct writer *writer, struct output *out)
 {
-    encode_u64(out, MAGIC);
-    encode_u64(out, PIPE_HEADER_SIZE);
+    encode_u64(out, FILE_MAGIC);
+    encode_u64(out, PREAMBLE_SIZE);
     uint32_t attr_size = (uint32_t)max_u64(smallest_attr_size(writer->recording), SMALLEST_PIPE_ATTR);
     vec_foreach (event, &writer->recording->events) {
         size_t start = encode_begin(out, RECORD_ATTR, 0);
         encode_attr(out, *event, attr_size);
         put_ids(out, *event);
-        if (out->size - start > LARGEST_RECORD)
+        if (out->size - start > LARGEST_ALIGNED_RECORD)
             return error_hint(
                 error_new("'%s' is open %zu times, too often for the pipe format", (*event)->name, (*event)->ids.count),
                 "Write to a file with -o FILE.");
@@ -295,7 +289,7 @@ static void put_event_table(struct writer *writer, struct output *out)
 
 static void put_file_header(struct writer *writer, struct output *out)
 {
-    writer->header = (struct file_header){MAGIC, sizeof writer->header};
+    writer->header = (struct file_header){FILE_MAGIC, sizeof writer->header};
     output_bytes(out, &writer->header, sizeof writer->header);
     put_event_table(writer, out);
     size_t start = out->size;

@@ -1,10 +1,10 @@
 #include "perfdata/writer_features.h"
 
 #include "perfdata/encode.h"
+#include "perfdata/format.h"
 
 enum {
     TEXT_ALIGNMENT = 64,
-    LAYOUT_VERSION = 1,
 };
 
 uint32_t smallest_attr_size(const struct recording *recording)
@@ -78,7 +78,7 @@ static bool put_groups(struct output *out, const struct recording *recording)
     for (uint32_t i = 0; i < recording->events.count; i++) {
         const struct event *leader = recording->events.items[i];
         if (leader->group_size > 1) {
-            put_text(out, leader->group_name ? leader->group_name : "{anon_group}");
+            put_text(out, leader->group_name ? leader->group_name : ANONYMOUS_GROUP);
             encode_u32(out, i);
             encode_u32(out, leader->group_size);
         }
@@ -132,7 +132,7 @@ static void put_hybrid_topology(struct output *out, const struct features *featu
 
 static void put_caches(struct output *out, const struct features *features)
 {
-    encode_u32(out, LAYOUT_VERSION);
+    encode_u32(out, FEATURE_LAYOUT_VERSION);
     encode_u32(out, (uint32_t)features->caches.count);
     vec_foreach (cache, &features->caches) {
         const uint32_t numbers[] = {cache->level, cache->line_size, cache->sets, cache->ways};
@@ -145,7 +145,7 @@ static void put_caches(struct output *out, const struct features *features)
 
 static void put_memory_topology(struct output *out, const struct features *features)
 {
-    encode_u64(out, LAYOUT_VERSION);
+    encode_u64(out, FEATURE_LAYOUT_VERSION);
     encode_u64(out, features->memory_block_size);
     encode_u64(out, features->memory_nodes.count);
     vec_foreach (node, &features->memory_nodes) {
@@ -180,63 +180,71 @@ static void put_pmu_capabilities(struct output *out, const struct features *feat
     output_bytes(out, pmus.data, pmus.size);
 }
 
+static void put_cpu_pmu_capabilities(struct output *out, const struct features *features)
+{
+    put_capabilities(out, features->cpu_pmu_capabilities.items, features->cpu_pmu_capabilities.count);
+}
+
+static void put_cpu_count(struct output *out, const struct features *features)
+{
+    encode_u32(out, features->cpus_available);
+    encode_u32(out, features->cpus_online);
+}
+
+static void put_total_memory(struct output *out, const struct features *features)
+{
+    encode_u64(out, features->total_memory_kb);
+}
+
+static void put_command_line(struct output *out, const struct features *features)
+{
+    put_texts(out, &features->command_line);
+}
+
+static void put_sample_times(struct output *out, const struct features *features)
+{
+    encode_u64(out, features->first_sample_time);
+    encode_u64(out, features->last_sample_time);
+}
+
+static void put_clock_resolution(struct output *out, const struct features *features)
+{
+    encode_u64(out, features->clock_resolution_ns);
+}
+
+static void put_clock(struct output *out, const struct features *features)
+{
+    encode_u32(out, FEATURE_LAYOUT_VERSION);
+    encode_u32(out, features->clock.id);
+    encode_u64(out, features->clock.wall_ns);
+    encode_u64(out, features->clock.clock_ns);
+}
+
 static bool put_parsed(struct output *out, const struct features *features, unsigned feature)
 {
-    switch (feature) {
-    case FEATURE_CPU_COUNT:
-        encode_u32(out, features->cpus_available);
-        encode_u32(out, features->cpus_online);
+    static void (*const writers[FEATURE_BITS])(struct output *, const struct features *) = {
+        [FEATURE_CPU_COUNT] = put_cpu_count,
+        [FEATURE_TOTAL_MEMORY] = put_total_memory,
+        [FEATURE_COMMAND_LINE] = put_command_line,
+        [FEATURE_CPU_TOPOLOGY] = put_cpu_topology,
+        [FEATURE_NUMA_TOPOLOGY] = put_numa_topology,
+        [FEATURE_PMU_MAPPINGS] = put_pmu_mappings,
+        [FEATURE_CACHE] = put_caches,
+        [FEATURE_SAMPLE_TIME] = put_sample_times,
+        [FEATURE_MEMORY_TOPOLOGY] = put_memory_topology,
+        [FEATURE_CLOCK_RESOLUTION] = put_clock_resolution,
+        [FEATURE_CPU_PMU_CAPABILITIES] = put_cpu_pmu_capabilities,
+        [FEATURE_CLOCK_DATA] = put_clock,
+        [FEATURE_HYBRID_TOPOLOGY] = put_hybrid_topology,
+        [FEATURE_PMU_CAPABILITIES] = put_pmu_capabilities,
+    };
+    if (writers[feature]) {
+        writers[feature](out, features);
         return true;
-    case FEATURE_CPU_DESCRIPTION:
-        return put_text(out, features->cpu_description);
-    case FEATURE_CPU_ID:
-        return put_text(out, features->cpu_id);
-    case FEATURE_TOTAL_MEMORY:
-        encode_u64(out, features->total_memory_kb);
-        return true;
-    case FEATURE_COMMAND_LINE:
-        put_texts(out, &features->command_line);
-        return true;
-    case FEATURE_CPU_TOPOLOGY:
-        put_cpu_topology(out, features);
-        return true;
-    case FEATURE_NUMA_TOPOLOGY:
-        put_numa_topology(out, features);
-        return true;
-    case FEATURE_PMU_MAPPINGS:
-        put_pmu_mappings(out, features);
-        return true;
-    case FEATURE_HYBRID_TOPOLOGY:
-        put_hybrid_topology(out, features);
-        return true;
-    case FEATURE_CACHE:
-        put_caches(out, features);
-        return true;
-    case FEATURE_MEMORY_TOPOLOGY:
-        put_memory_topology(out, features);
-        return true;
-    case FEATURE_CPU_PMU_CAPABILITIES:
-        put_capabilities(out, features->cpu_pmu_capabilities.items, features->cpu_pmu_capabilities.count);
-        return true;
-    case FEATURE_PMU_CAPABILITIES:
-        put_pmu_capabilities(out, features);
-        return true;
-    case FEATURE_SAMPLE_TIME:
-        encode_u64(out, features->first_sample_time);
-        encode_u64(out, features->last_sample_time);
-        return true;
-    case FEATURE_CLOCK_RESOLUTION:
-        encode_u64(out, features->clock_resolution_ns);
-        return true;
-    case FEATURE_CLOCK_DATA:
-        encode_u32(out, LAYOUT_VERSION);
-        encode_u32(out, features->clock.id);
-        encode_u64(out, features->clock.wall_ns);
-        encode_u64(out, features->clock.clock_ns);
-        return true;
-    default:
-        return feature == FEATURE_BRANCH_STACK || feature == FEATURE_STAT; /* flags, with no content */
     }
+    if (feature == FEATURE_CPU_DESCRIPTION || feature == FEATURE_CPU_ID)
+        return put_text(out, feature == FEATURE_CPU_ID ? features->cpu_id : features->cpu_description);
+    return feature == FEATURE_BRANCH_STACK || feature == FEATURE_STAT; /* flags, with no content */
 }
 
 static bool put_optional(struct output *out, const struct recording *recording, unsigned feature)

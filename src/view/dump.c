@@ -5,6 +5,7 @@
 
 #include "base/disarmed.h"
 #include "perfdata/file_header.h"
+#include "perfdata/format.h"
 #include "perfdata/run.h"
 #include "timeline/timeline.h"
 #include "trace/kinds.h"
