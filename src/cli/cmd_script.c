@@ -238,10 +238,8 @@ const struct command script_command = {
     .name = "script",
     .summary = "Print every sample of a recording",
     .usage = "[OPTIONS]",
-    .description = "Fields: machine_pid, vcpu, comm, pid, tid, cpu, misc, tod, time, period, event, flags, trace,\n"
-                   "addr, data_src, weight, ins_lat, retire_lat, cgroup, ip, sym, symoff, dso, dsoff, srcline,\n"
-                   "iregs, uregs, brstack, brstacksym, brstackoff, bpf-output, phys_addr, data_page_size,\n"
-                   "code_page_size, srccode, and for hardware traces callindent, synth, insn, insnlen, ipc.\n"
+    .description = "Fields:" FIELD_NAMES ".\n"
+                   "Of these, callindent, synth, insn, insnlen and ipc are for hardware traces.\n"
                    "Types of event: hw, sw, trace, raw, break, synth.",
     .groups = (const struct option_group[]){{input_options, AT(input)},
                                             {no_python_options, AT(input)},

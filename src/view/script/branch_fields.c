@@ -1,9 +1,6 @@
 /* The fields that show the last branches that the processor took. */
+#include "perfdata/format.h"
 #include "view/script/line.h"
-
-enum {
-    BRANCH_WORDS = 3
-};
 
 static uint64_t offset_of(const struct sample *sample, uint64_t address)
 {

@@ -49,7 +49,7 @@ void print_location(const struct line *line)
 /* A thread that stays on one line has it printed once. */
 void print_source_code(const struct line *line)
 {
-    struct history *history = line->history;
+    struct line_history *history = line->history;
     const struct scope *scope = frame_scopes(line->profile, line->sample->leaf)->items;
     const char *text = scope->file ? source_texts_line(&history->sources, scope->file, scope->line) : NULL;
     uint32_t thread = (uint32_t)line->fields->tid;

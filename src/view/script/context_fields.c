@@ -17,7 +17,7 @@ static void write_id(struct output *out, int32_t id, char next)
 static const struct event_place *guest_place(const struct line *line)
 {
     const struct recording *recording = profile_recording(line->profile);
-    struct history *history = line->history;
+    struct line_history *history = line->history;
     for (; history->known_places < recording->event_places.count; history->known_places++)
         map_set_number(&history->places, recording->event_places.items[history->known_places].id,
                        history->known_places + 1);

@@ -13,56 +13,15 @@
     (FIELD(ADDR) | FIELD(DATA_SRC) | FIELD(WEIGHT) | FIELD(INS_LAT) | FIELD(RETIRE_LAT) | FIELD(PHYS_ADDR) |           \
      FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE))
 
+#define NAMED_ENTRY(constant, ...) {__VA_ARGS__},
+#define STAND_IN_ENTRY(constant, printer) {NULL, printer},
+
 static const struct {
     const char *name;
     field_printer *print;
     uint64_t needs;          /* any of these PERF_SAMPLE_* bits */
     const char *record_flag; /* that stores it, where `record` does not by default */
-} fields[FIELD_COUNT] = {
-    [FIELD_MACHINE_PID] = {"machine_pid", print_machine},
-    [FIELD_VCPU] = {"vcpu", print_virtual_cpu},
-    [FIELD_COMM] = {"comm", print_comm},
-    [FIELD_PID] = {"pid", print_pid, PERF_SAMPLE_TID},
-    [FIELD_TID] = {"tid", print_tid, PERF_SAMPLE_TID},
-    [FIELD_CPU] = {"cpu", print_cpu, PERF_SAMPLE_CPU, "--sample-cpu"},
-    [FIELD_MISC] = {"misc", print_misc},
-    [FIELD_TOD] = {"tod", print_time_of_day, PERF_SAMPLE_TIME, "-T"},
-    [FIELD_TIME] = {"time", print_time, PERF_SAMPLE_TIME, "-T"},
-    [FIELD_PERIOD] = {"period", print_period},
-    [FIELD_EVENT] = {"event", print_event},
-    [FIELD_FLAGS] = {"flags", print_flags},
-    [FIELD_CALLINDENT] = {"callindent", print_call_indent},
-    [FIELD_TRACE] = {"trace", print_trace},
-    [FIELD_SYNTH] = {"synth", print_synthesized},
-    [FIELD_ADDR] = {"addr", print_data_address, PERF_SAMPLE_ADDR, "-d"},
-    [FIELD_DATA_SRC] = {"data_src", print_data_source, PERF_SAMPLE_DATA_SRC, "-d"},
-    [FIELD_WEIGHT] = {"weight", print_weight, PERF_SAMPLE_WEIGHT_TYPE, "-W"},
-    [FIELD_INS_LAT] = {"ins_lat", print_instruction_latency, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
-    [FIELD_RETIRE_LAT] = {"retire_lat", print_retire_latency, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
-    [FIELD_CGROUP] = {"cgroup", print_cgroup, PERF_SAMPLE_CGROUP, "--all-cgroups"},
-    [FIELD_IP] = {"ip", print_location, PERF_SAMPLE_IP},
-    [FIELD_SYM] = {"sym"},
-    [FIELD_SYMOFF] = {"symoff"},
-    [FIELD_DSO] = {"dso"},
-    [FIELD_DSOFF] = {"dsoff"},
-    [FIELD_SRCLINE] = {"srcline"},
-    [FIELD_BRANCH_TARGET] = {NULL, print_branch_target},
-    [FIELD_BRANCH_IPC] = {NULL, print_ipc},
-    [FIELD_IREGS] = {"iregs", print_interrupt_registers, PERF_SAMPLE_REGS_INTR, "-I"},
-    [FIELD_UREGS] = {"uregs", print_user_registers, PERF_SAMPLE_REGS_USER, "--user-regs"},
-    [FIELD_BRSTACK] = {"brstack", print_branches},
-    [FIELD_BRSTACKSYM] = {"brstacksym", print_branches},
-    [FIELD_BRSTACKOFF] = {"brstackoff", print_branches},
-    [FIELD_BPF_OUTPUT] = {"bpf-output", print_bpf_output},
-    [FIELD_INSNLEN] = {"insnlen", print_instruction_size},
-    [FIELD_INSN] = {"insn", print_instruction},
-    [FIELD_BRANCH_SRCLINE] = {NULL, print_branch_source_line},
-    [FIELD_PHYS_ADDR] = {"phys_addr", print_physical_address, PERF_SAMPLE_PHYS_ADDR, "--phys-data"},
-    [FIELD_DATA_PAGE_SIZE] = {"data_page_size", print_data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size"},
-    [FIELD_CODE_PAGE_SIZE] = {"code_page_size", print_code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size"},
-    [FIELD_IPC] = {"ipc", print_ipc},
-    [FIELD_SRCCODE] = {"srccode"},
-};
+} fields[FIELD_COUNT] = {SCRIPT_FIELDS(NAMED_ENTRY, STAND_IN_ENTRY)};
 
 /* perf has these and sear does not. */
 static const char *const lacking_fields[] = {
@@ -81,6 +40,11 @@ static const struct {
     [EVENT_CLASS_SYNTHESIZED] = {"synth:", CONTEXT_FIELDS | LOCATION_FIELDS | FIELD(SYNTH)},
     [EVENT_CLASS_OTHER] = {NULL, SAMPLE_FIELDS},
 };
+
+const char *field_name(enum field field)
+{
+    return fields[field].name;
+}
 
 field_printer *field_printer_of(enum field field)
 {
@@ -282,9 +246,4 @@ field_set fields_of_event(const struct field_choices *choices, const struct even
         samples_every_branch(&event->attr) ? arrange_for_branch(chosen, with_call_chain) : chosen & ~FIELD(CALLINDENT);
     field_set branches = chosen & BRANCH_FIELDS;
     return chosen & ~(branches & (branches - 1));
-}
-
-const char *field_name(enum field field)
-{
-    return fields[field].name;
 }

@@ -3,54 +3,17 @@
 
 #include "base/error.h"
 #include "perfdata/recording.h"
+#include "view/script/field_list.h"
 
-/* In the order in which they are printed. */
+#define FIELD_CONSTANT(constant, ...) FIELD_##constant,
 enum field {
-    FIELD_MACHINE_PID,
-    FIELD_VCPU,
-    FIELD_COMM,
-    FIELD_PID,
-    FIELD_TID,
-    FIELD_CPU,
-    FIELD_MISC,
-    FIELD_TOD,
-    FIELD_TIME,
-    FIELD_PERIOD, /* this and the later ones are for samples only */
-    FIELD_EVENT,
-    FIELD_FLAGS,
-    FIELD_CALLINDENT,
-    FIELD_TRACE,
-    FIELD_SYNTH,
-    FIELD_ADDR,
-    FIELD_DATA_SRC,
-    FIELD_WEIGHT,
-    FIELD_INS_LAT,
-    FIELD_RETIRE_LAT,
-    FIELD_CGROUP,
-    FIELD_IP,
-    FIELD_SYM,
-    FIELD_SYMOFF,
-    FIELD_DSO,
-    FIELD_DSOFF,
-    FIELD_SRCLINE,
-    FIELD_BRANCH_TARGET,  /* what addr becomes where each sample is a branch */
-    FIELD_BRANCH_IPC,     /* and ipc */
-    FIELD_BRANCH_SRCLINE, /* and srcline */
-    FIELD_IREGS,
-    FIELD_UREGS,
-    FIELD_BRSTACK, /* of these three, only the first that is chosen is printed */
-    FIELD_BRSTACKSYM,
-    FIELD_BRSTACKOFF,
-    FIELD_BPF_OUTPUT,
-    FIELD_INSNLEN,
-    FIELD_INSN,
-    FIELD_PHYS_ADDR,
-    FIELD_DATA_PAGE_SIZE,
-    FIELD_CODE_PAGE_SIZE,
-    FIELD_IPC,
-    FIELD_SRCCODE, /* on a line of its own */
-    FIELD_COUNT
+    SCRIPT_FIELDS(FIELD_CONSTANT, FIELD_CONSTANT) FIELD_COUNT
 };
+
+/* For help: the names that -F takes, each after a blank. */
+#define FIELD_SPELLING(constant, name, ...) " " name
+#define FIELD_NO_SPELLING(...)
+#define FIELD_NAMES SCRIPT_FIELDS(FIELD_SPELLING, FIELD_NO_SPELLING)
 
 typedef uint64_t field_set;
 #define FIELD(name) (UINT64_C(1) << FIELD_##name)

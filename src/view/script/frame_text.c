@@ -1,5 +1,8 @@
 #include "view/script/frame_text.h"
 
+#include <inttypes.h>
+
+#include "base/disarmed.h"
 #include "base/text.h"
 #include "timeline/marked_lines.h"
 
@@ -46,10 +49,10 @@ static void write_path(const struct module *module, const struct frame_style *st
         file = module->identity.path;
     else if (paths->of_kernel && module->kind == MODULE_KERNEL && !module->is_guest)
         file = paths->kernel_image;
-    AUTO_FREE char *copy = file ? xstrdup(file) : NULL;
-    if (copy)
-        text_disarm(copy);
-    output_text(out, copy ? copy : module->path);
+    if (file)
+        output_disarmed(out, file);
+    else
+        output_text(out, module->path);
 }
 
 /* perf has no offset for what it names from kallsyms, which is no object file. */
@@ -81,7 +84,7 @@ void frame_write_module(struct profile *profile, const struct frame *frame, cons
 void frame_write_names(struct profile *profile, const struct frame *frame, const struct frame_style *style,
                        struct output *out)
 {
-    if (style->fields & FIELD(SYM))
+    if (style->fields & FIELD(SYM)) /* or the function need not be looked up */
         write_symbol(profile, frame, frame_function(profile, frame), style->fields, out);
     frame_write_module(profile, frame, style, out);
 }
@@ -92,13 +95,11 @@ void frame_write_source_line(const struct frame_texts *texts, const struct frame
     if (!(texts->style.fields & FIELD(SRCLINE)) || !frame->module)
         return;
     output_text(out, "\n  ");
-    if (scope->file) {
-        AUTO_FREE char *file = xstrdup(texts->style.paths->full_source ? scope->file : text_base_name(scope->file));
-        text_disarm(file);
-        output_printf(out, "%s:%u", file, scope->line);
-    } else {
-        output_printf(out, "%s[%llx]", frame->module->name, (unsigned long long)frame_address(texts->profile, frame));
-    }
+    if (scope->file)
+        output_printf_disarmed(
+            out, "%s:%u", texts->style.paths->full_source ? scope->file : text_base_name(scope->file), scope->line);
+    else
+        output_printf(out, "%s[%" PRIx64 "]", frame->module->name, frame_address(texts->profile, frame));
 }
 
 static void render_inlined(const struct frame_texts *texts, const struct frame *frame, const struct scope *scope,

@@ -23,7 +23,7 @@ struct layout {
 };
 
 /* What earlier lines leave to later ones. */
-struct history {
+struct line_history {
     struct script_tally tally;
     struct source_texts sources;
     struct map places; /* by id: one more than its index in the recording's event_places */
@@ -40,7 +40,7 @@ struct line {
     struct profile *profile;
     const struct script_options *options;
     const struct layout *layout;
-    struct history *history;
+    struct line_history *history;
     unsigned worker;
 
     const struct record *record;

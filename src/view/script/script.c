@@ -15,7 +15,7 @@ enum {
 struct worker {
     VEC(struct layout *) layouts; /* by event, made on first use: a pipe may bring events late */
     VEC(struct frame_texts *) styles;
-    struct history history;
+    struct line_history history;
     char keep_cache_lines_apart[64];
 };
 
@@ -56,8 +56,7 @@ static void write_event_label(const struct recording *recording, const struct ev
     size_t width = 0;
     vec_foreach (other, &recording->events)
         width = max_u64(width, strlen((*other)->name));
-    AUTO_FREE char *name = xstrdup(event->name);
-    text_disarm(name);
+    AUTO_FREE char *name = text_disarmed(xstrdup(event->name));
     output_padded(out, name, (int)width);
     output_text(out, ": ");
 }
@@ -256,7 +255,7 @@ static struct rendering plan(struct script *script)
     };
 }
 
-static void history_free(struct history *history)
+static void history_free(struct line_history *history)
 {
     map_free(&history->places);
     map_free(&history->source_by_thread);

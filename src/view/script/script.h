@@ -6,7 +6,7 @@
 #include "view/filter.h"
 #include "view/script/fields.h"
 
-enum inlining {
+enum script_inlining {
     INLINING_UNWOUND, /* as perf does: only in frames that come from unwinding a stack copy */
     INLINING_NEVER,
     INLINING_ALWAYS
@@ -38,7 +38,7 @@ struct script_options {
     const struct filter *filter;
     uint32_t max_depth; /* of a stack; 0 stands for USUAL_STACK_DEPTH, or for no limit where sear unwound it */
     const struct name_list *last_functions; /* a stack ends at the first of these */
-    enum inlining inlining;
+    enum script_inlining inlining;
     enum time_origin time_origin;
     bool nanoseconds;
     bool hide_call_graph;

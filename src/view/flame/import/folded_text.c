@@ -1,9 +1,9 @@
 #include "view/flame/import/folded_text.h"
 
-#include "view/flame/kind.h"
-
 #include <inttypes.h>
 #include <math.h>
+
+#include "view/flame/kind.h"
 
 enum {
     MOST_DECIMALS = 9,
@@ -96,10 +96,9 @@ static enum flame_kind kind_of(struct piece name)
 
 static uint32_t descend(struct flame_tree *tree, uint32_t node, struct piece name)
 {
-    static const char unknown[] = "[unknown]";
     name = piece_trim(name);
     if (!piece_size(name))
-        name = (struct piece){unknown, unknown + strlen(unknown)};
+        name = piece_of_text("[unknown]");
     return flame_tree_child(tree, node, flame_tree_name(tree, name.start, piece_size(name)), kind_of(name));
 }
 

@@ -38,11 +38,14 @@ struct reading {
 static void read_from_file(const struct reading *reading, size_t number, struct raw_block *block)
 {
     uint64_t start = (uint64_t)reading->file_offset + (uint64_t)number * BLOCK_SIZE;
-    for (ssize_t size = 1; size > 0 && block->size<BLOCK_SIZE; block->size += size> 0 ? (size_t)size : 0) {
-        size = TEMP_FAILURE_RETRY(pread(reading->lines->decoder->window.fd, block->bytes + block->size,
-                                        BLOCK_SIZE - block->size, (off_t)(start + block->size)));
+    while (block->size < BLOCK_SIZE) {
+        ssize_t size = TEMP_FAILURE_RETRY(pread(reading->lines->decoder->window.fd, block->bytes + block->size,
+                                                BLOCK_SIZE - block->size, (off_t)(start + block->size)));
         if (size < 0)
             block->failure = error_system(errno, "reading failed");
+        if (size <= 0)
+            break;
+        block->size += (size_t)size;
     }
     block->stored_size = start + block->size;
 }

@@ -29,6 +29,11 @@ static inline size_t piece_size(struct piece piece)
     return (size_t)(piece.end - piece.start);
 }
 
+static inline struct piece piece_of_text(const char *text)
+{
+    return (struct piece){text, text + strlen(text)};
+}
+
 static inline bool piece_starts_with(struct piece piece, const char *prefix)
 {
     return piece_size(piece) >= strlen(prefix) && memcmp(piece.start, prefix, strlen(prefix)) == 0;

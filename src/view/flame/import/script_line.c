@@ -246,6 +246,13 @@ static bool is_sideband(struct piece text, const struct reading *reading)
     return mark && (!reading->line.is_certain || mark <= reading->rest.word.start);
 }
 
+/* Even if it reads as a sample: a thread's name may begin with '#', but a header's line may hold an event's name. */
+static bool is_sure_comment(struct piece text, const struct script_line *line)
+{
+    return *text.start == '#' &&
+           (line->comm.size > COMM_COLUMNS || (piece_starts_with(text, "# ") && !line->time.size));
+}
+
 static enum line_kind kind_of_other(struct piece text, const struct reading *reading)
 {
     struct piece address, place;
@@ -281,10 +288,8 @@ struct script_line script_line_parse(struct piece line)
         find_place(&reading.line, reading.rest);
     if (*line.start != '#' && is_sideband(line, &reading))
         return (struct script_line){LINE_SIDEBAND};
-    bool is_comment = *line.start == '#' && (reading.line.comm.size > COMM_COLUMNS ||
-                                             (piece_starts_with(line, "# ") && !reading.line.time.size));
-    enum line_kind kind = is_comment                ? LINE_COMMENT
-                          : reading.line.is_certain ? LINE_SAMPLE
-                                                    : kind_of_other(line, &reading);
+    if (is_sure_comment(line, &reading.line))
+        return (struct script_line){LINE_COMMENT};
+    enum line_kind kind = reading.line.is_certain ? LINE_SAMPLE : kind_of_other(line, &reading);
     return kind == LINE_SAMPLE ? reading.line : (struct script_line){kind};
 }

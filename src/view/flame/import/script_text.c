@@ -153,9 +153,7 @@ static inline void add_place(struct importer *importer, const struct scanned_lin
 static void open_sample(struct importer *importer, const struct scanned_line *scanned, const struct script_line *line)
 {
     struct piece text = scanned->text;
-    static const char unknown[] = "[unknown]";
-    struct piece comm =
-        line->comm.size ? extent_in(text, line->comm) : (struct piece){unknown, unknown + strlen(unknown)};
+    struct piece comm = line->comm.size ? extent_in(text, line->comm) : piece_of_text("[unknown]");
     uint64_t weight = line->period.size ? number_of(extent_in(text, line->period)) : 1;
     uint32_t event = script_sums_event(&importer->sums, extent_in(text, line->event), importer->sample.event);
     uint32_t name = intern_likely(&importer->places.tree->names, comm, importer->sample.comm);
