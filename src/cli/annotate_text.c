@@ -53,8 +53,8 @@ static bool deliver_one(void *context, unsigned worker, size_t index)
             intern_string(&run->notes, *note);
     } else if (outcome->error->number == ENOENT) {
         run->failure = TAKE(outcome->error);
-    } else if (!request->skips_missing && intern(&run->messages, outcome->error->message,
-                                                 strlen(outcome->error->message)) == run->obstacles.count) {
+    } else if (!request->skips_missing &&
+               intern_is_new(&run->messages, outcome->error->message, strlen(outcome->error->message))) {
         vec_push(&run->obstacles, TAKE(outcome->error));
     }
     return !run->failure && !request->printer.out->failure;

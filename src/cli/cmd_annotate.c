@@ -1,15 +1,16 @@
 #include <unistd.h>
 
-#include "base/text.h"
 #include "cli/annotate_options.h"
 #include "cli/annotate_text.h"
 #include "cli/color_option.h"
+#include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/filter_options.h"
+#include "cli/function_name.h"
 #include "cli/input.h"
 #include "cli/losses.h"
 #include "cli/pager.h"
 #include "tui/annotate.h"
-#include "view/flame/plain_name.h"
 
 enum {
     NOTABLE_UNNAMED_PERCENT = 5
@@ -25,16 +26,6 @@ struct settings {
     bool stdio, stdio2, tui;
     bool is_quiet, skip_missing, skip_empty;
 };
-
-static struct error *parse_modules(void *field, const struct option_use *use)
-{
-    return name_list_parse(field, use->value);
-}
-
-static struct error *parse_cpus(void *field, const struct option_use *use)
-{
-    return number_list_parse(field, use->value);
-}
 
 static struct error *parse_percent(void *field, const struct option_use *use)
 {
@@ -52,9 +43,9 @@ static struct error *parse_percent(void *field, const struct option_use *use)
 static const struct option_spec own_options[] = {
     {'s', "symbol", OPTION_STRING, FIELD(symbol), "FUNCTION", "annotate only this function"},
     {'d', "dsos", OPTION_CUSTOM, FIELD(filter.modules), "NAMES", "only functions in these programs and libraries",
-     .parse = parse_modules},
+     .parse = filter_parse_names},
     {'C', "cpu", OPTION_CUSTOM, FIELD(filter.cpus), "CPUS", "only samples taken on these CPUs, as in 0,4-7",
-     .parse = parse_cpus},
+     .parse = filter_parse_numbers},
     {0, "percent-limit", OPTION_CUSTOM, FIELD(percent_limit), "PERCENT",
      "leave out functions with a smaller share of the recording", .parse = parse_percent},
     {0, "stdio", OPTION_FLAG, FIELD(stdio), NULL, "print text, with addresses (default, unless on a terminal)"},
@@ -91,67 +82,6 @@ static const struct option_group option_groups[] = {
     {0},
 };
 
-static const char *skip_template_arguments(const char *text)
-{
-    if (*text != '<')
-        return text;
-    for (long depth = 0; *text;) {
-        depth += (*text == '<') - (*text == '>');
-        text++;
-        if (!depth)
-            break;
-    }
-    return text;
-}
-
-/* Whether the full name is that one, but for any template arguments and the parameters that it leaves out. */
-static bool is_spelled(const char *full, const char *name)
-{
-    for (; *name; name++, full++) {
-        if (*full != *name)
-            full = skip_template_arguments(full);
-        if (*full != *name)
-            return false;
-    }
-    if (!*full || *full == '(')
-        return true;
-    return *full == '<' && full[1] != '<' && full[1] != '(' && full[1] != '=' && *skip_template_arguments(full) == '(';
-}
-
-static bool is_named(const struct function *function, const char *name)
-{
-    CLEANUP(output_free) struct output plain = {0};
-    plain_name_write(&plain, function->name, true);
-    return *name && (is_spelled(function->name, name) || is_spelled(output_string(&plain), name) ||
-                     text_equals(function->mangled, name));
-}
-
-/* The hottest names that hold the word, or else one that is spelled nearly like it. */
-static struct error *suggest_names(struct error *error, const struct hot_list *list, const char *word)
-{
-    enum {
-        MAX_SUGGESTIONS = 3
-    };
-    CLEANUP(output_free) struct output names = {0};
-    const char *shown[MAX_SUGGESTIONS] = {0};
-    struct nearest nearest = {.word = word};
-    size_t count = 0;
-    vec_foreach (hot, &list->functions) {
-        const char *name = hot->function->name;
-        nearest_consider(&nearest, name);
-        if (count < MAX_SUGGESTIONS && strcasestr(name, word) && name != shown[0] && name != shown[1]) {
-            output_printf(&names, "%s'%s'", count ? " or " : "", name);
-            shown[count++] = name;
-        }
-    }
-    if (count)
-        return error_hint(error, "Did you mean %s?", output_string(&names));
-    if (nearest.best)
-        return error_hint(error, "Did you mean '%s'?", nearest.best);
-    return error_hint(error,
-                      "'sear report' lists the sampled functions. For inlined code, name the function it is in.");
-}
-
 /* Otherwise the few named functions beside a stripped program would pass for its hottest. */
 static void warn_of_unnamed_code(const struct hot_list *list)
 {
@@ -170,14 +100,14 @@ static struct error *choose_functions(const struct settings *settings, struct ho
         return error_new("'%s' holds no sample in a known function%s", path, scope);
     size_t matches = 0, kept = 0;
     vec_foreach (hot, &list->functions) {
-        if (settings->symbol && !is_named(hot->function, settings->symbol))
+        if (settings->symbol && !function_is_called(hot->function, settings->symbol))
             continue;
         matches++;
         if (hot_function_percent(hot) >= settings->percent_limit)
             list->functions.items[kept++] = *hot;
     }
     if (!matches)
-        return suggest_names(
+        return function_suggest_names(
             error_new("'%s' holds no sample%s in a function called '%s'", path, scope, settings->symbol), list,
             settings->symbol);
     list->functions.count = kept;
@@ -247,8 +177,6 @@ static void settings_free(struct settings *settings)
 {
     filter_free(&settings->filter);
 }
-
-extern const struct command annotate_command;
 
 static struct error *run_annotate(int argc, char **argv, UNUSED int *status)
 {

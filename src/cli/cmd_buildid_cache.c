@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/disarmed.h"
@@ -176,12 +175,10 @@ static struct error *write_missing(struct input_settings *input, const struct bu
         vec_push(&wanted, (struct build_id_entry){(*module)->identity.path, (*module)->identity.build_id});
 
     CLEANUP(intern_free) struct intern_table seen = {0};
-    vec_foreach (entry, &wanted) {
-        size_t known = seen.values.count;
-        bool is_new = intern(&seen, entry->id.bytes, BUILD_ID_MAX) == known;
-        if (is_new && entry->id.size && !buildid_entries_find(entries, &entry->id))
+    vec_foreach (entry, &wanted)
+        if (intern_is_new(&seen, entry->id.bytes, BUILD_ID_MAX) && entry->id.size &&
+            !buildid_entries_find(entries, &entry->id))
             write_entry(&entry->id, entry->path, out);
-    }
     return NULL;
 }
 

@@ -1,8 +1,10 @@
 #include <unistd.h>
 
+#include "base/disarmed.h"
 #include "base/text.h"
 #include "binary/elf_file.h"
 #include "binary/running_kernel.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/pager.h"
@@ -40,8 +42,7 @@ static void tell_of_entries(const struct recording *recording)
 {
     char text[BUILD_ID_TEXT_SIZE];
     vec_foreach (entry, &recording->build_ids) {
-        AUTO_FREE char *path = xstrdup(entry->path);
-        text_disarm(path);
+        AUTO_FREE char *path = text_disarmed(xstrdup(entry->path));
         console_say("build id event received for %s: %s [%u]", path, build_id_format(&entry->id, text), entry->id.size);
     }
 }
@@ -71,8 +72,6 @@ static struct error *list_input(struct buildid_list_settings *settings, struct o
     buildid_write(&file->build_id, out);
     return NULL;
 }
-
-extern const struct command buildid_list_command;
 
 static struct error *run_buildid_list(int argc, char **argv, UNUSED int *status)
 {

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/compare_session.h"
 #include "cli/console.h"
-#include "cli/options.h"
 #include "view/compare/print.h"
 
 enum {
@@ -131,8 +131,6 @@ static struct error *print(const struct comparison *comparison, bool as_json)
     (as_json ? comparison_write_json : comparison_write_text)(comparison, &out);
     return output_flush(&out);
 }
-
-extern const struct command compare_command;
 
 static struct error *run_compare(int argc, char **argv, int *status)
 {

@@ -6,9 +6,9 @@
 #include "base/output.h"
 #include "base/path.h"
 #include "base/sort.h"
+#include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/console.h"
-#include "cli/options.h"
 
 struct settings {
     bool list, user, system;
@@ -19,19 +19,6 @@ static const struct option_spec options[] = {
     {0, "user", OPTION_FLAG, offsetof(struct settings, user), NULL, "read and write only ~/.perfconfig"},
     {0, "system", OPTION_FLAG, offsetof(struct settings, system), NULL, "read and write only " CONFIG_SYSTEM_PATH},
     {0},
-};
-
-static struct error *run(int argc, char **argv, int *status);
-
-const struct command config_command = {
-    .name = "config",
-    .summary = "Print or set the variables of perf's configuration files",
-    .usage = "[--user | --system] [-l]\n"
-             "[--user | --system] SECTION.NAME[=VALUE]...",
-    .description = "sear reads " CONFIG_SYSTEM_PATH " and then ~/.perfconfig, or only the file that PERF_CONFIG names. "
-                   "Setting a variable changes the last of these, and keeps its comments and other lines.",
-    .groups = (const struct option_group[]){{options}, {0}},
-    .run = run,
 };
 
 /* The file that is written, for the caller to free. */
@@ -150,7 +137,7 @@ static struct error *print(const struct settings *settings, char *const *operand
     return output_flush(&out);
 }
 
-static struct error *run(int argc, char **argv, UNUSED int *status)
+static struct error *run_config(int argc, char **argv, UNUSED int *status)
 {
     struct settings settings = {0};
     TRY(options_parse(&config_command, &settings, &argc, argv));
@@ -163,3 +150,14 @@ static struct error *run(int argc, char **argv, UNUSED int *status)
     TRY(assign(&settings, argv));
     return print(&settings, argv);
 }
+
+const struct command config_command = {
+    .name = "config",
+    .summary = "Print or set the variables of perf's configuration files",
+    .usage = "[--user | --system] [-l]\n"
+             "[--user | --system] SECTION.NAME[=VALUE]...",
+    .description = "sear reads " CONFIG_SYSTEM_PATH " and then ~/.perfconfig, or only the file that PERF_CONFIG names. "
+                   "Setting a variable changes the last of these, and keeps its comments and other lines.",
+    .groups = (const struct option_group[]){{options}, {0}},
+    .run = run_config,
+};

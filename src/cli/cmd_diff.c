@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/color_option.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/filter_options.h"
 #include "cli/pager.h"
@@ -203,8 +204,6 @@ static void diff_settings_free(struct diff_settings *settings)
 {
     report_settings_free(&settings->report);
 }
-
-extern const struct command diff_command;
 
 static struct error *run_diff(int argc, char **argv, UNUSED int *status)
 {

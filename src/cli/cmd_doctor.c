@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
 #include "view/doctor/diagnosis.h"
@@ -23,8 +24,6 @@ static void judge_machine(struct output *out, int *status)
     if (!examination.can_sample)
         *status = EXIT_FAILURE;
 }
-
-extern const struct command doctor_command;
 
 static struct error *run_doctor(int argc, char **argv, int *status)
 {

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/pager.h"
@@ -33,8 +34,6 @@ static struct error *read_to_end(struct reader *reader)
             return NULL;
     }
 }
-
-extern const struct command evlist_command;
 
 static struct error *run_evlist(int argc, char **argv, UNUSED int *status)
 {

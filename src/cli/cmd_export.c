@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/filter_options.h"
 #include "cli/output_file.h"
@@ -71,8 +72,6 @@ static struct error *export_to_file(struct export_settings *settings, const stru
         console_say("wrote %s", path);
     return NULL;
 }
-
-extern const struct command export_command;
 
 static struct error *run_export(int argc, char **argv, UNUSED int *status)
 {

@@ -4,7 +4,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/closing_line.h"
+#include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/filter_options.h"
 #include "cli/fleet_input.h"
 #include "cli/output_file.h"
 #include "cli/record_options.h"
@@ -39,16 +41,6 @@ static void outcome_free(struct outcome *outcome)
     quality_free(&outcome->quality);
 }
 
-static struct error *parse_names(void *names, const struct option_use *use)
-{
-    return name_list_parse(names, use->value);
-}
-
-static struct error *parse_times(void *times, const struct option_use *use)
-{
-    return time_list_parse(times, use->value);
-}
-
 #define AT(member) offsetof(struct flame_settings, member)
 
 /* The filters' usual letters belong to the options for recording here. */
@@ -57,11 +49,12 @@ static const struct option_spec flame_options[] = {
     {0, "title", OPTION_STRING, AT(title), "TEXT", "the picture's title", OPTION_OWN},
     {0, "folded", OPTION_FLAG, AT(folded), NULL, "print folded stacks instead of a picture", OPTION_OWN},
     {0, "diff", OPTION_STRING, AT(old_path), "OLD", "colour by the change since this profile", OPTION_OWN},
-    {0, "comms", OPTION_CUSTOM, AT(filter.comms), "NAMES", "only threads with these names", .parse = parse_names},
-    {0, "dsos", OPTION_CUSTOM, AT(filter.modules), "NAMES", "only samples in these files", .parse = parse_names},
+    {0, "comms", OPTION_CUSTOM, AT(filter.comms), "NAMES", "only threads with these names",
+     .parse = filter_parse_names},
+    {0, "dsos", OPTION_CUSTOM, AT(filter.modules), "NAMES", "only samples in these files", .parse = filter_parse_names},
     {0, "symbols", OPTION_CUSTOM, AT(filter.symbols), "FUNCTIONS", "only samples in these functions",
-     .parse = parse_names},
-    {0, "time", OPTION_CUSTOM, AT(filter.times), "SPANS", "only these times", .parse = parse_times},
+     .parse = filter_parse_names},
+    {0, "time", OPTION_CUSTOM, AT(filter.times), "SPANS", "only these times", .parse = filter_parse_times},
     {0},
 };
 
@@ -121,8 +114,7 @@ static struct error *record_aside(const struct flame_settings *settings, const c
 static struct error *record_and_open(struct flame_settings *settings, int result_fd, struct profile **profile,
                                      struct recorder_summary *summary)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = temporary_folder();
     AUTO_FREE char *folder = xasprintf("%s/sear-XXXXXX", parent);
     if (!mkdtemp(folder))
         return error_hint(error_system(errno, "cannot make a folder in %s", parent), "Set TMPDIR to another place.");
@@ -272,7 +264,21 @@ static void say_outcome(const struct flame_settings *settings, const struct outc
                      is_kept ? input : NULL);
 }
 
-extern const struct command flame_command;
+static struct error *check_settings(const struct flame_settings *settings, int word_count, bool is_command_set_apart)
+{
+    TRY(fleet_check(&settings->fleet));
+    if (settings->old_path && fleet_is_source(&settings->fleet))
+        return error_hint(error_new("--diff needs counts of samples, and a store gives only sums"),
+                          "Save both with --folded, and compare the files.");
+    if (word_count && !is_command_set_apart && records(settings)) {
+        TRY(refuse_input_as_command(settings->command[0]));
+        TRY(refuse_event_as_command(settings->command[0]));
+        if (!settings->output)
+            warn_of_late_output_option("flame", word_count, settings->command,
+                                       console_notifier(settings->record.quiet));
+    }
+    return settings->folded && settings->title ? error_new("folded stacks have no place for --title") : NULL;
+}
 
 static struct error *run_flame(int argc, char **argv, int *status)
 {
@@ -280,18 +286,7 @@ static struct error *run_flame(int argc, char **argv, int *status)
     struct flame_settings settings = {.record.recorder.sampling.history.call_graph = CALL_GRAPH_BEST, .command = argv};
     int words_from_separator = count_words_from_separator(argc, argv);
     TRY(options_parse(&flame_command, &settings, &argc, argv));
-    TRY(fleet_check(&settings.fleet));
-    if (settings.old_path && fleet_is_source(&settings.fleet))
-        return error_hint(error_new("--diff needs counts of samples, and a store gives only sums"),
-                          "Save both with --folded, and compare the files.");
-    if (argc > 0 && words_from_separator <= argc && records(&settings)) {
-        TRY(refuse_input_as_command(argv[0]));
-        TRY(refuse_event_as_command(argv[0]));
-        if (!settings.output)
-            warn_of_late_output_option("flame", argc, argv, console_notifier(settings.record.quiet));
-    }
-    if (settings.folded && settings.title)
-        return error_new("folded stacks have no place for --title");
+    TRY(check_settings(&settings, argc, words_from_separator > argc));
 
     const char *path = settings.output ? settings.output : settings.folded ? "-" : "flame.svg";
     if (!settings.folded && page_suits_path(path))

@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/input_spool.h"
-#include "cli/options.h"
 #include "cli/truncation_guard.h"
 #include "perfdata/source.h"
 #include "view/inject/inject.h"
@@ -127,8 +127,6 @@ static void settings_free(struct inject_settings *settings)
 {
     known_ids_free(&settings->inject.identities.known);
 }
-
-extern const struct command inject_command;
 
 static struct error *run_inject(int argc, char **argv, UNUSED int *status)
 {

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/console.h"
-#include "cli/options.h"
 #include "cli/pager.h"
 #include "view/list/gather.h"
 #include "view/list/print.h"
@@ -119,8 +119,6 @@ static bool wants_descriptions(const struct list_settings *settings)
 {
     return !settings->as_names && (settings->style.shows_summaries || settings->style.shows_descriptions);
 }
-
-extern const struct command list_command;
 
 static struct error *run_list(int argc, char **argv, UNUSED int *status)
 {

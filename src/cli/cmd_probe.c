@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/options.h"
 #include "cli/pager.h"
 #include "events/probe/filter.h"
 #include "view/probe.h"
@@ -262,8 +262,6 @@ static struct error *settle(struct probe_settings *settings)
         listing->filter = lists_functions ? "!_* | _Z*" : "!__k???tab_* & !__crc_*";
     return probe_filter_check(listing->filter);
 }
-
-extern const struct command probe_command;
 
 static struct error *run_probe(int argc, char **argv, UNUSED int *status)
 {

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/stack_input.h"
 #include "cli/store_options.h"
@@ -108,8 +109,6 @@ static void say_tally(const struct tally *tally, size_t files, const char *url)
         output_printf(&line, "; %zu had no samples", tally->empty);
     console_say("%s", output_string(&line));
 }
-
-extern const struct command push_command;
 
 static struct error *run_push(int argc, char **argv, int *status)
 {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/color_option.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/pager.h"
 #include "cli/report_page.h"
@@ -79,8 +80,6 @@ static bool wants_screen(const struct report_settings *settings)
         return false;
     return settings->tui || (settings->opens_screen && !settings->print.columns.separator && terminal_is_available());
 }
-
-extern const struct command report_command;
 
 static struct error *run_report(int argc, char **argv, UNUSED int *status)
 {

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
@@ -12,8 +13,6 @@
 #include "view/dump.h"
 #include "view/header.h"
 #include "view/script/script.h"
-
-#define MAX_STACK_UNSET UINT64_MAX
 
 struct script_settings {
     struct input_settings input;
@@ -30,11 +29,6 @@ struct script_settings {
 static struct error *parse_fields(void *field, const struct option_use *use)
 {
     return fields_choose(field, use->value);
-}
-
-static struct error *parse_last_functions(void *field, const struct option_use *use)
-{
-    return name_list_parse(field, use->value);
 }
 
 static struct error *choose_trace_view(struct script_settings *settings, const char *letters, const char *fields)
@@ -76,7 +70,7 @@ static const struct option_spec script_options[] = {
     {0, "max-stack", OPTION_NUMBER, AT(max_stack), "N",
      "print at most N frames of each stack (default: 127; 0 prints all)"},
     {0, "stop-bt", OPTION_CUSTOM, AT(stops.symbols), "FUNCTIONS", "end each stack at the first of these functions",
-     .parse = parse_last_functions},
+     .parse = filter_parse_names},
     {0, "inline", OPTION_SWITCH, AT(expand_inlined), NULL, "print inlined functions in every stack"},
     {0, "full-source-path", OPTION_FLAG, AT(script.paths.full_source), NULL, "print whole paths in the field srcline"},
     {0, "show-kernel-path", OPTION_FLAG, AT(script.paths.of_kernel), NULL,
@@ -160,6 +154,17 @@ static struct error *settle_options(struct script_settings *settings)
     return NULL;
 }
 
+static void settle_input(struct script_settings *settings)
+{
+    struct input_settings *input = &settings->input;
+    input->profile.without_hindsight = true;
+    input->profile.trace.is_for_script = true;
+    input->profile.trace.follows_calls = fields_asked_for(&settings->script.fields) & FIELD(CALLINDENT);
+    settings->hides_packets = input->trace.is_wanted == CHOICE_NO;
+    if (settings->dump)
+        input->trace.is_wanted = CHOICE_NO;
+}
+
 static struct error *print_samples(const struct script_settings *settings, struct profile *profile, struct output *out)
 {
     if (out->terminal)
@@ -202,8 +207,6 @@ static void fit_to_trace(struct script_settings *settings, const struct profile 
         script->max_depth = MAX_STACK_DEPTH;
 }
 
-extern const struct command script_command;
-
 static struct error *run_script(int argc, char **argv, UNUSED int *status)
 {
     CLEANUP(script_settings_free) struct script_settings settings = {.max_stack = MAX_STACK_UNSET};
@@ -216,12 +219,7 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     if (settings.dump && text_equals(input_path(&settings.input), "-"))
         TRY(input_spool());
     CLEANUP(profile_closep) struct profile *profile = NULL;
-    settings.input.profile.without_hindsight = true;
-    settings.input.profile.trace.is_for_script = true;
-    settings.hides_packets = settings.input.trace.is_wanted == CHOICE_NO;
-    if (settings.dump)
-        settings.input.trace.is_wanted = CHOICE_NO;
-    settings.input.profile.trace.follows_calls = fields_asked_for(&settings.script.fields) & FIELD(CALLINDENT);
+    settle_input(&settings);
     TRY(input_open(&settings.input, false, &profile));
     fit_to_trace(&settings, profile);
     pipe_widen(STDOUT_FILENO);

@@ -1,6 +1,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/console.h"
 #include "cli/open_log.h"
@@ -151,21 +152,6 @@ static const struct option_spec lacking_options[] = {
     {0},
 };
 
-static struct error *run(int argc, char **argv, int *status);
-
-const struct command stat_command = {
-    .name = "stat",
-    .summary = "Count events in a command, running processes or the machine",
-    .usage = "[OPTIONS] [--] COMMAND [ARGUMENTS]\n"
-             "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS [[--] COMMAND]",
-    .description = "With -p, -t, -a or -C a command only sets the duration; without one, end with Ctrl-C. "
-                   "The counts go to standard error. sear exits with the command's status.",
-    .groups =
-        (const struct option_group[]){{counting_options}, {timing_options}, {output_options}, {lacking_options}, {0}},
-    .stops_at_first_operand = true,
-    .run = run,
-};
-
 /* Comes before the options, which override it. */
 static struct error *configure(struct stat_settings *settings, struct config *config)
 {
@@ -231,7 +217,7 @@ static void settings_free(struct stat_settings *settings)
     vec_free(&settings->event_words);
 }
 
-static struct error *run(int argc, char **argv, int *status)
+static struct error *run_stat(int argc, char **argv, int *status)
 {
     CLEANUP(settings_free) struct stat_settings settings = {.run_count = 1};
     CLEANUP(config_free) struct config config = {0};
@@ -245,3 +231,16 @@ static struct error *run(int argc, char **argv, int *status)
         open_log_start();
     return stat_session_run(&settings, argc > 0 ? argv : NULL, status);
 }
+
+const struct command stat_command = {
+    .name = "stat",
+    .summary = "Count events in a command, running processes or the machine",
+    .usage = "[OPTIONS] [--] COMMAND [ARGUMENTS]\n"
+             "[OPTIONS] -p PIDS | -t TIDS | -a | -C CPUS [[--] COMMAND]",
+    .description = "With -p, -t, -a or -C a command only sets the duration; without one, end with Ctrl-C. "
+                   "The counts go to standard error. sear exits with the command's status.",
+    .groups =
+        (const struct option_group[]){{counting_options}, {timing_options}, {output_options}, {lacking_options}, {0}},
+    .stops_at_first_operand = true,
+    .run = run_stat,
+};

@@ -1,9 +1,8 @@
+#include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/top_screen.h"
 #include "cli/top_table.h"
 #include "tui/terminal.h"
-
-extern const struct command top_command;
 
 static struct error *show(struct top_session *session)
 {

@@ -91,8 +91,7 @@ static void warn(UNUSED void *context, const char *message)
 static bool is_news(const char *message)
 {
     SCOPED_LOCK(&console.lock);
-    size_t known = console.said_once.values.count;
-    return intern(&console.said_once, message, strlen(message)) == known;
+    return intern_is_new(&console.said_once, message, strlen(message));
 }
 
 static void warn_once(void *context, const char *message)

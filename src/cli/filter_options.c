@@ -10,7 +10,7 @@ struct error *filter_parse_numbers(void *field, const struct option_use *use)
     return number_list_parse(field, use->value);
 }
 
-static struct error *parse_times(void *field, const struct option_use *use)
+struct error *filter_parse_times(void *field, const struct option_use *use)
 {
     return time_list_parse(field, use->value);
 }
@@ -25,6 +25,6 @@ const struct option_spec filter_options[] = {
     {0, "tid", FIELD(tids), "TIDS", "only these threads", .parse = filter_parse_numbers},
     {'C', "cpu", FIELD(cpus), "CPUS", "only samples taken on these CPUs, as in 0,4-7", .parse = filter_parse_numbers},
     {0, "time", FIELD(times), "SPANS", "only these times: START,STOP in seconds, or 10%/2, or 0%-10%",
-     .parse = parse_times},
+     .parse = filter_parse_times},
     {0},
 };

@@ -7,6 +7,7 @@
 
 extern const struct option_spec filter_options[];
 
-/* For a command that gives them other letters. The field is a name_list or a number_list. */
+/* For a command that gives them other letters. The field is a name_list, a number_list or a time_list. */
 MUST_USE struct error *filter_parse_names(void *field, const struct option_use *use);
 MUST_USE struct error *filter_parse_numbers(void *field, const struct option_use *use);
+MUST_USE struct error *filter_parse_times(void *field, const struct option_use *use);

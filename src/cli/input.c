@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "cli/console.h"
 #include "cli/truncation_guard.h"
 #include "perfdata/source.h"

@@ -10,6 +10,9 @@ enum {
     MAX_INPUTS = 1024
 };
 
+/* The value of --max-stack until it is given. */
+#define MAX_STACK_UNSET UINT64_MAX
+
 struct input_settings {
     struct profile_options profile; /* input.path is NULL unless -i was given */
     const char *paths[MAX_INPUTS];  /* of every -i; input.path is the last */

@@ -39,3 +39,9 @@ struct error *output_path_check(const char *path, const char *const *inputs, siz
         error_new("the output would replace %s, which is a %s", path, is_recording ? "recording" : "program"),
         "Name another file with -o%s.", is_recording ? ", or read this one with -i" : "");
 }
+
+const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}

@@ -10,3 +10,6 @@ MUST_USE struct error *output_path_check(const char *path, const char *const *in
 
 /* Whether the file is a recording, and not compressed as a whole. */
 bool is_plain_recording(const char *path);
+
+/* What TMPDIR names, or else /tmp. */
+const char *temporary_folder(void);

@@ -1,7 +1,5 @@
 #include "cli/report_options.h"
 
-#include <strings.h>
-
 #include "base/text.h"
 #include "cli/color_option.h"
 #include "cli/filter_options.h"

@@ -25,8 +25,6 @@ struct report_settings {
     bool stats, dump, disable_order;
 };
 
-#define MAX_STACK_UNSET UINT64_MAX
-
 #define REPORT_SETTINGS_DEFAULT                                                                                        \
     {                                                                                                                  \
         .graph = GRAPH_STYLE_DEFAULT, .max_stack = MAX_STACK_UNSET, .skip_empty = true, .opens_screen = true           \

@@ -6,6 +6,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/output_file.h"
 #include "view/page/page.h"
 
 struct error *report_page_check(int argc, char **argv)
@@ -90,7 +91,7 @@ struct error *report_page_run(struct report_settings *settings)
 {
     CLEANUP(page_freep) struct page *page = page_new();
     TRY(fill_page(settings, page));
-    const char *folder = variable("TMPDIR") ? variable("TMPDIR") : "/tmp";
+    const char *folder = temporary_folder();
     AUTO_FREE char *path = xasprintf("%s%s/sear-XXXXXX.html", folder[0] == '/' ? "" : "./", folder);
     TRY(write_page(page, text_base_name(input_path(&settings->input)), path));
     console_end_progress();

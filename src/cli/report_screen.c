@@ -1,14 +1,18 @@
 #include "cli/report_screen.h"
 
 #include <limits.h>
-#include <malloc.h>
 #include <sys/stat.h>
 
+#include "base/host.h"
 #include "cli/console.h"
 #include "cli/report_plan.h"
 #include "cli/report_warnings.h"
 #include "tui/annotate.h"
 #include "view/report/slice.h"
+
+enum {
+    LARGEST_BLOCK_FROM_HEAP = 32 << 20
+};
 
 /* One pass over the recording. */
 struct reading {
@@ -79,15 +83,6 @@ static struct error *annotate(void *context, struct terminal *terminal, const st
     return annotate_site_run(terminal, &source, &frames.set, site, event);
 }
 
-/* Many keys replace a large report by another. Fresh pages from the kernel would take longer than the summing. */
-static void keep_freed_memory(void)
-{
-#ifdef M_TRIM_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, INT_MAX);
-#endif
-}
-
 static void browse(struct session *session, struct terminal *terminal)
 {
     const struct report_settings *settings = session->settings;
@@ -98,7 +93,8 @@ static void browse(struct session *session, struct terminal *terminal)
                                       session,          .refine = refine, .read_again = is_file ? read_again : NULL};
     CLEANUP(browser_freep) struct browser *browser = browser_new(terminal, &options);
     session->browser = browser;
-    keep_freed_memory();
+    /* Many keys replace a large report by another. Fresh pages from the kernel would take longer than the summing. */
+    host_tune_heap(LARGEST_BLOCK_FROM_HEAP, INT_MAX);
     browser_show(browser, &session->reading->paths, &session->reading->plan);
     if (!settings->print.is_quiet)
         report_warn_of_gaps(&session->reading->paths, &session->reading->plan, browser_is_empty(browser), path);

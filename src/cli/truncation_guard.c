@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "base/utf8.h"
 
 enum {

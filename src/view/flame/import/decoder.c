@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <iconv.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/file.h"
 #include "base/growth.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include "view/flame/import/line_blocks.h"
 
 #include <errno.h>
+#include <unistd.h>
 
-#include "base/file.h"
 #include "base/output.h"
 #include "base/parallel.h"
 #include "base/turn.h"
