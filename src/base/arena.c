@@ -52,11 +52,9 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = xvasprintf(format, arguments);
+    AUTO_FREE char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    char *copy = arena_strdup(arena, text);
-    free(text);
-    return copy;
+    return arena_strdup(arena, text);
 }
 
 void arena_absorb(struct arena *arena, struct arena *other)

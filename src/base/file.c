@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -110,11 +110,9 @@ static int open_temporary(struct new_file *file, mode_t mode)
 {
     int fd = -1;
     for (int attempt = 0; fd < 0 && attempt < NAME_ATTEMPTS; attempt++) {
-        struct timespec now;
-        clock_gettime(CLOCK_MONOTONIC, &now);
         free(file->temporary_path);
         file->temporary_path =
-            xasprintf("%s.%08x.tmp", file->path, (uint32_t)hash_pair((uint64_t)now.tv_nsec, (uint64_t)gettid()));
+            xasprintf("%s.%08x.tmp", file->path, (uint32_t)hash_pair(monotonic_ns(), (uint64_t)gettid()));
         fd = open(file->temporary_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (fd < 0 && errno != EEXIST)
             break;

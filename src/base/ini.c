@@ -60,9 +60,7 @@ static bool at_comment_or_line_end(const struct parser *parser)
 static const char *read_name(struct parser *parser, const char *characters)
 {
     size_t length = strspn(parser->at, characters);
-    char *name = arena_copy(&parser->ini.arena, parser->at, length);
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower(*letter);
+    char *name = text_lowered(arena_copy(&parser->ini.arena, parser->at, length));
     parser->at += length;
     skip_blanks(parser);
     return name;

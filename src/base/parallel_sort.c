@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/parallel.h"
+#include "base/search.h"
 
 enum {
     FEWEST_FOR_RADIX = 512,
@@ -47,17 +48,11 @@ static void sort_alone(struct sorting *sorting, struct sort_item *items, size_t 
 static void choose_buckets(void *context, UNUSED unsigned worker, size_t first, size_t end)
 {
     const struct sorting *sorting = context;
-    for (size_t i = first; i < end; i++) {
-        size_t low = 0, high = sorting->bucket_count;
-        while (high - low > 1) {
-            size_t middle = low + (high - low) / 2;
-            if (compare_items(&sorting->items[i], &sorting->samples[middle * SAMPLES_PER_BUCKET], context) < 0)
-                high = middle;
-            else
-                low = middle;
-        }
-        sorting->buckets[i] = (uint16_t)low;
-    }
+    const struct sort_item *borders = sorting->samples + SAMPLES_PER_BUCKET;
+    for (size_t i = first; i < end; i++)
+        sorting->buckets[i] = (uint16_t)PARTITION_POINT(
+            border, sorting->bucket_count - 1,
+            compare_items(&sorting->items[i], &borders[border * SAMPLES_PER_BUCKET], context) >= 0);
 }
 
 static void fill_buckets(const struct sorting *sorting, size_t count)
