@@ -41,6 +41,19 @@ char *buildid_cache_path(const char *directory, const struct build_id *id, const
     return xasprintf("%s/.build-id/%.2s/%s/%s", root, text, text + 2, member);
 }
 
+char *search_cache_directory(const struct search_options *options)
+{
+    if (options->symfs && !options->buildid_dir)
+        return xasprintf("%s/.debug", options->symfs);
+    return buildid_cache_root(options->buildid_dir);
+}
+
+char *search_cached_path(const struct search_options *options, const struct build_id *id, const char *member)
+{
+    AUTO_FREE char *directory = search_cache_directory(options);
+    return buildid_cache_path(directory, id, member);
+}
+
 /* Makes the id's folder and the link to it, unless the link already leads to one. */
 static struct error *make_folder(const char *directory, const char *path, const struct build_id *id)
 {
@@ -156,6 +169,5 @@ struct error *buildid_cache_add_kallsyms(const char *directory)
     AUTO_FREE char *list = NULL;
     size_t size;
     TRY(file_read("/proc/kallsyms", LARGEST_KALLSYMS, &list, &size));
-    TRY(make_folder(directory, "[kernel.kallsyms]", &id));
-    return write_member(destination, list, size);
+    return buildid_cache_add_bytes(directory, "[kernel.kallsyms]", &id, "kallsyms", list, size);
 }

@@ -37,3 +37,9 @@ MUST_USE struct error *buildid_cache_require_root(char **root);
 /* Where the member ("elf", "debug", "vdso", "kallsyms") would be, for the caller to free. NULL if the id is unknown
  * or the user has no home. */
 char *buildid_cache_path(const char *directory, const struct build_id *id, const char *member);
+
+/* The build-id cache that the options choose, for the caller to free. May be NULL. */
+char *search_cache_directory(const struct search_options *options);
+
+/* That member of it, for the caller to free. May be NULL. */
+char *search_cached_path(const struct search_options *options, const struct build_id *id, const char *member);

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "base/search.h"
 #include "binary/address_guide.h"
 #include "binary/cfi_entry.h"
 #include "binary/cfi_go.h"
@@ -140,18 +141,12 @@ static bool find_in_table(struct binary *binary, struct table *table, uint64_t a
     if (!table->is_loaded)
         load_table(binary, table);
     struct item_range range = range_to_search(table, address);
-    size_t low = range.low, high = range.high;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entry_at(table, middle).start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
+    size_t begun =
+        range.low + PARTITION_POINT(i, range.high - range.low, entry_at(table, range.low + i).start <= address);
+    if (!begun)
         return false;
     struct cursor in = cfi_cursor(&table->section.data);
-    cursor_seek(&in, entry_at(table, low - 1).offset);
+    cursor_seek(&in, entry_at(table, begun - 1).offset);
     struct cfi_entry entry;
     return cfi_read_entry(&table->section, &in, &entry) && address >= entry.start &&
            address - entry.start < entry.size && cfi_run_entry(&entry, address, out);

@@ -142,10 +142,41 @@ static void advance(struct machine *machine, uint64_t steps)
     machine->location += steps * machine->entry->code_alignment;
 }
 
-static void execute_extended(struct machine *machine, uint8_t opcode)
+/* That of the CFA, or of a register. */
+static void change_rule(struct machine *machine, uint8_t opcode)
 {
     struct cursor *in = &machine->in;
     uint8_t number;
+    switch (opcode) {
+    case DW_CFA_def_cfa:
+        number = read_register(machine);
+        define_cfa(machine, number, (int64_t)read_operand(in));
+        break;
+    case DW_CFA_def_cfa_sf:
+        number = read_register(machine);
+        define_cfa(machine, number, scale(machine, cursor_sleb128(in)));
+        break;
+    case DW_CFA_def_cfa_register:
+        define_cfa(machine, read_register(machine), machine->cfa_offset);
+        break;
+    case DW_CFA_def_cfa_offset:
+        set_cfa_offset(machine, (int64_t)read_operand(in));
+        break;
+    case DW_CFA_def_cfa_offset_sf:
+        set_cfa_offset(machine, scale(machine, cursor_sleb128(in)));
+        break;
+    case DW_CFA_def_cfa_expression:
+        machine->row->cfa = read_expression(machine, CFI_IS_EXPRESSION);
+        break;
+    default:
+        number = read_register(machine);
+        set_rule(machine, number, read_rule(machine, opcode, number));
+    }
+}
+
+static void execute_extended(struct machine *machine, uint8_t opcode)
+{
+    struct cursor *in = &machine->in;
     switch (opcode) {
     case DW_CFA_nop:
     case DW_CFA_AARCH64_negate_ra_state: /* signatures are taken off every return address */
@@ -172,29 +203,8 @@ static void execute_extended(struct machine *machine, uint8_t opcode)
     case DW_CFA_restore_state:
         restore_row(machine);
         break;
-    case DW_CFA_def_cfa:
-        number = read_register(machine);
-        define_cfa(machine, number, (int64_t)read_operand(in));
-        break;
-    case DW_CFA_def_cfa_sf:
-        number = read_register(machine);
-        define_cfa(machine, number, scale(machine, cursor_sleb128(in)));
-        break;
-    case DW_CFA_def_cfa_register:
-        define_cfa(machine, read_register(machine), machine->cfa_offset);
-        break;
-    case DW_CFA_def_cfa_offset:
-        set_cfa_offset(machine, (int64_t)read_operand(in));
-        break;
-    case DW_CFA_def_cfa_offset_sf:
-        set_cfa_offset(machine, scale(machine, cursor_sleb128(in)));
-        break;
-    case DW_CFA_def_cfa_expression:
-        machine->row->cfa = read_expression(machine, CFI_IS_EXPRESSION);
-        break;
     default:
-        number = read_register(machine);
-        set_rule(machine, number, read_rule(machine, opcode, number));
+        change_rule(machine, opcode);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "binary/buildid_cache.h"
 #include "binary/debuginfod.h"
+#include "binary/elf_packing.h"
 #include "binary/inflate.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -16,19 +17,6 @@ struct search {
     struct elf_file *found;
     char *refusal; /* which file was the first not to match, and how */
 };
-
-char *search_cache_directory(const struct search_options *options)
-{
-    if (options->symfs && !options->buildid_dir)
-        return xasprintf("%s/.debug", options->symfs);
-    return buildid_cache_root(options->buildid_dir);
-}
-
-char *search_cached_path(const struct search_options *options, const struct build_id *id, const char *member)
-{
-    AUTO_FREE char *directory = search_cache_directory(options);
-    return buildid_cache_path(directory, id, member);
-}
 
 static void read_link(struct elf_file *file, struct search *search)
 {
@@ -130,6 +118,6 @@ struct elf_file *debug_file_embedded(struct elf_file *file)
     if (bytes)
         error_free(elf_file_from_memory(file->path, bytes, size, &embedded));
     else
-        elf_file_warn_of_packed(file, ".gnu_debugdata");
+        elf_warn_of_packed(file, ".gnu_debugdata");
     return embedded;
 }

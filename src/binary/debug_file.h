@@ -16,9 +16,3 @@ struct elf_file *debug_file_find(struct elf_file *file, struct binary_home home,
 
 /* The small symbol table that some distributions keep inside a binary (MiniDebugInfo), or NULL. */
 struct elf_file *debug_file_embedded(struct elf_file *file);
-
-/* The build-id cache that the options choose, for the caller to free. May be NULL. */
-char *search_cache_directory(const struct search_options *options);
-
-/* That member of it, for the caller to free. May be NULL. */
-char *search_cached_path(const struct search_options *options, const struct build_id *id, const char *member);

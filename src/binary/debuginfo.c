@@ -36,7 +36,7 @@ struct unit {
     pthread_mutex_t lock; /* held while loading */
     bool is_loaded;
     struct block block;
-    struct digest digest;
+    struct unit_digest digest;
     _Atomic(char *) *demangled; /* by string number, each made on first use */
 };
 
@@ -207,7 +207,7 @@ size_t debuginfo_find_scopes(struct debuginfo *info, uint64_t address, struct so
         return 0;
     load_unit(info, number, unit);
 
-    const struct digest *digest = &unit->digest;
+    const struct unit_digest *digest = &unit->digest;
     struct address_step row = address_steps_find(digest->line_steps, digest->line_step_count, address);
     struct address_step innermost = address_steps_find(digest->scope_steps, digest->scope_step_count, address);
     const struct digest_scope *scope = digest_scope(digest, innermost.value);

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/disarmed.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -127,9 +128,8 @@ static struct error *download(struct debuginfod *servers, enum download_kind kin
     debuginfod_client *client = library.begin();
     if (!client)
         return error_new("%s cannot start", LIBRARY_NAME);
-    AUTO_FREE char *stage =
-        xasprintf("downloading %s%s", kind == DOWNLOAD_DEBUG_FILE ? "the debug file of " : "", text_base_name(name));
-    text_disarm(stage);
+    AUTO_FREE char *stage = text_disarmed(
+        xasprintf("downloading %s%s", kind == DOWNLOAD_DEBUG_FILE ? "the debug file of " : "", text_base_name(name)));
     struct request request = {.servers = servers, .stage = stage, .started_ms = monotonic_ms()};
     library.set_context(client, &request);
     library.set_progress(client, on_progress);

@@ -43,8 +43,8 @@ static inline uint32_t code_follow(const struct code *code, const struct bit_rea
 {
     if (LIKELY(!(entry & ENTRY_LINK)))
         return entry;
-    return code
-        ->entries[(entry >> ENTRY_VALUE_SHIFT) + (bits_peek(in, CODE_FIRST_BITS + CODE_REST_BITS) >> CODE_FIRST_BITS)];
+    uint64_t rest = bits_peek(in, CODE_FIRST_BITS + CODE_REST_BITS) >> CODE_FIRST_BITS;
+    return code->entries[(entry >> ENTRY_VALUE_SHIFT) + rest];
 }
 
 /* These two read the entry's word, and give what it stands for. */

@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#include "base/disarmed.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "binary/binary_image.h"
@@ -97,10 +98,9 @@ static const char *name_of(const struct parser *parser, uint64_t address)
     if (!parser->find_symbol(parser->context, address, &symbol))
         return NULL;
     struct arena *arena = &parser->out->arena;
-    char *name = address == symbol.start ? arena_strdup(arena, symbol.name)
-                                         : arena_printf(arena, "%s+0x%" PRIx64, symbol.name, address - symbol.start);
-    text_disarm(name);
-    return name;
+    return text_disarmed(address == symbol.start
+                             ? arena_strdup(arena, symbol.name)
+                             : arena_printf(arena, "%s+0x%" PRIx64, symbol.name, address - symbol.start));
 }
 
 static void write_place(const struct parser *parser, struct instruction *instruction, uint64_t address,

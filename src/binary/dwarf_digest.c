@@ -50,28 +50,28 @@ static const void *view_array(struct cursor *in, uint64_t *count, size_t item_si
     return cursor_array(in, *count, item_size);
 }
 
-struct digest digest_view(const void *block, size_t size)
+struct unit_digest digest_view(const void *block, size_t size)
 {
     struct cursor in = cursor_over(block, size);
-    struct digest view;
+    struct unit_digest view;
     view.scope_steps = view_array(&in, &view.scope_step_count, sizeof *view.scope_steps);
     view.line_steps = view_array(&in, &view.line_step_count, sizeof *view.line_steps);
     view.scopes = view_array(&in, &view.scope_count, sizeof *view.scopes);
     view.string_offsets = view_array(&in, &view.string_count, sizeof *view.string_offsets);
     view.text = view_array(&in, &view.text_size, 1);
     if (in.failed || (view.text_size && view.text[view.text_size - 1]))
-        return (struct digest){0};
+        return (struct unit_digest){0};
     return view;
 }
 
-const struct digest_scope *digest_scope(const struct digest *digest, uint32_t number)
+const struct digest_scope *digest_scope(const struct unit_digest *digest, uint32_t number)
 {
     if (!number || number > digest->scope_count || digest->scopes[number - 1].parent >= number)
         return NULL;
     return &digest->scopes[number - 1];
 }
 
-const char *digest_string(const struct digest *digest, uint32_t number)
+const char *digest_string(const struct unit_digest *digest, uint32_t number)
 {
     if (!number || number > digest->string_count || digest->string_offsets[number - 1] >= digest->text_size)
         return NULL;

@@ -29,7 +29,7 @@ void digest_write(const struct digest_builder *builder, struct output *out);
 void digest_builder_free(struct digest_builder *builder);
 
 /* A view of a block. A zeroed one knows nothing. */
-struct digest {
+struct unit_digest {
     const struct address_step *scope_steps, *line_steps;
     const struct digest_scope *scopes;
     const uint32_t *string_offsets;
@@ -38,8 +38,8 @@ struct digest {
 };
 
 /* The block is aligned to eight bytes, and need not be trusted. A malformed one gives a zeroed view. */
-struct digest digest_view(const void *block, size_t size);
+struct unit_digest digest_view(const void *block, size_t size);
 
 /* NULL for a number that is zero or unknown. */
-const struct digest_scope *digest_scope(const struct digest *digest, uint32_t number);
-const char *digest_string(const struct digest *digest, uint32_t number);
+const struct digest_scope *digest_scope(const struct unit_digest *digest, uint32_t number);
+const char *digest_string(const struct unit_digest *digest, uint32_t number);

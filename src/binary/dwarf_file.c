@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/parallel.h"
+#include "base/search.h"
 
 enum {
     WORTH_A_THREAD = 256 << 10, /* compressed bytes */
@@ -85,15 +86,10 @@ void dwarf_file_free(struct dwarf_file *file)
 
 bool dwarf_file_find_unit(const struct dwarf_file *file, uint64_t offset, uint64_t *unit_offset)
 {
-    const uint64_t *first = file->unit_offsets.items;
-    size_t count = file->unit_offsets.count;
-    if (!count)
-        return false;
-    for (; count > 1; count -= count / 2)
-        if (first[count / 2] <= offset)
-            first += count / 2;
-    *unit_offset = *first;
-    return true;
+    size_t begun = PARTITION_POINT(i, file->unit_offsets.count, file->unit_offsets.items[i] <= offset);
+    if (begun)
+        *unit_offset = file->unit_offsets.items[begun - 1];
+    return begun;
 }
 
 void dwarf_file_release_pages(const struct dwarf_file *file)

@@ -70,48 +70,35 @@ static void read_old_list(struct range_reader *reader)
     }
 }
 
+/* An item that needs no base. */
+static void read_whole_range(struct range_reader *reader, uint8_t kind)
+{
+    bool is_indexed = kind == DW_RLE_startx_endx || kind == DW_RLE_startx_length;
+    bool has_length = kind == DW_RLE_startx_length || kind == DW_RLE_start_length;
+    uint64_t (*read_bound)(struct range_reader *) = is_indexed ? read_indexed_address : read_address;
+    uint64_t start = read_bound(reader);
+    add_range(reader, start, has_length ? start + dwarf_read_uleb128(&reader->in) : read_bound(reader));
+}
+
 static void read_list(struct range_reader *reader)
 {
     struct cursor *in = &reader->in;
     struct range_base base = {reader->unit->base_address};
     while (may_read_item(reader)) {
-        uint64_t start, end;
-        switch (cursor_u8(in)) {
-        case DW_RLE_end_of_list:
+        uint8_t kind = cursor_u8(in);
+        if (kind == DW_RLE_end_of_list)
             return;
-        case DW_RLE_base_addressx:
-            base = base_at(reader, read_indexed_address(reader));
-            continue;
-        case DW_RLE_base_address:
-            base = base_at(reader, read_address(reader));
-            continue;
-        case DW_RLE_offset_pair:
-            start = base.address + dwarf_read_uleb128(in);
-            end = base.address + dwarf_read_uleb128(in);
-            if (base.discarded)
-                continue;
-            break;
-        case DW_RLE_startx_endx:
-            start = read_indexed_address(reader);
-            end = read_indexed_address(reader);
-            break;
-        case DW_RLE_startx_length:
-            start = read_indexed_address(reader);
-            end = start + dwarf_read_uleb128(in);
-            break;
-        case DW_RLE_start_end:
-            start = read_address(reader);
-            end = read_address(reader);
-            break;
-        case DW_RLE_start_length:
-            start = read_address(reader);
-            end = start + dwarf_read_uleb128(in);
-            break;
-        default:
+        if (kind == DW_RLE_offset_pair) {
+            uint64_t start = dwarf_read_uleb128(in), end = dwarf_read_uleb128(in);
+            if (!base.discarded)
+                add_range(reader, base.address + start, base.address + end);
+        } else if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx) {
+            base = base_at(reader, kind == DW_RLE_base_address ? read_address(reader) : read_indexed_address(reader));
+        } else if (kind <= DW_RLE_start_length) {
+            read_whole_range(reader, kind);
+        } else {
             cursor_fail(in);
-            return;
         }
-        add_range(reader, start, end);
     }
 }
 

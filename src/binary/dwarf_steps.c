@@ -1,5 +1,6 @@
 #include "binary/dwarf_steps.h"
 
+#include "base/search.h"
 #include "base/sort.h"
 
 enum {
@@ -76,13 +77,6 @@ void address_steps_from_spans(address_steps *steps, address_spans *spans)
 
 struct address_step address_steps_find(const struct address_step *steps, size_t count, uint64_t address)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (steps[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? steps[low - 1] : (struct address_step){0};
+    size_t begun = PARTITION_POINT(i, count, steps[i].address <= address);
+    return begun ? steps[begun - 1] : (struct address_step){0};
 }

@@ -10,11 +10,8 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "binary/elf_packing.h"
 #include "binary/inflate.h"
-
-enum {
-    COMPRESSED_WITH_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
-};
 
 struct inflated_section {
     pthread_mutex_t lock;
@@ -51,7 +48,7 @@ static void read_segments(struct elf_file *file, const struct header_table *tabl
         segment.address = elf_file_word(file, &in);
         elf_file_word(file, &in); /* the physical address */
         segment.file_size = elf_file_word(file, &in);
-        segment.memory_size = elf_file_word(file, &in);
+        elf_file_word(file, &in); /* the size in memory */
         if (!file->is_64_bit)
             segment.flags = cursor_u32(&in);
         segment.alignment = elf_file_word(file, &in);
@@ -287,50 +284,15 @@ const char *elf_string(const struct section *table, uint64_t offset)
     return is_ended ? text : "";
 }
 
-static bool has_old_compression(const struct elf_section *header)
-{
-    return text_starts_with(header->name, ".zdebug_");
-}
-
 const struct elf_section *elf_file_find_section(const struct elf_file *file, const char *name)
 {
     vec_foreach (section, &file->sections) {
-        bool is_named = text_equals(section->name, name) ||
-                        (has_old_compression(section) && name[0] == '.' && text_equals(section->name + 2, name + 1));
+        bool is_named = text_equals(section->name, name) || (elf_section_has_old_packing(section) && name[0] == '.' &&
+                                                             text_equals(section->name + 2, name + 1));
         if (is_named && section->type != SHT_NOBITS)
             return section;
     }
     return NULL;
-}
-
-/* "ZLIB", the size in big-endian order, and the stream. */
-static uint8_t *inflate_old_section(struct cursor in, size_t *size)
-{
-    const char *magic = cursor_bytes(&in, 4);
-    in.swapped = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
-    *size = cursor_u64(&in);
-    if (in.failed || memcmp(magic, "ZLIB", 4) != 0)
-        return NULL;
-    return inflate_zlib(in.at, cursor_left(&in), *size);
-}
-
-static uint8_t *inflate_section(const struct elf_file *file, struct cursor in, size_t *size)
-{
-    uint32_t method = cursor_u32(&in);
-    if (file->is_64_bit)
-        cursor_u32(&in); /* reserved */
-    *size = elf_file_word(file, &in);
-    elf_file_word(file, &in); /* the alignment */
-    if (method == ELFCOMPRESS_ZLIB)
-        return inflate_zlib(in.at, cursor_left(&in), *size);
-    return method == COMPRESSED_WITH_ZSTD ? inflate_zstd(in.at, cursor_left(&in), *size) : NULL;
-}
-
-void elf_file_warn_of_packed(const struct elf_file *file, const char *section)
-{
-    notify_warning(file->notifier,
-                   "not using %s of '%s': it is damaged, or unpacks past a limit that SEAR_UNPACK_MB raises", section,
-                   file->path);
 }
 
 bool elf_file_read_section(struct elf_file *file, const struct elf_section *header, struct section *out)
@@ -340,7 +302,7 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
     struct cursor in = range_of(file, header->offset, header->size);
     if (in.failed)
         return false;
-    if (!(header->flags & SHF_COMPRESSED) && !has_old_compression(header)) {
+    if (!elf_section_is_packed(header)) {
         *out = (struct section){.bytes = in.at, .size = cursor_left(&in), .address = header->address};
         return true;
     }
@@ -349,10 +311,7 @@ bool elf_file_read_section(struct elf_file *file, const struct elf_section *head
     SCOPED_LOCK(&inflated->lock);
     if (!inflated->tried) {
         inflated->tried = true;
-        inflated->bytes = header->flags & SHF_COMPRESSED ? inflate_section(file, in, &inflated->size)
-                                                         : inflate_old_section(in, &inflated->size);
-        if (!inflated->bytes)
-            elf_file_warn_of_packed(file, header->name);
+        inflated->bytes = elf_unpack_section(file, header, in, &inflated->size);
         elf_file_release_pages(file, header->offset, header->size);
     }
     if (inflated->bytes)

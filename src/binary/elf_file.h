@@ -10,7 +10,7 @@
 
 struct elf_segment {
     uint32_t type, flags;
-    uint64_t offset, address, file_size, memory_size, alignment;
+    uint64_t offset, address, file_size, alignment;
 };
 
 struct elf_section {
@@ -85,6 +85,3 @@ const char *elf_string(const struct section *table, uint64_t offset);
 
 /* Looks for a build id among ELF notes whose parts are padded to that alignment. */
 bool elf_notes_build_id(struct cursor notes, uint64_t alignment, struct build_id *out);
-
-/* Says that a compressed section cannot be unpacked. */
-void elf_file_warn_of_packed(const struct elf_file *file, const char *section);

@@ -4,6 +4,11 @@
 #include <elf.h>
 
 #include "base/pages.h"
+#include "base/search.h"
+
+enum {
+    UNWIND_INDEX_ROW_SIZE = 2 * sizeof(uint32_t)
+};
 
 static size_t symbol_size(const struct elf_file *file)
 {
@@ -178,34 +183,28 @@ void elf_symbols_collect_exported(const struct elf_file *file, struct symbol_tab
     }
 }
 
+static uint64_t start_in_row(const struct section *index, struct cursor rows, size_t row)
+{
+    cursor_seek(&rows, row * UNWIND_INDEX_ROW_SIZE);
+    return index->address + (uint64_t)(int32_t)cursor_u32(&rows);
+}
+
 uint64_t elf_next_function(struct elf_file *file, uint64_t address)
 {
     /* The version and the encodings that every linker writes. */
     static const uint8_t usual_header[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                            DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    const size_t row_size = 2 * sizeof(uint32_t);
     struct section index;
     if (!elf_file_section(file, ".eh_frame_hdr", &index))
         return UINT64_MAX;
     struct cursor in = elf_file_cursor(file, index.bytes, index.size);
     const void *header = cursor_bytes(&in, sizeof usual_header);
     cursor_u32(&in); /* where .eh_frame is */
-    uint64_t high = cursor_u32(&in);
-    struct cursor rows = cursor_slice(&in, high * row_size);
+    uint64_t count = cursor_u32(&in);
+    struct cursor rows = cursor_slice(&in, count * UNWIND_INDEX_ROW_SIZE);
     if (in.failed || memcmp(header, usual_header, sizeof usual_header) != 0)
         return UINT64_MAX;
 
-    uint64_t next = UINT64_MAX;
-    for (uint64_t low = 0; low < high;) {
-        uint64_t middle = (low + high) / 2;
-        cursor_seek(&rows, middle * row_size);
-        uint64_t start = index.address + (uint64_t)(int32_t)cursor_u32(&rows);
-        if (start > address) {
-            next = start;
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    return next;
+    size_t next = PARTITION_POINT(i, count, start_in_row(&index, rows, i) <= address);
+    return next < count ? start_in_row(&index, rows, next) : UINT64_MAX;
 }

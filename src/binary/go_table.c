@@ -1,5 +1,6 @@
 #include "binary/go_table.h"
 
+#include "base/search.h"
 #include "binary/binary_image.h"
 
 #define MAGIC_1_18 0xfffffff0
@@ -149,15 +150,8 @@ bool go_function_at(const struct go_table *table, size_t index, struct go_functi
 
 bool go_find_function(const struct go_table *table, uint64_t address, struct go_function *out)
 {
-    size_t low = 0, high = table->function_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (start_of(table, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && go_function_at(table, low - 1, out) && address < out->end;
+    size_t begun = PARTITION_POINT(i, table->function_count, start_of(table, i) <= address);
+    return begun && go_function_at(table, begun - 1, out) && address < out->end;
 }
 
 /* A program is a list of pairs: a change of the value in zigzag form, and for how long the value then holds.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "binary/binary_image.h"
+#include "binary/buildid_cache.h"
 #include "binary/kallsyms.h"
 #include "binary/kernel_modules.h"
 #include "binary/once.h"

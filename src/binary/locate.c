@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/binary_image.h"
+#include "binary/buildid_cache.h"
 #include "binary/debuginfod.h"
 #include "binary/fingerprint.h"
 #include "binary/running_kernel.h"

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/pages.h"
+#include "base/search.h"
 #include "binary/demangle.h"
 
 enum {
@@ -93,17 +94,9 @@ static bool is_better_alias(struct symbol_table *table, size_t index, size_t oth
 static size_t count_up_to(const struct symbol_table *table, uint64_t address)
 {
     struct item_range range = address_guide_range(&table->guide, address);
-    size_t low = range.low, high = range.high;
-    prefetch(table->reach + low);
-    prefetch((const void *)(table->names + low));
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->entries.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    prefetch(table->reach + range.low);
+    prefetch((const void *)(table->names + range.low));
+    return range.low + PARTITION_POINT(i, range.high - range.low, table->entries.items[range.low + i].start <= address);
 }
 
 static bool covers(const struct symbol_entry *entry, uint64_t address)
