@@ -270,7 +270,7 @@ struct error *disassemble_loose(const struct loose_code *loose, const struct dis
         .size = sizeof header,
         .is_64_bit = true,
         .type = ET_EXEC,
-        .machine = loose->arch == ARCH_X86_64 ? EM_X86_64 : EM_AARCH64,
+        .machine = arch_facts(loose->arch)->elf_machine,
         .arch = loose->arch,
     };
     return read_listing(&(struct parser){loose->find_symbol, loose->context, &model, loose->code, out}, options);

@@ -167,15 +167,6 @@ static struct error *not_elf(const char *path)
     return error;
 }
 
-static enum arch arch_of(const struct elf_file *file)
-{
-    if (!file->is_64_bit || file->is_swapped)
-        return ARCH_OTHER;
-    if (file->machine == EM_X86_64)
-        return ARCH_X86_64;
-    return file->machine == EM_AARCH64 ? ARCH_ARM64 : ARCH_OTHER;
-}
-
 static struct error *read_headers(struct elf_file *file)
 {
     struct cursor in = cursor_over(file->bytes, file->size);
@@ -204,7 +195,7 @@ static struct error *read_headers(struct elf_file *file)
     if (in.failed)
         return not_elf(file->path);
 
-    file->arch = arch_of(file);
+    file->arch = file->is_64_bit && !file->is_swapped ? arch_by_elf_machine(file->machine) : ARCH_OTHER;
     read_segments(file, &segments);
     read_sections(file, sections, names_index);
     read_build_id(file);

@@ -34,7 +34,7 @@ static int find_offset(struct dl_phdr_info *program, UNUSED size_t size, void *c
 static char *name_subject(bool of_kernel)
 {
     if (of_kernel)
-        return xstrdup(ARCH_HOST == ARCH_ARM64 ? "__arm64_sys_getppid" : "__x64_sys_getppid");
+        return xasprintf("%sgetppid", arch_facts(ARCH_HOST)->syscall_prefix);
     uint64_t place = (uintptr_t)idle_function;
     dl_iterate_phdr(find_offset, &place);
     return xasprintf("%#" PRIx64, place);

@@ -10,7 +10,6 @@ enum {
     RING_SIZE = 16 << 20,
     ALL_RINGS_LIMIT = 256 << 20,
     RING_MARGIN = 8 << 10, /* a ring with more room than this drops no record */
-    STACK_POINTER = ARCH_HOST == ARCH_ARM64 ? 31 : 7,
 };
 
 struct probe_stream {
@@ -36,10 +35,11 @@ static struct error *open_rings(struct probe_stream *stream, const struct probe_
 struct error *probe_stream_open(const struct probe_stream_options *options, struct probe_stream **out)
 {
     CLEANUP(probe_stream_closep) struct probe_stream *stream = xcalloc(1, sizeof *stream);
-    stream->options = (struct sampling_options){.period = 1,
-                                                .no_inherit = options->no_inherit,
-                                                .no_mapping_build_ids = true,
-                                                .interrupt_registers = UINT64_C(1) << STACK_POINTER};
+    stream->options =
+        (struct sampling_options){.period = 1,
+                                  .no_inherit = options->no_inherit,
+                                  .no_mapping_build_ids = true,
+                                  .interrupt_registers = UINT64_C(1) << arch_facts(ARCH_HOST)->stack_pointer};
     TRY(sampling_settle(&stream->sampling, &stream->options, options->target, options->events, NULL));
     TRY(open_rings(stream, options));
     TRY(counters_open(&stream->counters, &(struct counters_request){.events = options->events,

@@ -8,10 +8,8 @@
 #include "view/sample_words.h"
 
 #if defined(__x86_64__)
-#define GENERAL_REGISTERS UINT64_C(0xff0fff) /* the kernel samples no segment register but CS and SS */
 #define WEIGHT_FIELD PERF_SAMPLE_WEIGHT_STRUCT
 #else
-#define GENERAL_REGISTERS UINT64_C(0x1ffffffff)
 #define WEIGHT_FIELD PERF_SAMPLE_WEIGHT
 #endif
 
@@ -55,7 +53,7 @@ static uint64_t find_register(const struct register_names *names, const char *na
     for (unsigned bit = 0; bit < REGISTER_COUNT; bit++)
         if (strcasecmp(name, names->by_bit[bit]) == 0)
             mask |= UINT64_C(1) << bit;
-    return mask & GENERAL_REGISTERS;
+    return mask & arch_facts(ARCH_HOST)->general_registers;
 }
 
 static struct error *unknown_register(const struct register_names *names, const char *name)
@@ -63,7 +61,7 @@ static struct error *unknown_register(const struct register_names *names, const 
     CLEANUP(output_free) struct output known = {0};
     output_text(&known, "available registers:");
     for (unsigned bit = 0; bit < REGISTER_COUNT; bit++)
-        if (GENERAL_REGISTERS >> bit & 1)
+        if (arch_facts(ARCH_HOST)->general_registers >> bit & 1)
             output_printf(&known, " %s", names->by_bit[bit]);
     if (text_equals(name, "?"))
         return error_new("%s", output_string(&known));
@@ -75,7 +73,7 @@ static struct error *parse_registers(void *field, const struct option_use *use)
     if (ARCH_HOST == ARCH_OTHER)
         return error_new("sear does not know the registers of this architecture");
     uint64_t *mask = field;
-    *mask = use->value ? 0 : GENERAL_REGISTERS;
+    *mask = use->value ? 0 : arch_facts(ARCH_HOST)->general_registers;
     struct register_names names;
     register_names_of(&(struct recording){.arch = ARCH_HOST}, &names);
     AUTO_FREE char *copy = use->value ? xstrdup(use->value) : NULL;

@@ -109,10 +109,5 @@ void recording_name_event(struct recording *recording, struct event *event, cons
 void recording_set_arch(struct recording *recording, const char *name)
 {
     recording->arch_name = arena_strdup(&recording->arena, name);
-    if (text_equals(name, "x86_64"))
-        recording->arch = ARCH_X86_64;
-    else if (text_equals(name, "aarch64") || text_equals(name, "arm64"))
-        recording->arch = ARCH_ARM64;
-    else
-        recording->arch = ARCH_OTHER;
+    recording->arch = arch_by_name(name);
 }

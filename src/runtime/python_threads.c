@@ -29,10 +29,10 @@ size_t python_state_size(const struct python_layout *layout)
 /* A pthread_t points to the C library's description of the thread, which holds its tid. */
 static bool pthread_has_tid(const struct search *search, uint64_t pthread)
 {
-    const uint64_t in_musl = ARCH_HOST == ARCH_ARM64 ? 32 : 48, in_glibc = ARCH_HOST == ARCH_ARM64 ? 208 : 720;
+    const struct arch_facts *host = arch_facts(ARCH_HOST);
     pid_t tids[2] = {0};
-    const struct python_span spans[] = {{pthread + in_musl, &tids[0], sizeof(pid_t)},
-                                        {pthread + in_glibc, &tids[1], sizeof(pid_t)}};
+    const struct python_span spans[] = {{pthread + host->tid_in_musl, &tids[0], sizeof(pid_t)},
+                                        {pthread + host->tid_in_glibc, &tids[1], sizeof(pid_t)}};
     search->memory->read(search->memory->context, spans, ARRAY_SIZE(spans));
     return tids[0] == search->tid || tids[1] == search->tid;
 }

@@ -45,12 +45,15 @@ struct architecture {
     struct instruction (*decode)(struct cursor *code);
 };
 
-extern const struct architecture x86_64_architecture, arm64_architecture;
+#define ARCH_DECLARATION(constant, name, ...) extern const struct architecture name##_architecture;
+#define ARCH_UNWINDER(constant, name, ...) [constant] = &name##_architecture,
+EACH_ARCH(ARCH_DECLARATION)
 
 /* NULL for one that sear cannot unwind. */
 static inline const struct architecture *find_architecture(enum arch arch)
 {
-    return arch == ARCH_X86_64 ? &x86_64_architecture : arch == ARCH_ARM64 ? &arm64_architecture : NULL;
+    static const struct architecture *const all[] = {EACH_ARCH(ARCH_UNWINDER)};
+    return all[arch];
 }
 
 /* The bytes of the binary from an address on, with that address as the origin. Empty if there are none. */

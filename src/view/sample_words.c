@@ -45,10 +45,9 @@ static const struct {
 
 static const char *names_of(const struct recording *recording)
 {
-    if (!recording->arch_name)
-        return recording->arch == ARCH_X86_64 ? x86_names : recording->arch == ARCH_ARM64 ? arm64_names : "";
-    for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
-        if (text_starts_with(recording->arch_name, architectures[i].prefix))
+    const char *name = recording->arch_name ? recording->arch_name : arch_facts(recording->arch)->names[0];
+    for (size_t i = 0; name && i < ARRAY_SIZE(architectures); i++)
+        if (text_starts_with(name, architectures[i].prefix))
             return architectures[i].names;
     return "";
 }
