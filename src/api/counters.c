@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "api/boundary.h"
-#include "capture/counting_probes.h"
+#include "capture/counting/probes.h"
 
 /* With one thread to count, each event has one meter, and all arrays here are in the order of the events. */
 struct sear_counters {

@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "base/trial.h"
-#include "capture/ring.h"
-#include "capture/sampling.h"
+#include "capture/sampling/ring.h"
+#include "capture/sampling/sampling.h"
 
 #define PROBED_TRACEPOINT "sched/sched_switch"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "capture/refusal.h"
-#include "capture/waiting_event.h"
+#include "capture/waiting/event.h"
 
 static bool restrict_to_user(struct event_list *list, struct event *event)
 {

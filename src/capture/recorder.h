@@ -1,12 +1,12 @@
 /* Samples a command, running tasks or whole CPUs into a perf.data file. */
 #pragma once
 
-#include "capture/aux_plan.h"
 #include "capture/cpu_time.h"
-#include "capture/rotation.h"
-#include "capture/sampling.h"
+#include "capture/sampling/sampling.h"
+#include "capture/scribe/rotation.h"
 #include "capture/timetable.h"
-#include "capture/waiting_samples.h"
+#include "capture/trace/aux_plan.h"
+#include "capture/waiting/samples.h"
 
 /* An option that speaks of the events before it. */
 struct event_qualifier {

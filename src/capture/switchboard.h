@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/control.h"
-#include "capture/counters.h"
+#include "capture/sampling/counters.h"
 #include "capture/timetable.h"
 
 struct switchboard {

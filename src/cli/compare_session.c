@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "capture/timed_run.h"
+#include "capture/counting/timed_run.h"
 #include "cli/console.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Runs two commands in turns, and gathers what each run cost. */
 #pragma once
 
-#include "capture/counting.h"
+#include "capture/counting/counting.h"
 #include "view/compare/comparison.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "capture/branch_filter.h"
-#include "capture/sampling.h"
+#include "capture/sampling/branch_filter.h"
+#include "capture/sampling/sampling.h"
 #include "view/sample_words.h"
 
 #if defined(__x86_64__)

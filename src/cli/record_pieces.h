@@ -1,7 +1,7 @@
 /* The options that cut a recording into pieces: --switch-output and its like. */
 #pragma once
 
-#include "capture/rotation.h"
+#include "capture/scribe/rotation.h"
 #include "cli/options.h"
 
 /* For a struct rotation_options. */

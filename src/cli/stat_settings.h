@@ -1,7 +1,7 @@
 /* What the command line and the configuration ask of `stat`. */
 #pragma once
 
-#include "capture/counting_run.h"
+#include "capture/counting/run.h"
 #include "cli/options.h"
 #include "view/stat/stat.h"
 

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "base/output.h"
-#include "capture/latency.h"
+#include "capture/probes/latency.h"
 
 void latency_write(const struct latency_options *options, const struct latency_result *result, struct output *out);

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/batch.h"
+#include "capture/sampling/batch.h"
 #include "perfdata/encode.h"
 
 enum {

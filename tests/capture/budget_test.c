@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/budget.h"
+#include "capture/sampling/budget.h"
 
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)

@@ -1,4 +1,4 @@
-#include "capture/call_timer.h"
+#include "capture/probes/call_timer.h"
 
 #include "unit.h"
 

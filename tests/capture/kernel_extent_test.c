@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "binary/running_kernel.h"
-#include "capture/kernel_extent.h"
+#include "capture/scribe/kernel_extent.h"
 
 TEST(the_extent_is_the_one_that_the_whole_list_of_symbols_gives)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/overlap.h"
+#include "capture/scribe/overlap.h"
 
 enum {
     THREAD = 500,

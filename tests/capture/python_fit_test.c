@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/python_fit.h"
+#include "capture/python/fit.h"
 
 enum {
     STACK = 0x7000,

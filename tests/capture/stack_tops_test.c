@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/stack_tops.h"
+#include "capture/sampling/stack_tops.h"
 #include "unwind/unwind.h"
 
 enum {

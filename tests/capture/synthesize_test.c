@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "capture/synthesize.h"
+#include "capture/scribe/synthesize.h"
 #include "unit.h"
 
 struct findings {

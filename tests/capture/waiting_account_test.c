@@ -1,4 +1,4 @@
-#include "capture/waiting_account.h"
+#include "capture/waiting/account.h"
 
 #include "unit.h"
 

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "capture/waiting_watch.h"
+#include "capture/waiting/watch.h"
 #include "perfdata/encode.h"
 
 enum {
