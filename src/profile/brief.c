@@ -13,9 +13,9 @@ static inline uint64_t word_at(const struct record *record, size_t offset)
     return *(const packed_u64 *)(record->bytes + offset);
 }
 
-/* All but the leaf, whose role it returns. */
-static inline uint32_t begin_brief(struct resolver *resolver, const struct timed_record *timed,
-                                   struct brief *restrict brief)
+/* All but the leaf, whose key it returns. That has no role if the sample cannot be brief. */
+static inline struct known_frame begin_brief(struct resolver *resolver, const struct timed_record *timed,
+                                             struct brief *restrict brief)
 {
     const struct record record = record_at(timed->bytes);
     const struct event *event = record_event(resolver->index->recording, &record);
@@ -23,7 +23,7 @@ static inline uint32_t begin_brief(struct resolver *resolver, const struct timed
     if (UNLIKELY(record.type != PERF_RECORD_SAMPLE || !event || !event_may_be_brief(event) ||
                  record.size < event->layout.fixed_size ||
                  (cpumode != PERF_RECORD_MISC_USER && cpumode != PERF_RECORD_MISC_KERNEL)))
-        return 0;
+        return (struct known_frame){0};
     const struct sample_layout *layout = &event->layout;
     brief->event = event;
     brief->ip = word_at(&record, layout->ip);
@@ -38,19 +38,20 @@ static inline uint32_t begin_brief(struct resolver *resolver, const struct timed
     struct instant instant = {timed->time, block->position + (size_t)(record.bytes - block->bytes)};
     const struct cached_thread *thread = resolver_find_thread(resolver, instant, brief->pid, brief->tid);
     brief->comm = thread->state.comm;
-    uint32_t role = (cpumode == PERF_RECORD_MISC_USER ? &thread->user : &thread->kernel)->code_number;
-    prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, brief->ip, role)]);
-    return role;
+    struct known_frame key =
+        realm_key(cpumode == PERF_RECORD_MISC_USER ? &thread->user : &thread->kernel, brief->ip, false);
+    resolver_expect_frame(resolver, key);
+    return key;
 }
 
 void resolver_make_briefs(struct resolver *resolver, const struct timed_record *records, size_t count,
                           struct brief *briefs)
 {
-    uint32_t roles[BRIEF_BATCH_SIZE];
+    struct known_frame keys[BRIEF_BATCH_SIZE];
     for (size_t i = 0; i < count; i++)
-        roles[i] = begin_brief(resolver, &records[i], &briefs[i]);
+        keys[i] = begin_brief(resolver, &records[i], &briefs[i]);
     for (size_t i = 0; i < count; i++) {
-        const struct known_frame *known = roles[i] ? resolver_known_frame(resolver, briefs[i].ip, roles[i]) : NULL;
+        const struct known_frame *known = keys[i].role ? resolver_known_frame(resolver, keys[i]) : NULL;
         if (UNLIKELY(!known)) {
             briefs[i].event = NULL;
             continue;

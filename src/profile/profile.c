@@ -247,11 +247,14 @@ static struct error *walk_round(void *context)
     return NULL;
 }
 
-static void flush_repeats(void *context, UNUSED unsigned worker, size_t owner)
+static void end_visit(void *context, UNUSED unsigned worker, size_t owner)
 {
     const struct profile *profile = context;
-    if (profile->resolvers[owner])
-        repeats_flush(profile->resolvers[owner], profile->visitor);
+    struct resolver *resolver = profile->resolvers[owner];
+    if (resolver && profile->visitor->takes_repeats)
+        repeats_flush(resolver, profile->visitor);
+    if (resolver && profile_has_ended(profile))
+        resolver_retire(resolver);
 }
 
 struct error *profile_visit(struct profile *profile, const struct visitor *visitor)
@@ -260,8 +263,8 @@ struct error *profile_visit(struct profile *profile, const struct visitor *visit
         profile->index.digest_memory = xcalloc(profile->workers, sizeof *profile->index.digest_memory);
     profile->visitor = visitor;
     struct error *error = profile_read(profile, walk_round, profile);
-    if (visitor->takes_repeats)
-        parallel_for(profile->workers, profile->workers, flush_repeats, profile);
+    if (visitor->takes_repeats || profile_has_ended(profile))
+        parallel_for(profile->workers, profile->workers, end_visit, profile);
     profile->visitor = NULL;
     return error;
 }

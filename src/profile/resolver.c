@@ -15,6 +15,7 @@ enum {
 };
 
 #define CODE_OF_USER (PERF_RECORD_MISC_CPUMODE_MASK + 1)
+#define CODE_OF_MODULE (CODE_OF_USER + 1)
 
 static void set_known_frames(struct resolver *resolver, unsigned bits)
 {
@@ -52,8 +53,7 @@ void resolver_free(struct resolver *resolver)
     pages_free(resolver->known_frames, sizeof(struct known_frame) << resolver->known_bits);
     free(resolver->timed_frames);
     error_free(resolver->error);
-    if (resolver->unwinder)
-        unwinder_free(resolver->unwinder);
+    unwinder_free(resolver->unwinder);
     free(resolver);
 }
 
@@ -64,6 +64,13 @@ static void forget_spaces(struct resolver *resolver)
     set_known_frames(resolver, FEWEST_KNOWN_BITS);
     free(TAKE(resolver->timed_frames));
     resolver->epoch = timeline_epoch(resolver->index->timeline);
+}
+
+void resolver_retire(struct resolver *resolver)
+{
+    forget_spaces(resolver);
+    unwinder_free(TAKE(resolver->unwinder));
+    resolver->copy_layout = (struct copy_layout){0};
 }
 
 bool resolver_is_outdated(const struct resolver *resolver)
@@ -101,7 +108,7 @@ void resolver_fail(struct resolver *resolver, struct error *error, uint64_t posi
 
 static void remember_frame(struct resolver *resolver, struct known_frame known)
 {
-    size_t place = known_frame_home(resolver->known_bits, known.address, known.role);
+    size_t place = known_frame_home(resolver->known_bits, known);
     while (resolver->known_frames[place].role)
         place = (place + 1) & (((size_t)1 << resolver->known_bits) - 1);
     resolver->known_frames[place] = known;
@@ -133,7 +140,8 @@ static uint32_t timed_frame_id(struct resolver *resolver, const struct realm *re
                                           sample->fields.time,
                                           timeline_cycle_clock(resolver->index->timeline)};
     uint32_t role = realm->number + is_return;
-    struct timed_frame *slot = &resolver->timed_frames[known_frame_home(TIMED_BITS, address, role)];
+    struct timed_frame *slot =
+        &resolver->timed_frames[known_frame_home(TIMED_BITS, (struct known_frame){address, role})];
     if (slot->known.address == address && slot->known.role == role && slot->pid == question.pid &&
         question.time >= slot->since && question.time < slot->until)
         return slot->known.id;
@@ -173,24 +181,25 @@ uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *rea
 {
     const struct mapping *mapping = space_find(realm->space, address);
     bool is_code = realm->number == realm->code_number || (mapping && mapping->is_executable);
-    uint32_t role = (is_code ? realm->code_number : realm->number) + is_return;
+    struct known_frame key =
+        is_code ? realm_key(realm, address, is_return) : (struct known_frame){address, realm->number + is_return};
     resolver->sample.has_left_code |= mapping && !is_code;
-    const struct known_frame *known = is_code ? NULL : resolver_known_frame(resolver, address, role);
+    const struct known_frame *known = is_code ? NULL : resolver_known_frame(resolver, key);
     if (known)
         return known->id;
     if (mapping && has_changing_code(resolver, mapping->module))
         return timed_frame_id(resolver, realm, mapping->module, address, is_return);
     if (resolver->known_count * 3 >= (size_t)1 << resolver->known_bits)
         make_room_for_frames(resolver);
-    uint32_t id = find_frame(resolver, realm, mapping, address, is_return)->id;
-    remember_frame(resolver, (struct known_frame){address, role, id});
-    return id;
+    key.id = find_frame(resolver, realm, mapping, address, is_return)->id;
+    remember_frame(resolver, key);
+    return key.id;
 }
 
-/* The tag is a cpumode or CODE_OF_USER. A space is aligned to eight bytes, which leaves room for it. */
-static uint32_t realm_number(struct resolver *resolver, const struct space *space, uint8_t tag)
+/* The tag is a cpumode or a CODE_OF. A space or a module is aligned to eight bytes, which leaves room for it. */
+static uint32_t realm_number(struct resolver *resolver, const void *owner, uint8_t tag)
 {
-    uint64_t key = (uintptr_t)space << 1 | tag;
+    uint64_t key = (uintptr_t)owner << 1 | tag;
     if (!map_get(&resolver->realm_numbers, key).number)
         map_set_number(&resolver->realm_numbers, key, 2 * (resolver->realm_numbers.count + 1));
     return (uint32_t)map_get(&resolver->realm_numbers, key).number;
@@ -200,6 +209,15 @@ static struct realm realm_of(struct resolver *resolver, const struct space *spac
 {
     uint32_t number = realm_number(resolver, space, cpumode);
     return (struct realm){space, number, number, cpumode};
+}
+
+static struct main_code main_code_of(struct resolver *resolver, const struct space *space)
+{
+    const struct mapping *widest = space_widest_code(space);
+    if (!widest || widest->module->kind != MODULE_FILE || widest->end > MARK_BASE)
+        return (struct main_code){0};
+    return (struct main_code){widest->start, widest->end - widest->start, widest->file_offset,
+                              realm_number(resolver, widest->module, CODE_OF_MODULE)};
 }
 
 struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode)
@@ -253,6 +271,7 @@ void resolver_learn_thread(struct resolver *resolver, struct cached_thread *slot
         (struct cached_thread){pid, tid, timeline_thread(resolver->index->timeline, pid, tid, resolver->moment.number)};
     slot->user = realm_of(resolver, slot->state.space, PERF_RECORD_MISC_USER);
     slot->user.code_number = realm_number(resolver, slot->state.code, CODE_OF_USER);
+    slot->user.main = main_code_of(resolver, slot->state.code);
     slot->kernel = realm_of(resolver, slot->state.kernel_space, PERF_RECORD_MISC_KERNEL);
     if (!slot->state.comm || !slot->state.last_comm)
         name_by_tid(resolver, slot);

@@ -11,12 +11,20 @@ enum {
     CACHED_THREADS = 256
 };
 
+/* A range of addresses whose frames are known by their offsets in one module. Thousands of processes that run one
+ * program differ in where their libraries lie, but can share these. */
+struct main_code {
+    uint64_t start, size, file_offset;
+    uint32_t number; /* as those of a realm */
+};
+
 /* Where addresses are looked up: a space and a cpumode. */
 struct realm {
     const struct space *space;
     uint32_t number;      /* even, never 0, and another for each realm that the resolver has met */
     uint32_t code_number; /* the same, but shared by all realms with these executable mappings */
     uint8_t cpumode;
+    struct main_code main; /* may be empty */
 };
 
 struct cached_thread {
@@ -26,6 +34,7 @@ struct cached_thread {
     uint32_t kind; /* shared by the threads that have these names and spaces */
 };
 
+/* With an id of 0, it also serves to ask for one. */
 struct known_frame {
     uint64_t address;
     uint32_t role; /* a number of the realm, plus one for a return address; 0 in an empty slot */
@@ -119,6 +128,9 @@ bool resolver_show_python(struct resolver *resolver);
 /* Moves a leaf that the view leaves out to its nearest caller. It overwrites the stack. */
 void resolver_settle_python_leaf(struct resolver *resolver);
 
+/* Frees what served only to resolve further samples quickly. */
+void resolver_retire(struct resolver *resolver);
+
 void resolver_expect_copy(const struct resolver *resolver, const struct record *record);
 struct realm resolver_other_realm(struct resolver *resolver, uint8_t cpumode);
 uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *realm, uint64_t address, bool is_return);
@@ -146,19 +158,32 @@ static inline struct realm resolver_realm(struct resolver *resolver, uint8_t cpu
     return cpumode == PERF_RECORD_MISC_KERNEL ? resolver->thread->kernel : resolver_other_realm(resolver, cpumode);
 }
 
-static inline size_t known_frame_home(unsigned bits, uint64_t address, uint32_t role)
+/* What a frame in executable code is known by. */
+static inline struct known_frame realm_key(const struct realm *realm, uint64_t address, bool is_return)
 {
-    return (address + ((uint64_t)role << 37)) * 0x9e3779b97f4a7c15 >> (64 - bits);
+    const struct main_code *main = &realm->main;
+    bool is_main = address - main->start < main->size;
+    return (struct known_frame){address + ((main->file_offset - main->start) & -(uint64_t)is_main),
+                                (is_main ? main->number : realm->code_number) + is_return};
+}
+
+static inline size_t known_frame_home(unsigned bits, struct known_frame key)
+{
+    return (key.address + ((uint64_t)key.role << 37)) * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+static inline void resolver_expect_frame(const struct resolver *resolver, struct known_frame key)
+{
+    prefetch(&resolver->known_frames[known_frame_home(resolver->known_bits, key)]);
 }
 
 /* NULL if the resolver has not met it, or if it changes with time. */
-static inline const struct known_frame *resolver_known_frame(const struct resolver *resolver, uint64_t address,
-                                                             uint32_t role)
+static inline const struct known_frame *resolver_known_frame(const struct resolver *resolver, struct known_frame key)
 {
     size_t mask = ((size_t)1 << resolver->known_bits) - 1;
-    for (size_t place = known_frame_home(resolver->known_bits, address, role);; place = (place + 1) & mask) {
+    for (size_t place = known_frame_home(resolver->known_bits, key);; place = (place + 1) & mask) {
         const struct known_frame *known = &resolver->known_frames[place];
-        if (LIKELY(known->address == address && known->role == role))
+        if (LIKELY(known->address == key.address && known->role == key.role))
             return known;
         if (!known->role)
             return NULL;
@@ -168,7 +193,7 @@ static inline const struct known_frame *resolver_known_frame(const struct resolv
 static inline uint32_t resolver_frame_id(struct resolver *resolver, const struct realm *realm, uint64_t address,
                                          bool is_return)
 {
-    const struct known_frame *known = resolver_known_frame(resolver, address, realm->code_number + is_return);
+    const struct known_frame *known = resolver_known_frame(resolver, realm_key(realm, address, is_return));
     return LIKELY(known) ? known->id : resolver_learn_frame(resolver, realm, address, is_return);
 }
 
@@ -181,6 +206,5 @@ static inline void resolver_expect(const struct resolver *resolver, const struct
     if (resolver->copy_layout.copy && record->size >= resolver->copy_layout.stack_pointer)
         resolver_expect_copy(resolver, record);
     uint64_t address = record_field(record, resolver->sample.event->layout.ip, 0);
-    prefetch(
-        &resolver->known_frames[known_frame_home(resolver->known_bits, address, resolver->thread->user.code_number)]);
+    resolver_expect_frame(resolver, realm_key(&resolver->thread->user, address, false));
 }

@@ -13,6 +13,7 @@ struct space {
     const struct space *below, *above;
 
     /* Of this node and all under it. */
+    const struct mapping *widest_code;
     uint64_t code_digest : 63;
     uint64_t has_data : 1;
 };
@@ -36,6 +37,16 @@ bool space_has_data(const struct space *space)
     return space && space->has_data;
 }
 
+const struct mapping *space_widest_code(const struct space *space)
+{
+    return space ? space->widest_code : NULL;
+}
+
+static const struct mapping *wider(const struct mapping *a, const struct mapping *b)
+{
+    return !a || (b && b->end - b->start > a->end - a->start) ? b : a;
+}
+
 static uint64_t digest_of(const struct mapping *mapping)
 {
     uint64_t place = hash_pair(hash_u64(mapping->start), mapping->end);
@@ -48,7 +59,13 @@ static const struct space *new_node(struct arena *arena, const struct mapping *m
 {
     uint64_t own = mapping->is_executable ? digest_of(mapping) : 0;
     struct space *node = arena_new(arena, struct space);
-    *node = (struct space){mapping, below, above, own + space_code_digest(below) + space_code_digest(above),
+    const struct mapping *widest =
+        wider(wider(space_widest_code(below), mapping->is_executable ? mapping : NULL), space_widest_code(above));
+    *node = (struct space){mapping,
+                           below,
+                           above,
+                           widest,
+                           own + space_code_digest(below) + space_code_digest(above),
                            !mapping->is_executable || space_has_data(below) || space_has_data(above)};
     return node;
 }

@@ -32,6 +32,9 @@ uint64_t space_code_digest(const struct space *space);
 /* Whether it has any other mapping. */
 bool space_has_data(const struct space *space);
 
+/* The lowest of its widest executable mappings, or NULL. It takes no time. */
+const struct mapping *space_widest_code(const struct space *space);
+
 /* The space with nothing in [start, end). */
 const struct space *space_unmap(struct arena *arena, const struct space *space, uint64_t start, uint64_t end);
 

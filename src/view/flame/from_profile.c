@@ -60,6 +60,21 @@ static struct span label_frame(struct builder *builder, const struct frame *fram
     return span;
 }
 
+/* A frame tells where its scopes are, and they where its function is. */
+static void label_frames(struct builder *builder)
+{
+    const size_t step = 8, count = builder->table->frames.count;
+    const struct frame *const *frames = builder->table->frames.items;
+    vec_reserve(&builder->labels, count + 1);
+    for (size_t id = 0; id < count; id++) {
+        if (id + 2 * step < count) {
+            prefetch(frame_scopes(builder->profile, frames[id + 2 * step]));
+            prefetch(frame_scopes(builder->profile, frames[id + step])->items[0].function);
+        }
+        builder->span_by_frame[id] = label_frame(builder, frames[id]);
+    }
+}
+
 /* The node of the frame's innermost function. */
 static uint32_t descend(struct builder *builder, uint32_t node, uint32_t frame_id)
 {
@@ -115,9 +130,7 @@ static void add_rows(struct flame_tree *tree, struct profile *profile, const str
 {
     AUTO_FREE struct span *spans = xcalloc(table->frames.count, sizeof *spans);
     struct builder builder = {tree, profile, table, spans, {tree}};
-    vec_reserve(&builder.labels, table->frames.count + 1);
-    for (size_t id = 0; id < table->frames.count; id++)
-        spans[id] = label_frame(&builder, table->frames.items[id]);
+    label_frames(&builder);
     vec_foreach (row, &table->rows) {
         table_prefetch_ahead(table, row);
         if (flame_choice_has(choice, ((const struct key *)row->key)->sampled.event->index))

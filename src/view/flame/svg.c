@@ -36,7 +36,8 @@ enum {
     BYTES_PER_DRAWN_FRAME = 140,
     TREE_BYTES = 1200 * 1000,
     BYTES_PER_STORED_FRAME = 10,
-    BYTES_PER_CHANGE = 20
+    BYTES_PER_CHANGE = 20,
+    MOST_NUMBERS_IN_LINE = 5
 };
 
 struct picture {
@@ -226,17 +227,42 @@ static void draw_frames(struct output *out, const struct picture *picture, const
     output_text(out, "</g>\n");
 }
 
+/* By node, the weight of its children that are not kept. */
+static uint64_t *weigh_left_out(const struct flame_tree *tree, const bool *is_kept)
+{
+    uint64_t *left_out = xcalloc(tree->nodes.count, sizeof *left_out);
+    for (size_t i = 1; i < tree->nodes.count; i++)
+        if (!is_kept[i])
+            left_out[tree->nodes.items[i].parent] += tree->nodes.items[i].total;
+    return left_out;
+}
+
+static void write_line_of_numbers(struct output *out, const uint64_t *numbers, size_t count)
+{
+    char line[MOST_NUMBERS_IN_LINE * sizeof " 18446744073709551615"], *start = line + sizeof line;
+    while (count--) {
+        uint64_t number = numbers[count];
+        do
+            *--start = (char)('0' + number % 10);
+        while (number /= 10);
+        *--start = count ? ' ' : '\n';
+    }
+    output_bytes(out, start, (size_t)(line + sizeof line - start));
+}
+
 /* A line "DEPTH NAME KIND SELF" for each frame in depth-first order, and the weight of the children that were left out
  * if there is any. NAME is a line's number among the names, each of which follows the digit of its shade. */
 static void write_nodes(struct output *out, const struct picture *picture, const bool *is_kept, uint64_t divisor)
 {
     const struct flame_tree *tree = picture->tree;
     AUTO_FREE uint32_t *line_of_name = xcalloc(tree->names.values.count, sizeof *line_of_name);
+    AUTO_FREE uint64_t *left_out = weigh_left_out(tree, is_kept);
     CLEANUP(output_free) struct output names = {0};
     uint32_t name_count = 0, index = FLAME_ROOT;
     output_text(out, "<metadata id=\"nodes\">");
     do {
         const struct flame_node *node = &tree->nodes.items[index];
+        prefetch(&tree->nodes.items[node->next_sibling]);
         if (!line_of_name[node->name]) {
             struct interned name = flame_node_name(tree, node);
             line_of_name[node->name] = ++name_count;
@@ -244,15 +270,9 @@ static void write_nodes(struct output *out, const struct picture *picture, const
             output_unsigned(&names, shade_of(name), 0);
             xml_write_text(&names, name.bytes, name.size, SIZE_MAX);
         }
-        uint64_t left_out = 0;
-        for (uint32_t child = node->first_child; child; child = tree->nodes.items[child].next_sibling)
-            left_out += is_kept[child] ? 0 : tree->nodes.items[child].total;
-        uint64_t numbers[] = {node->depth, line_of_name[node->name], class_of(picture, index), node->self / divisor,
-                              left_out / divisor};
-        for (size_t i = 0; i < ARRAY_SIZE(numbers) - !left_out; i++) {
-            output_char(out, i ? ' ' : '\n');
-            output_unsigned(out, numbers[i], 0);
-        }
+        uint64_t numbers[MOST_NUMBERS_IN_LINE] = {node->depth, line_of_name[node->name], class_of(picture, index),
+                                                  node->self / divisor, left_out[index] / divisor};
+        write_line_of_numbers(out, numbers, MOST_NUMBERS_IN_LINE - !left_out[index]);
     } while ((index = next_kept(tree, is_kept, index)) != FLAME_ROOT);
     output_text(out, "</metadata>\n<metadata id=\"names\">");
     output_bytes(out, names.data, names.size);

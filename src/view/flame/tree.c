@@ -88,11 +88,13 @@ uint32_t flame_tree_child(struct flame_tree *tree, uint32_t parent, uint32_t nam
     }
     child = (uint32_t)tree->nodes.count;
     struct flame_node *above = &tree->nodes.items[parent];
-    if (above->first_child)
-        map_set_number(&tree->node_by_parent_and_name, child_key(parent, name), child);
-    else
-        above->first_child = child;
     struct flame_node node = {.name = name, .parent = parent, .depth = above->depth + 1, .kind = kind};
+    if (above->first_child) {
+        map_set_number(&tree->node_by_parent_and_name, child_key(parent, name), child);
+        node.has_siblings = tree->nodes.items[above->first_child].has_siblings = true;
+    } else {
+        above->first_child = child;
+    }
     vec_push(&tree->nodes, node);
     return child;
 }
@@ -125,15 +127,18 @@ static int last_name_first(const void *left, const void *right)
 static void order_siblings(struct flame_tree *tree)
 {
     struct flame_node *nodes = tree->nodes.items;
-    AUTO_VEC VEC(struct namesakes) groups = {0};
-    vec_foreach (name, &tree->names.values)
-        vec_push(&groups, (struct namesakes){*name, FLAME_ROOT});
-    for (uint32_t node = 1; node < tree->nodes.count && groups.items; node++) {
-        struct namesakes *group = &groups.items[nodes[node].name];
+    AUTO_FREE uint32_t *firsts = xcalloc(tree->names.values.count, sizeof *firsts);
+    for (uint32_t node = 1; node < tree->nodes.count; node++) {
+        if (!nodes[node].has_siblings)
+            continue;
         nodes[nodes[node].parent].first_child = FLAME_ROOT;
-        nodes[node].next_sibling = group->first;
-        group->first = node;
+        nodes[node].next_sibling = firsts[nodes[node].name];
+        firsts[nodes[node].name] = node;
     }
+    AUTO_VEC VEC(struct namesakes) groups = {0};
+    for (size_t name = 0; name < tree->names.values.count; name++)
+        if (firsts[name])
+            vec_push(&groups, (struct namesakes){tree->names.values.items[name], firsts[name]});
     vec_sort(&groups, last_name_first);
     vec_foreach (group, &groups) {
         for (uint32_t node = group->first, next; node; node = next) {
@@ -168,7 +173,7 @@ static bool would_clash(const struct flame_tree *tree, const uint32_t *shown)
         const struct flame_node *node = &tree->nodes.items[i];
         uint32_t name = shown[node->name];
         bool is_in_use = shown[name] || name == tree->nodes.items[FLAME_ROOT].name;
-        if (name != node->name && is_in_use && find_child(tree, node->parent, name))
+        if (node->has_siblings && name != node->name && is_in_use && find_child(tree, node->parent, name))
             return true;
     }
     return false;

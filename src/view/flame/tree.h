@@ -37,7 +37,8 @@ struct flame_node {
     uint32_t parent;                    /* a smaller number than the node's own */
     uint32_t first_child, next_sibling; /* in the order of their names once finished */
     uint32_t depth;
-    enum flame_kind kind;
+    enum flame_kind kind : 8;
+    bool has_siblings;
 };
 
 /* What the weights measure. */

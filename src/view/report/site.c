@@ -4,9 +4,10 @@
 
 /* The sites of one frame in a call chain. */
 struct expansion {
-    uint32_t count;            /* 0 if it is not made yet */
-    uint32_t first;            /* in site_table.expansions; the site itself if it is alone */
-    const struct space *space; /* in which the address of an unknown function holds; NULL if any will do */
+    uint32_t count : 31;    /* 0 if it is not made yet */
+    uint32_t is_placed : 1; /* it holds only in processes that have the frame at that address */
+    uint32_t first;         /* in site_table.expansions; the site itself if it is alone */
+    uint64_t address;
 };
 
 struct label {
@@ -112,8 +113,9 @@ static void expand_scope(struct site_table *table, const struct frame *frame, co
         site.scope_index = expansion->count;
     }
     if (!scope->function) {
-        expansion->space = is_placed_by_offset(frame) ? space : NULL;
+        expansion->is_placed = is_placed_by_offset(frame);
         site.address = is_placed_by_offset(frame) ? address_in_process(table, frame, space) : frame->offset;
+        expansion->address = site.address;
     } else if (frame_is_python(frame)) {
         site.line = scope->line;
         site.address = table->grain == GRAIN_ADDRESS ? scope->line : 0;
@@ -156,7 +158,9 @@ void sites_of_stack(struct site_table *table, const struct frame *const *frames_
         if (UNLIKELY(stack[i] >= known->count))
             vec_resize(known, profile_frame_count(table->profile));
         struct expansion *expansion = &known->items[stack[i]];
-        if (UNLIKELY(!expansion->count || (expansion->space && expansion->space != space)))
+        if (UNLIKELY(!expansion->count ||
+                     (expansion->is_placed &&
+                      expansion->address != address_in_process(table, frames_by_id[stack[i]], space))))
             *expansion = expand_frame(table, frames_by_id[stack[i]], i >= inlined_from, space);
         const uint32_t *sites = expansion->count == 1 ? &expansion->first : table->expansions.items + expansion->first;
         vec_reserve(&out->ids, out->ids.count + expansion->count);
