@@ -11,6 +11,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/programs"
 GUEST_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 
+# The two frames at the root of a thread. Only libc's debug symbols name them.
+THREAD_START = r"(\w*clone3?;start_thread|\[(libc|unknown)[^;]*;\[(libc|unknown)[^;]*)"
+
 
 class Tool:
     """A program under test. Calling it asserts the exit status and returns its standard output."""

@@ -10,7 +10,7 @@ import pt_scenes
 from intel_pt import LIBRARY, START, Run, Trace, TracedRecording, of_main_thread, packet, per_cpu
 from perfdata import KERNEL
 from pt_scenes import EVENTFUL, LOST_FROM, LOST_TO, WHOLE, main_path
-from support import build
+from support import THREAD_START, build
 
 EVENT_TRACE_BIT = 1 << 31
 
@@ -93,7 +93,7 @@ def test_flame_and_export_draw_whole_chains_and_not_the_traces_own_events(sear, 
     stacks = sear("export", "--to", "folded", "--itrace=i1ig64").splitlines()
     assert sum(int(line.split()[-1]) for line in stacks) == sum(map(len, run.paths.values()))
     assert any(line.startswith("subject;[truncated];main;work;fibonacci;fibonacci ") for line in stacks)
-    assert any(line.startswith("worker;clone3;start_thread;") for line in stacks)
+    assert any(re.match(f"worker;{THREAD_START};", line) for line in stacks)
     assert "--itrace=i100ig" in sear.fails("flame", "--itrace=i1000msp")
 
 

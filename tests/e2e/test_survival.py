@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Tool, need
+from support import THREAD_START, Tool, need
 from test_record import EVERY_FAULT, leaves, pytestmark, samples_written, start, subject, wait_until  # noqa: F401
 from test_switch_output import Session, folded, pieces
 
@@ -44,7 +44,7 @@ def stepper(subject, pages):  # noqa: F811
 def whole_touches(sear, file="perf.data"):
     """The faults of touch_pages whose stacks reach the start of their thread."""
     return sum(count for stack, count in folded(sear, file).items()
-               if re.search(r";(_start|\w*clone3?);.*;touch_pages$", stack))
+               if re.search(f";(_start|{THREAD_START});(.*;)?touch_pages$", stack))
 
 
 def state_of(pid):

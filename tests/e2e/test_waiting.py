@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, Tool, build, need
+from support import PROGRAMS, THREAD_START, Tool, build, need
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 ACTIVITIES = ["compute", "doze", "contend"]
@@ -146,7 +146,7 @@ def test_threads_that_wait_all_through_an_attachment_have_their_stacks(user):
     profile = user.profile()
     assert len(profile.threads()) == 201
     assert all(580 * MS < total < elapsed for total in profile.threads().values())
-    assert profile.time(r"start_thread;idle;.*\[blocked\]$") > 0.98 * profile.time(r"\[blocked\]$")
+    assert profile.time(rf"{THREAD_START};idle;.*\[blocked\]$") > 0.98 * profile.time(r"\[blocked\]$")
 
 
 @pytest.mark.parametrize("seconds", [-100, 100])
