@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "cli/annotate_options.h"
 #include "cli/annotate_text.h"
@@ -121,7 +120,7 @@ static struct error *print_text(const struct settings *settings, struct profile 
     const struct annotation_style *style = &settings->annotate.style;
     struct annotation_options options = settings->annotate.options;
     options.without_source = style->hides_source && !style->shows_locations;
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     pager_start(&out);
     return annotate_text_print(&(struct annotate_text_request){
         .profile = profile,
@@ -178,16 +177,14 @@ static void settings_free(struct settings *settings)
     filter_free(&settings->filter);
 }
 
-static struct error *run_annotate(int argc, char **argv, UNUSED int *status)
+static struct error *run_annotate(struct invocation *call)
 {
     CLEANUP(settings_free) struct settings settings = {0};
-    TRY(options_parse(&annotate_command, &settings, &argc, argv));
+    TRY(options_parse(&annotate_command, &settings, call));
     int operands = settings.symbol ? 0 : 1;
-    if (argc > operands)
-        return error_hint(error_new("unexpected argument '%s'", argv[operands]),
-                          "Name one function, and a recording with -i FILE.");
-    if (argc)
-        settings.symbol = argv[0];
+    TRY(options_limit_operands(call, operands, "Name one function, and a recording with -i FILE."));
+    if (call->argc)
+        settings.symbol = call->argv[0];
     if (settings.annotate.options.prefix_strip && !settings.annotate.options.prefix)
         return error_new("--prefix-strip needs --prefix");
     return annotate(&settings);

@@ -109,13 +109,13 @@ static struct error *pack(const char *cache, const struct output *members, const
     }
 }
 
-static struct error *run_archive(int argc, char **argv, UNUSED int *status)
+static struct error *run_archive(struct invocation *call)
 {
     struct input_settings input = {0};
-    TRY(options_parse(&archive_command, &input, &argc, argv));
-    if (argc > 1 || (argc && text_equals(argv[0], "-")))
+    TRY(options_parse(&archive_command, &input, call));
+    if (call->argc > 1 || (call->argc && text_equals(call->argv[0], "-")))
         return error_new("sear archive takes the name of one recording");
-    input.profile.input.path = argc ? argv[0] : "perf.data";
+    input.profile.input.path = call->argc ? call->argv[0] : "perf.data";
     AUTO_FREE char *cache = NULL;
     TRY(buildid_cache_require_root(&cache));
 
@@ -132,7 +132,7 @@ static struct error *run_archive(int argc, char **argv, UNUSED int *status)
     AUTO_FREE char *path = xasprintf("%s.tar.bz2", input.profile.input.path);
     TRY(pack(cache, &members, path));
     console_end_progress();
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     output_printf(&out, "Wrote %s. Where the recording is to be read, run:\n\n  mkdir -p ~/.debug && tar xf ", path);
     output_shell_word(&out, text_base_name(path));
     output_text(&out, " -C ~/.debug\n");

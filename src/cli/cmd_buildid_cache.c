@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "base/disarmed.h"
 #include "base/intern.h"
@@ -184,7 +183,7 @@ static struct error *write_missing(struct input_settings *input, const struct bu
 
 static struct error *print_lists(struct cache_settings *settings, const char *directory)
 {
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     CLEANUP(buildid_entries_free) struct buildid_entries entries = {0};
     buildid_entries_read(&entries, directory);
     if (settings->list || settings->missing.profile.input.path)
@@ -202,13 +201,12 @@ static void settings_free(struct cache_settings *settings)
     free(settings->debuginfod.urls);
 }
 
-static struct error *run_buildid_cache(int argc, char **argv, int *status)
+static struct error *run_buildid_cache(struct invocation *call)
 {
     CLEANUP(settings_free) struct cache_settings settings = {0};
-    TRY(debuginfod_configure(&settings.debuginfod, "buildid-cache.debuginfod"));
-    TRY(options_parse(&buildid_cache_command, &settings, &argc, argv));
-    if (argc)
-        return error_hint(error_new("unexpected argument '%s'", argv[0]), "Separate several files by commas.");
+    debuginfod_configure(&settings.debuginfod, call->config, "buildid-cache.debuginfod");
+    TRY(options_parse(&buildid_cache_command, &settings, call));
+    TRY(options_limit_operands(call, 0, "Separate several files by commas."));
     if (!settings.add && !settings.remove && !settings.purge && !settings.purge_all && !settings.update &&
         !settings.list && !settings.missing.profile.input.path)
         return error_hint(error_new("sear buildid-cache needs something to do"),
@@ -218,12 +216,12 @@ static struct error *run_buildid_cache(int argc, char **argv, int *status)
     struct debuginfod servers = {0};
     debuginfod_enable(&servers, settings.debuginfod.urls, console_notifier(false));
     struct job job = {&settings, directory, {.debuginfod = &servers, .notifier = console_notifier(false)}};
-    for_each_file(&job, settings.add, add_file, status);
-    for_each_file(&job, settings.remove, remove_file, status);
-    for_each_file(&job, settings.purge, purge_file, status);
+    for_each_file(&job, settings.add, add_file, &call->status);
+    for_each_file(&job, settings.remove, remove_file, &call->status);
+    for_each_file(&job, settings.purge, purge_file, &call->status);
     if (settings.purge_all)
         TRY(purge_all(&job));
-    for_each_file(&job, settings.update, update_file, status);
+    for_each_file(&job, settings.update, update_file, &call->status);
     return print_lists(&settings, directory);
 }
 

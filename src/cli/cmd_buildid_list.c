@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "base/disarmed.h"
 #include "base/text.h"
@@ -73,13 +72,12 @@ static struct error *list_input(struct buildid_list_settings *settings, struct o
     return NULL;
 }
 
-static struct error *run_buildid_list(int argc, char **argv, UNUSED int *status)
+static struct error *run_buildid_list(struct invocation *call)
 {
     struct buildid_list_settings settings = {0};
-    TRY(options_parse(&buildid_list_command, &settings, &argc, argv));
-    if (argc)
-        return error_hint(error_new("unexpected argument '%s'", argv[0]), "Name a recording or an ELF file with -i.");
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    TRY(options_parse(&buildid_list_command, &settings, call));
+    TRY(options_limit_operands(call, 0, "Name a recording or an ELF file with -i."));
+    CLEANUP(output_free) struct output out = console_output();
     if (settings.kernel)
         TRY(list_kernel(&out));
     else if (settings.kernel_maps)

@@ -1,6 +1,5 @@
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/commands.h"
@@ -127,21 +126,21 @@ static struct error *apply_limits(const struct compare_settings *settings, const
 
 static struct error *print(const struct comparison *comparison, bool as_json)
 {
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     (as_json ? comparison_write_json : comparison_write_text)(comparison, &out);
     return output_flush(&out);
 }
 
-static struct error *run_compare(int argc, char **argv, int *status)
+static struct error *run_compare(struct invocation *call)
 {
-    *status = STATUS_ERROR;
+    call->status = STATUS_ERROR;
     CLEANUP(compare_settings_free) struct compare_settings settings = {.plan.warmups = 1};
-    TRY(options_parse(&compare_command, &settings, &argc, argv));
-    if (argc != SIDE_COUNT)
+    TRY(options_parse(&compare_command, &settings, call));
+    if (call->argc != SIDE_COUNT)
         return error_hint(
-            error_new("compare takes two commands, and there %s %d", argc == 1 ? "is" : "are", argc),
+            error_new("compare takes two commands, and there %s %d", call->argc == 1 ? "is" : "are", call->argc),
             "Put each in quotes: sear compare './old input' './new input'. 'sear diff' compares recordings.");
-    CLEANUP(comparison_free) struct comparison comparison = {{argv[0], argv[1]}};
+    CLEANUP(comparison_free) struct comparison comparison = {{call->argv[0], call->argv[1]}};
     TRY(compare_add_metrics(&settings.plan, &comparison));
     TRY(check_settings(&settings, &comparison));
     TRY(compare_run(&settings.plan, &comparison));
@@ -149,7 +148,7 @@ static struct error *run_compare(int argc, char **argv, int *status)
     TRY(print(&comparison, settings.json));
     bool is_above = false;
     TRY(apply_limits(&settings, &comparison, &is_above));
-    *status = is_above ? STATUS_ABOVE_LIMIT : EXIT_SUCCESS;
+    call->status = is_above ? STATUS_ABOVE_LIMIT : EXIT_SUCCESS;
     return NULL;
 }
 

@@ -126,7 +126,7 @@ static struct error *print(const struct settings *settings, char *const *operand
     TRY(load(settings, &config));
     vec_foreach (warning, &config.warnings)
         notify_warning(console_notifier(false), "%s", *warning);
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     if (!*operands)
         print_all(&out, &config);
     for (; *operands; operands++) {
@@ -137,18 +137,18 @@ static struct error *print(const struct settings *settings, char *const *operand
     return output_flush(&out);
 }
 
-static struct error *run_config(int argc, char **argv, UNUSED int *status)
+static struct error *run_config(struct invocation *call)
 {
     struct settings settings = {0};
-    TRY(options_parse(&config_command, &settings, &argc, argv));
+    TRY(options_parse(&config_command, &settings, call));
     if (settings.user && settings.system)
         return error_new("--user and --system cannot be used together");
-    if (settings.list && argc > 0)
-        return error_hint(error_new("--list takes no variable"), "For one variable: sear config %s", argv[0]);
-    for (int i = 0; i < argc; i++)
-        TRY(check_operand(argv[i]));
-    TRY(assign(&settings, argv));
-    return print(&settings, argv);
+    if (settings.list && call->argc > 0)
+        return error_hint(error_new("--list takes no variable"), "For one variable: sear config %s", call->argv[0]);
+    for (int i = 0; i < call->argc; i++)
+        TRY(check_operand(call->argv[i]));
+    TRY(assign(&settings, call->argv));
+    return print(&settings, call->argv);
 }
 
 const struct command config_command = {

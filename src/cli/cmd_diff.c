@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <unistd.h>
 
 #include "cli/color_option.h"
 #include "cli/commands.h"
@@ -123,8 +122,7 @@ static struct error *configure(struct diff_settings *settings, const struct conf
     settings->report.graph.shape = GRAPH_NONE;
     settings->report.skip_empty = false;
 
-    struct option_use use = {0};
-    TRY(config_get_string(config, "diff.compute", &use.value));
+    struct option_use use = {.value = config_string(config, "diff.compute", NULL)};
     if (use.value)
         TRY(config_blame(config, "diff.compute", parse_method(&settings->options, &use)));
     return config_get_number(config, "diff.order", &settings->options.order);
@@ -185,7 +183,7 @@ static struct error *compare(struct diff_settings *settings, size_t count)
         TRY(read_source(settings, &sources, i));
     console_end_progress();
 
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     pager_start(&out);
     settings->style.columns.is_colored = color_is_wanted(settings->report.color, &out);
     const struct report *reports = sources.reports.items;
@@ -205,21 +203,19 @@ static void diff_settings_free(struct diff_settings *settings)
     report_settings_free(&settings->report);
 }
 
-static struct error *run_diff(int argc, char **argv, UNUSED int *status)
+static struct error *run_diff(struct invocation *call)
 {
-    CLEANUP(config_free) struct config config = {0};
     CLEANUP(diff_settings_free)
     struct diff_settings settings = {REPORT_SETTINGS_DEFAULT, {.method = DIFF_DELTA_ABS, .order = 1}};
-    TRY(config_load(&config));
-    TRY(configure(&settings, &config));
-    TRY(options_parse(&diff_command, &settings, &argc, argv));
+    TRY(configure(&settings, call->config));
+    TRY(options_parse(&diff_command, &settings, call));
 
-    const char *const defaults[] = {"perf.data.old", argc ? argv[0] : "perf.data"};
-    size_t count = max_u64((size_t)argc, ARRAY_SIZE(defaults));
+    const char *const defaults[] = {"perf.data.old", call->argc ? call->argv[0] : "perf.data"};
+    size_t count = max_u64((size_t)call->argc, ARRAY_SIZE(defaults));
     if (settings.options.order >= count)
         return error_new("cannot rank by recording %zu: they are numbered from 0 to %zu",
                          (size_t)settings.options.order, count - 1);
-    settings.style.paths = argc > 1 ? (const char *const *)argv : defaults;
+    settings.style.paths = call->argc > 1 ? (const char *const *)call->argv : defaults;
     settings.style.columns = settings.report.print.columns;
     settings.style.is_quiet = settings.report.print.is_quiet;
     settings.style.is_verbose = settings.report.verbosity > 0;

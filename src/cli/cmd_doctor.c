@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -25,18 +24,17 @@ static void judge_machine(struct output *out, int *status)
         *status = EXIT_FAILURE;
 }
 
-static struct error *run_doctor(int argc, char **argv, int *status)
+static struct error *run_doctor(struct invocation *call)
 {
     struct input_settings input = {0};
-    bool has_arguments = argc > 1;
-    TRY(options_parse(&doctor_command, &input, &argc, argv));
-    if (argc)
-        return error_hint(error_new("unexpected argument '%s'", argv[0]), "Name a recording with -i.");
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    bool has_arguments = call->argc > 1;
+    TRY(options_parse(&doctor_command, &input, call));
+    TRY(options_limit_operands(call, 0, "Name a recording with -i."));
+    CLEANUP(output_free) struct output out = console_output();
     if (has_arguments)
         TRY(judge_recording(&input, &out));
     else
-        judge_machine(&out, status);
+        judge_machine(&out, &call->status);
     return output_flush(&out);
 }
 

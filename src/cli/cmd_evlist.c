@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -35,12 +34,11 @@ static struct error *read_to_end(struct reader *reader)
     }
 }
 
-static struct error *run_evlist(int argc, char **argv, UNUSED int *status)
+static struct error *run_evlist(struct invocation *call)
 {
     struct evlist_settings settings = {0};
-    TRY(options_parse(&evlist_command, &settings, &argc, argv));
-    if (argc)
-        return error_hint(error_new("unexpected argument '%s'", argv[0]), "Name a recording with -i.");
+    TRY(options_parse(&evlist_command, &settings, call));
+    TRY(options_limit_operands(call, 0, "Name a recording with -i."));
     if (settings.list.groups && (settings.list.attributes || settings.list.frequency))
         return error_new("--group cannot be used with --verbose or --freq");
 
@@ -49,7 +47,7 @@ static struct error *run_evlist(int argc, char **argv, UNUSED int *status)
     TRY(reader_open(&input, &reader));
     if (reader_recording(reader)->is_pipe_format)
         TRY(read_to_end(reader));
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     pager_start(&out);
     evlist_write(reader_recording(reader), &settings.list, &out);
     return output_flush(&out);

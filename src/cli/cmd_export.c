@@ -73,12 +73,12 @@ static struct error *export_to_file(struct export_settings *settings, const stru
     return NULL;
 }
 
-static struct error *run_export(int argc, char **argv, UNUSED int *status)
+static struct error *run_export(struct invocation *call)
 {
     CLEANUP(export_settings_free) struct export_settings settings = {0};
-    TRY(options_parse(&export_command, &settings, &argc, argv));
-    for (int i = 0; i < argc; i++)
-        TRY(input_add_path(&settings.input, argv[i]));
+    TRY(options_parse(&export_command, &settings, call));
+    for (int i = 0; i < call->argc; i++)
+        TRY(input_add_path(&settings.input, call->argv[i]));
     const struct export_format *format = NULL;
     TRY(find_format(settings.format, &format));
     const char *path = settings.output ? settings.output : format->default_path;

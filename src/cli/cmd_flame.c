@@ -280,13 +280,15 @@ static struct error *check_settings(const struct flame_settings *settings, int w
     return settings->folded && settings->title ? error_new("folded stacks have no place for --title") : NULL;
 }
 
-static struct error *run_flame(int argc, char **argv, int *status)
+static struct error *run_flame(struct invocation *call)
 {
     CLEANUP(flame_settings_free)
-    struct flame_settings settings = {.record.recorder.sampling.history.call_graph = CALL_GRAPH_BEST, .command = argv};
-    int words_from_separator = count_words_from_separator(argc, argv);
-    TRY(options_parse(&flame_command, &settings, &argc, argv));
-    TRY(check_settings(&settings, argc, words_from_separator > argc));
+    struct flame_settings settings = {.record.config = call->config,
+                                      .record.recorder.sampling.history.call_graph = CALL_GRAPH_BEST,
+                                      .command = call->argv};
+    int words_from_separator = count_words_from_separator(call->argc, call->argv);
+    TRY(options_parse(&flame_command, &settings, call));
+    TRY(check_settings(&settings, call->argc, words_from_separator > call->argc));
 
     const char *path = settings.output ? settings.output : settings.folded ? "-" : "flame.svg";
     if (!settings.folded && page_suits_path(path))
@@ -295,7 +297,7 @@ static struct error *run_flame(int argc, char **argv, int *status)
     CLEANUP(outcome_free) struct outcome outcome = {.is_recorded = records(&settings)};
     struct error *error = is_printed ? draw(&settings, STDOUT_FILENO, "standard output", &outcome)
                                      : draw_to_file(&settings, path, &outcome);
-    *status = outcome.capture.status;
+    call->status = outcome.capture.status;
     if (!error && !settings.record.quiet)
         say_outcome(&settings, &outcome, is_printed ? NULL : path);
     return error;

@@ -9,19 +9,19 @@ static const struct option_spec help_options[] = {
     {0},
 };
 
-static struct error *run_help(int argc, char **argv, UNUSED int *status)
+static struct error *run_help(struct invocation *call)
 {
     const char *manual_folder = NULL;
-    TRY(options_parse(&help_command, (void *)&manual_folder, &argc, argv));
+    TRY(options_parse(&help_command, (void *)&manual_folder, call));
     if (manual_folder)
-        return argc ? error_new("--write-manual takes no command") : manual_write(manual_folder);
-    if (argc > 1)
-        return error_new("sear help takes one command, and '%s' is a second", argv[1]);
-    if (!argc)
+        return call->argc ? error_new("--write-manual takes no command") : manual_write(manual_folder);
+    if (call->argc > 1)
+        return error_new("sear help takes one command, and '%s' is a second", call->argv[1]);
+    if (!call->argc)
         return help_show(NULL);
     const struct command *command = &program;
-    if (!text_equals(argv[0], "sear"))
-        TRY(command_find(argv[0], &command));
+    if (!text_equals(call->argv[0], "sear"))
+        TRY(command_find(call->argv[0], &command));
     return help_show(command);
 }
 

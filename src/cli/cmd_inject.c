@@ -128,13 +128,12 @@ static void settings_free(struct inject_settings *settings)
     known_ids_free(&settings->inject.identities.known);
 }
 
-static struct error *run_inject(int argc, char **argv, UNUSED int *status)
+static struct error *run_inject(struct invocation *call)
 {
     CLEANUP(settings_free) struct inject_settings settings = {.inject = {.profile.input.path = "-", .output = "-"}};
     struct inject_options *options = &settings.inject;
-    TRY(options_parse(&inject_command, &settings, &argc, argv));
-    if (argc)
-        return error_hint(error_new("unexpected argument '%s'", argv[0]), "Name the recordings with -i and -o.");
+    TRY(options_parse(&inject_command, &settings, call));
+    TRY(options_limit_operands(call, 0, "Name the recordings with -i and -o."));
     options->profile.input.notifier = options->profile.search.notifier = console_notifier(false);
     options->details = settings.verbosity ? console_notifier(false) : NULL;
     TRY(choose_identities(&settings, &options->identities));

@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -16,20 +15,20 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static struct error *run_latency(int argc, char **argv, int *status)
+static struct error *run_latency(struct invocation *call)
 {
     struct latency_options options = {.notifier = console_notifier(false)};
-    TRY(options_parse(&latency_command, &options, &argc, argv));
+    TRY(options_parse(&latency_command, &options, call));
     const struct target_options *target = &options.target;
-    if (!argc || (argc == 1 && !target->pids && !target->tids && !target->all_cpus))
-        return error_hint(error_new("%s", argc ? "there is nothing to watch" : "no function was named"),
+    if (!call->argc || (call->argc == 1 && !target->pids && !target->tids && !target->all_cpus))
+        return error_hint(error_new("%s", call->argc ? "there is nothing to watch" : "no function was named"),
                           "Write `sear latency -x ./program FUNCTION -- COMMAND`, or give -p PID or -a.");
-    options.function = argv[0];
-    options.command = argv + 1;
+    options.function = call->argv[0];
+    options.command = call->argv + 1;
     AUTO_FREE struct latency_result *result = xcalloc(1, sizeof *result);
     TRY(latency_run(&options, result));
-    *status = result->status;
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    call->status = result->status;
+    CLEANUP(output_free) struct output out = console_output();
     latency_write(&options, result, &out);
     return output_flush(&out);
 }

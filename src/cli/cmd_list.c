@@ -109,7 +109,7 @@ static struct error *show(struct list_settings *settings, const struct list_entr
     struct winsize window;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
         settings->style.width = window.ws_col;
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     if (!settings->as_names)
         pager_start(&out);
     return write_list(settings, list, &out);
@@ -120,19 +120,16 @@ static bool wants_descriptions(const struct list_settings *settings)
     return !settings->as_names && (settings->style.shows_summaries || settings->style.shows_descriptions);
 }
 
-static struct error *run_list(int argc, char **argv, UNUSED int *status)
+static struct error *run_list(struct invocation *call)
 {
     struct list_settings settings = {.style = {.shows_summaries = true, .width = USUAL_WIDTH}};
-    TRY(options_parse(&list_command, &settings, &argc, argv));
+    TRY(options_parse(&list_command, &settings, call));
     if (settings.as_json && settings.as_names)
         return error_new("--json cannot be used with --raw-dump");
     settings.query.wants_deprecated |= settings.as_json;
     settings.query.wants_encodings = settings.as_json || settings.style.shows_encodings;
 
-    CLEANUP(config_free) struct config config = {0};
-    const char *folder = NULL;
-    TRY(config_load(&config));
-    TRY(config_get_string(&config, "events.folder", &folder));
+    const char *folder = config_string(call->config, "events.folder", NULL);
     CLEANUP(pmu_set_free) struct pmu_set pmus = {0};
     TRY(choose_pmus(&settings, &pmus));
     CLEANUP(vendor_catalog_freep) struct vendor_catalog *catalog = vendor_catalog_new(folder);
@@ -141,7 +138,7 @@ static struct error *run_list(int argc, char **argv, UNUSED int *status)
                                          console_notifier(false)};
 
     CLEANUP(list_entries_free) struct list_entries list = {0};
-    TRY(gather(&sources, settings.query, argv, &list));
+    TRY(gather(&sources, settings.query, call->argv, &list));
     return settings.output ? save(&settings, &list) : show(&settings, &list);
 }
 

@@ -263,14 +263,14 @@ static struct error *settle(struct probe_settings *settings)
     return probe_filter_check(listing->filter);
 }
 
-static struct error *run_probe(int argc, char **argv, UNUSED int *status)
+static struct error *run_probe(struct invocation *call)
 {
     CLEANUP(settings_free)
     struct probe_settings settings = {.options.most_probes = DEFAULT_MOST_PROBES, .listing.demangles = true};
-    TRY(options_parse(&probe_command, &settings, &argc, argv));
-    TRY(take_operands(&settings, argv));
+    TRY(options_parse(&probe_command, &settings, call));
+    TRY(take_operands(&settings, call->argv));
     TRY(settle(&settings));
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     TRY(act(&settings, &out));
     if (out.size)
         pager_start(&out);

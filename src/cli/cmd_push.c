@@ -110,25 +110,25 @@ static void say_tally(const struct tally *tally, size_t files, const char *url)
     console_say("%s", output_string(&line));
 }
 
-static struct error *run_push(int argc, char **argv, int *status)
+static struct error *run_push(struct invocation *call)
 {
     CLEANUP(push_settings_free) struct push_settings settings = {0};
-    TRY(options_parse(&push_command, &settings, &argc, argv));
-    TRY(check_operands(&settings, argc, argv));
-    settings.destination.server.url = argv[0];
+    TRY(options_parse(&push_command, &settings, call));
+    TRY(check_operands(&settings, call->argc, call->argv));
+    settings.destination.server.url = call->argv[0];
     CLEANUP(server_close) struct server server = {0};
     TRY(store_connect(&settings.destination, USUAL_RETRY_S, settings.quiet, &server));
     if (settings.store->keeps_receipts)
         receipts_expire();
 
     struct tally tally = {0};
-    for (int i = 1; i < argc && !server.is_given_up; i++) {
-        struct error *error = push_file(&settings, &server, argv[i], &tally);
-        *status = console_conclude(error_wrap(error, "'%s'", argv[i]), *status);
+    for (int i = 1; i < call->argc && !server.is_given_up; i++) {
+        struct error *error = push_file(&settings, &server, call->argv[i], &tally);
+        call->status = console_conclude(error_wrap(error, "'%s'", call->argv[i]), call->status);
     }
     console_end_progress();
     if (!settings.quiet)
-        say_tally(&tally, (size_t)argc - 1, server.url);
+        say_tally(&tally, (size_t)call->argc - 1, server.url);
     return NULL;
 }
 

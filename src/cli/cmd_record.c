@@ -118,7 +118,7 @@ static const struct option_spec lacking_options[] = {
     {0},
 };
 
-static struct error *run(int argc, char **argv, int *status);
+static struct error *run(struct invocation *call);
 
 const struct command record_command = {
     .name = "record",
@@ -139,7 +139,7 @@ const struct command record_command = {
 };
 
 /* Comes before the options, which override it. */
-static struct error *configure(struct settings *settings)
+static struct error *configure(struct settings *settings, const struct config *config)
 {
     enum {
         CACHE,
@@ -148,13 +148,13 @@ static struct error *configure(struct settings *settings)
         MMAP
     };
     static const char *const choices[] = {"cache", "no-cache", "skip", "mmap", NULL};
-    CLEANUP(config_free) struct config config = {0};
-    TRY(config_load(&config));
     int build_ids = CACHE;
-    TRY(config_get_choice(&config, "record.build-id", choices, &build_ids));
+    TRY(config_get_choice(config, "record.build-id", choices, &build_ids));
     settings->record.no_build_id_cache = build_ids == NO_CACHE || build_ids == MMAP;
     settings->record.recorder.no_build_ids = build_ids == SKIP;
-    return debuginfod_configure(&settings->debuginfod, "record.debuginfod");
+    settings->record.config = config;
+    debuginfod_configure(&settings->debuginfod, config, "record.debuginfod");
+    return NULL;
 }
 
 static struct error *complete_settings(struct settings *settings)
@@ -177,22 +177,22 @@ static void settings_free(struct settings *settings)
     free(settings->debuginfod.urls);
 }
 
-static struct error *run(int argc, char **argv, int *status)
+static struct error *run(struct invocation *call)
 {
     CLEANUP(settings_free) struct settings settings = {.with_time = true};
-    int words_from_separator = count_words_from_separator(argc, argv);
-    TRY(configure(&settings));
-    TRY(options_parse(&record_command, &settings, &argc, argv));
+    int words_from_separator = count_words_from_separator(call->argc, call->argv);
+    TRY(configure(&settings, call->config));
+    TRY(options_parse(&record_command, &settings, call));
     TRY(complete_settings(&settings));
-    if (argc > 0)
-        TRY(refuse_event_as_command(argv[0]));
-    bool command_was_set_apart = words_from_separator > argc;
+    if (call->argc > 0)
+        TRY(refuse_event_as_command(call->argv[0]));
+    bool command_was_set_apart = words_from_separator > call->argc;
     if (!settings.output && !command_was_set_apart)
-        warn_of_late_output_option("record", argc, argv, console_notifier(settings.record.quiet));
+        warn_of_late_output_option("record", call->argc, call->argv, console_notifier(settings.record.quiet));
 
     const char *path = settings.output ? settings.output : "perf.data";
     struct recorder_summary summary;
-    TRY(record_run(&settings.record, path, argv, &summary));
+    TRY(record_run(&settings.record, path, call->argv, &summary));
     AUTO_FREE char *name =
         xasprintf("%s%s", path, settings.record.recorder.rotation.stamps_names ? ".<timestamp>" : "");
     if (summary.reached_size_limit)
@@ -200,6 +200,6 @@ static struct error *run(int argc, char **argv, int *status)
                        settings.record.recorder.rotation.largest_file / 1024);
     if (!settings.record.quiet)
         record_say_summary(&summary, name);
-    *status = summary.status;
+    call->status = summary.status;
     return NULL;
 }

@@ -81,31 +81,27 @@ static bool wants_screen(const struct report_settings *settings)
     return settings->tui || (settings->opens_screen && !settings->print.columns.separator && terminal_is_available());
 }
 
-static struct error *run_report(int argc, char **argv, UNUSED int *status)
+static struct error *run_report(struct invocation *call)
 {
-    CLEANUP(config_free) struct config config = {0};
     CLEANUP(report_settings_free) struct report_settings settings = REPORT_SETTINGS_DEFAULT;
-    TRY(config_load(&config));
-    TRY(report_settings_configure(&settings, &config));
-    int word_count = argc;
-    AUTO_FREE char **words = xmemdup(argv, ((size_t)argc + 1) * sizeof *argv);
-    TRY(options_parse(&report_command, &settings, &argc, argv));
+    TRY(report_settings_configure(&settings, call->config));
+    int word_count = call->argc;
+    AUTO_FREE char **words = xmemdup(call->argv, ((size_t)call->argc + 1) * sizeof *call->argv);
+    TRY(options_parse(&report_command, &settings, call));
     if (settings.web)
-        TRY(report_page_check(word_count, words));
-    if (argc > 1)
-        return error_hint(error_new("unexpected argument '%s'", argv[1]),
-                          "Name a recording with -i FILE, or functions with -S NAMES.");
-    if (argc && text_ends_with(argv[0], ".data") && access(argv[0], F_OK) == 0)
-        return error_hint(error_new("'%s' is a file, but would be taken for part of a function's name", argv[0]),
+        TRY(report_page_check(&(struct invocation){word_count, words}));
+    TRY(options_limit_operands(call, 1, "Name a recording with -i FILE, or functions with -S NAMES."));
+    if (call->argc && text_ends_with(call->argv[0], ".data") && access(call->argv[0], F_OK) == 0)
+        return error_hint(error_new("'%s' is a file, but would be taken for part of a function's name", call->argv[0]),
                           "Name a recording with -i FILE.");
-    if (argc)
-        settings.filter.symbol_part = argv[0];
+    if (call->argc)
+        settings.filter.symbol_part = call->argv[0];
     if (settings.web)
         return report_page_run(&settings);
     if (wants_screen(&settings))
         return report_screen_run(&settings);
 
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     settings.print.columns.is_colored = color_is_wanted(settings.color, &out);
     bool lists_records = (settings.stats || settings.dump) && !settings.header_only;
     TRY(lists_records ? print_records(&settings, &out) : print_profile(&settings, &out));

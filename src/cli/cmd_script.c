@@ -58,11 +58,6 @@ static struct error *parse_instruction_trace(void *settings, const struct option
 }
 
 #define AT(member) offsetof(struct script_settings, member)
-#define LACKING(letter, name)                                                                                          \
-    {                                                                                                                  \
-        letter, name, OPTION_LACKING                                                                                   \
-    }
-
 static const struct option_spec script_options[] = {
     {'F', "fields", OPTION_CUSTOM, AT(script.fields), "[TYPE:]LIST",
      "the fields to print, or changes to them as in +pid,-period", .parse = parse_fields},
@@ -99,32 +94,32 @@ static const struct option_spec script_options[] = {
     {0, "header", OPTION_FLAG, AT(header), NULL, "print the recording's header first"},
     {0, "header-only", OPTION_FLAG, AT(header_only), NULL, "print only the header"},
     {'I', "show-info", OPTION_FLAG, AT(full_header), NULL, "add topologies and caches to the header"},
-    LACKING('a', "all-cpus"),
-    LACKING('g', "gen-script"),
-    LACKING('L', "Latency"),
-    LACKING('l', "list"),
-    LACKING('s', "script"),
-    LACKING('v', "verbose"),
-    LACKING('d', "debug-mode"),
-    LACKING(0, "addr-range"),
-    LACKING(0, "addr2line"),
-    LACKING(0, "demangle-kernel"),
-    LACKING(0, "dlarg"),
-    LACKING(0, "dlfilter"),
-    LACKING(0, "graph-function"),
-    LACKING(0, "guest-code"),
-    LACKING(0, "guestkallsyms"),
-    LACKING(0, "guestmodules"),
-    LACKING(0, "guestmount"),
-    LACKING(0, "guestvmlinux"),
-    LACKING(0, "list-dlfilters"),
-    LACKING(0, "max-blocks"),
-    LACKING(0, "per-event-dump"),
-    LACKING(0, "show-on-off-events"),
-    LACKING(0, "stitch-lbr"),
-    LACKING(0, "switch-off"),
-    LACKING(0, "switch-on"),
-    LACKING(0, "xed"),
+    {'a', "all-cpus", OPTION_LACKING},
+    {'g', "gen-script", OPTION_LACKING},
+    {'L', "Latency", OPTION_LACKING},
+    {'l', "list", OPTION_LACKING},
+    {'s', "script", OPTION_LACKING},
+    {'v', "verbose", OPTION_LACKING},
+    {'d', "debug-mode", OPTION_LACKING},
+    {0, "addr-range", OPTION_LACKING},
+    {0, "addr2line", OPTION_LACKING},
+    {0, "demangle-kernel", OPTION_LACKING},
+    {0, "dlarg", OPTION_LACKING},
+    {0, "dlfilter", OPTION_LACKING},
+    {0, "graph-function", OPTION_LACKING},
+    {0, "guest-code", OPTION_LACKING},
+    {0, "guestkallsyms", OPTION_LACKING},
+    {0, "guestmodules", OPTION_LACKING},
+    {0, "guestmount", OPTION_LACKING},
+    {0, "guestvmlinux", OPTION_LACKING},
+    {0, "list-dlfilters", OPTION_LACKING},
+    {0, "max-blocks", OPTION_LACKING},
+    {0, "per-event-dump", OPTION_LACKING},
+    {0, "show-on-off-events", OPTION_LACKING},
+    {0, "stitch-lbr", OPTION_LACKING},
+    {0, "switch-off", OPTION_LACKING},
+    {0, "switch-on", OPTION_LACKING},
+    {0, "xed", OPTION_LACKING},
     {0},
 };
 
@@ -207,13 +202,11 @@ static void fit_to_trace(struct script_settings *settings, const struct profile 
         script->max_depth = MAX_STACK_DEPTH;
 }
 
-static struct error *run_script(int argc, char **argv, UNUSED int *status)
+static struct error *run_script(struct invocation *call)
 {
     CLEANUP(script_settings_free) struct script_settings settings = {.max_stack = MAX_STACK_UNSET};
-    TRY(options_parse(&script_command, &settings, &argc, argv));
-    if (argc)
-        return error_hint(error_new("unexpected argument '%s'", argv[0]),
-                          "Name a recording with -i. sear does not run perf's Perl and Python scripts.");
+    TRY(options_parse(&script_command, &settings, call));
+    TRY(options_limit_operands(call, 0, "Name a recording with -i. sear does not run perf's Perl and Python scripts."));
     TRY(settle_options(&settings));
 
     if (settings.dump && text_equals(input_path(&settings.input), "-"))
@@ -223,7 +216,7 @@ static struct error *run_script(int argc, char **argv, UNUSED int *status)
     TRY(input_open(&settings.input, false, &profile));
     fit_to_trace(&settings, profile);
     pipe_widen(STDOUT_FILENO);
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     pager_start(&out);
     if (settings.header || settings.header_only)
         header_print(profile_recording(profile), settings.full_header, &out);

@@ -153,11 +153,10 @@ static const struct option_spec lacking_options[] = {
 };
 
 /* Comes before the options, which override it. */
-static struct error *configure(struct stat_settings *settings, struct config *config)
+static struct error *configure(struct stat_settings *settings, const struct config *config)
 {
     struct stat_style *style = &settings->style;
-    TRY(config_load(config));
-    TRY(config_get_string(config, "events.folder", &settings->parsing.vendor_folder));
+    settings->parsing.vendor_folder = config_string(config, "events.folder", NULL);
     bool big_numbers = true;
     TRY(config_get_bool(config, "stat.big-num", &big_numbers));
     style->no_big_numbers = !big_numbers;
@@ -217,19 +216,18 @@ static void settings_free(struct stat_settings *settings)
     vec_free(&settings->event_words);
 }
 
-static struct error *run_stat(int argc, char **argv, int *status)
+static struct error *run_stat(struct invocation *call)
 {
     CLEANUP(settings_free) struct stat_settings settings = {.run_count = 1};
-    CLEANUP(config_free) struct config config = {0};
-    TRY(configure(&settings, &config));
-    TRY(options_parse(&stat_command, &settings, &argc, argv));
+    TRY(configure(&settings, call->config));
+    TRY(options_parse(&stat_command, &settings, call));
     TRY(check_combinations(&settings));
     complete_settings(&settings);
-    if (argc > 0)
-        TRY(refuse_subcommand(argv[0]));
+    if (call->argc > 0)
+        TRY(refuse_subcommand(call->argv[0]));
     if (settings.verbosity >= 2)
         open_log_start();
-    return stat_session_run(&settings, argc > 0 ? argv : NULL, status);
+    return stat_session_run(&settings, call->argc > 0 ? call->argv : NULL, &call->status);
 }
 
 const struct command stat_command = {

@@ -14,14 +14,13 @@ static struct error *show(struct top_session *session)
     return is_interactive ? top_screen_run(session) : top_table_run(session);
 }
 
-static struct error *run_top(int argc, char **argv, int *status)
+static struct error *run_top(struct invocation *call)
 {
     CLEANUP(top_settings_free) struct top_settings settings = {0};
-    TRY(top_settings_init(&settings));
-    TRY(options_parse(&top_command, &settings, &argc, argv));
-    if (argc)
-        return error_hint(error_new("unexpected argument '%s'", argv[0]),
-                          "top starts no command. Start it yourself, and watch it with `sear top -p PID`.");
+    TRY(top_settings_init(&settings, call->config));
+    TRY(options_parse(&top_command, &settings, call));
+    TRY(options_limit_operands(call, 0,
+                               "top starts no command. Start it yourself, and watch it with `sear top -p PID`."));
 
     struct target_options *target = &settings.record.recorder.target;
     target->all_cpus |= !record_has_target(&settings.record) && !target->user;
@@ -29,7 +28,7 @@ static struct error *run_top(int argc, char **argv, int *status)
     struct top_session session = {&settings};
     struct error *error = show(&session);
     if (!top_session_close(&session))
-        *status = EXIT_FAILURE;
+        call->status = EXIT_FAILURE;
     else if (session.has_ended && !error)
         console_say("all that was being watched has ended");
     return error;

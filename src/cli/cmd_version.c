@@ -1,13 +1,13 @@
 #include <elfutils/version.h>
 #include <errno.h>
 #include <lzma.h>
-#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/console.h"
 
 #define REFERENCE_PERF_VERSION "6.12"
 
@@ -38,13 +38,13 @@ static void print_build_options(struct output *out)
         output_printf(out, "%22s: [ on  ]  # %s\n", features[i][0], features[i][1]);
 }
 
-static struct error *run_version(int argc, char **argv, UNUSED int *status)
+static struct error *run_version(struct invocation *call)
 {
     struct version_settings settings = {0};
-    TRY(options_parse(&version_command, &settings, &argc, argv));
-    if (argc)
-        return error_new("sear version takes no argument, but got '%s'", argv[0]);
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    TRY(options_parse(&version_command, &settings, call));
+    if (call->argc)
+        return error_new("sear version takes no argument, but got '%s'", call->argv[0]);
+    CLEANUP(output_free) struct output out = console_output();
     /* Tools that drive perf choose its flags by this number. */
     if (text_equals(program_invocation_short_name, "perf"))
         output_text(&out, "perf version " REFERENCE_PERF_VERSION " (sear " SEAR_VERSION ")\n");

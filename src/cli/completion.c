@@ -1,11 +1,10 @@
 #include "cli/completion.h"
 
-#include <unistd.h>
-
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion_values.h"
+#include "cli/console.h"
 #include "cli/help.h"
 #include "cli/program.h"
 
@@ -184,7 +183,7 @@ struct error *completion_print(const char *text)
         return error_new("a word with a line break cannot be completed");
     CLEANUP(completion_free) struct completion completion = {word, word, "words", .command = &program};
     TRY(complete(&completion, &line));
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     output_printf(&out, "%s\n%.1s\n%.*s\n%s\n%s", completion.kind, &line.open_quote, (int)(completion.stem - word),
                   word, completion.stem, output_string(&completion.candidates));
     return output_flush(&out);

@@ -26,8 +26,7 @@ void completion_offer(struct completion *completion, const char *candidate, cons
     if (!*candidate || !text_starts_with(candidate, completion->stem) || !is_printable(candidate) ||
         (completion->is_in_list && strchr(candidate, ',')))
         return;
-    size_t known = completion->offered.values.count;
-    if (intern(&completion->offered, candidate, strlen(candidate)) == known)
+    if (intern_is_new(&completion->offered, candidate, strlen(candidate)))
         output_printf(&completion->candidates, "%s\t%s\n", candidate, meaning && is_printable(meaning) ? meaning : "");
 }
 
@@ -41,9 +40,8 @@ static struct error *offer_commands(struct completion *completion)
 static struct error *offer_events(struct completion *completion)
 {
     CLEANUP(config_free) struct config config = {0};
-    const char *folder = NULL;
     TRY(config_load(&config));
-    TRY(config_get_string(&config, "events.folder", &folder));
+    const char *folder = config_string(&config, "events.folder", NULL);
     CLEANUP(pmu_set_free) struct pmu_set pmus = {0};
     CLEANUP(vendor_catalog_freep) struct vendor_catalog *catalog = vendor_catalog_new(folder);
     CLEANUP(list_entries_free) struct list_entries list = {0};

@@ -183,12 +183,10 @@ static struct error *refuse(const struct config *config, const struct config_var
     return config_blame(config, variable->name, error_new("'%s' is not %s", variable->value, wanted));
 }
 
-struct error *config_get_string(const struct config *config, const char *name, const char **value)
+const char *config_string(const struct config *config, const char *name, const char *fallback)
 {
     const struct config_variable *variable = config_find(config, name);
-    if (variable)
-        *value = variable->value;
-    return NULL;
+    return variable ? variable->value : fallback;
 }
 
 struct error *config_get_bool(const struct config *config, const char *name, bool *value)

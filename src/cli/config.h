@@ -22,7 +22,8 @@ struct config {
     struct arena arena;
 };
 
-/* Reads the files in force, and prints nothing: main has given the warnings. Free the config even after a failure. */
+/* Reads the files in force, and prints nothing. A command gets them with its invocation. Free the config even after a
+ * failure. */
 MUST_USE struct error *config_load(struct config *config);
 
 /* Adds the variables of one file. One that does not exist has none. */
@@ -43,8 +44,10 @@ void config_free(struct config *config);
 /* NULL if it is not set. */
 const struct config_variable *config_find(const struct config *config, const char *name);
 
+/* Its value, or the fallback. */
+const char *config_string(const struct config *config, const char *name, const char *fallback);
+
 /* These leave *value alone if the variable is not set. Their errors name the file, the line and the value. */
-MUST_USE struct error *config_get_string(const struct config *config, const char *name, const char **value);
 MUST_USE struct error *config_get_bool(const struct config *config, const char *name, bool *value);
 MUST_USE struct error *config_get_number(const struct config *config, const char *name, uint64_t *value); /* 8k too */
 

@@ -31,6 +31,11 @@ static struct {
     struct intern_table said_once;
 } console = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+struct output console_output(void)
+{
+    return output_to(STDOUT_FILENO, "standard output");
+}
+
 static void erase_progress(void)
 {
     if (console.is_drawn)

@@ -1,7 +1,10 @@
-/* What sear itself says on standard error. */
+/* What sear itself says on standard error, and where its results go. */
 #pragma once
 
-#include "base/error.h"
+#include "base/output.h"
+
+/* Standard output. */
+struct output console_output(void);
 
 /* "sear: MESSAGE" on a line of its own, with control characters disarmed. */
 void console_say(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -18,11 +18,8 @@ const struct option_spec debuginfod_options[] = {
     {0},
 };
 
-struct error *debuginfod_configure(struct debuginfod_settings *settings, const char *variable)
+void debuginfod_configure(struct debuginfod_settings *settings, const struct config *config, const char *variable)
 {
-    CLEANUP(config_free) struct config config = {0};
-    TRY(config_load(&config));
-    struct option_use use = {0};
-    TRY(config_get_string(&config, variable, &use.value));
-    return use.value ? parse_urls(settings, &use) : NULL;
+    const char *urls = config_string(config, variable, NULL);
+    settings->urls = urls ? xstrdup(urls) : NULL;
 }

@@ -11,4 +11,4 @@ struct debuginfod_settings {
 extern const struct option_spec debuginfod_options[];
 
 /* Takes the servers from a variable such as "record.debuginfod". Call it before parsing the options. */
-MUST_USE struct error *debuginfod_configure(struct debuginfod_settings *settings, const char *variable);
+void debuginfod_configure(struct debuginfod_settings *settings, const struct config *config, const char *variable);

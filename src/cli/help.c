@@ -1,7 +1,5 @@
 #include "cli/help.h"
 
-#include <unistd.h>
-
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/pager.h"
@@ -123,7 +121,7 @@ static void print_overview(struct output *out)
 
 struct error *help_show(const struct command *command)
 {
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     pager_start(&out);
     if (command)
         print_command(command, &out);

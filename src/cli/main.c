@@ -33,8 +33,8 @@ int main(int argc, char **argv)
     occupy_closed_streams();
     survive_file_size_limit();
     guard_against_truncation();
-    int status = EXIT_SUCCESS;
-    struct error *error = pager_finish(program.run(argc, argv, &status));
+    struct invocation call = {argc, argv};
+    struct error *error = pager_finish(program.run(&call));
     guard_check_recordings();
-    return console_conclude(error, status);
+    return console_conclude(error, call.status);
 }

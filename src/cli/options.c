@@ -212,8 +212,9 @@ static struct error *parse_letters(struct parser *parser, const char *word)
     return NULL;
 }
 
-struct error *options_parse(const struct command *command, void *settings, int *argc, char **argv)
+struct error *options_parse(const struct command *command, void *settings, struct invocation *call)
 {
+    char **argv = call->argv;
     struct parser parser = {command, settings, argv + 1};
     int operands = 0;
     bool options_ended = false;
@@ -229,6 +230,11 @@ struct error *options_parse(const struct command *command, void *settings, int *
         }
     }
     argv[operands] = NULL;
-    *argc = operands;
+    call->argc = operands;
     return NULL;
+}
+
+struct error *options_limit_operands(const struct invocation *call, int most, const char *hint)
+{
+    return call->argc > most ? error_hint(error_new("unexpected argument '%s'", call->argv[most]), "%s", hint) : NULL;
 }

@@ -55,6 +55,16 @@ struct option_group {
     size_t offset;
 };
 
+struct config;
+
+/* One run of a command. */
+struct invocation {
+    int argc;
+    char **argv; /* ended by NULL; until it is parsed, the first is the command's name */
+    const struct config *config;
+    int status; /* to exit with; it starts as 0, and an error makes that 1 */
+};
+
 struct command {
     const char *name;                  /* "" for the options before a command */
     const char *summary;               /* one line, for the list of commands */
@@ -64,8 +74,7 @@ struct command {
     struct option_spec operand;        /* for completion: only its value and choices count */
     bool stops_at_first_operand;       /* what follows is another program's command line */
 
-    /* argv[0] is the command's name. Sets *status only where success is not 0. */
-    struct error *(*run)(int argc, char **argv, int *status);
+    struct error *(*run)(struct invocation *call);
 };
 
 /* `spec` points at each option of the command in turn, and `group` at the group that holds it. */
@@ -84,6 +93,9 @@ static inline const char *command_gap(const struct command *command)
 const struct option_spec *option_of_letter(const struct command *command, char letter);
 const struct option_spec *option_of_name(const struct command *command, const char *name);
 
-/* Fills the settings. Moves the operands to the front of argv, ends them with NULL and sets *argc to their number.
+/* Fills the settings. Moves the operands to the front of argv, ends them with NULL and sets argc to their number.
  * On -h and --help it prints the help and exits. */
-MUST_USE struct error *options_parse(const struct command *command, void *settings, int *argc, char **argv);
+MUST_USE struct error *options_parse(const struct command *command, void *settings, struct invocation *call);
+
+/* After parsing: an error with that hint if there are more operands than the command takes. */
+MUST_USE struct error *options_limit_operands(const struct invocation *call, int most, const char *hint);

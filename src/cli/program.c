@@ -1,7 +1,5 @@
 #include "cli/program.h"
 
-#include <unistd.h>
-
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
@@ -58,39 +56,39 @@ static const struct option_spec program_options[] = {
 };
 
 /* As in perf, the environment carries the choice, so that programs which sear starts know it too. */
-static struct error *choose_buildid_dir(const struct config *config, const char *directory)
+static void choose_buildid_dir(const struct config *config, const char *directory)
 {
     const char *inherited = getenv(BUILDID_DIR_VARIABLE);
     if (!directory && !(inherited && *inherited))
-        TRY(config_get_string(config, "buildid.dir", &directory));
+        directory = config_string(config, "buildid.dir", NULL);
     if (!directory || !*directory)
-        return NULL;
+        return;
     const char *home = getenv("HOME");
     bool is_under_home = home && text_starts_with(directory, "~/");
     AUTO_FREE char *path = is_under_home ? xasprintf("%s%s", home, directory + 1) : xstrdup(directory);
     if (setenv(BUILDID_DIR_VARIABLE, path, true) != 0)
         out_of_memory();
-    return NULL;
 }
 
-static struct error *configure(const struct program_settings *settings, const struct command *command)
+static struct error *configure(const struct program_settings *settings, const struct command *command,
+                               struct config *config)
 {
-    CLEANUP(config_free) struct config config = {0};
-    TRY(config_load(&config));
-    vec_foreach (warning, &config.warnings)
+    TRY(config_load(config));
+    vec_foreach (warning, &config->warnings)
         notify_warning(console_notifier(false), "%s", *warning);
     AUTO_FREE char *pager_variable = xasprintf("pager.%s", command->name);
     bool pages = true;
     /* perf takes any other value, such as a pager's name, for a yes. */
-    error_free(config_get_bool(&config, pager_variable, &pages));
+    error_free(config_get_bool(config, pager_variable, &pages));
     if (!pages && !settings->paginates)
         pager_refuse();
-    return choose_buildid_dir(&config, settings->buildid_dir);
+    choose_buildid_dir(config, settings->buildid_dir);
+    return NULL;
 }
 
 static struct error *list_commands(void)
 {
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     for (const struct command *const *command = all_commands; *command; command++)
         output_printf(&out, "%s%c", (*command)->name, command[1] ? ' ' : '\n');
     return output_flush(&out);
@@ -105,22 +103,26 @@ static void respell_command(char **word)
         *word = "version";
 }
 
-static struct error *run_command(const struct program_settings *settings, int argc, char **argv, int *status)
+static struct error *run_command(const struct program_settings *settings, struct invocation *call)
 {
     const struct command *command = NULL;
-    TRY(command_find(argv[0], &command));
+    TRY(command_find(call->argv[0], &command));
+    CLEANUP(config_free) struct config config = {0};
     if (command != &config_command && command != &help_command && command != &version_command)
-        TRY(configure(settings, command));
-    return command->run(argc, argv, status);
+        TRY(configure(settings, command, &config));
+    struct invocation inner = {call->argc, call->argv, &config};
+    struct error *error = command->run(&inner);
+    call->status = inner.status;
+    return error;
 }
 
-static struct error *run_program(int argc, char **argv, int *status)
+static struct error *run_program(struct invocation *call)
 {
     struct program_settings settings = {0};
-    if (argc > 1)
-        respell_command(&argv[1]);
-    if (argc)
-        TRY(options_parse(&program, &settings, &argc, argv));
+    if (call->argc > 1)
+        respell_command(&call->argv[1]);
+    if (call->argc)
+        TRY(options_parse(&program, &settings, call));
     if (settings.buildid_dir && !*settings.buildid_dir)
         return error_new("--buildid-dir needs a directory");
     if (settings.has_no_pager)
@@ -131,12 +133,12 @@ static struct error *run_program(int argc, char **argv, int *status)
         return list_commands();
     if (settings.version_level) {
         bool is_long = settings.version_level > 1;
-        return version_command.run(1 + is_long, (char *[]){"version", is_long ? "--build-options" : NULL, NULL},
-                                   status);
+        return version_command.run(
+            &(struct invocation){1 + is_long, (char *[]){"version", is_long ? "--build-options" : NULL, NULL}});
     }
-    if (argc)
-        return run_command(&settings, argc, argv, status);
-    *status = EXIT_FAILURE;
+    if (call->argc)
+        return run_command(&settings, call);
+    call->status = EXIT_FAILURE;
     return help_show(NULL);
 }
 

@@ -133,8 +133,7 @@ bool record_has_target(const struct record_settings *settings)
 static struct error *configure_stacks(const struct config *config, struct history *history)
 {
     const char *name = config_find(config, "record.call-graph") ? "record.call-graph" : "call-graph.record-mode";
-    const char *method = NULL;
-    TRY(config_get_string(config, name, &method));
+    const char *method = config_string(config, name, NULL);
     if (method && history->call_graph == CALL_GRAPH_BEST)
         TRY(config_blame(config, name, history_parse_call_graph(history, method)));
 
@@ -177,12 +176,10 @@ struct error *record_run(const struct record_settings *settings, const char *pat
     AUTO_FREE char *cache = settings->no_build_id_cache ? NULL : buildid_cache_root(NULL);
 
     struct recorder_options options = settings->recorder;
-    CLEANUP(config_free) struct config config = {0};
-    TRY(config_load(&config));
     if (options.sampling.off_cpu)
         TRY(want_stacks(&options.sampling.history.call_graph, NULL));
-    TRY(configure_stacks(&config, &options.sampling.history));
-    TRY(config_get_string(&config, "events.folder", &options.vendor_folder));
+    TRY(configure_stacks(settings->config, &options.sampling.history));
+    options.vendor_folder = config_string(settings->config, "events.folder", NULL);
     const char *bpf = getenv("SEAR_BPF");
     options.sampling.no_bpf_events |= bpf && text_equals(bpf, "no");
     options.path = path;

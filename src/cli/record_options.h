@@ -5,9 +5,11 @@
 #include "capture/recorder.h"
 #include "cli/options.h"
 
-/* A zeroed one has the defaults. Set recorder.sampling.history.call_graph before parsing to have stacks. */
+/* With its config, a zeroed one has the defaults. Set recorder.sampling.history.call_graph before parsing to have
+ * stacks. */
 struct record_settings {
     struct recorder_options recorder;
+    const struct config *config;
     bool quiet;
     bool no_build_id_cache;
 };

@@ -171,21 +171,24 @@ static const struct option_spec file_options[] = {
     {0},
 };
 
-#define LACKING(letter, name)                                                                                          \
-    {                                                                                                                  \
-        letter, name, OPTION_LACKING                                                                                   \
-    }
-
-/* clang-format off */
 static const struct option_spec lacking_options[] = {
-    LACKING('m', "modules"), LACKING('T', "threads"), LACKING(0, "addr2line"), LACKING(0, "branch-history"),
-    LACKING(0, "demangle-kernel"), LACKING(0, "mmaps"), LACKING(0, "pretty"),
-    LACKING(0, "samples"), LACKING(0, "show-on-off-events"), LACKING(0, "show-ref-call-graph"),
-    LACKING(0, "stitch-lbr"), LACKING(0, "switch-off"), LACKING(0, "switch-on"), LACKING(0, "tasks"),
-    LACKING(0, "total-cycles"),
+    {'m', "modules", OPTION_LACKING},
+    {'T', "threads", OPTION_LACKING},
+    {0, "addr2line", OPTION_LACKING},
+    {0, "branch-history", OPTION_LACKING},
+    {0, "demangle-kernel", OPTION_LACKING},
+    {0, "mmaps", OPTION_LACKING},
+    {0, "pretty", OPTION_LACKING},
+    {0, "samples", OPTION_LACKING},
+    {0, "show-on-off-events", OPTION_LACKING},
+    {0, "show-ref-call-graph", OPTION_LACKING},
+    {0, "stitch-lbr", OPTION_LACKING},
+    {0, "switch-off", OPTION_LACKING},
+    {0, "switch-on", OPTION_LACKING},
+    {0, "tasks", OPTION_LACKING},
+    {0, "total-cycles", OPTION_LACKING},
     {0},
 };
-/* clang-format on */
 
 const struct option_group report_option_groups[] = {
     {input_options, FIELD(input)},
@@ -237,8 +240,7 @@ static struct error *configure_refusal(const struct config *config, const char *
 struct error *report_settings_configure(struct report_settings *settings, const struct config *config)
 {
     for (const struct option_spec *spec = variables; spec < variables + ARRAY_SIZE(variables); spec++) {
-        struct option_use use = {spec};
-        TRY(config_get_string(config, spec->name, &use.value));
+        struct option_use use = {spec, config_string(config, spec->name, NULL)};
         if (use.value)
             TRY(config_blame(config, spec->name, spec->parse((char *)settings + spec->offset, &use)));
     }
@@ -246,7 +248,7 @@ struct error *report_settings_configure(struct report_settings *settings, const 
     TRY(configure_refusal(config, "report.children", &settings->children));
     TRY(config_get_bool(config, "tui.report", &settings->opens_screen));
     TRY(config_get_bool(config, "report.skip-empty", &settings->skip_empty));
-    TRY(config_get_string(config, "report.sort_order", &settings->arrangement.default_sort));
+    settings->arrangement.default_sort = config_string(config, "report.sort_order", settings->arrangement.default_sort);
     return config_get_number(config, "call-graph.print-limit", &settings->graph.print_limit);
 }
 

@@ -9,12 +9,12 @@
 #include "cli/output_file.h"
 #include "view/page/page.h"
 
-struct error *report_page_check(int argc, char **argv)
+struct error *report_page_check(struct invocation *unparsed)
 {
     const struct command command = {.name = "report --gtk", .groups = report_page_option_groups};
     CLEANUP(report_settings_free) struct report_settings settings = REPORT_SETTINGS_DEFAULT;
     const char *hint = "The page sorts and folds by itself. It takes the options for input, filters and source.";
-    TRY(error_hint(options_parse(&command, &settings, &argc, argv), "%s", hint));
+    TRY(error_hint(options_parse(&command, &settings, unparsed), "%s", hint));
     const struct annotation_style *style = &settings.annotate.style;
     const char *option = style->shows_encoding                         ? "--asm-raw"
                          : style->percent_type != PERCENT_LOCAL_PERIOD ? "--percent-type"
@@ -96,7 +96,7 @@ struct error *report_page_run(struct report_settings *settings)
     TRY(write_page(page, text_base_name(input_path(&settings->input)), path));
     console_end_progress();
 
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     output_printf(&out, "%s\n", path);
     TRY(output_flush(&out));
     if (variable("DISPLAY") || variable("WAYLAND_DISPLAY"))

@@ -3,7 +3,7 @@
 
 #include "cli/report_options.h"
 
-/* Refuses every option that a page has no use for. The words are the command line before it was parsed. */
-MUST_USE struct error *report_page_check(int argc, char **argv);
+/* Refuses every option that a page has no use for. It parses a copy of the command line. */
+MUST_USE struct error *report_page_check(struct invocation *unparsed);
 
 MUST_USE struct error *report_page_run(struct report_settings *settings);

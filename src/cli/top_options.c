@@ -169,17 +169,16 @@ const struct option_group top_option_groups[] = {
     {sampling_options}, {display_options}, {row_options}, {annotate_options, FIELD(annotate)}, {lacking_options}, {0},
 };
 
-struct error *top_settings_init(struct top_settings *settings)
+struct error *top_settings_init(struct top_settings *settings, const struct config *config)
 {
-    *settings = (struct top_settings){
-        .record.no_build_id_cache = true, .report = REPORT_SETTINGS_DEFAULT, .delay_ms = DEFAULT_DELAY_MS};
+    *settings = (struct top_settings){.record = {.config = config, .no_build_id_cache = true},
+                                      .report = REPORT_SETTINGS_DEFAULT,
+                                      .delay_ms = DEFAULT_DELAY_MS};
     settings->report.arrangement.default_sort = "dso,symbol";
     settings->report.input.profile.input.path = "-";
 
-    CLEANUP(config_free) struct config config = {0};
-    TRY(config_load(&config));
     bool sums_children = true;
-    TRY(config_get_bool(&config, "top.children", &sums_children));
+    TRY(config_get_bool(config, "top.children", &sums_children));
     settings->report.children = sums_children ? CHOICE_YES : CHOICE_NO;
     return NULL;
 }

@@ -20,5 +20,5 @@ struct top_settings {
 extern const struct option_group top_option_groups[];
 
 /* The defaults, and what the configuration files say of them. The settings must be freed even after a failure. */
-MUST_USE struct error *top_settings_init(struct top_settings *settings);
+MUST_USE struct error *top_settings_init(struct top_settings *settings, const struct config *config);
 void top_settings_free(struct top_settings *settings);

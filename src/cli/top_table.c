@@ -8,6 +8,7 @@
 
 #include "capture/signals.h"
 #include "cli/color_option.h"
+#include "cli/console.h"
 #include "cli/report_plan.h"
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -144,7 +145,7 @@ struct error *top_table_run(struct top_session *session)
     CLEANUP(signals_close) struct signals signals = {0};
     TRY(signals_open(&signals));
     CLEANUP(keyboard_close) struct keyboard keyboard = keyboard_open();
-    CLEANUP(output_free) struct output out = output_to(STDOUT_FILENO, "standard output");
+    CLEANUP(output_free) struct output out = console_output();
     uint64_t printed = 0;
     while (!session->has_ended && wait_for_news(session, &signals, &keyboard)) {
         TRY(top_session_tend(session));

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "cli/commands.h"
+#include "cli/config.h"
 #include "fuzz/fuzz.h"
 
 #define PIPE_SIZE (1 << 20)
@@ -69,9 +70,8 @@ static void run_command(const char *line, const char *input)
         vec_push(&words, strsep(&rest, " "));
     vec_push(&words, NULL);
     const struct command *command = NULL;
-    int status = 0;
     if (!fuzz_failed(command_find(words.items[0], &command)))
-        fuzz_failed(command->run((int)words.count - 1, words.items, &status));
+        fuzz_failed(command->run(&(struct invocation){(int)words.count - 1, words.items, &(struct config){0}}));
     vec_free(&words);
 }
 
