@@ -236,7 +236,7 @@
         const cost = `${Math.abs(Number(ratio) - 100)}%`;
         /** @type {Record<string, string>} */
         const verdicts = {
-            noise: "No change beyond sampling noise",
+            noise: "No clear change of its share; the total may still have changed",
             unsteady: "No more change than it shows within one recording",
             displaced: "Its share moved only because other code changed",
             MORE: Number(old) ? `Costs ${cost} more, against the code that did not change` : "New",

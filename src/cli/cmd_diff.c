@@ -8,6 +8,7 @@
 #include "cli/report_plan.h"
 #include "cli/report_warnings.h"
 #include "view/diff/print.h"
+#include "view/diff/remarks.h"
 
 struct diff_settings {
     struct report_settings report;
@@ -191,6 +192,7 @@ static struct error *compare(struct diff_settings *settings, size_t count)
         CLEANUP(diff_table_free) struct diff_table table = {0};
         diff_table_build(&table, reports, count, &reports->sections.items[i], &settings->options);
         warn_of_absent_event(&table, &settings->style);
+        diff_remark(&table, settings->style.paths, console_notifier(settings->style.is_quiet));
         if (i && !settings->style.is_quiet)
             output_char(&out, '\n');
         diff_print(&table, &settings->style, &out);

@@ -262,3 +262,33 @@ def test_report_shows_wilsons_margin(sear, program):
     assert re.search(r"100\.00% +\+-3\.70% +0\.00%", sear("report", "--show-error", "-g", "none"))
     with Terminal(sear.path, "report", "--show-error", width=120) as screen:
         screen.wait_for("+-8.88%")
+
+
+def test_perfs_table_is_explained_where_it_misleads(sear, program, monkeypatch):
+    program.write("old", ["f0", "f1", "16", "32"] * 50)
+    program.write("new", ["f0", "16", "32"] * 50)
+    said = sear.run("diff", "old", "new").stderr
+    assert "sums all the code without a name" in said and "'new' lacks come last" in said and "25.0%" in said
+    assert "-s sym" not in said and not sear.run("diff", "-q", "old", "new").stderr
+    monkeypatch.setattr(program, "path", shutil.copy(program.path, Path("libother.so").absolute()))
+    program.write("new", ["f0", "f1", "16", "32"] * 50)
+    assert "-s sym" in sear.run("diff", "old", "new").stderr
+    assert not re.search("-s sym|come last", sear.run("diff", "-s", "sym", "old", "new").stderr)
+
+
+def test_changes_come_first_and_what_is_gone_has_a_delta(sear, program):
+    program.write("old", ["16", "32", "16", "f0", "f0", "f1", "f1", "f2", "f2", "f3"] * 300)
+    program.write("new", ["16", "32", "16", "f0", "f0", "f1", "f1", "f2", "f2"] * 300)
+    rows = [line.split(",") for line in sear("diff", "--significance", "-qt,", "-s", "sym", "old", "new").splitlines()]
+    assert [rows[0][column].strip() for column in (1, 3, 4, 5)] == ["-10.00%", "gone", "LESS", "[.] f3"]
+    assert rows[1][5].strip() == "[.] [unnamed code]"
+
+
+def test_picture_gives_the_change_of_the_total_and_does_not_call_it_noise(sear, program):
+    program.write("old", ["f0;f1", "f0;f2"] * 600)
+    program.write("new", ["f0;f1", "f0;f2"] * 200)
+    svg = sear("flame", "--diff", "old", "-i", "new", "-o", "-")
+    texts = " ".join(text for group in ElementTree.fromstring(svg).findall("{*}g") for text in group.itertext())
+    assert "The total is 67% lower" in texts and "relative to the rest" in texts and "noise" not in texts
+    Path("old").write_text("work;f0;f1 600\n")
+    assert "The total is" not in sear("flame", "--diff", "old", "-i", "new", "-o", "-")

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "view/diff/remarks.h"
 #include "view/report/color.h"
+#include "view/report/keys/cells.h"
 
 /* One figure of one row, on its way to being printed. */
 struct figure_cell {
@@ -57,7 +59,7 @@ static void write_period(struct figure_cell *cell)
 
 static void write_delta(struct figure_cell *cell)
 {
-    if (!value_of(cell)->is_present)
+    if (!diff_has_delta(cell->row, cell->side))
         return;
     double delta = diff_delta(cell->table, cell->row, cell->side);
     bool is_doubtful = cell->table->options->judges && !verdict_is_change(value_of(cell)->judgement.verdict);
@@ -207,6 +209,21 @@ static void print_figure(struct printer *printer, const struct figure_column *co
     output_free(&cell.text);
 }
 
+/* Under perf's flags it goes by the first of its addresses, as in perf. */
+static void print_key(struct printer *printer, const struct column *column, const struct diff_row *row)
+{
+    size_t key = column->field.key, start = printer->line.size;
+    if (!printer->table->options->judges || !diff_is_unnamed_code(row) ||
+        !text_equals(printer->table->baseline->plan->order.keys[key]->name, "symbol")) {
+        column_print_cell(&printer->keys, column, row->entry, &printer->line);
+        return;
+    }
+    print_level(&row->entry->cells[key], &printer->line);
+    output_text(&printer->line, "[unnamed code]");
+    if (column->is_padded)
+        output_repeat(&printer->line, ' ', (long)column->width - (long)(printer->line.size - start));
+}
+
 static void print_row(struct printer *printer, const struct diff_row *row, struct output *out)
 {
     printer->line.size = 0;
@@ -217,7 +234,7 @@ static void print_row(struct printer *printer, const struct diff_row *row, struc
     }
     vec_foreach (column, &printer->keys.list) {
         output_text(&printer->line, columns_gap(&printer->keys));
-        column_print_cell(&printer->keys, column, row->entry, &printer->line);
+        print_key(printer, column, row);
     }
     output_char(&printer->line, '\n');
     color_deliver(printer->line.data, printer->line.size, out);
@@ -250,8 +267,7 @@ static void print_conclusion(const struct diff_table *table, struct output *out)
     if (changes)
         output_text(out, "# Cost is a row's own change, measured against the rows that did not change\n");
     if (table->has_renamed_file)
-        output_text(out,
-                    "# A program or library has another name in each recording: compare its functions with -s sym\n");
+        output_text(out, "# A " RENAMED_FILE_ADVICE "\n");
     if (counts[VERDICT_UNSTEADY])
         output_text(out, "# Unsteady rows vary that much by themselves: record ten runs in one file\n");
     output_text(out, "#\n");

@@ -1,13 +1,20 @@
 #include "view/diff/stacks.h"
 
+#include <math.h>
+
 #include "view/flame/event_choice.h"
 
 /* Text whose weights are all this large holds periods, and not counts of samples. */
 #define LEAST_PERIOD 10000
 
 const char *const tint_names[TINT_COUNT] = {"much-less", "less", "same", "more", "much-more"};
-const char *const tint_legends[TINT_COUNT] = {"under half", "costs less", "no significant change", "costs more",
+const char *const tint_legends[TINT_COUNT] = {"under half", "costs less", "in step with the rest", "costs more",
                                               "over double, or new"};
+
+const char *verdict_in_picture(enum verdict verdict)
+{
+    return verdict == VERDICT_NOISE ? "no clear change of share" : verdict_names[verdict];
+}
 
 enum tint tint_of(struct judgement judgement)
 {
@@ -147,6 +154,23 @@ static bool are_comparable(const char *a, const char *b)
            (flame_event_is_time(a) && flame_event_is_time(b));
 }
 
+/* Text may count samples where a recording sums their periods. */
+static double ratio_of_totals(const struct flame_tree *old, uint64_t old_total, const struct flame_tree *tree)
+{
+    if (!old_total || old->measure.is_time != tree->measure.is_time || !old->measure.event != !tree->measure.event)
+        return NAN;
+    double before = (double)old_total / (double)flame_scale(&old->measure);
+    return (double)tree->nodes.items[FLAME_ROOT].total / (double)flame_scale(&tree->measure) / before;
+}
+
+void flame_diff_write_total(const struct flame_diff *diff, struct output *out)
+{
+    if (!isnan(diff->total_ratio))
+        output_printf(out, "The total is %.0f%% %s. ", 100 * fabs(diff->total_ratio - 1),
+                      diff->total_ratio < 1 ? "lower" : "higher");
+    output_text(out, "Colours are relative to the rest");
+}
+
 struct error *flame_diff_make(struct flame_diff *diff, struct flame_tree *old, struct flame_tree *tree)
 {
     if (flame_tree_is_empty(old))
@@ -168,6 +192,7 @@ struct error *flame_diff_make(struct flame_diff *diff, struct flame_tree *old, s
     portion_list after = {tree->portions.items, own_count};
     portion_list before = {tree->portions.items + own_count, tree->portions.count - own_count};
     sum_old_weights(diff, tree, &before);
+    diff->total_ratio = ratio_of_totals(old, diff->nodes[FLAME_ROOT].old_total, tree);
     judge_nodes(diff, tree, &before, &after);
     vec_free(&tree->portions);
     return NULL;

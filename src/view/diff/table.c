@@ -73,7 +73,17 @@ static uint32_t find_row(struct diff_table *table, const struct report *report, 
         for (size_t i = 0; i < count_shown_keys(table); i++)
             vec_last(&table->rows)->is_fleeting |= is_fleeting(keys[i], site);
     }
+    struct diff_row *row = &table->rows.items[index];
+    row->joins_addresses |= !site->function && !row->site->function && site->address != row->site->address;
     return index;
+}
+
+bool diff_is_unnamed_code(const struct diff_row *row)
+{
+    for (size_t i = 0; i < count_shown_keys(row->table); i++)
+        if (text_equals(row->table->baseline->plan->order.keys[i]->name, "symbol"))
+            return !row->site->function;
+    return false;
 }
 
 static void add_entries(struct diff_table *table, const struct report *report, size_t index)
@@ -175,10 +185,8 @@ static void judge_sides(struct diff_table *table, const struct report *reports)
         struct diff_side *side = &table->sides.items[i];
         if (side->section && !reports[i].plan->is_relative)
             add_hidden_portions(side, &reports[i], (uint32_t)table->rows.count);
-        if (i && side->section) {
+        if (i && side->section)
             judge_side(table, i);
-            excuse_renamed(table, i);
-        }
     }
 }
 
@@ -221,13 +229,30 @@ double diff_computed(const struct diff_table *table, const struct diff_row *row,
     return (double)row->values[side].weight / (double)max_u64(row->values[0].weight, 1);
 }
 
+static bool is_present(const struct diff_row *row, size_t side)
+{
+    return row->values[side].is_present;
+}
+
+bool diff_has_delta(const struct diff_row *row, size_t side)
+{
+    const struct diff_table *table = row->table;
+    return is_present(row, side) || (table->options->judges && table->sides.items[side].section && is_present(row, 0));
+}
+
+static bool has_changed(const struct diff_row *row, size_t side)
+{
+    return verdict_is_change(row->values[side].judgement.verdict);
+}
+
 static int compare_column(const struct diff_row *a, const struct diff_row *b, size_t side)
 {
     if (!side)
         return compare_u64(b->values[0].weight, a->values[0].weight);
-    if (!a->values[side].is_present || !b->values[side].is_present)
-        return b->values[side].is_present - a->values[side].is_present;
     bool needs_baseline = a->table->options->method == DIFF_RATIO || a->table->options->method == DIFF_WEIGHTED;
+    bool (*has_figure)(const struct diff_row *, size_t) = needs_baseline ? is_present : diff_has_delta;
+    if (!has_figure(a, side) || !has_figure(b, side))
+        return has_figure(b, side) - has_figure(a, side);
     if (needs_baseline && a->values[0].is_present != b->values[0].is_present)
         return b->values[0].is_present - a->values[0].is_present;
     if (needs_baseline && !a->values[0].is_present)
@@ -242,7 +267,8 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct diff_row *a = left, *b = right;
     const struct diff_table *table = a->table;
-    int order = compare_column(a, b, table->options->order);
+    int order = has_changed(b, table->options->order) - has_changed(a, table->options->order);
+    order = order ? order : compare_column(a, b, table->options->order);
     for (size_t side = 0; !order && side < table->sides.count; side++)
         order = compare_column(a, b, side);
     for (size_t i = 0; !order && i < count_shown_keys(table); i++)
@@ -284,6 +310,8 @@ void diff_table_build(struct diff_table *table, const struct report *reports, si
     }
     if (options->judges)
         judge_sides(table, reports);
+    for (size_t i = 1; i < count; i++)
+        excuse_renamed(table, i);
     if (options->is_baseline_only)
         keep_paired_rows(table);
     vec_sort(&table->rows, compare_rows);

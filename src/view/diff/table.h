@@ -30,11 +30,12 @@ struct diff_row {
     const struct entry *entry; /* of the first recording that has the row */
     struct diff_value *values; /* by recording */
     bool is_kernel;
-    bool is_fleeting; /* its name holds something that differs from run to run */
+    bool is_fleeting;        /* its name holds something that differs from run to run */
+    const struct site *site; /* of the entry */
+    bool joins_addresses;    /* it is code without a name, at more places than the one that the entry has */
 
     /* Private. */
     const struct diff_table *table;
-    const struct site *site; /* of the entry */
 };
 
 struct diff_side {
@@ -47,7 +48,7 @@ struct diff_table {
     const struct diff_options *options;
     const struct report *baseline;
     VEC(struct diff_side) sides; /* by recording */
-    VEC(struct diff_row) rows;   /* ranked */
+    VEC(struct diff_row) rows;   /* ranked; with verdicts, the changes come first */
     uint64_t shown_baseline;     /* what the percentages in the baseline's column are of */
 
     bool has_renamed_file; /* whose functions matter */
@@ -66,9 +67,15 @@ void diff_table_build(struct diff_table *table, const struct report *reports, si
                       const struct report_section *section, const struct diff_options *options);
 void diff_table_free(struct diff_table *table);
 
+/* As in perf, a row that is gone has none, unless the options ask for verdicts. */
+bool diff_has_delta(const struct diff_row *row, size_t side);
+
 /* In percentage points. */
 double diff_delta(const struct diff_table *table, const struct diff_row *row, size_t side);
 
 /* By the method of the options, with its sign. A ratio or a weighted difference is 0 without a baseline. */
 double diff_computed(const struct diff_table *table, const struct diff_row *row, size_t side);
 int64_t diff_weighted(const struct diff_table *table, const struct diff_row *row, size_t side);
+
+/* Whether the row is all the code without a name that its other keys admit. */
+bool diff_is_unnamed_code(const struct diff_row *row);

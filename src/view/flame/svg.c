@@ -132,6 +132,8 @@ static void write_subtitle(struct output *out, const struct picture *picture)
     if (picture->diff) {
         output_text(out, ". Before: ");
         write_weight(out, &picture->diff->old_measure, picture->diff->nodes[FLAME_ROOT].old_total);
+        output_text(out, ". ");
+        flame_diff_write_total(picture->diff, out);
     }
     output_text(out, "</text>\n");
 }
@@ -173,7 +175,7 @@ static void write_change(struct output *out, const struct flame_diff *diff, cons
     output_text(out, "; before ");
     write_weight(out, &diff->old_measure, change->old_total);
     output_printf(out, ", %.2f%%; %s", flame_diff_percent_of_old(diff, change->old_total),
-                  verdict_names[change->judgement.verdict]);
+                  verdict_in_picture(change->judgement.verdict));
 }
 
 static void draw_frame(struct output *out, const struct picture *picture, uint32_t index, double x, uint32_t y)

@@ -28,6 +28,10 @@ void page_from_tree(struct page *page, const struct flame_tree *tree, const stru
         figures_write_samples(measure->samples, &page->quality);
     output_printf(&page->quality, "%s%s", measure->samples ? ", " : "",
                   diff ? "coloured by the change since an older profile" : "quality unknown: the input does not say");
+    if (diff) {
+        output_text(&page->quality, ". ");
+        flame_diff_write_total(diff, &page->quality);
+    }
     uint32_t track = intern(&page->tracks, &(struct page_track){0}, sizeof(struct page_track));
 
     AUTO_FREE uint32_t *copies = xcalloc(tree->nodes.count, sizeof *copies);

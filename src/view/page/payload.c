@@ -72,7 +72,7 @@ static void write_comparison(const struct page *page, struct output *out)
     }
     output_text(out, "],\"verdicts\":[");
     for (size_t i = 0; i < VERDICT_COUNT; i++)
-        open_item(out, i, "", verdict_names[i]);
+        open_item(out, i, "", verdict_in_picture(i));
     output_text(out, "]},");
 }
 
