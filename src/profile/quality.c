@@ -1,5 +1,6 @@
 #include "profile/quality.h"
 
+#include "base/text.h"
 #include "perfdata/marks.h"
 #include "unwind/unwind.h"
 
@@ -9,6 +10,7 @@ struct assessment {
     const struct table *table;
     uint64_t *uses;    /* by frame id */
     struct map places; /* in the findings, plus one, by interned path and flaw */
+    bool has_gaps;     /* whether any frame is_gap */
 };
 
 static void note(struct assessment *assessment, enum flaw flaw, struct module *module, uint64_t count)
@@ -46,6 +48,28 @@ static enum flaw flaw_of_stack(const struct row *row, const struct frame *mark, 
     }
 }
 
+/* A mark that stands for frames, other than that of a truncation. */
+static bool is_gap(const struct frame *frame)
+{
+    return frame->module && frame->module->kind == MODULE_MARK &&
+           (is_python_gap(frame->offset) || text_equals(frame->module->name, MARK_STACK_UNKNOWN_NAME));
+}
+
+static const struct frame *find_gap(const struct assessment *assessment, const struct row *row)
+{
+    for (uint32_t i = 0; assessment->has_gaps && i < row->depth; i++)
+        if (is_gap(assessment->table->frames.items[row->stack[i]]))
+            return assessment->table->frames.items[row->stack[i]];
+    return NULL;
+}
+
+static enum flaw flaw_of_gap(const struct frame *gap)
+{
+    if (!is_python_gap(gap->offset))
+        return FLAW_WAIT_WITHOUT_STACK;
+    return gap->offset == MARK_PYTHON_GAP + PYTHON_GAP_TORN ? FLAW_PYTHON_TORN : FLAW_PYTHON_UNFIT;
+}
+
 static void judge_row(struct assessment *assessment, const struct row *row)
 {
     const struct quality_key *key = row->key;
@@ -67,9 +91,12 @@ static void judge_row(struct assessment *assessment, const struct row *row)
     while (depth > 1 && frame_is_python(frames[row->stack[depth - 1]]))
         depth--;
     const struct frame *root = frames[row->stack[depth - 1]];
+    const struct frame *gap = find_gap(assessment, row);
     if (frame_is_truncation(root)) {
         struct module *last = depth > 1 ? frames[row->stack[depth - 2]]->module : NULL;
         note(assessment, flaw_of_stack(row, root, last), last, row->samples);
+    } else if (gap) {
+        note(assessment, flaw_of_gap(gap), NULL, row->samples);
     } else {
         assessment->quality->whole_stacks += row->samples;
     }
@@ -132,6 +159,8 @@ void quality_of_table(struct quality *quality, struct profile *profile, const st
 {
     AUTO_FREE uint64_t *uses = xcalloc(table->frames.count, sizeof *uses);
     struct assessment assessment = {quality, profile, table, uses};
+    vec_foreach (frame, &table->frames)
+        assessment.has_gaps |= is_gap(*frame);
     vec_foreach (row, &table->rows) {
         table_prefetch_ahead(table, row);
         if (!event || ((const struct quality_key *)row->key)->event == event)

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from marks import MARK_BASE, MarkedRecording, build_program, folded
+from marks import FIXED, MARK_BASE, MarkedRecording, build_program, folded
 from terminal import Terminal
 
 EVAL = "_PyEval_EvalFrameDefault"
@@ -98,6 +98,19 @@ def test_missing_python_frames_are_marked_unless_python_is_hidden(sear, interpre
     MarkedRecording(interpreter).add(["main", EVAL, "[python frames unknown]", "list_sort"], 1).write()
     assert folded(sear) == {"app;main;[python frames unknown];list_sort": 1}
     assert folded(sear, "--no-python") == {f"app;main;{EVAL};list_sort": 1}
+
+
+@pytest.mark.parametrize("mark, offset, cause", [
+    ("[python frames unknown]", 1, "(torn)"), ("[python frames unknown]", 2, "(unfit)"),
+    ("[stack unknown]", 0, "no stack was taken")])
+def test_stack_with_unknown_frames_is_not_whole(sear, interpreter, monkeypatch, mark, offset, cause):
+    recording = MarkedRecording(interpreter)
+    monkeypatch.setitem(FIXED, mark, FIXED[mark] + offset)
+    for stack in [["main", EVAL, mark, "list_sort"]] + [["main", "list_sort"]] * 3:
+        recording.add(stack, 1)
+    recording.write()
+    assert "75.0% of stacks whole" in sear.run("flame", "--folded").stderr
+    assert any("25.0%" in line and cause in line for line in sear("doctor", "-i", "perf.data").splitlines())
 
 
 def test_dispatch_is_folded_where_all_python_frames_are_missing(sear, interpreter):

@@ -8,6 +8,7 @@
 #include "capture/scribe/synthesize.h"
 #include "capture/scribe/tracing_formats.h"
 #include "perfdata/encode_sample.h"
+#include "perfdata/marks.h"
 
 enum {
     FLUSH_INTERVAL_MS = 240,
@@ -203,6 +204,14 @@ static void make_chain(struct scribe *scribe, const struct history *history, con
     note_hits(scribe, thread, stack->chain, stack->size);
 }
 
+static bool is_whole(const struct live_stack *stack)
+{
+    for (size_t i = 0; i < stack->size; i++)
+        if (is_python_gap(stack->chain[i]))
+            return false;
+    return stack->truncation == TRUNCATION_NONE;
+}
+
 static void add_unwound(struct scribe *scribe, const struct history *history, const struct record *record,
                         const struct sample_fields *sample, const struct thread_state *thread)
 {
@@ -212,7 +221,7 @@ static void add_unwound(struct scribe *scribe, const struct history *history, co
     waiting_ledger_note_chain(scribe->ledger, sample, stack);
     encode_unwound_sample(&scribe->records, record, sample, kept_registers, stack->chain, stack->size);
     scribe->in.summary->stacks++;
-    scribe->in.summary->whole_stacks += stack->truncation == TRUNCATION_NONE;
+    scribe->in.summary->whole_stacks += is_whole(stack);
 }
 
 static const struct live_stack *unwind_wait(void *context, const struct sample_fields *sample)

@@ -4,6 +4,9 @@
     "Read the recording where it was made, unpack the output of `sear archive` from there into ~/.debug,\n"            \
     "or name a copy of that machine's files with --symfs DIR."
 
+#define READ_PYTHON_SOONER                                                                                             \
+    "They are shown as [python frames unknown], and short calls are hit most. Record on a less crowded machine."
+
 static const struct cure cures[FLAW_COUNT] = {
     [FLAW_NO_STACK] = {"no call stack was recorded", "Record with `sear record -g`."},
     [FLAW_STACK_COPY] =
@@ -28,6 +31,12 @@ static const struct cure cures[FLAW_COUNT] = {
     [FLAW_FRAME_POINTERS] = {"the chain of frame pointers runs into code that keeps none",
                              "Record with `sear record --call-graph dwarf`, which needs none,\n"
                              "or build that code with -fno-omit-frame-pointer."},
+    [FLAW_PYTHON_TORN] = {"Python frames changed while they were read (torn)", READ_PYTHON_SOONER},
+    [FLAW_PYTHON_UNFIT] = {"Python frames had moved on before they were read, or could not be had (unfit)",
+                           READ_PYTHON_SOONER},
+    [FLAW_WAIT_WITHOUT_STACK] = {"a thread waited, and no stack was taken as it stopped",
+                                 "Its time is exact, and is shown under [stack unknown]. With privilege, more waits\n"
+                                 "have a stack: see `sear doctor`."},
 
     [FLAW_STRIPPED] = {"the file has no symbol for the code: it is stripped",
                        "Install its debug symbols. Leave a program of your own unstripped, or put its debug file\n"
