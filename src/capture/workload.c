@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define STATUS_OF_SIGNAL(number) (128 + (number))
 
@@ -47,12 +48,34 @@ static bool is_on_path(const char *name, int mode)
     return false;
 }
 
+/* Or NULL. */
+static const char *interpreter_of(const char *path)
+{
+    static const struct {
+        const char *ending, *command;
+    } known[] = {{".py", "python3"}, {".js", "node"}, {".mjs", "node"}, {".sh", "sh"},        {".rb", "ruby"},
+                 {".pl", "perl"},    {".php", "php"}, {".lua", "lua"},  {".jar", "java -jar"}};
+    for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+        if (text_ends_with(path, known[i].ending))
+            return known[i].command;
+    return NULL;
+}
+
+struct error *workload_advise(struct error *error, const char *name)
+{
+    if (access(name, X_OK) == 0)
+        return strchr(name, '/') ? error : error_hint(error, "For the one in this folder, write ./%s.", name);
+    if (access(name, R_OK) == 0 && interpreter_of(name))
+        return error_hint(error, "To run it, write %s %s.", interpreter_of(name), name);
+    return error;
+}
+
 static struct error *explain_exec_failure(const char *name, int number)
 {
-    if (number != ENOENT || strchr(name, '/'))
-        return error_system(number, "cannot run '%s'", name);
-    struct error *error = error_new("cannot run '%s': command not found", name);
-    return access(name, X_OK) == 0 ? error_hint(error, "For the one in this folder, write ./%s.", name) : error;
+    bool is_unknown = number == ENOENT && !strchr(name, '/');
+    return workload_advise(is_unknown ? error_new("cannot run '%s': command not found", name)
+                                      : error_system(number, "cannot run '%s'", name),
+                           name);
 }
 
 struct error *workload_prepare(struct workload *workload, const struct workload_options *options,

@@ -38,3 +38,6 @@ void workload_end(struct workload *workload, const struct signals *signals, enum
 
 /* Whether exec would find that program. */
 bool workload_exists(const char *name);
+
+/* Gives the failure to run a command a hint, if there is a file of that name which can be run in another way. */
+NEVER_NULL struct error *workload_advise(struct error *error, const char *name);

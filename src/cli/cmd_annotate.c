@@ -8,6 +8,7 @@
 #include "cli/function_name.h"
 #include "cli/input.h"
 #include "cli/losses.h"
+#include "cli/output_file.h"
 #include "cli/pager.h"
 #include "tui/annotate.h"
 
@@ -90,25 +91,70 @@ static void warn_of_unnamed_code(const struct hot_list *list)
                     list->unnamed_percent, list->least_named->name);
 }
 
-/* Narrows the list to the functions that were asked for. */
-static struct error *choose_functions(const struct settings *settings, struct hot_list *list)
+static const char *scope_of(const struct settings *settings)
 {
-    const char *path = input_path(&settings->input);
-    const char *scope = filter_is_empty(&settings->filter) ? "" : " that passes the filter";
+    return filter_is_empty(&settings->filter) ? "" : " that passes the filter";
+}
+
+/* A profile is read once, and the list needed no stacks, so the file is opened anew. */
+static bool is_only_a_caller(const struct settings *settings)
+{
+    struct input_settings input = settings->input;
+    if (!filter_is_empty(&settings->filter) || !is_plain_recording(input_path(&input)))
+        return false;
+    CLEANUP(profile_closep) struct profile *profile = NULL;
+    CLEANUP(error_freep) struct error *failure = input_open(&input, true, &profile);
+    return !failure && function_is_on_stacks(profile, settings->symbol);
+}
+
+static struct error *explain_no_match(const struct settings *settings, const struct hot_list *list)
+{
+    const char *path = input_path(&settings->input), *name = settings->symbol;
+    if (!is_only_a_caller(settings))
+        return function_suggest_names(
+            error_new("'%s' holds no sample%s in a function called '%s'", path, scope_of(settings), name), list, name);
+    return error_hint(error_new("'%s' has no sample of its own in '%s': all its time is in what it calls", name, path),
+                      "'sear report --stdio -S NAME' shows those functions; annotate one of them.");
+}
+
+static bool has_function(const struct hot_list *list, const char *name)
+{
+    vec_foreach (hot, &list->functions)
+        if (function_is_called(hot->function, name))
+            return true;
+    return false;
+}
+
+/* A name that no sampled symbol has stands for those that it is inlined into. */
+static struct error *choose_by_name(const struct settings *settings, struct profile *profile, struct hot_list *list)
+{
+    const char *name = settings->symbol;
+    bool is_symbol = has_function(list, name);
+    size_t kept = 0;
+    vec_foreach (hot, &list->functions)
+        if (is_symbol ? function_is_called(hot->function, name) : function_has_inlined(profile, hot, name))
+            list->functions.items[kept++] = *hot;
+    if (!kept)
+        return explain_no_match(settings, list);
+    list->functions.count = kept;
+    if (!is_symbol && !settings->is_quiet)
+        console_say("'%s' is inlined, so this shows all of '%s'%s", name, list->functions.items[0].function->name,
+                    kept > 1 ? " and the other functions that hold it" : "");
+    return NULL;
+}
+
+/* Narrows the list to the functions that were asked for. */
+static struct error *choose_functions(const struct settings *settings, struct profile *profile, struct hot_list *list)
+{
     if (!list->functions.count)
-        return error_new("'%s' holds no sample in a known function%s", path, scope);
-    size_t matches = 0, kept = 0;
-    vec_foreach (hot, &list->functions) {
-        if (settings->symbol && !function_is_called(hot->function, settings->symbol))
-            continue;
-        matches++;
+        return error_new("'%s' holds no sample in a known function%s", input_path(&settings->input),
+                         scope_of(settings));
+    if (settings->symbol)
+        TRY(choose_by_name(settings, profile, list));
+    size_t kept = 0;
+    vec_foreach (hot, &list->functions)
         if (hot_function_percent(hot) >= settings->percent_limit)
             list->functions.items[kept++] = *hot;
-    }
-    if (!matches)
-        return function_suggest_names(
-            error_new("'%s' holds no sample%s in a function called '%s'", path, scope, settings->symbol), list,
-            settings->symbol);
     list->functions.count = kept;
     if (!kept && !settings->is_quiet)
         console_say("no function reaches --percent-limit %g", settings->percent_limit);
@@ -166,7 +212,7 @@ static struct error *annotate(struct settings *settings)
         if (!settings->symbol)
             warn_of_unnamed_code(&list);
     }
-    TRY(choose_functions(settings, &list));
+    TRY(choose_functions(settings, profile, &list));
     if (is_on_screen && list.functions.count)
         return show_screen(settings, profile, &list);
     return print_text(settings, profile, &list);
@@ -187,7 +233,10 @@ static struct error *run_annotate(struct invocation *call)
         settings.symbol = call->argv[0];
     if (settings.annotate.options.prefix_strip && !settings.annotate.options.prefix)
         return error_new("--prefix-strip needs --prefix");
-    return annotate(&settings);
+    struct error *error = annotate(&settings);
+    if (call->argc && is_plain_recording(call->argv[0]))
+        return error_hint(error, "To read that recording, write -i %s.", call->argv[0]);
+    return error;
 }
 
 const struct command annotate_command = {

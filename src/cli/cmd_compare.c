@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/compare_session.h"
 #include "cli/console.h"
+#include "cli/output_file.h"
 #include "view/compare/print.h"
 
 enum {
@@ -140,6 +141,11 @@ static struct error *run_compare(struct invocation *call)
         return error_hint(
             error_new("compare takes two commands, and there %s %d", call->argc == 1 ? "is" : "are", call->argc),
             "Put each in quotes: sear compare './old input' './new input'. 'sear diff' compares recordings.");
+    for (size_t i = 0; i < SIDE_COUNT; i++)
+        if (is_plain_recording(call->argv[i]))
+            return error_hint(error_new("compare runs commands, and '%s' is a recording", call->argv[i]),
+                              "To compare recordings, write: sear diff --significance %s %s", call->argv[0],
+                              call->argv[1]);
     CLEANUP(comparison_free) struct comparison comparison = {{call->argv[0], call->argv[1]}};
     TRY(compare_add_metrics(&settings.plan, &comparison));
     TRY(check_settings(&settings, &comparison));

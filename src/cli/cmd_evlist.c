@@ -44,7 +44,7 @@ static struct error *run_evlist(struct invocation *call)
 
     struct reader_options input = input_reader_options(&settings.input, false);
     CLEANUP(reader_closep) struct reader *reader = NULL;
-    TRY(reader_open(&input, &reader));
+    TRY(input_explain_pipe(reader_open(&input, &reader), input.path));
     if (reader_recording(reader)->is_pipe_format)
         TRY(read_to_end(reader));
     CLEANUP(output_free) struct output out = console_output();

@@ -204,6 +204,15 @@ static const char *title_of(struct flame_settings *settings)
     return title;
 }
 
+static void explain_emptiness(const struct flame_settings *settings)
+{
+    const char *advice = input_advice_on_pipe(input_path(&settings->input));
+    if (records(settings))
+        console_say("there are no samples to draw; record for longer, or at a higher rate with -F");
+    else
+        console_say("there are no samples to draw%s%s", advice ? ". " : "", advice ? advice : "");
+}
+
 static struct error *draw(struct flame_settings *settings, int fd, const char *destination, struct outcome *outcome)
 {
     const char *title = title_of(settings);
@@ -222,8 +231,7 @@ static struct error *draw(struct flame_settings *settings, int fd, const char *d
     if (settings->page && (changes || !outcome->is_judged))
         page_from_tree(settings->page, tree, changes);
     if ((settings->page ? page_is_empty(settings->page) : flame_tree_is_empty(tree)) && !settings->record.quiet)
-        console_say("there are no samples to draw%s",
-                    records(settings) ? "; record for longer, or at a higher rate with -F" : "");
+        explain_emptiness(settings);
 
     CLEANUP(output_free) struct output out = output_to(fd, destination);
     if (settings->folded)
@@ -240,6 +248,7 @@ static struct error *draw_to_file(struct flame_settings *settings, const char *p
     struct input_paths inputs = input_paths(&settings->input);
     TRY(output_path_check(path, inputs.items, records(settings) ? 0 : inputs.count));
     TRY(output_path_check(path, &settings->old_path, settings->old_path != NULL));
+    TRY(output_path_check_ending(path, settings->folded));
     CLEANUP(new_file_discard) struct new_file file = {0};
     TRY(new_file_open(&file, path, 0666));
     TRY(draw(settings, file.fd, path, outcome));

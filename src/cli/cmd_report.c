@@ -56,7 +56,7 @@ static struct error *print_records(const struct report_settings *settings, struc
 {
     struct reader_options input = input_reader_options(&settings->input, settings->print.is_quiet);
     CLEANUP(reader_closep) struct reader *reader = NULL;
-    TRY(reader_open(&input, &reader));
+    TRY(input_explain_pipe(reader_open(&input, &reader), input.path));
     pager_start(out);
     console_end_progress();
     print_opening(settings, reader_recording(reader), out);

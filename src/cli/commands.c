@@ -35,19 +35,22 @@ static const struct {
 struct error *command_find(const char *name, const struct command **out)
 {
     struct nearest nearest = {.word = name};
+    const char *contained = NULL;
     for (const struct command *const *command = all_commands; *command; command++) {
         if (text_equals((*command)->name, name)) {
             *out = *command;
             return NULL;
         }
         nearest_consider(&nearest, (*command)->name);
+        if (strcasestr(name, (*command)->name))
+            contained = (*command)->name;
     }
     for (size_t i = 0; i < ARRAY_SIZE(lacking_commands); i++)
         if (text_equals(lacking_commands[i].name, name))
             return error_hint(error_new("sear does not have perf's '%s' command", name), "%s",
                               lacking_commands[i].advice);
     struct error *error = error_new("'%s' is not a sear command", name);
-    if (nearest.best)
-        return error_hint(error, "Did you mean '%s'?", nearest.best);
+    if (nearest.best || contained)
+        return error_hint(error, "Did you mean '%s'?", nearest.best ? nearest.best : contained);
     return error_hint(error, "'sear help' lists the commands.");
 }

@@ -1,41 +1,52 @@
 #include "cli/function_name.h"
 
 #include "base/text.h"
+#include "profile/aggregate.h"
 #include "view/flame/plain_name.h"
-
-static const char *skip_template_arguments(const char *text)
-{
-    if (*text != '<')
-        return text;
-    for (long depth = 0; *text;) {
-        depth += (*text == '<') - (*text == '>');
-        text++;
-        if (!depth)
-            break;
-    }
-    return text;
-}
-
-/* Whether the full name is that one, but for any template arguments and the parameters that it leaves out. */
-static bool is_spelled(const char *full, const char *name)
-{
-    for (; *name; name++, full++) {
-        if (*full != *name)
-            full = skip_template_arguments(full);
-        if (*full != *name)
-            return false;
-    }
-    if (!*full || *full == '(')
-        return true;
-    return *full == '<' && full[1] != '<' && full[1] != '(' && full[1] != '=' && *skip_template_arguments(full) == '(';
-}
+#include "view/spelling.h"
 
 bool function_is_called(const struct function *function, const char *name)
 {
     CLEANUP(output_free) struct output plain = {0};
     plain_name_write(&plain, function->name, true);
-    return *name && (is_spelled(function->name, name) || is_spelled(output_string(&plain), name) ||
-                     text_equals(function->mangled, name));
+    return is_spelled(function->name, name) || is_spelled(output_string(&plain), name) ||
+           text_equals(function->mangled, name);
+}
+
+static bool is_active(struct profile *profile, const struct frame *frame, const char *name)
+{
+    const struct frame_scopes *scopes = frame_scopes(profile, frame);
+    for (size_t i = 0; i < scopes->count; i++)
+        if (scopes->items[i].function && function_is_called(scopes->items[i].function, name))
+            return true;
+    return false;
+}
+
+bool function_has_inlined(struct profile *profile, const struct hot_function *hot, const char *name)
+{
+    for (size_t i = 0; i < hot->weights.frame_count; i++)
+        if (is_active(profile, hot->weights.frames[i].frame, name))
+            return true;
+    return false;
+}
+
+static void classify(UNUSED void *context, UNUSED unsigned worker, const struct sample *sample, struct tally *tally)
+{
+    tally_add(tally, &(uint64_t){0}, sample->fields.period);
+}
+
+bool function_is_on_stacks(struct profile *profile, const char *name)
+{
+    const struct aggregation aggregation = {{.with_stacks = true}, sizeof(uint64_t), classify, .is_by_code = true};
+    CLEANUP(table_free) struct table table = {0};
+    CLEANUP(error_freep) struct error *failure = profile_aggregate(profile, &aggregation, &table);
+    if (failure)
+        return false;
+    profile_name_frames(profile, true);
+    vec_foreach (frame, &table.frames)
+        if (is_active(profile, *frame, name))
+            return true;
+    return false;
 }
 
 struct error *function_suggest_names(struct error *error, const struct hot_list *list, const char *word)
@@ -59,6 +70,5 @@ struct error *function_suggest_names(struct error *error, const struct hot_list 
         return error_hint(error, "Did you mean %s?", output_string(&names));
     if (nearest.best)
         return error_hint(error, "Did you mean '%s'?", nearest.best);
-    return error_hint(error,
-                      "'sear report' lists the sampled functions. For inlined code, name the function it is in.");
+    return error_hint(error, "'sear report' lists the sampled functions.");
 }

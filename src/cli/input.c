@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/console.h"
+#include "cli/output_file.h"
 #include "cli/truncation_guard.h"
 #include "perfdata/source.h"
 #include "view/flame/import/input.h"
@@ -87,6 +89,21 @@ struct error *input_check_search(const struct search_options *search)
     return NULL;
 }
 
+const char *input_advice_on_pipe(const char *path)
+{
+    return text_equals(path, "-") && is_plain_recording("perf.data")
+               ? "A pipe on standard input is read in place of perf.data; -i perf.data reads the file."
+               : NULL;
+}
+
+struct error *input_explain_pipe(struct error *error, const char *path)
+{
+    if (!error || !input_advice_on_pipe(path))
+        return error;
+    AUTO_FREE char *earlier = TAKE(error->hint);
+    return error_hint(error, "%s%s%s", earlier ? earlier : "", earlier ? "\n" : "", input_advice_on_pipe(path));
+}
+
 static bool is_pprof_file(const char *path)
 {
     if (!source_last_write(path))
@@ -117,5 +134,5 @@ struct error *input_open(struct input_settings *settings, bool quiet, struct pro
     if (error && is_pprof_file(options->input.path))
         return error_hint(error, "It is a pprof file, which holds only summed stacks. Draw it with 'sear flame -i', "
                                  "or print them with 'sear export --to folded -i'.");
-    return error;
+    return input_explain_pipe(error, options->input.path);
 }

@@ -52,3 +52,9 @@ MUST_USE struct error *input_check_search(const struct search_options *search);
 
 /* The settings must outlive the profile. */
 MUST_USE struct error *input_open(struct input_settings *settings, bool quiet, struct profile **out);
+
+/* What to tell a user who found nothing in standard input while a perf.data is at hand, or else NULL. */
+const char *input_advice_on_pipe(const char *path);
+
+/* Adds that to the hint of a failure to open the path. Passes NULL through. */
+struct error *input_explain_pipe(struct error *error, const char *path);

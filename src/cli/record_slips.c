@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "capture/workload.h"
+#include "cli/output_file.h"
 #include "events/event_list.h"
 
 int count_words_from_separator(int argc, char *const *argv)
@@ -32,7 +33,14 @@ struct error *refuse_input_as_command(const char *first_word)
     struct stat status;
     if (workload_exists(first_word) || stat(first_word, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    return error_hint(error_new("'%s' is not a program that can be run", first_word), "To read it, write -i %s.",
+    struct error *error = error_new("'%s' is not a program that can be run", first_word);
+    if (!is_plain_recording(first_word))
+        error = workload_advise(error, first_word);
+    if (error->hint)
+        return error;
+    if (is_plain_program(first_word))
+        return error_hint(error, "It may not be executed: run chmod +x %s.", first_word);
+    return error_hint(error, "If it is a profile, write -i %s. If it is a script, name its interpreter first.",
                       first_word);
 }
 

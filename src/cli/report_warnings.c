@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/losses.h"
+#include "view/flame/plain_name.h"
+#include "view/spelling.h"
 
 /* The name that a path has under one filter, or NULL. */
 typedef const char *name_reader(const struct path_set *set, const struct path *path, const struct site *site);
@@ -26,8 +28,17 @@ static const char *function_name(UNUSED const struct path_set *set, UNUSED const
     return site->function ? site->function->name : NULL;
 }
 
+/* The commas between them would part the name in a filter's list. */
+static const char *without_parameters(const char *name, struct arena *names)
+{
+    CLEANUP(output_free) struct output plain = {0};
+    plain_name_write(&plain, name, false);
+    return is_spelled(name, output_string(&plain)) ? arena_strdup(names, output_string(&plain)) : name;
+}
+
 /* The shortest sampled name that contains the word, or else one that is spelled nearly like it. May be NULL. */
-static const char *nearest_name(const struct path_set *set, name_reader *read_name, const char *word)
+static const char *nearest_name(const struct path_set *set, name_reader *read_name, const char *word,
+                                struct arena *names)
 {
     CLEANUP(map_free) struct map seen = {0};
     struct nearest nearest = {.word = word};
@@ -37,6 +48,8 @@ static const char *nearest_name(const struct path_set *set, name_reader *read_na
         if (!name || map_get(&seen, (uintptr_t)name).number)
             continue;
         map_set_number(&seen, (uintptr_t)name, 1);
+        if (read_name == function_name)
+            name = without_parameters(name, names);
         nearest_consider(&nearest, name);
         if (strstr(name, word) && (!container || strlen(name) < strlen(container)))
             container = name;
@@ -46,8 +59,9 @@ static const char *nearest_name(const struct path_set *set, name_reader *read_na
 
 static void suggest_names(const struct path_set *set, const struct name_list *list, name_reader *read_name)
 {
+    CLEANUP(arena_free) struct arena names = {0};
     vec_foreach (word, &list->names) {
-        const char *name = nearest_name(set, read_name, *word);
+        const char *name = nearest_name(set, read_name, *word, &names);
         if (name && !text_equals(name, *word)) {
             console_say("did you mean '%s' for '%s'?", name, *word);
             return;

@@ -125,12 +125,35 @@ static void describe_absence(const struct counting *counting, size_t event, stru
         output_printf(out, ": %s.%s%s\n", reason->message, reason->hint ? " " : "", reason->hint ? reason->hint : "");
 }
 
+/* These happen in the kernel, which counts them for user space without complaint, and always as 0. */
+static bool is_blind(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->exclude_kernel &&
+           (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+            attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
+static void describe_blindness(const struct counting *counting, struct output *out)
+{
+    size_t count = 0;
+    vec_foreach (event, &counting->events->events) {
+        if (!is_blind(&event->attr))
+            continue;
+        output_text(out, count++ ? ", " : "sear: 0 means unseen for ");
+        output_disarmed(out, event->name);
+    }
+    if (count)
+        output_text(out, ": only the kernel does that. Count without :u, as root or with "
+                         "kernel.perf_event_paranoid=1.\n");
+}
+
 /* Only once the counters are open do the events have their final names. */
 static void meet_counters(struct stat_printer *printer, const struct counting *counting)
 {
     printer->view = stat_view_new(&printer->setup);
     for (size_t event = 0; event < counting->absences.count; event++)
         describe_absence(counting, event, &printer->absences);
+    describe_blindness(counting, &printer->absences);
 }
 
 static void print_raw_reading(const struct stat_printer *printer, const struct meter *meter)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "perfdata/features.h"
+#include "view/spelling.h"
 
 static void name_list_free(struct name_list *list)
 {
@@ -45,6 +46,15 @@ struct error *filter_check(const struct filter *filter, const struct profile *pr
         return error_hint(error_new("cannot take a percentage of a stream, whose length is not known ahead"),
                           "Give --time in seconds.");
     return NULL;
+}
+
+struct error *filter_explain_no_match(const struct filter *filter)
+{
+    struct error *error = error_new("no sample matches the filters");
+    if (!filter->symbols.names.count)
+        return error;
+    return error_hint(error, "--symbols tests the function that was running, not its callers or what is inlined into "
+                             "it. 'sear report --no-children' lists the names.");
 }
 
 static bool has_name(const struct name_list *list, const char *name)
@@ -110,17 +120,18 @@ static bool accepts_module(const struct name_list *list, const struct module *mo
     return module ? has_name(list, module->name) || has_name(list, module->path) : has_name(list, "[unknown]");
 }
 
-/* A Python function also goes by its bare name. */
-static bool names_function(const struct name_list *list, const struct function *function)
+bool name_list_has_function(const struct name_list *list, const struct function *function)
 {
-    return has_name(list, function->name) ||
-           (function->module && function->module->kind == MODULE_PYTHON && has_name(list, function->mangled));
+    vec_foreach (listed, &list->names)
+        if (is_spelled(function->name, *listed))
+            return true;
+    return function->module && function->module->kind == MODULE_PYTHON && has_name(list, function->mangled);
 }
 
 bool filter_accepts_place(const struct filter *filter, const struct module *module, const struct function *function)
 {
     return accepts_module(&filter->modules, module) &&
-           (!filter->symbols.names.count || (function && names_function(&filter->symbols, function))) &&
+           (!filter->symbols.names.count || (function && name_list_has_function(&filter->symbols, function))) &&
            (!filter->symbol_part || (function && strstr(function->name, filter->symbol_part)));
 }
 

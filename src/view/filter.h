@@ -39,6 +39,9 @@ struct filter {
 /* Adds "NAME,NAME,...". An item "file://PATH" stands for the lines of that file. */
 MUST_USE struct error *name_list_parse(struct name_list *list, const char *text);
 
+/* A name may be shortened as view/spelling.h says, and a Python function also goes by its bare name. */
+bool name_list_has_function(const struct name_list *list, const struct function *function);
+
 /* Adds "1,4-7,...". */
 MUST_USE struct error *number_list_parse(struct number_list *list, const char *text);
 
@@ -53,6 +56,9 @@ bool filter_is_empty(const struct filter *filter);
 
 /* Refuses a filter on something that the recording does not hold. */
 MUST_USE struct error *filter_check(const struct filter *filter, const struct profile *profile);
+
+/* For when filter_accepts has refused every sample. */
+NEVER_NULL struct error *filter_explain_no_match(const struct filter *filter);
 
 /* The whole filter, with the sample's leaf as its place. It suits selection.accept. */
 bool filter_accepts(const struct filter *filter, struct profile *profile, const struct sample *sample);

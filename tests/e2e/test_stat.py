@@ -331,6 +331,12 @@ def test_an_ordinary_user_falls_back_to_user_space(as_nobody):
     assert [row[2] for row in rows_of(said)] == ["faults:u", "cs:u", "cycles:u"]
 
 
+def test_switches_that_cannot_be_seen_are_not_passed_off_as_none(sear):
+    said = sear.run("stat", "-e", "cs:u,faults:u,migrations:u", "true").stderr
+    assert "0 means unseen for cs:u, migrations:u:" in said
+    assert "unseen" not in sear.run("stat", "-e", "faults:u", "true").stderr
+
+
 def test_a_missing_pmu_is_blamed_before_the_paranoid_level(sear, as_nobody):
     if counts(sear, "-e", "cycles:u", "true") != ["<not supported>"]:
         pytest.skip("this machine has hardware counters")

@@ -182,7 +182,7 @@ struct error *flame_sum_stacks(struct profile *profile, const struct filter *fil
                                                .accept_context = &sieve};
     TRY(profile_aggregate(profile, &aggregation, table));
     bool is_all_refused = !table->rows.count && aggregation.selection.accept && has_samples(profile);
-    return is_all_refused ? error_new("no sample matches the filters") : NULL;
+    return is_all_refused ? filter_explain_no_match(filter) : NULL;
 }
 
 struct chores {

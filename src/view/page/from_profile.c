@@ -227,7 +227,7 @@ struct error *page_from_profile(struct page *page, struct profile *profile, cons
         TRY(add_samples(&builder));
     quality_of_table(quality, profile, &builder.table, NULL);
     if (!quality->samples && quality->kept_samples && is_filtered(options))
-        return error_new("no sample matches the filters");
+        return filter_explain_no_match(options->source.filter);
 
     page->is_from_recording = true;
     figures_write_samples(quality->samples, &page->quality);

@@ -12,10 +12,7 @@ static uint32_t first_expanded_frame(const struct line *line)
 static bool ends_stack(const struct line *line, const struct frame *frame)
 {
     const struct function *function = frame_function(line->profile, frame);
-    vec_foreach (name, &line->options->last_functions->names)
-        if (function && text_equals(function->name, *name))
-            return true;
-    return false;
+    return function && name_list_has_function(line->options->last_functions, function);
 }
 
 static uint32_t depth_to_show(const struct line *line)

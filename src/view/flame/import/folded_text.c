@@ -204,6 +204,7 @@ struct error *folded_text_read(struct flame_tree *tree, struct lines *lines, con
         if (cause)
             lines_skip(lines, lines->number, cause);
     }
+    TRY(lines_check_plausible(lines, source->name, importer.stacks));
     TRY(lines_conclude(lines, source->name, importer.stacks, source->choice.notifier));
     if (importer.stacks > 1 && importer.stacks_with_two_weights == importer.stacks)
         notify_warning(source->choice.notifier,

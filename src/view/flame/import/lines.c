@@ -73,6 +73,17 @@ void lines_skip(struct lines *lines, uint64_t number, const char *cause)
     lines->skipped++;
 }
 
+struct error *lines_check_plausible(const struct lines *lines, const char *name, uint64_t found)
+{
+    if (lines->failure || !found || lines->skipped <= found || lines->skipped <= lines->number / 3)
+        return NULL;
+    const struct skipped_line *first = lines->first_skipped;
+    return error_hint(error_new("%s is not a profile: %" PRIu64 " of its %" PRIu64
+                                " lines are not stacks, such as line %" PRIu64 ": %s",
+                                name, lines->skipped, lines->number, first->number, first->cause),
+                      WHAT_IS_READ);
+}
+
 struct error *lines_conclude(struct lines *lines, const char *name, bool has_found_any, const struct notifier *notifier)
 {
     if (lines->failure)

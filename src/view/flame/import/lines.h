@@ -61,6 +61,10 @@ MUST_USE struct error *lines_check_length(const struct lines *lines, size_t leng
 /* Notes that a line was not used. The cause must outlive the lines. */
 void lines_skip(struct lines *lines, uint64_t number, const char *cause);
 
+/* Any text has a few lines that pass for stacks, as source code does. Fails if far more were skipped than the samples
+ * that were found. */
+MUST_USE struct error *lines_check_plausible(const struct lines *lines, const char *name, uint64_t found);
+
 /* Gives the failure to read, if there was one. Skipped lines are a warning, or an error if nothing else was found. */
 MUST_USE struct error *lines_conclude(struct lines *lines, const char *name, bool has_found_any,
                                       const struct notifier *notifier);

@@ -313,6 +313,9 @@ struct error *script_text_read(struct flame_tree *tree, struct lines *lines, con
     struct importer importer = {lines, source, !filter_is_empty(source->choice.filter), .places = {tree, source}};
     line_blocks_read(lines, &(struct block_handler){scan_block, read_block, &importer});
     close_sample(&importer);
+    /* Time stamps do not come about by chance, whatever else was printed between the samples. */
+    if (!(importer.facts & FACT_TIME))
+        TRY(lines_check_plausible(lines, source->name, importer.samples));
     TRY(lines_conclude(lines, source->name, importer.samples, source->choice.notifier));
     if (!importer.samples)
         return NULL;
@@ -321,6 +324,6 @@ struct error *script_text_read(struct flame_tree *tree, struct lines *lines, con
         return error_hint(error_new("cannot apply %s: the samples in %s lack that field", option, source->name),
                           "Draw from the recording, or print it again with more fields, as in 'script -F +pid'.");
     if (!importer.accepted)
-        return error_new("no sample matches the filters");
+        return filter_explain_no_match(source->choice.filter);
     return script_sums_draw(&importer.sums, tree, source);
 }
