@@ -127,7 +127,6 @@ static struct row row_of(const struct sum *sum, size_t key_size)
         .weight = sum->weight,
         .samples = sum->samples,
         .first_time = sum->first.time,
-        .first_position = sum->first.position,
     };
 }
 

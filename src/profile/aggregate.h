@@ -3,10 +3,6 @@
 
 #include "profile/profile.h"
 
-enum {
-    MAX_KEY_SIZE = 256
-};
-
 struct tally;
 
 struct aggregation {
@@ -32,7 +28,7 @@ struct row {
     uint32_t depth;
     uint32_t unwound_from; /* as in struct sample */
     uint64_t weight, samples;
-    uint64_t first_time, first_position; /* of its earliest sample */
+    uint64_t first_time; /* of its earliest sample */
 };
 
 struct table {

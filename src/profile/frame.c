@@ -184,8 +184,3 @@ uint32_t profile_frame_count(const struct profile *profile)
 {
     return profile->frames.frame_count;
 }
-
-uint32_t profile_function_count(const struct profile *profile)
-{
-    return profile->frames.function_count;
-}

@@ -83,7 +83,6 @@ void profile_name_frames(struct profile *profile, bool with_scopes);
 
 /* Above every id so far. */
 uint32_t profile_frame_count(const struct profile *profile);
-uint32_t profile_function_count(const struct profile *profile);
 
 /* The frame for any other address of a sample, such as a branch's end or a data address. */
 const struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t offset, uint8_t cpumode,

@@ -1,6 +1,7 @@
 #include "profile/index.h"
 
 #include "base/clock.h"
+#include "base/search.h"
 #include "perfdata/sideband.h"
 #include "profile/scout.h"
 
@@ -169,16 +170,9 @@ static struct error *advance_timeline(struct index *index)
 struct moment index_moment(const struct index *index, struct instant instant)
 {
     const struct instant *moments = index->moments.items;
-    size_t low = 0, high = index->moments.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (instant_before(instant, moments[middle]))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return (struct moment){index->dropped_moments + low, low ? moments[low - 1] : (struct instant){0},
-                           low < index->moments.count ? moments[low] : LAST_INSTANT};
+    size_t passed = PARTITION_POINT(i, index->moments.count, !instant_before(instant, moments[i]));
+    return (struct moment){index->dropped_moments + passed, passed ? moments[passed - 1] : (struct instant){0},
+                           passed < index->moments.count ? moments[passed] : LAST_INSTANT};
 }
 
 /* A fault maps the pages around it too, so the edges of the neighbours, which may have been evicted, go as well. */

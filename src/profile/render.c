@@ -3,6 +3,7 @@
 #include "profile/render.h"
 
 #include "base/parallel.h"
+#include "base/search.h"
 #include "base/text_queue.h"
 #include "profile/internal.h"
 #include "profile/resolver.h"
@@ -81,15 +82,7 @@ static void cut_windows(struct renderer *renderer, struct instant end)
 
 static size_t window_of(const struct renderer *renderer, struct instant instant)
 {
-    size_t low = 0, high = renderer->windows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (instant_before(renderer->windows.items[middle].end, instant))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, renderer->windows.count, instant_before(renderer->windows.items[i].end, instant));
 }
 
 /* Each eviction makes every core forget its page tables, so chunks go in groups. The first counts for them all. */

@@ -10,7 +10,7 @@
 /* At the larger size a full table starts afresh: a recording of many processes leaves most of them behind. */
 enum {
     FEWEST_KNOWN_BITS = 12,
-    MOST_KNOWN_BITS = 19,
+    MOST_KNOWN_BITS = 18,
     TIMED_BITS = 15
 };
 
@@ -115,6 +115,13 @@ static void remember_frame(struct resolver *resolver, struct known_frame known)
     resolver->known_count++;
 }
 
+/* A sparse table is quicker, but the largest may fill further. */
+static bool is_crowded(const struct resolver *resolver)
+{
+    size_t thirds = resolver->known_bits < MOST_KNOWN_BITS ? 1 : 2;
+    return resolver->known_count * 3 >= thirds << resolver->known_bits;
+}
+
 static void make_room_for_frames(struct resolver *resolver)
 {
     struct known_frame *old = resolver->known_frames;
@@ -189,7 +196,7 @@ uint32_t resolver_learn_frame(struct resolver *resolver, const struct realm *rea
         return known->id;
     if (mapping && has_changing_code(resolver, mapping->module))
         return timed_frame_id(resolver, realm, mapping->module, address, is_return);
-    if (resolver->known_count * 3 >= (size_t)1 << resolver->known_bits)
+    if (is_crowded(resolver))
         make_room_for_frames(resolver);
     key.id = find_frame(resolver, realm, mapping, address, is_return)->id;
     remember_frame(resolver, key);

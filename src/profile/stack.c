@@ -1,10 +1,10 @@
 /* Builds a sample's stack from whatever it holds: a call chain, a deferred one, branch records, or a stack copy. */
+#include "perfdata/format.h"
 #include "perfdata/marks.h"
 #include "profile/resolver.h"
 #include "timeline/thread_unwind.h"
 
 enum {
-    BRANCH_WORDS = 3,
     BRANCH_FROM = 0,
     BRANCH_TO = 1,
     CACHE_LINE = 64,

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "unwind/chain.h"
 #include "unwind/rule_cache.h"
+#include "unwind/sampled_registers.h"
 #include "unwind/step.h"
 
 enum {
@@ -33,24 +34,6 @@ struct walk {
     uint64_t *addresses;
     size_t depth, capacity;
 };
-
-uint64_t unwind_register_mask(enum arch arch)
-{
-    const struct architecture *architecture = find_architecture(arch);
-    return architecture ? architecture->sample_mask : 0;
-}
-
-uint64_t unwind_place_mask(enum arch arch)
-{
-    const struct architecture *architecture = find_architecture(arch);
-    uint64_t mask = 0;
-    for (uint64_t left = unwind_register_mask(arch); left; left &= left - 1) {
-        uint8_t number = architecture->sample_registers[__builtin_ctzll(left)];
-        if (number == architecture->stack_pointer || number == REGISTER_PC)
-            mask |= left & -left;
-    }
-    return mask;
-}
 
 struct unwinder *unwinder_new(void)
 {
@@ -313,40 +296,6 @@ static enum truncation walk_to_root(struct walk *walk, struct registers register
             return TRUNCATION_CHAIN;
         rule = UNLIKELY(caller.kind == RULE_UNDESCRIBED) ? recognise_trampoline(walk, caller, &registers) : caller;
     }
-}
-
-/* Leaves is_interrupted false if the sample lacks the program counter. */
-static void load_registers(const struct architecture *architecture, const struct sample_registers *sampled,
-                           struct registers *out)
-{
-    const packed_u64 *value = sampled->values;
-    const uint8_t *numbers = architecture->sample_registers;
-    uint64_t wanted = architecture->sample_mask;
-    uint32_t known = 0;
-    for (uint64_t left = sampled->mask; left; left &= left - 1, value++) {
-        int bit = __builtin_ctzll(left);
-        if (!(wanted >> bit & 1))
-            continue;
-        uint8_t number = numbers[bit];
-        if (number == REGISTER_PC) {
-            out->pc = *value;
-            out->is_interrupted = true;
-        } else {
-            out->values[number] = *value;
-            known |= register_bit(number);
-        }
-    }
-    out->known = known;
-}
-
-uint64_t unwind_stack_pointer(enum arch arch, const struct sample_fields *sample)
-{
-    const struct architecture *architecture = find_architecture(arch);
-    if (!architecture || sample->user_registers.abi != PERF_SAMPLE_REGS_ABI_64)
-        return 0;
-    struct registers registers = {0};
-    load_registers(architecture, &sample->user_registers, &registers);
-    return registers.values[architecture->stack_pointer];
 }
 
 struct unwind_result unwind(struct unwinder *unwinder, const struct unwind_input *input, uint64_t *addresses,

@@ -1,11 +1,8 @@
 #include "view/report/paths.h"
 
 #include "base/parallel.h"
+#include "perfdata/format.h"
 #include "view/report/path_source.h"
-
-enum {
-    BRANCH_WORDS = 3
-};
 
 /* All that the captures of steady keys depend on. */
 struct runner {

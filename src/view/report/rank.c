@@ -46,6 +46,8 @@ int rank_compare(const struct ranking *ranking, const struct entry *a, const str
 
 static int compare_entries(const void *ranking, const void *first, const void *second)
 {
+    entry_prefetch(first);
+    entry_prefetch(second);
     return rank_compare(ranking, first, second);
 }
 

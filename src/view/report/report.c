@@ -9,9 +9,7 @@
 
 enum {
     FEWEST_PATHS_IN_LEDGER = 2048,
-    LOOK_AHEAD = 8,
-    CACHE_LINE = 64,
-    USUAL_ENTRY_SIZE = 5 * CACHE_LINE
+    LOOK_AHEAD = 8
 };
 
 /* Each worker charges a stretch of the paths to a ledger of its own, and the ledgers are then joined in their order. */
@@ -66,19 +64,12 @@ static void widen(const struct sort_order *order, const struct entry *entry, siz
             widths[i] = max_u64(widths[i], order->keys[i]->format->width(&entry->cells[i]));
 }
 
-/* Its charges and its cells mostly follow it. */
-static void prefetch_entry(const struct entry *entry)
-{
-    for (size_t offset = 0; offset < USUAL_ENTRY_SIZE; offset += CACHE_LINE)
-        prefetch((const char *)entry + offset);
-}
-
 static void measure_range(void *context, UNUSED unsigned worker, size_t first, size_t end)
 {
     struct measuring *measuring = context;
     size_t widths[MAX_SORT_KEYS] = {0};
     for (size_t i = first; i < end; i++) {
-        prefetch_entry(measuring->section->entries.items[min_u64(i + LOOK_AHEAD, end - 1)]);
+        entry_prefetch(measuring->section->entries.items[min_u64(i + LOOK_AHEAD, end - 1)]);
         widen(measuring->order, measuring->section->entries.items[i], widths);
     }
     SCOPED_LOCK(&measuring->lock);

@@ -32,6 +32,14 @@ struct entry {
     uint32_t ordinal, last_path_plus_one;
 };
 
+/* Its charges and its cells mostly follow it, and would otherwise be fetched one after another. */
+static inline void entry_prefetch(const struct entry *entry)
+{
+    const size_t cache_line = 64, usual_size = 5 * cache_line;
+    for (size_t offset = 0; offset < usual_size; offset += cache_line)
+        prefetch((const char *)entry + offset);
+}
+
 struct member {
     const struct event *event;
     struct amount total; /* what percentages are of */
