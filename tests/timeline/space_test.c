@@ -31,4 +31,17 @@ TEST(every_earlier_space_keeps_its_mappings_while_later_ones_overlap_them)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(every_earlier_space_keeps_its_mappings_while_later_ones_overlap_them))
+TEST(widest_code_is_executable_and_follows_what_covers_it)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    const struct space *space = space_map(&arena, NULL, &(struct mapping){1000, 9000});
+    assert_null(space_widest_code(space));
+    space = space_map(&arena, space, &(struct mapping){100, 200, .is_executable = true});
+    space = space_map(&arena, space, &(struct mapping){300, 450, .is_executable = true});
+    assert_int_equal(space_widest_code(space)->start, 300);
+    space = space_map(&arena, space, &(struct mapping){360, 370});
+    assert_int_equal(space_widest_code(space)->start, 100);
+}
+
+RUN_TESTS(cmocka_unit_test(widest_code_is_executable_and_follows_what_covers_it),
+          cmocka_unit_test(every_earlier_space_keeps_its_mappings_while_later_ones_overlap_them))

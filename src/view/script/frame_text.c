@@ -146,19 +146,24 @@ static void change_address(struct frame_text *text, uint64_t address)
         memcpy(before + 1, digits, sizeof digits);
 }
 
-void frame_texts_prepare(struct frame_texts *texts, uint32_t id, uint64_t address)
+void frame_texts_write_anew(struct frame_texts *texts, uint32_t id, uint64_t address, struct output *out)
 {
     if (id >= texts->by_frame.count)
         vec_resize(&texts->by_frame, (size_t)id + 1);
     struct frame_text *text = &texts->by_frame.items[id];
     if (text->bytes) {
         change_address(text, address);
+        output_bytes(out, text->bytes, text->size);
         return;
     }
     struct output *scratch = &texts->scratch;
     scratch->size = 0;
     render(texts, brief_frame(texts->profile, id), address, scratch);
-    *text = (struct frame_text){arena_copy(&texts->arena, scratch->data, scratch->size), scratch->size, address};
+    output_bytes(out, scratch->data, scratch->size);
+    if (text->was_met)
+        *text = (struct frame_text){arena_copy(&texts->arena, scratch->data, scratch->size), address,
+                                    (uint32_t)scratch->size};
+    text->was_met = true;
 }
 
 void frame_texts_expect(const struct frame_texts *texts, const struct brief *samples, size_t count)

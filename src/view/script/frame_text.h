@@ -1,4 +1,4 @@
-/* Frames as `script` prints them. Each is rendered once, and copied from then on. */
+/* Frames as `script` prints them. Many occur only once; any other is kept, and copied from then on. */
 #pragma once
 
 #include "base/output.h"
@@ -19,9 +19,10 @@ struct frame_style {
 
 /* Each address in the text follows either its first character or a tab that starts a line. */
 struct frame_text {
-    char *bytes; /* NULL until rendered */
-    size_t size;
+    char *bytes; /* NULL until it is kept */
     uint64_t address;
+    uint32_t size;
+    bool was_met;
 };
 
 /* One worker's texts in one style. Set the first two members, and zero the rest. */
@@ -33,17 +34,17 @@ struct frame_texts {
     struct output scratch;
 };
 
-/* Makes the frame's text, or puts the address into the one that it has. */
-void frame_texts_prepare(struct frame_texts *texts, uint32_t id, uint64_t address);
+/* For a frame that has no text yet, or one with another address. */
+void frame_texts_write_anew(struct frame_texts *texts, uint32_t id, uint64_t address, struct output *out);
 
 /* The address is the frame's in the sampled process. */
 static inline void frame_texts_write(struct frame_texts *texts, uint32_t id, uint64_t address, struct output *out)
 {
     if (UNLIKELY(id >= texts->by_frame.count || !texts->by_frame.items[id].bytes ||
                  texts->by_frame.items[id].address != address))
-        frame_texts_prepare(texts, id, address);
-    const struct frame_text *text = &texts->by_frame.items[id];
-    output_bytes(out, text->bytes, text->size);
+        frame_texts_write_anew(texts, id, address, out);
+    else
+        output_bytes(out, texts->by_frame.items[id].bytes, texts->by_frame.items[id].size);
 }
 
 /* Starts fetching what tells where the frame's text is. */
