@@ -9,6 +9,8 @@ enum {
     ROUND_BYTES = 4 << 20,
     ROUND_MS = 100,
     FAULT_AROUND = 68 << 10, /* the kernel's 64 KiB, and a page that two blocks share */
+    CHUNKS_PER_SWEEP = 32,
+    SWEEP_LAG_PER_WORKER = 16,
     /* A deferred call chain comes when its thread leaves the kernel, which may be many rounds after its sample. */
     DEFERRING_ROUND_BYTES = 256 << 20,
     DEFER_CALLCHAIN_WORD = 5,
@@ -185,10 +187,8 @@ static struct block part_to_evict(const struct index *index, size_t i, size_t fi
     return (struct block){block.bytes + (i < first ? whole - edge : 0), edge, .buffer = block.buffer};
 }
 
-void index_evict(const struct index *index, size_t first, size_t end)
+static void evict_chunks(const struct index *index, size_t first, size_t end)
 {
-    if (first == end)
-        return;
     struct block joined = {0};
     for (size_t i = first - (first > 0); i < min_u64(end + 1, index->chunks.count); i++) {
         const struct block part = part_to_evict(index, i, first, end), *block = &part;
@@ -202,6 +202,18 @@ void index_evict(const struct index *index, size_t first, size_t end)
         }
     }
     block_evict(&joined);
+}
+
+/* Where the page cache has large folios, a fault maps up to megabytes that were evicted already. Those would add up
+ * along the file, so it is swept again well behind the workers. */
+void index_evict(const struct index *index, size_t first, size_t end)
+{
+    if (first == end)
+        return;
+    evict_chunks(index, first, end);
+    size_t lag = (size_t)index->workers * SWEEP_LAG_PER_WORKER + CHUNKS_PER_SWEEP;
+    if (first % CHUNKS_PER_SWEEP == 0 && first >= lag)
+        evict_chunks(index, first - lag, first - lag + CHUNKS_PER_SWEEP);
 }
 
 static void drop_complete_chunks(struct index *index)
