@@ -84,6 +84,20 @@ def test_an_address_belongs_to_what_is_mapped_there_in_its_process_at_its_time(s
         "3": "code", "10": "table", "20": "[unknown]", "100": "cover"}
 
 
+def test_processes_of_one_program_keep_their_own_addresses_and_offsets(sear):
+    recording = Recording()
+    event = recording.event("cycles", "ip tid time period callchain")
+    for pid, start, offset, path in ((1, 0x1000, 0, "/absent/code"), (2, 0x5000, 0, "/absent/code"),
+                                     (3, 0x1000, 0x2000, "/absent/code"), (4, 0x1000, 0, "/absent/other")):
+        recording.comm(pid, "app", time=pid)
+        recording.mmap(pid, start, 0x1000, path, offset, time=pid)
+        add_sample(recording, event, pid, 10 + pid, [start + 0x100], period=1)
+    Path("four.data").write_bytes(recording.pipe_bytes())
+    assert sear("script", "-i", "four.data", "-G", "-F", "ip,dsoff").split() == [
+        "1100", "(/absent/code+0x100)", "5100", "(/absent/code+0x100)",
+        "1100", "(/absent/code+0x2100)", "1100", "(/absent/other+0x100)"]
+
+
 def test_script_prints_samples_in_time_order(sear, busy):
     times = [float(time.rstrip(":")) for time in sear("script", "-i", busy, "-F", "time").split()]
     assert len(times) > 2000
