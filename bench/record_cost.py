@@ -18,6 +18,7 @@ from table import Table, against
 NOBODY = 65534
 START_ROUNDS = 15
 START_TARGET = 5
+FIRST_START_TARGET = START_TARGET / 2
 SHARE_ROUNDS = 3
 SHARE_TARGET = 1.5
 LOSS_ROUNDS = 5
@@ -72,7 +73,7 @@ def print_starts(users: list[User]) -> None:
                       for _ in range(START_ROUNDS)]
             theirs, ours = (statistics.median(times) for times in zip(*rounds))
             table.add(user.name, run, f"{theirs * 1000:.1f}", f"{ours * 1000:.1f}",
-                      against(theirs / ours, START_TARGET))
+                      against(theirs / ours, FIRST_START_TARGET if run == "first" else START_TARGET))
 
 
 def times_in(text: str) -> list[float]:
