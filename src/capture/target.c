@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "base/file.h"
+#include "base/search.h"
 #include "base/text.h"
 
 #define HIGHEST_CPU 65535
@@ -13,15 +14,7 @@
 
 static size_t first_at_least(const id_set *set, int32_t id)
 {
-    size_t low = 0;
-    for (size_t high = set->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle] < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, set->count, set->items[i] < id);
 }
 
 bool id_set_has(const id_set *set, int32_t id)

@@ -1,6 +1,6 @@
 /* Follows the switches as the rings are drained, and reads from /proc what they leave out: the stacks of blocked
  * threads, where the kernel may not sample them, their Python frames, and the time that threads stand in run queues.
- * It looks about once a millisecond, at random moments, and reads no wait twice. See waiting_notes.h for the results.
+ * It looks about once a millisecond, at random moments, and reads no wait twice. See notes.h for the results.
  */
 #pragma once
 
