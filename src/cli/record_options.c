@@ -191,11 +191,16 @@ struct error *record_run(const struct record_settings *settings, const char *pat
     return recorder_run(&options, summary);
 }
 
+/* More threads would shorten the wait for its closing line by milliseconds, and lengthen it on a crowded machine. */
+#define SMALL_RECORDING (8 << 20)
+
 /* It looks for names as a later command will, but says nothing and fetches nothing. */
-static struct error *read_back(const char *path, struct quality *quality)
+static struct error *read_back(const char *path, uint64_t size, struct quality *quality)
 {
+    const struct profile_options options = {.input = {.path = path, .force = true},
+                                            .is_frugal = size < SMALL_RECORDING};
     CLEANUP(profile_closep) struct profile *profile = NULL;
-    TRY(profile_open(&(struct profile_options){.input = {.path = path, .force = true}}, &profile));
+    TRY(profile_open(&options, &profile));
     return quality_of_profile(quality, profile);
 }
 
@@ -233,7 +238,8 @@ void record_say_summary(const struct recorder_summary *summary, const char *path
     }
     CLEANUP(quality_free) struct quality quality = {0};
     bool is_kept = can_be_read_back(path);
-    CLEANUP(error_freep) struct error *error = is_kept ? read_back(path, &quality) : NULL;
+    CLEANUP(error_freep)
+    struct error *error = is_kept && summary->samples ? read_back(path, summary->file_size, &quality) : NULL;
     if (!is_kept || error) {
         quality.stacks = summary->stacks;
         quality.whole_stacks = summary->whole_stacks;

@@ -42,6 +42,17 @@ struct error *destination_open(struct destination *destination, const char *path
     return NULL;
 }
 
+/* Renaming over an existing file makes ext4 write the new one out first, which takes milliseconds. */
+static bool move_over(const char *path, const char *old)
+{
+    struct stat status;
+    if (lstat(old, &status) != 0 || !S_ISREG(status.st_mode) ||
+        renameat2(AT_FDCWD, path, AT_FDCWD, old, RENAME_EXCHANGE) != 0)
+        return rename(path, old) == 0;
+    unlink(path);
+    return true;
+}
+
 struct error *destination_publish(struct destination *destination, bool keep_old)
 {
     struct new_file *file = &destination->unpublished;
@@ -50,7 +61,7 @@ struct error *destination_publish(struct destination *destination, bool keep_old
     struct stat status;
     if (keep_old && file->temporary_path && lstat(file->path, &status) == 0 && status.st_size > 0) {
         AUTO_FREE char *old = xasprintf("%s.old", file->path);
-        if (rename(file->path, old) != 0)
+        if (!move_over(file->path, old))
             return error_hint(error_system(errno, "cannot keep the last recording as '%s'", old),
                               "Move it away, or name another file with -o FILE.");
     }

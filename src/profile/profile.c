@@ -19,7 +19,7 @@ struct error *profile_open(const struct profile_options *options, struct profile
     struct reader *reader = TAKE(opened);
     struct profile *profile = xcalloc(1, sizeof *profile);
     profile->options = *options;
-    profile->workers = parallel_workers();
+    profile->workers = options->is_frugal ? 1 : parallel_workers();
     profile->resolvers = xcalloc(profile->workers, sizeof *profile->resolvers);
     if (profile->workers > 1 && !options->is_live)
         reader_read_ahead(reader);

@@ -17,6 +17,7 @@ struct profile_options {
     struct search_options search;
     struct trace_options trace;
     enum python_view python;
+    bool is_frugal;         /* one worker, who takes the least CPU time */
     bool without_hindsight; /* see timeline_forgo_hindsight */
 
     /* The input is a pipe from sear's recorder, which is in time order. The profile may be read again and again: each

@@ -5,7 +5,8 @@
 #include "binary/cfi_entry.h"
 #include "binary/elf_symbols.h"
 
-#define EVALUATOR "_PyEval_EvalFrameDefault"
+#define EVALUATOR_STEM "PyEval_EvalFrame"
+#define EVALUATOR "_" EVALUATOR_STEM "Default"
 
 static const struct symbol_entry *find(const struct symbol_table *table, const char *name)
 {
@@ -84,11 +85,19 @@ static bool find_code_segment(const struct elf_file *file, struct python_binary 
     return false;
 }
 
+/* Searching the names takes far less than collecting the symbols of a large program. */
+static bool surely_lacks_evaluator(struct elf_file *file)
+{
+    struct section names;
+    return !elf_file_find_section(file, ".strtab") && elf_file_section(file, ".dynstr", &names) &&
+           !memmem(names.bytes, names.size, EVALUATOR_STEM, strlen(EVALUATOR_STEM));
+}
+
 bool python_binary_recognise(const char *path, struct python_binary *out)
 {
     CLEANUP(elf_file_closep) struct elf_file *file = NULL;
     CLEANUP(error_freep) struct error *error = elf_file_open(path, &file);
-    if (error)
+    if (error || surely_lacks_evaluator(file))
         return false;
 
     CLEANUP(symbol_table_free) struct symbol_table symbols = {0};
@@ -97,7 +106,7 @@ bool python_binary_recognise(const char *path, struct python_binary *out)
         elf_symbols_collect(file, SHT_SYMTAB, &symbols);
     const struct symbol_entry *evaluator = find(&symbols, EVALUATOR);
     if (!evaluator)
-        evaluator = find(&symbols, "PyEval_EvalFrameEx"); /* before 3.6 */
+        evaluator = find(&symbols, EVALUATOR_STEM "Ex"); /* before 3.6 */
     if (!evaluator)
         return false;
 

@@ -12,6 +12,7 @@ struct stack_tops {
     struct stack_top {
         uint64_t known;     /* atomic: an address, with the rest of the tid above it; 0 for none */
         uint64_t candidate; /* the same, as last found */
+        uint64_t witness;   /* atomic: a hash of what lay there */
         unsigned sightings;
     } slots[STACK_TOP_SLOTS];
 };

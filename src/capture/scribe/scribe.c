@@ -183,12 +183,14 @@ static void note_hits(struct scribe *scribe, const struct thread_state *thread, 
     }
 }
 
-/* Only the C library's threads are sure to stay on the stack that they start on. 0 for any other. */
-static uint64_t root_of_thread(const struct live_stack *stack, const struct thread_state *thread)
+/* Only the C library's threads are sure to stay on the stack that they start on. 0 for any other. A main thread
+ * enters the library from the program's own root. */
+static uint64_t root_of_thread(const struct live_stack *stack, const struct thread_state *thread, bool is_main)
 {
-    if (stack->truncation != TRUNCATION_NONE || !stack->user_depth || stack->places.count != stack->user_depth)
+    if (stack->truncation != TRUNCATION_NONE || stack->user_depth <= is_main ||
+        stack->places.count != stack->user_depth)
         return 0;
-    const struct mapping *root = space_find(thread->space, stack->chain[stack->size - 1]);
+    const struct mapping *root = space_find(thread->space, stack->chain[stack->size - 1 - is_main]);
     return root && text_starts_with(root->module->name, "libc.") ? stack->stack_pointers[stack->user_depth - 1] : 0;
 }
 
@@ -199,7 +201,7 @@ static void make_chain(struct scribe *scribe, const struct history *history, con
     stack->keeps_to_chain = history->call_graph == CALL_GRAPH_FRAME_POINTERS;
     stack->most_frames = stack->keeps_to_chain ? history->max_stack : 0;
     live_stack_unwind(stack, scribe->unwinder, sample, thread, capacity);
-    stack_tops_learn(scribe->in.stack_tops, sample, root_of_thread(stack, thread));
+    stack_tops_learn(scribe->in.stack_tops, sample, root_of_thread(stack, thread, sample->tid == sample->pid));
     python_scribe_join(scribe->python, stack, sample, capacity);
     note_hits(scribe, thread, stack->chain, stack->size);
 }
