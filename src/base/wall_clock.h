@@ -6,7 +6,5 @@
 /* Since 1970. */
 static inline uint64_t wall_clock_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return timespec_ns(now);
+    return clock_read_ns(CLOCK_REALTIME);
 }

@@ -7,8 +7,6 @@
 #include "capture/counting/times.h"
 #include "capture/probes/probe_stream.h"
 
-#define MILLISECOND UINT64_C(1000000)
-#define SECOND (1000 * MILLISECOND)
 #define NEVER UINT64_MAX
 
 /* No descriptor tells of a thread's end on every kernel, so sear looks this often. */
@@ -156,7 +154,7 @@ static struct error *wait_and_follow(struct run *run)
     if (run->counting.probes)
         due = min_u64(due, due_after(monotonic_ns(), PROBE_DRAIN_INTERVAL_MS));
     uint64_t left = due - min_u64(due, monotonic_ns());
-    struct timespec timeout = {(time_t)(left / SECOND), (long)(left % SECOND)};
+    struct timespec timeout = timespec_of_ns(left);
     struct pollfd signals_and_control[] = {{.fd = run->request->signals->fd, .events = POLLIN},
                                            {.fd = control_descriptor(run->request->control), .events = POLLIN}};
     ppoll(signals_and_control, ARRAY_SIZE(signals_and_control), due == NEVER ? NULL : &timeout, NULL);

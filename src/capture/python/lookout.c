@@ -137,7 +137,7 @@ static bool has_cpu_to_itself(const struct python_lookout *lookout)
 
 static void sleep_until(uint64_t time)
 {
-    const struct timespec end = {(time_t)(time / 1000000000), (long)(time % 1000000000)};
+    const struct timespec end = timespec_of_ns(time);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
 }
 

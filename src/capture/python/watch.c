@@ -113,9 +113,7 @@ static void set_prompt(struct python_watch *watch, bool is_prompt)
 
 static bool is_late(struct post *post, uint64_t time)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-    int64_t delay = (int64_t)(timespec_ns(now) - time);
+    int64_t delay = (int64_t)(clock_read_ns(CLOCK_MONOTONIC_RAW) - time);
     bool is_first = !post->last_time;
     post->least_delay += (int64_t)(time - post->last_time) / CLOCK_DRIFT;
     post->last_time = time;

@@ -2,13 +2,13 @@
 
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/parallel.h"
 
 enum {
     WORTH_WAKING_SIZE = 2 << 20,
     BACKLOG_LIMIT = 256 << 20,
-    LONGEST_WAIT_NS = 250000000,
-    NANOSECONDS_PER_SECOND = 1000000000,
+    LONGEST_WAIT_NS = 250 * MILLISECOND,
 };
 
 struct relay {
@@ -30,11 +30,7 @@ static bool is_due(const struct relay *relay)
 /* Swaps an empty batch for the waiting one. False if that is the last. */
 static bool take_batch(struct relay *relay, struct batch *batch)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_nsec += LONGEST_WAIT_NS;
-    deadline.tv_sec += deadline.tv_nsec / NANOSECONDS_PER_SECOND;
-    deadline.tv_nsec %= NANOSECONDS_PER_SECOND;
+    const struct timespec deadline = timespec_of_ns(monotonic_ns() + LONGEST_WAIT_NS);
 
     SCOPED_LOCK(&relay->lock);
     while (!is_due(relay) && pthread_cond_clockwait(&relay->wake_up, &relay->lock, CLOCK_MONOTONIC, &deadline) == 0)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #define OFFSETS_LIMIT 4096
@@ -18,5 +19,5 @@ int64_t sample_clock_namespace_offset(struct sample_clock clock)
     if (!line)
         return 0;
     int64_t seconds = strtoll(line + strlen(name), &line, 10);
-    return seconds * 1000000000 + strtoll(line, NULL, 10);
+    return seconds * SECOND + strtoll(line, NULL, 10);
 }

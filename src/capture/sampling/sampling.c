@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 enum {
     USUAL_FREQUENCY_LIMIT = 100000,
-    NANOSECONDS_PER_SECOND = 1000000000,
     FLIGHT_SIZE_PER_CPU = 512 << 10,
 };
 
@@ -49,7 +49,7 @@ static uint64_t expected_samples_per_second(const struct event_spec *event, stru
         event->attr.exclude_kernel)
         return 0;
     if (attr_is_clock(&event->attr))
-        return min_u64(NANOSECONDS_PER_SECOND / rate.value, USUAL_FREQUENCY_LIMIT);
+        return min_u64(SECOND / rate.value, USUAL_FREQUENCY_LIMIT);
     return DEFAULT_FREQUENCY;
 }
 

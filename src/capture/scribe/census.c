@@ -1,14 +1,14 @@
 #include "capture/scribe/census.h"
 
 #include "base/vec.h"
+#include "capture/scribe/synthesize.h"
 #include "perfdata/marks.h"
 
 /* For how long after an exit or an exec the kernel may still sample what was there before. */
 #define AFTERLIFE_NS UINT64_C(2000000000)
 
 enum {
-    NAME_SIZE = 64,
-    KERNEL_PID = -1
+    NAME_SIZE = 64
 };
 
 struct kept_mapping {

@@ -15,7 +15,7 @@ enum {
     GENERATION_OFFSET = 56,
     MOST_STAMPS = 4096,
     COARSE_TICKS = 3,            /* by which a file's time may lag: up to two, and one more if the tick is late */
-    COARSEST_GRAIN = 2000000000, /* of a file system that keeps no fractions of a second */
+    COARSEST_GRAIN = 2 * SECOND, /* of a file system that keeps no fractions of a second */
 };
 
 struct stamp {
@@ -28,18 +28,11 @@ struct stamp {
     uint64_t read_at, written_until; /* times of day: when the reading began, and the last write at the latest */
 };
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return timespec_ns(now);
-}
-
 void stamper_init(struct stamper *stamper, struct sample_clock clock)
 {
     *stamper = (struct stamper){.clock = clock,
                                 .namespace_offset = sample_clock_namespace_offset(clock),
-                                .started_at = read_clock(CLOCK_REALTIME)};
+                                .started_at = clock_read_ns(CLOCK_REALTIME)};
 }
 
 static void let_go(struct stamp *stamp)
@@ -174,7 +167,7 @@ static const struct stamp *find_stamp(struct stamper *stamper, const struct mmap
     const struct stamp *earlier = map_get(&stamper->stamps, key).pointer;
     if (earlier && is_current(earlier))
         return earlier;
-    struct stamp fresh = {.read_at = read_clock(CLOCK_REALTIME)};
+    struct stamp fresh = {.read_at = clock_read_ns(CLOCK_REALTIME)};
     CLEANUP(elf_file_closep) struct elf_file *file = open_mapped_file(mmap, earlier, why);
     if (!file)
         return NULL;
@@ -195,8 +188,8 @@ static bool holds_what_ran(const struct stamper *stamper, const struct stamp *st
 {
     if (!origin->time)
         return true;
-    uint64_t now = read_clock(CLOCK_REALTIME);
-    uint64_t offset = now - read_clock(sample_clock_id(stamper->clock)) + (uint64_t)stamper->namespace_offset;
+    uint64_t now = clock_read_ns(CLOCK_REALTIME);
+    uint64_t offset = now - clock_read_ns(sample_clock_id(stamper->clock)) + (uint64_t)stamper->namespace_offset;
     uint64_t mapped_at = stamper->clock.is_kernels_own ? stamper->started_at : origin->time + offset;
     if (stamp->written_until <= mapped_at)
         return true;

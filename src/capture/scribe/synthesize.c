@@ -14,7 +14,6 @@
 enum {
     SMALL_FILE_LIMIT = 1 << 20,
     MAPS_LIMIT = 1 << 30,
-    KERNEL_PID = -1,
 };
 
 DEFINE_CLEANUP(DIR *, closedir)

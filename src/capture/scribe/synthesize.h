@@ -3,6 +3,9 @@
 
 #include "perfdata/encode.h"
 
+/* What stands for a process in the kernel's own mappings. */
+#define KERNEL_PID (-1)
+
 struct synthesis {
     struct trailer trailer;
     bool data_mappings; /* also the mappings that hold no code */

@@ -1,7 +1,8 @@
 #include "capture/waiting/account.h"
 
+#include "base/clock.h"
+
 enum {
-    MILLISECOND = 1000000,
     KEPT_FOR_WAKE_UP = 20 * MILLISECOND, /* the end of a wait that goes on may turn out to be runnable */
     PATIENCE_FOR_RUN_DELAY = 200 * MILLISECOND,
     LONGEST_SWITCH = 10000,

@@ -1,7 +1,8 @@
 #include "capture/waiting/estimate.h"
 
+#include "base/clock.h"
+
 enum {
-    MILLISECOND = 1000000,
     LONGEST_MISSED = 16 * MILLISECOND, /* a longer one was not missed by chance */
     LONGEST_LIKENESS = 1000 * MILLISECOND,
     MAGNITUDES = 64,

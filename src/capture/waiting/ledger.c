@@ -1,12 +1,12 @@
 #include "capture/waiting/ledger.h"
 
+#include "base/clock.h"
 #include "capture/scribe/overlap.h"
 #include "capture/waiting/event.h"
 #include "capture/waiting/notes.h"
 #include "perfdata/marks.h"
 
 enum {
-    MILLISECOND = 1000000,
     SAME_INTERRUPT = 40000, /* from a sample to the switch at the end of its interrupt */
     SETTLING_INTERVAL = 100 * MILLISECOND,
     PART_PER_THREAD = MILLISECOND, /* so all idle threads together give at most a thousand samples a second */
@@ -45,7 +45,7 @@ struct waiting_ledger *waiting_ledger_new(const struct waiting_ledger_inputs *in
         .event = event,
         .clock = clock,
         .samples = {event, inputs->out, inputs->totals, clock->attr.exclude_kernel},
-        .clock_period = clock->attr.freq ? 1000 * MILLISECOND / max_u64(rate, 1) : rate,
+        .clock_period = clock->attr.freq ? SECOND / max_u64(rate, 1) : rate,
         .is_on = event->attr.enable_on_exec,
     };
     overlap_filter_init(&ledger->overlap, inputs->counters);

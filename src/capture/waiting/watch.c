@@ -9,8 +9,6 @@
 #include "capture/waiting/proc.h"
 
 enum {
-    MILLISECOND = 1000000,
-    SECOND = 1000 * MILLISECOND,
     LOOK_INTERVAL = MILLISECOND,           /* on average */
     QUIET_LOOK_INTERVAL = 8 * MILLISECOND, /* while no thread blocks */
     QUIET_AFTER = 100 * MILLISECOND,
@@ -52,9 +50,7 @@ struct waiting_watch {
 
 static uint64_t now(const struct waiting_watch *watch)
 {
-    struct timespec time;
-    clock_gettime(watch->event->attr.clockid, &time);
-    return timespec_ns(time) - (uint64_t)watch->namespace_offset;
+    return clock_read_ns(watch->event->attr.clockid) - (uint64_t)watch->namespace_offset;
 }
 
 static struct watched_thread *find_or_add(struct waiting_watch *watch, struct thread_id id)
@@ -331,18 +327,11 @@ static bool serve(struct waiting_watch *watch, tid_queue *queue,
     return is_in_time;
 }
 
-static uint64_t cpu_time_of_this_thread(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return timespec_ns(time);
-}
-
 /* The intervals are random, so that no rhythm of the program can keep step with them. */
 static void look(struct waiting_watch *watch)
 {
     bool is_crowded = watch->unread.count + watch->stirred.count > FEW_THREADS;
-    uint64_t work_before = is_crowded ? cpu_time_of_this_thread() : 0;
+    uint64_t work_before = is_crowded ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     bool is_done = serve(watch, &watch->unread, serve_unread);
     if (now(watch) >= watch->run_delays_at) {
         add_note(watch, (struct waiting_note){.kind = NOTE_TIME}, 0);
@@ -351,7 +340,7 @@ static void look(struct waiting_watch *watch)
         else
             is_done = false;
     }
-    uint64_t rest = is_crowded ? (cpu_time_of_this_thread() - work_before) * REST_PER_WORK : 0;
+    uint64_t rest = is_crowded ? (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - work_before) * REST_PER_WORK : 0;
     uint64_t time = now(watch);
     bool is_quiet = is_done && time - watch->blocked_at > QUIET_AFTER;
     uint64_t interval = max_u64(is_quiet ? QUIET_LOOK_INTERVAL : LOOK_INTERVAL, rest);
@@ -395,5 +384,5 @@ struct timespec waiting_watch_patience(const struct waiting_watch *watch, int li
     uint64_t patience = (uint64_t)limit_ms * MILLISECOND;
     if (watch)
         patience = min_u64(patience, watch->look_at - min_u64(watch->look_at, now(watch)));
-    return (struct timespec){(time_t)(patience / SECOND), (long)(patience % SECOND)};
+    return timespec_of_ns(patience);
 }
