@@ -15,14 +15,13 @@
 #define PROBED_TRACEPOINT "sched/sched_switch"
 
 enum {
-    ANY_CPU = -1,
     YAMA_FOR_NOBODY = 3,
     KALLSYMS_LINES_TO_TRY = 4096 /* past the per-CPU symbols, some of which are truly at zero */
 };
 
 DEFINE_CLEANUP(FILE *, fclose)
 
-static const struct event_scope own_task = {THIS_TASK, ANY_CPU};
+static const struct event_scope own_task = {THIS_TASK, EVERY_CPU};
 
 static bool add(struct examination *examination, const char *subject, const char *gain, struct error *obstacle)
 {

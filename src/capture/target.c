@@ -1,53 +1,13 @@
 #include "capture/target.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <pwd.h>
 #include <signal.h>
 
 #include "base/file.h"
-#include "base/search.h"
 #include "base/text.h"
 
-#define HIGHEST_CPU 65535
 #define TASK_STAT_SIZE_LIMIT 4096
-
-static size_t first_at_least(const id_set *set, int32_t id)
-{
-    return PARTITION_POINT(i, set->count, set->items[i] < id);
-}
-
-bool id_set_has(const id_set *set, int32_t id)
-{
-    size_t index = first_at_least(set, id);
-    return index < set->count && set->items[index] == id;
-}
-
-void id_set_add(id_set *set, int32_t id)
-{
-    if (id_set_has(set, id))
-        return;
-    size_t index = first_at_least(set, id);
-    vec_push(set, id);
-    memmove(set->items + index + 1, set->items + index, (set->count - 1 - index) * sizeof id);
-    set->items[index] = id;
-}
-
-struct error *id_set_parse_cpus(id_set *set, const char *text)
-{
-    AUTO_FREE char *copy = xstrdup(text);
-    for (char *rest = copy; rest;) {
-        char *last_text = strsep(&rest, ",");
-        const char *first_text = strsep(&last_text, "-");
-        uint64_t first, last;
-        if (!text_to_u64(first_text, &first) || !text_to_u64(last_text ? last_text : first_text, &last) ||
-            first > last || last > HIGHEST_CPU)
-            return error_hint(error_new("'%s' is not a list of CPUs", text), "Write it like 0,2-3.");
-        for (uint64_t cpu = first; cpu <= last; cpu++)
-            id_set_add(set, (int32_t)cpu);
-    }
-    return NULL;
-}
 
 static struct error *parse_tasks(id_set *set, const char *text, const char *noun)
 {
@@ -63,20 +23,6 @@ static struct error *parse_tasks(id_set *set, const char *text, const char *noun
     return NULL;
 }
 
-/* Adds the entries of a folder of /proc that are tasks. */
-static void list_tasks(const char *path, id_set *tasks)
-{
-    DIR *directory = opendir(path);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        uint64_t id;
-        if (text_to_u64(entry->d_name, &id))
-            id_set_add(tasks, (int32_t)id);
-    }
-    closedir(directory);
-}
-
 static struct error *find_processes_of(id_set *processes, const char *user)
 {
     const struct passwd *account = getpwnam(user);
@@ -84,7 +30,7 @@ static struct error *find_processes_of(id_set *processes, const char *user)
     if (!account && !text_to_u64(user, &uid))
         return error_new("there is no user '%s'", user);
     AUTO_VEC id_set all = {0};
-    list_tasks("/proc", &all);
+    id_set_add_tasks(&all, "/proc");
     vec_foreach (pid, &all) {
         AUTO_FREE char *path = xasprintf("/proc/%d", *pid);
         struct stat status;
@@ -92,14 +38,6 @@ static struct error *find_processes_of(id_set *processes, const char *user)
             id_set_add(processes, *pid);
     }
     return processes->count ? NULL : error_new("user '%s' has no process", user);
-}
-
-struct error *id_set_add_online_cpus(id_set *cpus)
-{
-    AUTO_FREE char *online = file_read_line("/sys/devices/system/cpu/online");
-    if (!online)
-        online = xasprintf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    return id_set_parse_cpus(cpus, online);
 }
 
 static struct error *choose_cpus(struct target *target, const char *list)
@@ -150,7 +88,7 @@ static void list_threads_of(int32_t pid, id_set *threads)
 {
     id_set_add(threads, pid);
     AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-    list_tasks(path, threads);
+    id_set_add_tasks(threads, path);
 }
 
 void target_list_threads(const struct target *target, id_set *threads)

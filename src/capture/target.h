@@ -1,8 +1,7 @@
 /* The tasks and CPUs that a user asks to observe. */
 #pragma once
 
-#include "base/error.h"
-#include "base/vec.h"
+#include "capture/id_set.h"
 
 /* With nothing set the target is the command; otherwise a command only sets the duration. */
 struct target_options {
@@ -11,16 +10,6 @@ struct target_options {
     bool all_cpus;
     const char *user; /* a name or a number */
 };
-
-/* Numbers of tasks or of CPUs, ascending and distinct. */
-typedef VEC(int32_t) id_set;
-
-bool id_set_has(const id_set *set, int32_t id);
-void id_set_add(id_set *set, int32_t id);
-
-/* Adds a list such as "0,2-3". */
-MUST_USE struct error *id_set_parse_cpus(id_set *set, const char *text);
-MUST_USE struct error *id_set_add_online_cpus(id_set *set);
 
 enum target_kind {
     TARGET_COMMAND,

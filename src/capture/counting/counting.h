@@ -7,8 +7,6 @@
 #include "capture/target.h"
 #include "events/event_list.h"
 
-#define ANY_CPU (-1)
-
 struct counting_options {
     struct event_list *events; /* an event that falls back to user space is renamed there */
     const cgroup_list *cgroups;

@@ -1,10 +1,8 @@
 /* Decides where each event is counted, and opens its counters group by group. */
-#include <dirent.h>
 #include <errno.h>
 #include <sys/ioctl.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "capture/counting/attempt.h"
 #include "capture/counting/probes.h"
 #include "events/temporary_probe.h"
@@ -40,15 +38,7 @@ static const struct event_spec *spec_of(const struct opening *opening, size_t ev
 static void list_every_thread(id_set *threads)
 {
     CLEANUP(target_free) struct target everything = {.kind = TARGET_TASKS};
-    DIR *directory = opendir("/proc");
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        uint64_t pid;
-        if (text_to_u64(entry->d_name, &pid))
-            id_set_add(&everything.processes, (int32_t)pid);
-    }
-    closedir(directory);
+    id_set_add_tasks(&everything.processes, "/proc");
     target_list_threads(&everything, threads);
 }
 
@@ -67,7 +57,7 @@ static void list_places(struct opening *opening, int32_t command_pid)
         vec_foreach (cpu, &target->cpus)
             vec_push(&opening->places, (struct place){ANY_TASK, *cpu});
     vec_foreach (tid, &threads)
-        vec_push(&opening->places, (struct place){*tid, ANY_CPU});
+        vec_push(&opening->places, (struct place){*tid, EVERY_CPU});
 }
 
 static bool counts_threads(const struct opening *opening)
@@ -110,7 +100,7 @@ static bool belongs_at(const struct opening *opening, size_t event, const struct
     bool is_needed_once = spec->tool == TOOL_EVENT_DURATION_TIME || (spec->tool && counts_threads(opening));
     if (is_needed_once || (!counts_threads(opening) && !cpus->count))
         return place == opening->places.items;
-    return place->cpu == ANY_CPU || id_set_has(cpus, place->cpu);
+    return place->cpu == EVERY_CPU || id_set_has(cpus, place->cpu);
 }
 
 static struct meter *add_meter(struct opening *opening, size_t event, const struct place *place)
@@ -139,8 +129,8 @@ static struct error *open_counter(struct opening *opening, struct group *group, 
 {
     const struct event_spec *spec = spec_of(opening, meter->event);
     struct attempt *attempt = &opening->plans.items[meter->event].attempt;
-    struct event_scope scope = meter->cpu == ANY_CPU
-                                   ? (struct event_scope){meter->tid, ANY_CPU}
+    struct event_scope scope = meter->cpu == EVERY_CPU
+                                   ? (struct event_scope){meter->tid, EVERY_CPU}
                                    : cgroup_scope_of(opening->options->cgroups, meter->event, meter->cpu);
     bool is_member = group->leader_fd != NO_GROUP;
     int fd = attempt_open(attempt, scope, group->leader_fd, group->size > 1);

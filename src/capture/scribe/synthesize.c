@@ -1,14 +1,15 @@
 #include "capture/scribe/synthesize.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fts.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/proc_status.h"
 #include "base/text.h"
 #include "binary/kernel_modules.h"
 #include "capture/cgroup.h"
+#include "capture/id_set.h"
 #include "capture/scribe/kernel_extent.h"
 
 enum {
@@ -16,7 +17,6 @@ enum {
     MAPS_LIMIT = 1 << 30,
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
 DEFINE_CLEANUP(FTS *, fts_close)
 
 /* NULL where the file cannot be read, as happens whenever a task ends. */
@@ -153,41 +153,25 @@ static struct error *synthesize_thread(const struct synthesis *synthesis, int32_
     return synthesis->namespaces ? synthesize_namespaces(synthesis, pid, tid) : NULL;
 }
 
-/* The next entry of a folder of /proc that is a task, or 0. */
-static int32_t next_task(DIR *folder)
-{
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        uint64_t id;
-        if (text_to_u64(entry->d_name, &id))
-            return (int32_t)id;
-    }
-    return 0;
-}
-
-static int32_t status_field(const char *status, const char *label)
-{
-    const char *field = status ? strstr(status, label) : NULL;
-    return field ? (int32_t)strtol(field + strlen(label), NULL, 10) : 0;
-}
-
 struct error *synthesize_process(const struct synthesis *synthesis, int32_t tid)
 {
     AUTO_FREE char *status = read_thread_file(tid, tid, "status", SMALL_FILE_LIMIT);
-    int32_t pid = status_field(status, "\nTgid:");
+    int32_t pid = (int32_t)proc_status_last_number(status, "\nTgid:", 0);
     if (!pid)
         return NULL;
-    TRY(synthesize_thread(synthesis, pid, pid, status_field(status, "\nPPid:")));
+    TRY(synthesize_thread(synthesis, pid, pid, (int32_t)proc_status_last_number(status, "\nPPid:", 0)));
 
     AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-    CLEANUP(closedirp) DIR *threads = opendir(path);
+    AUTO_VEC id_set threads = {0};
+    id_set_add_tasks(&threads, path);
     AUTO_FREE char *maps = NULL;
-    for (int32_t thread; (thread = next_task(threads));) {
-        if (thread != pid)
-            TRY(synthesize_thread(synthesis, pid, thread, pid));
+    vec_foreach (thread, &threads) {
+        if (*thread != pid)
+            TRY(synthesize_thread(synthesis, pid, *thread, pid));
         /* A main thread that has ended before the others shows no mappings. */
         if (!maps || !*maps) {
             free(maps);
-            maps = read_thread_file(pid, thread, "maps", MAPS_LIMIT);
+            maps = read_thread_file(pid, *thread, "maps", MAPS_LIMIT);
         }
     }
     return synthesize_mappings(synthesis, pid, maps);
@@ -195,11 +179,11 @@ struct error *synthesize_process(const struct synthesis *synthesis, int32_t tid)
 
 struct error *synthesize_all_processes(const struct synthesis *synthesis)
 {
-    CLEANUP(closedirp) DIR *processes = opendir("/proc");
-    if (!processes)
+    AUTO_VEC id_set processes = {0};
+    if (!id_set_add_tasks(&processes, "/proc"))
         return error_system(errno, "cannot list the running processes in /proc");
-    for (int32_t pid; (pid = next_task(processes));)
-        TRY(synthesize_process(synthesis, pid));
+    vec_foreach (pid, &processes)
+        TRY(synthesize_process(synthesis, *pid));
     return NULL;
 }
 

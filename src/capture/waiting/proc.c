@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "base/file.h"
+#include "base/proc_status.h"
 #include "base/text.h"
 
 enum {
@@ -91,8 +92,6 @@ bool proc_read_run_delay(struct thread_id thread, uint64_t *delay)
 
 int32_t proc_process_of(int32_t tid)
 {
-    static const char label[] = "\nTgid:";
     char text[TEXT_SIZE];
-    const char *line = strstr(read_start((struct thread_id){tid, tid}, "status", text), label);
-    return line ? (int32_t)strtol(line + strlen(label), NULL, 10) : 0;
+    return (int32_t)proc_status_last_number(read_start((struct thread_id){tid, tid}, "status", text), "\nTgid:", 0);
 }
