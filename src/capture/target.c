@@ -55,7 +55,8 @@ static struct error *choose_cpus(struct target *target, const char *list)
 struct error *target_resolve(struct target *target, const struct target_options *options, bool has_command,
                              const struct notifier *notifier)
 {
-    target->is_of_user = options->user && !options->pids && !options->tids;
+    const char *user = options->pids || options->tids ? NULL : options->user;
+    target->is_of_user = user != NULL;
     if (options->user && !target->is_of_user)
         notify_warning(notifier, "-p and -t override -u");
     bool names_tasks = options->pids || options->tids || options->user;
@@ -70,8 +71,8 @@ struct error *target_resolve(struct target *target, const struct target_options 
         target->kind = names_cpus || !has_command ? TARGET_CPUS : TARGET_COMMAND;
     TRY(parse_tasks(&target->processes, options->pids, "process"));
     TRY(parse_tasks(&target->threads, options->tids, "thread"));
-    if (target->is_of_user)
-        TRY(find_processes_of(&target->processes, options->user));
+    if (user)
+        TRY(find_processes_of(&target->processes, user));
     TRY(id_set_add_online_cpus(&target->online_cpus));
     return choose_cpus(target, names_tasks ? NULL : options->cpus);
 }
