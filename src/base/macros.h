@@ -12,6 +12,9 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define UNUSED __attribute__((unused))
 
+/* The step in which memory is fetched ahead. */
+#define CACHE_LINE 64
+
 /* NUMBERED(name, __COUNTER__) is a variable that a nested use of the same macro does not shadow. */
 #define NUMBERED(name, number) PASTED(name, number)
 #define PASTED(first, second) first##second

@@ -29,11 +29,8 @@ static const struct option_spec export_options[] = {
     {0},
 };
 
-static struct error *find_format(const char *name, const struct export_format **format)
+static struct error *unknown_format(const char *name)
 {
-    *format = name ? export_format_find(name) : NULL;
-    if (*format)
-        return NULL;
     return error_hint(name ? error_new("there is no format '%s'", name) : error_new("no format was chosen"),
                       "--to takes " EXPORT_FORMAT_NAMES ".");
 }
@@ -79,8 +76,9 @@ static struct error *run_export(struct invocation *call)
     TRY(options_parse(&export_command, &settings, call));
     for (int i = 0; i < call->argc; i++)
         TRY(input_add_path(&settings.input, call->argv[i]));
-    const struct export_format *format = NULL;
-    TRY(find_format(settings.format, &format));
+    const struct export_format *format = settings.format ? export_format_find(settings.format) : NULL;
+    if (!format)
+        return unknown_format(settings.format);
     const char *path = settings.output ? settings.output : format->default_path;
     return output_path_is_printed(path) ? export_to(&settings, format, STDOUT_FILENO, "standard output")
                                         : export_to_file(&settings, format, path);

@@ -4,7 +4,6 @@
 
 enum {
     PREFETCH_DISTANCE = 2048,
-    CACHE_LINE = 64,
     HEAD_SIZE = 5 * CACHE_LINE, /* of a large sample: its fields up to the stack copy */
     LARGE_RECORDS_AHEAD = 3,
     AUXTRACE_RECORD_SIZE = 48,

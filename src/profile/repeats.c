@@ -2,7 +2,6 @@
 
 enum {
     PREFETCH_DISTANCE = 2048,
-    CACHE_LINE = 64,
     MOST_BYTES = 12 << 20, /* of one worker's sums */
     CPUMODE_BITS = 3
 };

@@ -7,7 +7,6 @@
 enum {
     BRANCH_FROM = 0,
     BRANCH_TO = 1,
-    CACHE_LINE = 64,
     HEAD_SIZE = 6 * CACHE_LINE /* of a sample with a stack copy, from the last word of the one before */
 };
 

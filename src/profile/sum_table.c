@@ -7,7 +7,6 @@
 enum {
     FIRST_SLOT_COUNT = 4096,
     FIRST_CAPACITY = 256 << 10,
-    CACHE_LINE = 64,
     LONGEST_PREFETCH = 4 * CACHE_LINE
 };
 

@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "perfdata/encode.h"
+#include "perfdata/format.h"
 
 enum {
     MOST_PLAIN_WORDS = 16,
-    BRANCH_WORDS = 3,
     MESSAGE_SIZE = 64,
     ERROR_VERSION = 1,
     LONGEST_LOG_LINE = 1024

@@ -11,7 +11,6 @@
 
 enum {
     TRAIL_LENGTH = 64,
-    CACHE_LINE = 64,
     PREFETCHED_TOP = 10 * CACHE_LINE
 };
 

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "perfdata/features.h"
+#include "perfdata/format.h"
 #include "view/sample_words.h"
 
 enum {
-    WORDS_OF_BRANCH = 3,
     FIRST_RESERVED_BRANCH_BIT = 33
 };
 
@@ -51,7 +51,7 @@ static void write_calls(struct output *out, size_t first_index, const struct sam
     if (sample->branch_count)
         write_entry(out, first_index, sample->branches[1]);
     for (size_t i = 0; i < sample->branch_count; i++)
-        write_entry(out, first_index + 1 + i, sample->branches[i * WORDS_OF_BRANCH]);
+        write_entry(out, first_index + 1 + i, sample->branches[i * BRANCH_WORDS]);
 }
 
 /* The kernel's part of the call chain, continued by the calls that the processor remembers. */
@@ -101,7 +101,7 @@ static void write_branches(struct output *out, const struct recording *recording
     } else {
         output_printf(out, "... branch stack: nr:%u\n", sample->branch_count);
         for (size_t i = 0; i < sample->branch_count; i++)
-            write_branch(out, i, sample->branches + i * WORDS_OF_BRANCH);
+            write_branch(out, i, sample->branches + i * BRANCH_WORDS);
     }
     if (!sample->branch_counters)
         return;

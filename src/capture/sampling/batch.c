@@ -4,7 +4,6 @@
 #include "perfdata/encode.h"
 
 enum {
-    CACHE_LINE = 64,
     PREFETCHED_IN_RING = 1024,
     PREFETCHED_IN_BATCH = 16 << 10,
     MODEST_CAPACITY = 1 << 20,

@@ -8,11 +8,11 @@
 #include "capture/scribe/synthesize.h"
 #include "capture/scribe/tracing_formats.h"
 #include "perfdata/encode_sample.h"
+#include "perfdata/format.h"
 #include "perfdata/marks.h"
 
 enum {
     FLUSH_INTERVAL_MS = 240,
-    BRANCH_WORDS = 3, /* from, to and flags */
     COMM_LENGTH = 15
 };
 

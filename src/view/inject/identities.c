@@ -7,13 +7,10 @@
 #include "binary/kernel_modules.h"
 #include "binary/running_kernel.h"
 #include "perfdata/encode.h"
+#include "perfdata/format.h"
 #include "timeline/jit_marker.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
-
-enum {
-    BRANCH_WORDS = 3
-};
 
 struct hits {
     VEC(bool) by_module;

@@ -7,7 +7,6 @@
 #include "timeline/marked_lines.h"
 
 enum {
-    CACHE_LINE = 64,
     EXPECTED_TEXT_SIZE = 6 * CACHE_LINE
 };
 
