@@ -64,6 +64,7 @@ static const char *const stack_commands[] = {
 
 static void run_command(const char *line, const char *input)
 {
+    struct config no_config = {0};
     AUTO_FREE char *text = xasprintf("%s %s%s", line, text_starts_with(line, "diff") ? "" : "-i ", input);
     VEC(char *) words = {0};
     for (char *rest = text; rest;)
@@ -71,7 +72,8 @@ static void run_command(const char *line, const char *input)
     vec_push(&words, NULL);
     const struct command *command = NULL;
     if (!fuzz_failed(command_find(words.items[0], &command)))
-        fuzz_failed(command->run(&(struct invocation){(int)words.count - 1, words.items, &(struct config){0}}));
+        fuzz_failed(command->run(
+            &(struct invocation){.argc = (int)words.count - 1, .argv = words.items, .config = &no_config}));
     vec_free(&words);
 }
 
