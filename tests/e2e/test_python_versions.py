@@ -52,7 +52,8 @@ def test_table_has_the_offsets_of_the_headers(python):
     include = python.parents[1] / "include" / python.name
     if not (include / "internal/pycore_pystate.h").exists():
         pytest.skip(f"{python} has no internal headers")
-    sources = [ROOT / "src" / name for name in ("runtime/python_layout.c", "base/error.c", "base/alloc.c")]
+    sources = [ROOT / "src/runtime/python_layout.c", "-ffunction-sections", "-Wl,--gc-sections",
+               *(ROOT / f"src/base/{name}.c" for name in ("error", "alloc", "host"))]
     program = build("layout", "-w", "-D_GNU_SOURCE", f"-I{include}", f"-I{include}/internal", f"-I{ROOT}/src",
                     PROGRAMS / "python_layout.c", *sources)
     rows = [line.split() for line in subprocess.check_output([program], text=True).splitlines()]

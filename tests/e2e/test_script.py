@@ -34,7 +34,9 @@ def recorded(perf, tmp_path_factory):
 
 
 def own_code(text):
-    """Without the frames of system libraries, whose names depend on the debug files that are installed."""
+    """Without the frames of system libraries, whose names depend on the debug files that are installed, nor the
+    callers of the vDSO, from which perf cannot unwind without a copy in its cache."""
+    text = re.sub(r"(?m)^\t.*\(\[vdso\]\)\n(\t.*\n)*", "", text)
     return [line for line in text.splitlines() if not re.search(r"\(/(usr/)?lib|\[vdso\]|(?<!step)\+\w+ \(inl", line)]
 
 
