@@ -148,10 +148,33 @@ const struct space *space_unmap(struct arena *arena, const struct space *space, 
     return space;
 }
 
+/* Puts a mapping in the place of the one that has its start and its priority. */
+static const struct space *replace_node(struct arena *arena, const struct space *node, const struct mapping *added)
+{
+    if (added->start == node->mapping->start)
+        return new_node(arena, added, node->below, node->above);
+    if (added->start < node->mapping->start)
+        return new_node(arena, node->mapping, replace_node(arena, node->below, added), node->above);
+    return new_node(arena, node->mapping, node->below, replace_node(arena, node->above, added));
+}
+
+/* A heap is mapped anew whenever it grows. This copies one path, where taking it out and in would copy four. */
+static const struct space *remap(struct arena *arena, const struct space *space, const struct mapping *old,
+                                 const struct mapping *mapping)
+{
+    struct ranked_mapping *ranked = arena_new(arena, struct ranked_mapping);
+    *ranked = (struct ranked_mapping){*mapping, priority(old)};
+    space = replace_node(arena, space_unmap(arena, space, old->end, mapping->end), &ranked->mapping);
+    return old->end > mapping->end ? insert(arena, space, old, mapping->end, old->end) : space;
+}
+
 const struct space *space_map(struct arena *arena, const struct space *space, const struct mapping *mapping)
 {
     if (mapping->start >= mapping->end)
         return space;
+    const struct mapping *old = space_find(space, mapping->start);
+    if (old && old->start == mapping->start)
+        return remap(arena, space, old, mapping);
     space = space_unmap(arena, space, mapping->start, mapping->end);
     return insert(arena, space, mapping, mapping->start, mapping->end);
 }
