@@ -33,7 +33,7 @@ def build_subject(*flags, compiler="gcc"):
 
 
 def assert_stacks(folded, wanted):
-    """Only a sample in a prologue or an epilogue may differ, and it must then be marked."""
+    """Only a sample in a prologue or an epilogue may differ, and it must then be marked, or whole and true."""
     matching, total = Counter(), Counter()
     for stack, weight in re.findall(r"^chains;(.*) (\d+)$", folded, re.MULTILINE):
         leaf = stack.split(";")[-1]
@@ -43,7 +43,7 @@ def assert_stacks(folded, wanted):
         if re.fullmatch(wanted[leaf], stack):
             matching[leaf] += int(weight)
         else:
-            assert stack == f"[truncated];{leaf}"
+            assert stack == f"[truncated];{leaf}" or re.fullmatch(WHOLE.get(leaf, ""), stack)
     assert all(matching[leaf] > 0.9 * total[leaf] for leaf in wanted), folded
 
 
@@ -103,7 +103,8 @@ IN_GUEST = """
 ./sear flame --folded -i system.data >system.folded
 ./sear record -q -e cpu-clock -F 500 --raw-stacks -o raw.data ./chains
 perf record -q -e cpu-clock -F 500 -g -o perfs.data ./chains
-./sear record -q -N -F 100 --off-cpu -o python.data python3 -S -c 'import time; nap = lambda: time.sleep(.5); nap()'
+./sear record -q -N -F 100 --off-cpu -o python.data python3 -S -c \\
+    'import time; nap = lambda: time.sleep(.5); nap(); nap(); nap(); nap(); nap(); nap()'
 ./sear flame --folded -i python.data >python.folded 2>python.messages
 """
 
